@@ -1,0 +1,19 @@
+accelstat_library(accelstat_collectors
+  simulated/amd_gpu.cpp
+  simulated/sqtt_chip.cpp
+  simulated/sqtt_trace.cpp
+  sqtt/decoder.cpp
+  sqtt/discover.cpp
+  sqtt/file_memory.cpp
+  sqtt/file_reporter.cpp
+  sqtt/folder_collector.cpp
+  sqtt/folder_watch.cpp
+  sqtt/gfx9_reader.cpp
+  sqtt/kernel_trace.cpp
+  sqtt/rdna_format.cpp
+  sqtt/rdna_reader.cpp
+  sqtt/report.cpp
+  sqtt/shader_clock.cpp
+  sqtt/tally.cpp
+  sqtt/trace_name.cpp)
+target_link_libraries(accelstat_collectors PUBLIC accelstat_base)

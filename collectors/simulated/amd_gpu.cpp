@@ -1,0 +1,80 @@
+#include "collectors/simulated/amd_gpu.hpp"
+
+#include <algorithm>
+
+#include "collectors/simulated/sqtt_trace.hpp"
+#include "collectors/sqtt/decoder.hpp"
+#include "collectors/sqtt/report.hpp"
+
+namespace accelstat::simulated {
+namespace {
+
+/// Each thread launches one traced kernel a round, whatever the poll interval.
+constexpr Duration kRound = std::chrono::milliseconds{250};
+constexpr std::uint64_t kMostRoundsPerRead = 240;
+constexpr std::uint64_t kRoundsPerBatchStep = 80;
+constexpr unsigned kShaderEngines = 2;
+
+class AmdGpu final : public Collector {
+ public:
+  explicit AmdGpu(std::function<Time()> now) : now_(std::move(now)) {}
+
+  Result<void> start() override {
+    next_round_ = now_();
+    return {};
+  }
+
+  Result<void> read(Sink& sink) override {
+    next_round_ =
+        std::max(next_round_, now_() - (kRound * static_cast<Duration::rep>(kMostRoundsPerRead)));
+    for (; next_round_ <= now_() && sink.heartbeat(); next_round_ += kRound) play_round(sink);
+    return {};
+  }
+
+  void stop() noexcept override {}
+
+ private:
+  void play_round(Sink& sink) {
+    const Task trainer{4211, "train.py"};
+    launch(sink, {trainer, Task{4211, "train.py"}, &pod_}, 96, 120);
+    launch(sink, {trainer, Task{4237, "pt_autograd_0"}, &pod_}, 160, 150);
+    launch(sink, {Task{1873, "llm-server"}, Task{1902, "decode"}, &unit_}, 48, 60);
+
+    // A batch job, each of whose steps is a new process.
+    const std::uint64_t pid = 20'000 + (round_ / kRoundsPerBatchStep % 10'000);
+    launch(sink, {Task{pid, "gmx"}, Task{pid, "gmx"}, &job_}, 64, 40);
+    if (++round_ % kRoundsPerBatchStep == 0) sink.end({Task{pid}});
+  }
+
+  void launch(Sink& sink, const Owner& owner, unsigned waves, unsigned instructions) {
+    for (unsigned engine = 0; engine < kShaderEngines; ++engine) {
+      const auto trace = sqtt::decode(generate_trace({9, waves, instructions, ++seed_}).bytes);
+      if (trace) {
+        sqtt::report(sink, owner, *trace, engine == 0 ? trace->dispatches : 0);
+      } else {
+        sink.error(trace.error());
+      }
+    }
+  }
+
+  std::function<Time()> now_;
+  Time next_round_;
+  std::uint64_t round_ = 0;
+  std::uint64_t seed_ = 0;
+  Workload pod_{.pod_namespace = "research", .pod = "trainer-0", .container = "pytorch"};
+  Workload unit_{.unit = "llm-server.service"};
+  Workload job_{.slurm_job_id = "211"};
+};
+
+}  // namespace
+
+Offer amd_gpu(const std::function<Time()>& now) {
+  const DeviceInfo device{.id = "demo-amd-gpu",
+                          .vendor = "amd",
+                          .model = "Simulated gfx9 GPU",
+                          .id_space = IdSpace::recorded,
+                          .simulated = true};
+  return {device, std::string{sqtt::kName}, "", [now] { return std::make_unique<AmdGpu>(now); }};
+}
+
+}  // namespace accelstat::simulated

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <functional>
+
+#include "base/clock.hpp"
+#include "collectors/collector.hpp"
+
+namespace accelstat::simulated {
+
+/// A made-up AMD GPU with made-up users. Its traces are generated, then decoded like any others.
+Offer amd_gpu(const std::function<Time()>& now = Clock::now);
+
+}  // namespace accelstat::simulated

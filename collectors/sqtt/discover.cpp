@@ -1,0 +1,29 @@
+#include "collectors/sqtt/discover.hpp"
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "collectors/sqtt/folder_collector.hpp"
+#include "collectors/sqtt/report.hpp"
+
+namespace accelstat::sqtt {
+
+std::string default_device_name(const std::filesystem::path& folder) {
+  const std::filesystem::path full = full_path(folder);
+  return valid_utf8(full.has_filename() ? full.filename().native() : full.native());
+}
+
+DeviceInfo recorded_device(std::string name) {
+  return {.id = std::move(name), .vendor = "amd", .id_space = IdSpace::recorded};
+}
+
+std::vector<Offer> discover(const Options& options) {
+  std::vector<Offer> offers;
+  if (!options.enabled) return offers;
+  for (const WatchedFolder& folder : options.folders) {
+    offers.push_back({recorded_device(folder.name), std::string{kName}, folder.path,
+                      [path = folder.path] { return make_folder_collector(path); }});
+  }
+  return offers;
+}
+
+}  // namespace accelstat::sqtt

@@ -1,0 +1,206 @@
+#include "collectors/sqtt/folder_collector.hpp"
+
+#include <ctime>
+#include <map>
+#include <optional>
+
+#include "collectors/sqtt/decoder.hpp"
+#include "collectors/sqtt/file_memory.hpp"
+#include "collectors/sqtt/file_reporter.hpp"
+#include "collectors/sqtt/folder_watch.hpp"
+#include "collectors/sqtt/report.hpp"
+
+namespace accelstat::sqtt {
+namespace {
+
+namespace fs = std::filesystem;
+using Change = FolderWatch::Change;
+using Verdict = FileMemory::Verdict;
+
+/// The date, from the clock that stamps files.
+std::int64_t file_clock_ns() {
+  timespec now{};
+  ::clock_gettime(CLOCK_REALTIME_COARSE, &now);
+  return (now.tv_sec * 1'000'000'000) + now.tv_nsec;
+}
+
+/// Whether the fault is not the file's own, as a lack of descriptors is not.
+bool may_pass(const Error& error) {
+  return error.reason == Reason::failed || error.reason == Reason::busy;
+}
+
+/// A file that is to be looked at.
+struct Pending {
+  Time due;
+  /// An event told of it, so it is new here even if its own dates are old.
+  bool announced = false;
+  /// It looked bad or unfinished in this state; the second look is believed.
+  std::optional<FileStamp> doubted{};
+};
+
+class FolderCollector final : public Collector, private FolderWatch::Listener {
+ public:
+  FolderCollector(fs::path root, std::function<Time()> now)
+      : root_(std::move(root)), now_(std::move(now)) {}
+
+  Result<void> start() override {
+    auto watch = FolderWatch::open(root_);
+    if (!watch) {
+      taking_baseline_ = false;  // what comes later is told apart by its date
+      return Failure{watch.error()};
+    }
+    watch_ = *std::move(watch);
+    next_scan_ = now_();
+    return {};
+  }
+
+  Result<void> read(Sink& sink) override {
+    if (!watch_->is_current()) {
+      if (auto started = start(); !started) return started;
+    }
+    sink_ = &sink;
+    declare(sink);
+    if (!taking_baseline_ && !watch_->drain(*this)) {
+      // Some writer's close may be among the events that were dropped.
+      for (auto& [path, pending] : pending_)
+        pending.due = std::min(pending.due, now_() + kPatience);
+      next_scan_ = now_();
+    }
+    if (now_() >= next_scan_) scan();
+    examine_due_files();
+    return {};
+  }
+
+  void stop() noexcept override { watch_.reset(); }
+
+ private:
+  bool heartbeat() override { return sink_->heartbeat(); }
+  void on_trouble(const Error& error) override { sink_->error(error); }
+
+  void on_file(const fs::path& path, Change change) override {
+    if (!has_trace_extension(path)) return;
+    if (change == Change::written || change == Change::closed) {
+      const Duration wait = change == Change::written ? kWriterPatience : Duration{};
+      pending_[path] = {now_() + wait, true};
+      return;
+    }
+    const auto stamp = stamp_of(path, Links::refuse);
+    if (!stamp || memory_.is_unchanged(path, *stamp)) return;
+    if (taking_baseline_) {
+      add_to_baseline(path, *stamp);
+    } else if (change == Change::listed) {
+      pending_.try_emplace(path, Pending{now_()});
+    } else {
+      // A link, a pipe and the like are created whole, and no close follows.
+      const bool has_writer =
+          change == Change::created && stamp->size == 0 && File::open(path, Links::refuse);
+      pending_[path] = {now_() + (has_writer ? kWriterPatience : Duration{}), true};
+    }
+  }
+
+  void scan() {
+    const Time began = now_();
+    if (watch_->scan(*this)) memory_.forget();
+    taking_baseline_ = false;
+    // A huge folder is scanned less often: scans take at most 0.5% of the time.
+    next_scan_ = now_() + std::max(kScanInterval, (now_() - began) * 200);
+  }
+
+  void add_to_baseline(const fs::path& path, const FileStamp& stamp) {
+    if (const auto file = File::open(path, Links::refuse)) {
+      memory_.remember(*file, Verdict::baseline);
+    } else {
+      memory_.acknowledge(path, stamp, Verdict::baseline);
+    }
+    reporter_.skip(path);
+  }
+
+  void examine_due_files() {
+    std::vector<fs::path> due;
+    for (const auto& [path, pending] : pending_) {
+      if (pending.due <= now_()) due.push_back(path);
+    }
+    sort_by_dispatch(due);
+    for (const fs::path& path : due) {
+      if (!heartbeat()) return;
+      Pending& pending = pending_.at(path);
+      if (examine(path, pending)) {
+        pending_.erase(path);
+      } else {
+        pending.due = now_() + kPatience;
+      }
+    }
+  }
+
+  /// Returns false if the file needs another look.
+  bool examine(const fs::path& path, Pending& pending) {
+    const auto stamp = stamp_of(path, Links::refuse);
+    if (!stamp) return true;
+    const auto file = File::open(path, Links::refuse);
+    if (file && file->stamp() != *stamp) return false;
+
+    const auto known = file ? memory_.recall(*file) : std::nullopt;
+    if (known && (known->size == stamp->size || known->verdict == Verdict::baseline)) {
+      memory_.remember(*file, known->verdict);
+      return true;
+    }
+    if (!pending.announced && stamp->changed_ns < born_ns_) {
+      add_to_baseline(path, *stamp);  // it was out of sight at first, as before a mount
+      return true;
+    }
+    const std::uint64_t counted_bytes =
+        known && known->verdict == Verdict::counted ? known->size : 0;
+
+    const auto trace = file.and_then([&](const File& open) { return decode(open, stamp->size); });
+    const bool changed = stamp_of(path, Links::refuse).value_or(FileStamp{}) != *stamp;
+    if (changed || !heartbeat()) return false;
+    const bool looks_whole = trace && trace->unfinished_waves == 0;
+    if (!looks_whole && std::exchange(pending.doubted, *stamp) != *stamp) return false;
+
+    if (trace) {
+      count(*file, *trace, counted_bytes);
+      return true;
+    }
+    sink_->error(trace.error());
+    if (may_pass(trace.error())) return true;  // the next scan tries again
+    if (file && counted_bytes == 0) {
+      memory_.remember(*file, Verdict::refused);
+    } else {
+      memory_.acknowledge(path, *stamp, Verdict::refused);
+    }
+    return true;
+  }
+
+  /// Nothing tells a writer that is done from one that will open the file again. So a file that
+  /// grows after it was counted adds what is new in it.
+  void count(const File& file, const Summary& trace, std::uint64_t counted_bytes) {
+    std::optional<Summary> reported;
+    if (counted_bytes > 0) reported = decode(file, counted_bytes).value_or(trace);
+    reporter_.report(*sink_, file.path(), trace, reported);
+    memory_.remember(file, Verdict::counted);
+  }
+
+  Result<Summary> decode(const File& file, std::uint64_t size) {
+    return sqtt::decode(file, size, [this](std::size_t) { return heartbeat(); });
+  }
+
+  fs::path root_;
+  std::function<Time()> now_;
+  std::int64_t born_ns_ = file_clock_ns();
+  bool taking_baseline_ = true;
+  Sink* sink_ = nullptr;  ///< valid during read()
+
+  std::optional<FolderWatch> watch_;
+  Time next_scan_;
+  std::map<fs::path, Pending> pending_;
+  FileMemory memory_;
+  FileReporter reporter_{Links::refuse};
+};
+
+}  // namespace
+
+std::unique_ptr<Collector> make_folder_collector(fs::path root, std::function<Time()> now) {
+  return std::make_unique<FolderCollector>(std::move(root), std::move(now));
+}
+
+}  // namespace accelstat::sqtt

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "base/file.hpp"
+#include "base/result.hpp"
+
+namespace accelstat::sqtt {
+
+/// Which thread launched each dispatch, from the CSV file of `rocprofv3 --kernel-trace`.
+class KernelTrace {
+ public:
+  /// Errors name the file and the line.
+  static Result<KernelTrace> read(const File& file, const File::Progress& progress);
+
+  [[nodiscard]] std::optional<std::uint64_t> thread_of(std::uint64_t dispatch_id) const;
+
+ private:
+  class Parser;
+
+  /// Dispatches in a row that one thread launched. Most programs make few such runs.
+  struct Run {
+    std::uint64_t first;
+    std::uint64_t last;
+    std::uint64_t thread;
+  };
+
+  std::vector<Run> runs_;
+};
+
+}  // namespace accelstat::sqtt

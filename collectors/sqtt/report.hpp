@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "collectors/collector.hpp"
+#include "collectors/sqtt/summary.hpp"
+
+namespace accelstat::sqtt {
+
+inline constexpr std::string_view kName = "sqtt";
+
+inline constexpr Detail kInstructionsByKind{"sqtt_instructions", "kind",
+                                            "Instructions of the sampled waves, by kind."};
+
+/// Makes the device's series exist, at 0, before its first trace.
+void declare(Sink& sink);
+
+/// Adds one trace to the totals. The caller knows how many of its dispatches are new.
+void report(Sink& sink, const Owner& owner, const Summary& trace, std::uint64_t executions);
+
+/// What `whole` holds beyond `start`, which is the summary of its first bytes.
+Summary remainder(const Summary& start, Summary whole);
+
+}  // namespace accelstat::sqtt
