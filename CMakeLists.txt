@@ -1,0 +1,61 @@
+cmake_minimum_required(VERSION 3.22)
+project(accelstat VERSION 0.1.0 LANGUAGES CXX)
+
+option(BUILD_TESTING "Build the tests and the benchmarks" ON)
+option(ACCELSTAT_WERROR "Treat warnings in the source as errors" OFF)
+set(ACCELSTAT_SANITIZE "" CACHE STRING "Sanitizers for everything, as -fsanitize takes them")
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+if(ACCELSTAT_SANITIZE)
+  add_compile_options(-fsanitize=${ACCELSTAT_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${ACCELSTAT_SANITIZE})
+endif()
+
+include(GNUInstallDirs)
+find_package(Boost 1.74 REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(Threads REQUIRED)
+find_package(tl-expected REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(deflate REQUIRED IMPORTED_TARGET libdeflate)
+pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
+pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
+
+# The strict warnings are for the source; tests only have to compile.
+function(accelstat_warnings target)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion
+                         $<$<BOOL:${ACCELSTAT_WERROR}>:-Werror>)
+endfunction()
+
+function(accelstat_library name)
+  add_library(${name} STATIC ${ARGN})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  accelstat_warnings(${name})
+endfunction()
+
+# Each layer may use only those before it.
+add_subdirectory(base)
+add_subdirectory(collectors)
+add_subdirectory(config)
+add_subdirectory(daemon)
+
+install(TARGETS accelstat)
+install(FILES LICENSE README.md config/accelstat.yaml TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,182 @@
+#include "config/file.hpp"
+
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+#include <optional>
+#include <sstream>
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+
+namespace accelstat::config {
+namespace {
+
+constexpr std::size_t kLargestFile = std::size_t{256} * 1024;
+
+const Setting* find_setting(const std::string& key) {
+  const auto found = std::ranges::find(table(), key, &Setting::key);
+  return found == table().end() ? nullptr : &*found;
+}
+
+/// The first key in a section; empty if `key` is not one.
+std::string first_key_in(const std::string& key) {
+  for (const Setting& setting : table()) {
+    if (setting.key().starts_with(key + ".")) return setting.key();
+  }
+  return {};
+}
+
+/// The key or section that was most likely meant.
+std::string suggestion_for(const std::string& key) {
+  std::vector<std::string> names;
+  for (const Setting& setting : table()) {
+    std::string name = setting.key();
+    if (name.ends_with("." + key)) return name;  // right, but outside its section
+    for (; !name.empty(); name.resize(name.find('.') == std::string::npos ? 0 : name.rfind('.'))) {
+      names.push_back(name);
+    }
+  }
+  return nearest(key, names);
+}
+
+/// Walks only the sections that the table has, so aliases cannot make the walk long or endless.
+class Reader {
+ public:
+  explicit Reader(std::string file) : file_(std::move(file)) {}
+
+  Result<Values> read(const YAML::Node& root) {
+    if (!root.IsNull() && !root.IsMap()) {
+      return fail_on(root, "expected sections such as \"poll:\", each with its keys below it");
+    }
+    return read_section(root, "").map([&] { return values_; });
+  }
+
+ private:
+  [[nodiscard]] Failure fail_on(const YAML::Node& node, std::string_view message) const {
+    return fail(Reason::corrupt, "{}:{}: {}", file_, node.Mark().line + 1, message);
+  }
+
+  // NOLINTNEXTLINE(misc-no-recursion): as deep as the table's longest key
+  Result<void> read_section(const YAML::Node& section, const std::string& prefix) {
+    for (const auto& entry : section) {
+      const YAML::Node name = entry.first;
+      const YAML::Node value = entry.second;
+      const std::string key = prefix + name.Scalar();
+      if (const auto [first, is_new] = lines_.emplace(key, name.Mark().line + 1); !is_new) {
+        return fail_on(name,
+                       fmt::format("{} is repeated; it is first on line {}", key, first->second));
+      }
+      Result<void> read;
+      if (const Setting* setting = find_setting(key)) {
+        read = read_setting(*setting, name, value);
+      } else if (const std::string example = first_key_in(key); example.empty()) {
+        read = fail_on(name, fmt::format("unknown key {}; did you mean {}?",
+                                         in_quotes(key.substr(0, 200)), suggestion_for(key)));
+      } else if (value.IsMap() || value.IsNull()) {
+        read = read_section(value, key + ".");
+      } else {
+        read = fail_on(name, fmt::format("{} is a section; did you mean {}?", key, example));
+      }
+      if (!read) return read;
+    }
+    return {};
+  }
+
+  Result<void> read_setting(const Setting& setting, const YAML::Node& name,
+                            const YAML::Node& value) {
+    const bool is_list = setting.shape == Setting::Shape::list;
+    const bool may_be_empty = is_list && setting.default_text.empty();
+    if (value.IsNull() || (value.IsSequence() && value.size() == 0)) {
+      if (!may_be_empty) return fail_on(name, setting.key() + " has no value");
+      values_[setting.name] = {};
+      return {};
+    }
+    if (!is_list || !value.IsSequence()) return read_value(setting, name, value);
+    for (const auto& item : value) {
+      if (auto read = read_value(setting, item.IsNull() ? name : item, item); !read) return read;
+    }
+    return {};
+  }
+
+  Result<void> read_value(const Setting& setting, const YAML::Node& place,
+                          const YAML::Node& value) {
+    if (!value.IsScalar()) {
+      return fail_on(
+          place, fmt::format("{}: expected {}, as plain or quoted text", setting.key(),
+                             setting.placeholder.empty() ? "true or false" : setting.placeholder));
+    }
+    if (const auto applied = setting.apply(checked_, value.Scalar()); !applied) {
+      return fail_on(place, setting.key() + ": " + applied.error().message);
+    }
+    values_[setting.name].push_back(value.Scalar());
+    return {};
+  }
+
+  std::string file_;
+  std::map<std::string, int> lines_;
+  Values values_;
+  Settings checked_;
+};
+
+/// Finds the first content after the first document, which YAML::Load would silently drop.
+/// YAML::LoadAll cannot do this: in yaml-cpp 0.7 it never returns from a stray comma.
+class ExtraContent final : public YAML::EventHandler {
+ public:
+  /// Its line, if there is any.
+  static std::optional<int> find(const std::string& text) {
+    constexpr int kMostDocuments = 100;
+    std::istringstream stream{text};
+    YAML::Parser parser{stream};
+    ExtraContent finder;
+    while (!finder.line_ && parser.HandleNextDocument(finder)) {
+      if (finder.documents_ == kMostDocuments) return finder.document_line_;
+    }
+    return finder.line_;
+  }
+
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    ++documents_;
+    document_line_ = mark.line + 1;
+  }
+  void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t /*anchor*/,
+                const std::string& /*value*/) override {
+    if (documents_ > 1 && !line_) line_ = mark.line + 1;
+  }
+
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark& /*mark*/, YAML::anchor_t /*anchor*/) override {}
+  void OnAlias(const YAML::Mark& /*mark*/, YAML::anchor_t /*anchor*/) override {}
+  void OnSequenceStart(const YAML::Mark& /*mark*/, const std::string& /*tag*/,
+                       YAML::anchor_t /*anchor*/, YAML::EmitterStyle::value /*style*/) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(const YAML::Mark& /*mark*/, const std::string& /*tag*/, YAML::anchor_t /*anchor*/,
+                  YAML::EmitterStyle::value /*style*/) override {}
+  void OnMapEnd() override {}
+
+ private:
+  int documents_ = 0;
+  int document_line_ = 0;
+  std::optional<int> line_;
+};
+
+}  // namespace
+
+Result<Values> read_config_file(const std::filesystem::path& path) {
+  const auto text = read_file(path, kLargestFile);
+  if (!text) return Failure{text.error()};
+  try {
+    if (const auto line = ExtraContent::find(*text)) {
+      return fail(Reason::corrupt, "{}:{}: a second YAML document begins; keep all settings in one",
+                  path.native(), *line);
+    }
+    return Reader{path}.read(YAML::Load(*text));
+  } catch (const YAML::Exception& error) {
+    const bool has_tabs = text->find("\n\t") != std::string::npos;
+    return fail(Reason::corrupt, "{}:{}: not valid YAML: {}{}", path.native(), error.mark.line + 1,
+                error.msg, has_tabs ? " (indent with spaces, not tabs)" : "");
+  }
+}
+
+}  // namespace accelstat::config

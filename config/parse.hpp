@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/clock.hpp"
+#include "base/result.hpp"
+#include "config/settings.hpp"
+
+/// Each kind of value, from its text. An error quotes the text and says what was expected.
+namespace accelstat::config {
+
+/// Prometheus's form: whole numbers with units from large to small, as in `1h30m`.
+Result<Duration> parse_duration(std::string_view text);
+Result<bool> parse_switch(std::string_view text);
+Result<std::uint64_t> parse_count(std::string_view text, std::uint64_t least, std::uint64_t most);
+/// The position of `text` among `choices`.
+Result<std::size_t> parse_choice(std::string_view text, std::span<const std::string_view> choices);
+Result<std::filesystem::path> parse_path(std::string_view text);
+Result<ListenAddress> parse_listen_address(std::string_view text);
+Result<std::string> parse_telemetry_path(std::string_view text);
+/// `[NAME=]DIR`.
+Result<sqtt::WatchedFolder> parse_watched_folder(std::string_view text);
+
+}  // namespace accelstat::config

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "collectors/sqtt/discover.hpp"
+#include "config/series.hpp"
+
+namespace accelstat {
+
+enum class LogLevel : std::uint8_t { debug, info, warn, error };
+enum class LogFormat : std::uint8_t { logfmt, json };
+
+struct ListenAddress {
+  std::string host;  ///< empty for every address, of IPv4 and IPv6
+  std::uint16_t port = 0;
+
+  bool operator==(const ListenAddress&) const = default;
+};
+
+/// Everything that can be set. The names, defaults and meanings are in table.cpp.
+struct Settings {
+  std::vector<ListenAddress> listen_addresses;
+  std::string telemetry_path;
+  LogLevel log_level{};
+  LogFormat log_format{};
+  std::filesystem::path runtime_directory;  ///< empty: it depends on the environment
+  Duration poll_interval{};
+  SeriesSettings series;
+  std::filesystem::path procfs;
+  std::filesystem::path sysfs;
+  std::filesystem::path rootfs;
+  sqtt::Options sqtt;
+  bool demo = false;
+};
+
+}  // namespace accelstat

@@ -1,0 +1,178 @@
+#include "config/table.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "config/parse.hpp"
+
+namespace accelstat::config {
+namespace {
+
+using Shape = Setting::Shape;
+using Text = std::string_view;
+
+constexpr std::array<Text, 4> kLogLevels{"debug", "info", "warn", "error"};
+constexpr std::array<Text, 2> kLogFormats{"logfmt", "json"};
+
+template <class Field, class Value>
+Result<void> store(Field& field, Result<Value> value) {
+  if (!value) return Failure{value.error()};
+  field = static_cast<Field>(*std::move(value));
+  return {};
+}
+
+Result<void> add_listen_address(Settings& settings, Text text) {
+  return parse_listen_address(text).map([&](const ListenAddress& address) {
+    auto& addresses = settings.listen_addresses;
+    if (std::ranges::count(addresses, address) == 0) addresses.push_back(address);
+  });
+}
+
+Result<void> set_poll_interval(Settings& settings, Text text) {
+  const auto interval = parse_duration(text);
+  if (interval == Duration{}) return fail(Reason::corrupt, "must be at least 1ms");
+  return store(settings.poll_interval, interval);
+}
+
+Result<void> add_sqtt_folder(Settings& settings, Text text) {
+  const auto folder = parse_watched_folder(text);
+  if (!folder) return Failure{folder.error()};
+  for (const sqtt::WatchedFolder& other : settings.sqtt.folders) {
+    if (other == *folder) return {};
+    if (is_within(other.path, folder->path) || is_within(folder->path, other.path)) {
+      return fail(Reason::corrupt, "{} and {} overlap, so traces would count twice; keep one",
+                  other.path.native(), folder->path.native());
+    }
+    if (other.name == folder->name) {
+      return fail(Reason::corrupt, "{} and {} would both be the device {}; name them as NAME=DIR",
+                  other.path.native(), folder->path.native(), in_quotes(other.name));
+    }
+  }
+  settings.sqtt.folders.push_back(*folder);
+  return {};
+}
+
+std::vector<Setting> make_table() {
+  return {
+      {.name = "web.listen-address",
+       .shape = Shape::list,
+       .placeholder = "[HOST]:PORT",
+       .default_text = ":10098",
+       .help = "Address to serve on. Port 0 picks a free one, which the log gives.",
+       .needs_restart = true,
+       .apply = add_listen_address},
+      {.name = "web.telemetry-path",
+       .placeholder = "PATH",
+       .default_text = "/metrics",
+       .help = "Route of the metrics.",
+       .apply = [](Settings& s,
+                   Text t) { return store(s.telemetry_path, parse_telemetry_path(t)); }},
+      {.name = "log.level",
+       .placeholder = "LEVEL",
+       .default_text = "info",
+       .help = "Least severity to log: debug, info, warn or error.",
+       .apply = [](Settings& s,
+                   Text t) { return store(s.log_level, parse_choice(t, kLogLevels)); }},
+      {.name = "log.format",
+       .placeholder = "FORMAT",
+       .default_text = "logfmt",
+       .help = "Form of the log on standard error: logfmt or json.",
+       .apply = [](Settings& s,
+                   Text t) { return store(s.log_format, parse_choice(t, kLogFormats)); }},
+      {.name = "runtime.directory",
+       .placeholder = "DIR",
+       .help = "Holds the lock that refuses a second daemon. Unless set: $RUNTIME_DIRECTORY, else "
+               "/run/accelstat for root, else $XDG_RUNTIME_DIR/accelstat, else /tmp/accelstat-UID.",
+       .needs_restart = true,
+       .apply = [](Settings& s, Text t) { return store(s.runtime_directory, parse_path(t)); }},
+      {.name = "poll.interval",
+       .placeholder = "DURATION",
+       .default_text = "1s",
+       .help = "How often each device is read.",
+       .apply = set_poll_interval},
+      {.name = "series.limit",
+       .placeholder = "COUNT",
+       .default_text = "20000",
+       .help = "Most workload, process and thread series of one device.",
+       .apply = [](Settings& s,
+                   Text t) { return store(s.series.limit, parse_count(t, 1, 1'000'000'000)); }},
+      {.name = "series.finest-level",
+       .placeholder = "LEVEL",
+       .default_text = "thread",
+       .help = "Finest level to publish: device, workload, process or thread.",
+       .apply = [](Settings& s,
+                   Text t) { return store(s.series.finest_level, parse_choice(t, kLevelNames)); }},
+      {.name = "series.linger",
+       .placeholder = "DURATION",
+       .default_text = "5m",
+       .help = "How long a series stays after its owner ends. Workloads stay at least an hour.",
+       .apply = [](Settings& s, Text t) { return store(s.series.linger, parse_duration(t)); }},
+      {.name = "series.warmup",
+       .placeholder = "DURATION",
+       .default_text = "1m",
+       .help = "How long a new workload series shows 0. Under --demo the default is 0.",
+       .apply = [](Settings& s, Text t) { return store(s.series.warmup, parse_duration(t)); }},
+      {.name = "path.procfs",
+       .placeholder = "DIR",
+       .default_text = "/proc",
+       .help = "Where the host's /proc is mounted.",
+       .needs_restart = true,
+       .apply = [](Settings& s, Text t) { return store(s.procfs, parse_path(t)); }},
+      {.name = "path.sysfs",
+       .placeholder = "DIR",
+       .default_text = "/sys",
+       .help = "Where the host's /sys is mounted.",
+       .needs_restart = true,
+       .apply = [](Settings& s, Text t) { return store(s.sysfs, parse_path(t)); }},
+      {.name = "path.rootfs",
+       .placeholder = "DIR",
+       .default_text = "/",
+       .help = "Where the host's root is mounted.",
+       .needs_restart = true,
+       .apply = [](Settings& s, Text t) { return store(s.rootfs, parse_path(t)); }},
+      {.name = "collector.sqtt",
+       .shape = Shape::toggle,
+       .default_text = "true",
+       .help = "Count AMD thread traces.",
+       .apply = [](Settings& s, Text t) { return store(s.sqtt.enabled, parse_switch(t)); }},
+      {.name = "collector.sqtt.directory",
+       .shape = Shape::list,
+       .placeholder = "[NAME=]DIR",
+       .help = "Folder of rocprofv3 output to watch, as a device named NAME or after the folder.",
+       .apply = add_sqtt_folder},
+      {.name = "demo",
+       .shape = Shape::toggle,
+       .default_text = "false",
+       .help = "Add simulated devices, and open no real one.",
+       .apply = [](Settings& s, Text t) { return store(s.demo, parse_switch(t)); }},
+  };
+}
+
+}  // namespace
+
+std::span<const Setting> table() {
+  static const std::vector<Setting> settings = make_table();
+  return settings;
+}
+
+Result<Settings> build_settings(const Values& values) {
+  Settings settings;
+  for (const Setting& setting : table()) {
+    std::vector<std::string> texts;
+    if (const auto given = values.find(setting.name); given != values.end()) {
+      texts = given->second;
+    } else if (!setting.default_text.empty()) {
+      texts.emplace_back(setting.default_text);
+    }
+    for (const std::string& text : texts) {
+      const auto applied = setting.apply(settings, text);
+      if (!applied) return fail_at(fmt::format("--{}", setting.name), applied.error());
+    }
+  }
+  if (settings.demo && !values.contains("series.warmup")) settings.series.warmup = {};
+  return settings;
+}
+
+}  // namespace accelstat::config

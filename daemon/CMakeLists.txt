@@ -1,0 +1,40 @@
+accelstat_library(accelstat_daemon
+  cli/columns.cpp
+  cli/command_line.cpp
+  cli/console.cpp
+  cli/recordings.cpp
+  cli/replay.cpp
+  cli/totals_json.cpp
+  cli/totals_table.cpp
+  daemon.cpp
+  devices/device.cpp
+  devices/device_thread.cpp
+  devices/fleet.cpp
+  devices/recorder.cpp
+  devices/runner.cpp
+  devices/sources.cpp
+  devices/worker.cpp
+  http/gzip.cpp
+  http/routes.cpp
+  http/server.cpp
+  ledger/label_set.cpp
+  ledger/ledger.cpp
+  ledger/series_budget.cpp
+  ledger/series_table.cpp
+  log.cpp
+  metrics/catalog.cpp
+  metrics/families.cpp
+  metrics/own_usage.cpp
+  metrics/page.cpp
+  metrics/totals_text.cpp
+  runtime_directory.cpp
+  version.cpp)
+target_link_libraries(accelstat_daemon
+  PUBLIC accelstat_config PkgConfig::prometheus Threads::Threads
+  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::deflate spdlog::spdlog)
+set_source_files_properties(version.cpp PROPERTIES
+  COMPILE_DEFINITIONS ACCELSTAT_VERSION="${PROJECT_VERSION}")
+
+add_executable(accelstat main.cpp)
+target_link_libraries(accelstat PRIVATE accelstat_daemon)
+accelstat_warnings(accelstat)

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace accelstat::cli {
+
+using Row = std::vector<std::string>;
+
+/// Lays out rows of equal length: the first `text_columns` to the left, the rest to the right.
+/// Every cell is made printable.
+std::string align_columns(std::vector<Row> rows, std::size_t text_columns);
+
+}  // namespace accelstat::cli

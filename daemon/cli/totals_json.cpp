@@ -1,0 +1,70 @@
+#include "daemon/cli/totals_json.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "daemon/metrics/catalog.hpp"
+
+namespace accelstat::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json row_json(const TotalsTable& table, std::size_t row) {
+  Json json;
+  for (const std::string_view label :
+       metrics::metric(table.level, table.quantities.front()).labels) {
+    const std::string value = table.labels_at(row).value(label);
+    if (label != "device" && !value.empty()) json[std::string{label}] = value;
+  }
+  for (std::size_t column = 0; column < table.quantities.size(); ++column) {
+    const QuantityInfo& info = info_of(table.quantities[column]);
+    const std::uint64_t value = table.at(row, column);
+    json[std::string{info.name}] =
+        info.is_time ? Json(static_cast<double>(value) / 1e9) : Json(value);
+  }
+  return json;
+}
+
+Json rows_json(const Totals& totals, Level level) {
+  Json rows = Json::array();
+  for (const TotalsTable& table : totals.tables) {
+    if (table.level != level) continue;
+    for (std::size_t row = 0; row < table.rows(); ++row) rows.push_back(row_json(table, row));
+  }
+  return rows;
+}
+
+Json collector_json(const CollectorStatus& collector) {
+  Json json{{"collector", collector.name}};
+  if (collector.timer_hertz) json["timer_frequency_hertz"] = *collector.timer_hertz;
+  for (const auto& [what, count] : collector.details) {
+    json[std::string{what.first->name}][what.second] = count;
+  }
+  json["losses"] = Json::object();
+  for (const auto& [reason, count] : collector.losses) json["losses"][reason] = count;
+  json["errors"] = collector.errors.sum();
+  return json;
+}
+
+Json device_json(const DeviceSnapshot& device) {
+  Json json{{"device", device.info.id},
+            {"id_space", name_of(device.info.id_space)},
+            {"totals", rows_json(device.totals, Level::device)},
+            {"processes", rows_json(device.totals, Level::process)},
+            {"threads", rows_json(device.totals, Level::thread)}};
+  for (const CollectorStatus& collector : device.collectors) {
+    json["collectors"].push_back(collector_json(collector));
+  }
+  return json;
+}
+
+}  // namespace
+
+std::string totals_json(std::span<const DeviceView> devices) {
+  Json list = Json::array();
+  for (const DeviceView& view : devices) list.push_back(device_json(*view.snapshot));
+  // Only ASCII, so that no name can drive a terminal.
+  return Json{{"devices", list}}.dump(2, ' ', true) + "\n";
+}
+
+}  // namespace accelstat::cli

@@ -1,0 +1,123 @@
+#include "daemon/cli/totals_table.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/text.hpp"
+#include "daemon/cli/columns.hpp"
+#include "daemon/metrics/totals_text.hpp"
+
+namespace accelstat::cli {
+namespace {
+
+/// The id and the name of a row's "process" or "thread".
+std::string task_of(const LabelSet& labels, const std::string& task) {
+  return std::string{trim(labels.value(task + "_id") + " " + labels.value(task + "_name"))};
+}
+
+/// The columns that hold instructions and cycles, if the table has both.
+std::optional<std::pair<std::size_t, std::size_t>> ipc_columns(const TotalsTable& table) {
+  const auto instructions = table.column_of(Quantity::instructions);
+  const auto cycles = table.column_of(Quantity::cycles);
+  if (!instructions || !cycles) return std::nullopt;
+  return std::pair{*instructions, *cycles};
+}
+
+Row header_of(const TotalsTable& table) {
+  Row cells{"PROCESS", "THREAD"};
+  for (const Quantity quantity : table.quantities) {
+    std::string& name = cells.emplace_back(info_of(quantity).name);
+    std::ranges::transform(name, name.begin(), [](char letter) { return std::toupper(letter); });
+  }
+  if (ipc_columns(table)) cells.emplace_back("IPC");
+  return cells;
+}
+
+Row row_of(const TotalsTable& table, std::size_t row) {
+  const LabelSet& labels = table.labels_at(row);
+  Row cells{table.level == Level::device ? "total" : task_of(labels, "process"),
+            task_of(labels, "thread")};
+  for (std::size_t column = 0; column < table.quantities.size(); ++column) {
+    metrics::append_value(cells.emplace_back(), table.quantities[column], table.at(row, column));
+  }
+  if (const auto columns = ipc_columns(table)) {
+    const auto instructions = static_cast<double>(table.at(row, columns->first));
+    const auto cycles = static_cast<double>(table.at(row, columns->second));
+    cells.push_back(cycles == 0 ? "-" : fmt::format("{:.4f}", instructions / cycles));
+  }
+  return cells;
+}
+
+/// `tables` are the four levels of one meter.
+std::string meter_table(std::span<const TotalsTable> tables) {
+  std::vector<Row> rows;
+  for (const TotalsTable& table : tables.subspan(static_cast<std::size_t>(Level::process))) {
+    for (std::size_t row = 0; row < table.rows(); ++row) rows.push_back(row_of(table, row));
+  }
+  // By number: a shorter id comes first, and a process before its threads.
+  std::ranges::sort(rows, {}, [](const Row& row) {
+    const auto digits = [](const std::string& task) {
+      return std::min(task.find(' '), task.size());
+    };
+    return std::tuple{digits(row[0]), std::string_view{row[0]}, digits(row[1]),
+                      std::string_view{row[1]}};
+  });
+  rows.insert(rows.begin(), header_of(tables.front()));
+  rows.push_back(row_of(tables.front(), 0));
+  return align_columns(std::move(rows), 2);
+}
+
+/// "TITLE: a 1, b 2", or nothing if all are 0.
+template <class Range>
+std::string note(std::string_view title, const Range& counts) {
+  std::vector<std::string> parts;
+  for (const auto& [name, count] : counts) {
+    if (count > 0) parts.push_back(fmt::format("{} {}", name, count));
+  }
+  return parts.empty() ? "" : fmt::format("{}: {}\n", title, fmt::join(parts, ", "));
+}
+
+std::string notes_of(const CollectorStatus& collector) {
+  std::map<const Detail*, std::map<std::string, std::uint64_t>> details;
+  for (const auto& [what, count] : collector.details) details[what.first][what.second] = count;
+  std::string text;
+  for (const auto& [detail, counts] : details) {
+    text += note(fmt::format("{} by {}", detail->name, detail->label), counts);
+  }
+  if (collector.timer_hertz) text += fmt::format("timer: {:g} MHz\n", *collector.timer_hertz / 1e6);
+  return text + note("losses", collector.losses);
+}
+
+std::string device_table(const DeviceSnapshot& device) {
+  std::set<std::string_view> methods;
+  std::string notes;
+  for (const CollectorStatus& collector : device.collectors) {
+    for (const auto& [what, method] : collector.methods) methods.insert(name_of(method));
+    notes += notes_of(collector);
+  }
+  std::string text;
+  for (std::span tables = device.totals.tables; !tables.empty();
+       tables = tables.subspan(kLevels.size())) {
+    text += fmt::format("device {}, engine {} ({})\n", printable(device.info.id),
+                        printable(tables.front().labels_at(0).value("engine")),
+                        fmt::join(methods, ", "));
+    text += meter_table(tables.first(kLevels.size()));
+  }
+  return text + notes;
+}
+
+}  // namespace
+
+std::string totals_table(std::span<const DeviceView> devices) {
+  std::string text;
+  for (const DeviceView& view : devices) {
+    const std::string table = device_table(*view.snapshot);
+    text += (text.empty() || table.empty() ? "" : "\n") + table;
+  }
+  return text;
+}
+
+}  // namespace accelstat::cli

@@ -1,0 +1,146 @@
+#include "daemon/daemon.hpp"
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/signal_set.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <csignal>
+#include <cstdlib>
+
+#include "daemon/devices/fleet.hpp"
+#include "daemon/devices/sources.hpp"
+#include "daemon/http/routes.hpp"
+#include "daemon/http/server.hpp"
+#include "daemon/log.hpp"
+#include "daemon/runtime_directory.hpp"
+#include "daemon/version.hpp"
+
+namespace accelstat {
+namespace {
+
+using namespace std::chrono_literals;
+using boost::system::error_code;
+
+/// How long clients wait for the devices' first poll, and exit waits for their threads.
+constexpr Duration kStartGrace = 1s;
+constexpr Duration kStopGrace = 3s;
+
+/// The event loop: signals, the fleet's upkeep and HTTP. Nothing on it waits for a device.
+class Daemon {
+ public:
+  explicit Daemon(config::Configuration configuration) : configuration_(std::move(configuration)) {}
+
+  Result<void> run() {
+    for (const ListenAddress& address : settings().listen_addresses) {
+      const auto bound = server_.listen(address);
+      if (!bound) return Failure{bound.error()};
+      addresses_.push_back(*bound);
+    }
+    log::info("starting", {{"version", version()}});
+    if (settings().demo) log::info("demo mode: the devices marked simulated are not real");
+    wait_for_signal();
+    update_devices();
+    serve_when_settled(Clock::now() + kStartGrace);
+    loop_.run();
+
+    if (!fleet_.shut_down(Clock::now() + kStopGrace)) std::_Exit(EXIT_SUCCESS);
+    return {};
+  }
+
+ private:
+  [[nodiscard]] const Settings& settings() const { return configuration_.settings(); }
+
+  template <class Action>
+  void after(Duration time, Action action) {
+    timer_.expires_after(time);
+    timer_.async_wait([action](error_code) { action(); });
+  }
+
+  /// Collectors take their baseline at the first poll. Whoever has had an answer from us should be
+  /// able to rely on it that their work counts from then on.
+  void serve_when_settled(Time deadline) {
+    if (!fleet_.is_settled() && Clock::now() < deadline) {
+      after(2ms, [this, deadline] { serve_when_settled(deadline); });
+      return;
+    }
+    server_.start();
+    for (const std::string& address : addresses_) {
+      log::info("listening", {{"address", address},
+                              {"metrics", "http://" + address + settings().telemetry_path}});
+    }
+    tick();
+  }
+
+  void tick() {
+    fleet_.tick(Clock::now());
+    routes_.expire(Clock::now());
+    after(1s, [this] { tick(); });
+  }
+
+  void update_devices() {
+    const std::vector<Offer> offers = discover(settings());
+    if (std::exchange(has_devices_, !offers.empty()) && offers.empty()) {
+      log::info("no device found; staying up and ready",
+                {{"hint", "watch traces with --collector.sqtt.directory, or try --demo"}});
+    }
+    fleet_.update(offers, settings(), Clock::now());
+  }
+
+  void wait_for_signal() {
+    signals_.async_wait([this](error_code, int number) {
+      if (number == SIGHUP) {
+        reload();
+        wait_for_signal();
+      } else {
+        log::info("stopping");
+        loop_.stop();
+      }
+    });
+  }
+
+  void reload() {
+    const auto waiting = configuration_.reload();
+    last_reload_succeeded_ = waiting.has_value();
+    if (!waiting) {
+      log::error("reload refused; the old settings stay", {{"err", waiting.error().message}});
+      return;
+    }
+    log::configure(settings().log_level, settings().log_format);
+    for (const std::string_view name : *waiting) {
+      log::warn("this change needs a restart", {{"setting", name}});
+    }
+    update_devices();
+    log::info("settings reloaded");
+  }
+
+  http::Response answer(const http::Request& request) {
+    const Time now = Clock::now();
+    return routes_.answer(
+        request, {settings().telemetry_path, fleet_.views(now), last_reload_succeeded_}, now);
+  }
+
+  config::Configuration configuration_;
+  bool last_reload_succeeded_ = true;
+  bool has_devices_ = true;
+  std::vector<std::string> addresses_;
+
+  boost::asio::io_context loop_{1};
+  boost::asio::signal_set signals_{loop_, SIGHUP, SIGINT, SIGTERM};
+  boost::asio::steady_timer timer_{loop_};
+  Fleet fleet_;
+  http::Routes routes_;
+  http::Server server_{loop_, [this](const http::Request& request) { return answer(request); }};
+};
+
+}  // namespace
+
+Result<void> run_daemon(config::Configuration configuration) {
+  const Settings& settings = configuration.settings();
+  log::configure(settings.log_level, settings.log_format);
+  std::ignore = std::signal(SIGPIPE, SIG_IGN);  // whoever reads the log may go away
+
+  const auto lock = lock_runtime_directory(runtime_directory(settings.runtime_directory));
+  if (!lock) return Failure{lock.error()};
+  return Daemon{std::move(configuration)}.run();
+}
+
+}  // namespace accelstat

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "base/result.hpp"
+#include "config/configuration.hpp"
+
+namespace accelstat {
+
+/// Serves until SIGTERM or SIGINT. If a device's thread is stuck then, this ends the process
+/// itself, with status 0.
+Result<void> run_daemon(config::Configuration configuration);
+
+}  // namespace accelstat

@@ -1,0 +1,51 @@
+#include "daemon/devices/device.hpp"
+
+#include <algorithm>
+
+#include "daemon/log.hpp"
+
+namespace accelstat {
+
+Device::Device(DeviceInfo info, std::function<bool()> heartbeat)
+    : info_(std::move(info)),
+      heartbeat_(std::move(heartbeat)),
+      ledger_(info_.id, info_.id_space, {}) {}
+
+void Device::assign(const Assignment& assignment, Time now) {
+  poll_interval_ = assignment.poll_interval;
+  ledger_.configure(assignment.series);
+  ledger_.advance(now);
+  for (auto& [name, runner] : runners_) {
+    if (std::ranges::count(assignment.offers, name, &Offer::collector) == 0) runner.withdraw();
+  }
+  for (const Offer& offer : assignment.offers) {
+    runners_.try_emplace(offer.collector, info_.id, offer.collector, ledger_, heartbeat_)
+        .first->second.accept(offer);
+  }
+  if (assignment.offers.empty()) ledger_.end_warmup();
+}
+
+void Device::poll(Time now) {
+  ledger_.advance(now);
+  for (auto& [name, runner] : runners_) {
+    if (heartbeat_()) runner.poll(now, poll_interval_);
+  }
+}
+
+void Device::stop() noexcept {
+  for (auto& [name, runner] : runners_) runner.stop();
+}
+
+DeviceSnapshot Device::snapshot() {
+  DeviceSnapshot snapshot{.info = info_, .totals = ledger_.snapshot()};
+  for (const auto& [name, runner] : runners_) {
+    if (runner.is_offered()) snapshot.collectors.push_back(runner.status());
+  }
+  if (snapshot.totals.refusals.sum() > 0 && !std::exchange(told_of_limit_, true)) {
+    log::warn("series limit reached; raise series.limit or choose a coarser series.finest-level",
+              {{"device", info_.id}});
+  }
+  return snapshot;
+}
+
+}  // namespace accelstat

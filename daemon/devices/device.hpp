@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "collectors/collector.hpp"
+#include "config/series.hpp"
+#include "daemon/devices/runner.hpp"
+#include "daemon/devices/snapshot.hpp"
+#include "daemon/ledger/ledger.hpp"
+
+namespace accelstat {
+
+/// What a device is to do.
+struct Assignment {
+  std::vector<Offer> offers;  ///< none when the device has gone
+  Duration poll_interval;
+  SeriesSettings series;
+};
+
+/// One device's collectors and ledger. It has no lock and reads no clock: one thread drives it.
+class Device {
+ public:
+  Device(DeviceInfo info, std::function<bool()> heartbeat);
+
+  void assign(const Assignment& assignment, Time now);
+  void poll(Time now);
+  /// Gives back all that the collectors took.
+  void stop() noexcept;
+
+  DeviceSnapshot snapshot();
+
+ private:
+  DeviceInfo info_;
+  std::function<bool()> heartbeat_;
+  Duration poll_interval_{};
+  Ledger ledger_;
+  std::map<std::string, Runner> runners_;  ///< by collector
+  bool told_of_limit_ = false;
+};
+
+}  // namespace accelstat

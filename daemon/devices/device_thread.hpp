@@ -1,0 +1,62 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "base/clock.hpp"
+#include "daemon/devices/device.hpp"
+#include "daemon/devices/snapshot.hpp"
+#include "daemon/devices/worker.hpp"
+
+namespace accelstat {
+
+/// A device and the thread that drives it. Assignments go in and snapshots come out; no call here
+/// waits for the device. The thread runs only while the device has collectors.
+class DeviceThread {
+ public:
+  /// A thread that has not been heard from for this long is stalled.
+  static constexpr Duration kStallAfter = std::chrono::seconds{3};
+
+  explicit DeviceThread(const DeviceInfo& info);
+  DeviceThread(const DeviceThread&) = delete;
+  DeviceThread& operator=(const DeviceThread&) = delete;
+  ~DeviceThread() { request_stop(); }
+
+  void assign(Assignment assignment);
+
+  [[nodiscard]] DeviceView view(Time now) const;
+  /// Whether a poll has followed the latest assignment.
+  [[nodiscard]] bool is_settled() const;
+  [[nodiscard]] bool is_running() const;
+
+  void request_stop();
+  /// Returns whether the thread had ended by `deadline`.
+  bool wait_until(Time deadline);
+
+ private:
+  static constexpr Time kResting = Time::max();
+
+  void run(Worker& worker);
+  std::optional<Assignment> take_assignment();
+  void publish();
+  /// Returns false, and the thread then ends, if the device has nothing left to do.
+  bool finish_round(bool has_offers);
+
+  std::string id_;
+  Device device_;  ///< the thread's alone
+  std::atomic<Time> heard_from_ = kResting;
+  std::atomic<bool> stopping_ = false;
+
+  mutable std::mutex mutex_;
+  std::optional<Assignment> inbox_;
+  std::shared_ptr<const DeviceSnapshot> snapshot_;
+  bool running_ = false;
+  bool settled_ = false;
+
+  std::optional<Worker> worker_;  ///< last, so that it ends before the rest is destroyed
+};
+
+}  // namespace accelstat

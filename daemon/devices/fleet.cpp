@@ -1,0 +1,87 @@
+#include "daemon/devices/fleet.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "daemon/log.hpp"
+
+namespace accelstat {
+namespace {
+
+bool is_same(const Assignment& left, const Assignment& right) {
+  return left.poll_interval == right.poll_interval && left.series == right.series &&
+         std::ranges::equal(left.offers, right.offers, [](const Offer& one, const Offer& other) {
+           return one.collector == other.collector && one.options == other.options;
+         });
+}
+
+/// Ids that are equal once repaired are one device, and a collector offered twice runs once.
+std::map<std::string, std::vector<Offer>> by_device(const std::vector<Offer>& offers) {
+  std::map<std::string, std::vector<Offer>> groups;
+  for (Offer offer : offers) {
+    offer.device.id = valid_utf8(offer.device.id);
+    auto& group = groups[offer.device.id];
+    if (std::ranges::count(group, offer.collector, &Offer::collector) == 0) {
+      group.push_back(std::move(offer));
+    }
+  }
+  return groups;
+}
+
+}  // namespace
+
+void Fleet::update(const std::vector<Offer>& offers, const Settings& settings, Time now) {
+  linger_ = settings.series.linger;
+  auto groups = by_device(offers);
+  for (const auto& [id, group] : groups) members_.try_emplace(id, group.front().device);
+
+  for (auto& [id, member] : members_) {
+    Assignment assignment{std::move(groups[id]), settings.poll_interval, settings.series};
+    if (member.assigned && is_same(*member.assigned, assignment)) continue;
+    member.gone_since =
+        assignment.offers.empty() ? std::optional{member.gone_since.value_or(now)} : std::nullopt;
+    member.assigned = assignment;
+    member.thread.assign(std::move(assignment));
+  }
+}
+
+void Fleet::tick(Time now) {
+  for (auto& [id, member] : members_) {
+    const bool stalled = member.thread.view(now).stalled;
+    if (std::exchange(member.stalled, stalled) == stalled) continue;
+    if (stalled) {
+      log::warn("device stalled: a call to it has not returned", {{"device", id}});
+    } else {
+      log::info("device answers again", {{"device", id}});
+    }
+  }
+  std::erase_if(members_, [&](const auto& entry) {
+    const Member& member = entry.second;
+    return member.gone_since && now - *member.gone_since >= linger_ && !member.thread.is_running();
+  });
+}
+
+std::vector<DeviceView> Fleet::views(Time now) const {
+  std::vector<DeviceView> views;
+  views.reserve(members_.size());
+  for (const auto& [id, member] : members_) views.push_back(member.thread.view(now));
+  return views;
+}
+
+bool Fleet::is_settled() const {
+  return std::ranges::all_of(members_,
+                             [](const auto& entry) { return entry.second.thread.is_settled(); });
+}
+
+bool Fleet::shut_down(Time deadline) {
+  for (auto& [id, member] : members_) member.thread.request_stop();
+  bool all_ended = true;
+  for (auto& [id, member] : members_) {
+    if (member.thread.wait_until(deadline)) continue;
+    log::warn("leaving without a stalled device", {{"device", id}});
+    all_ended = false;
+  }
+  return all_ended;
+}
+
+}  // namespace accelstat

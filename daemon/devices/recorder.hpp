@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <set>
+#include <string>
+
+#include "collectors/collector.hpp"
+#include "daemon/devices/snapshot.hpp"
+#include "daemon/ledger/ledger.hpp"
+
+namespace accelstat {
+
+/// The Sink of one collector: work goes to the device's ledger, and the rest to its status.
+class Recorder final : public Sink {
+ public:
+  struct Hooks {
+    std::function<void(const Error&)> on_error;
+    std::function<bool()> heartbeat;
+  };
+
+  Recorder(std::string collector, Ledger& ledger, Hooks hooks);
+
+  Meter meter(std::string_view engine, std::span<const Measure> measures) override;
+  void add(Meter meter, const Owner& owner, const Work& work) override;
+  void end(const Owner& owner) override;
+  void count(const Detail& detail, std::string_view label, std::uint64_t amount) override;
+  void timer_frequency(double hertz) override;
+  void loss(std::string_view reason, std::uint64_t count) override;
+  void error(const Error& error) override;
+  bool heartbeat() override;
+
+  /// For when the collector is gone, and so cannot tell when its owners end.
+  void end_all();
+
+  CollectorStatus& status() { return status_; }
+  [[nodiscard]] const CollectorStatus& status() const { return status_; }
+
+ private:
+  Ledger& ledger_;
+  Hooks hooks_;
+  CollectorStatus status_;
+  std::set<Meter> meters_;
+};
+
+}  // namespace accelstat

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "collectors/collector.hpp"
+#include "daemon/ledger/totals.hpp"
+
+namespace accelstat {
+
+enum class State : std::uint8_t {
+  running,
+  waiting,
+  stopped,
+  paused,
+  busy,
+  stalled,
+  failed,
+  denied,
+  unsupported,
+};
+
+inline constexpr std::array<std::string_view, 9> kStateNames{"running", "waiting", "stopped",
+                                                             "paused",  "busy",    "stalled",
+                                                             "failed",  "denied",  "unsupported"};
+
+constexpr std::string_view name_of(State state) {
+  return kStateNames.at(static_cast<std::size_t>(state));
+}
+
+/// All that is known of one collector of one device, but for its totals.
+struct CollectorStatus {
+  std::string name;
+  State state = State::waiting;
+  std::optional<std::chrono::system_clock::time_point> last_success{};
+  Counts<Reason, kReasonNames.size()> errors{};
+  std::map<std::string, std::uint64_t, std::less<>> losses{};
+  std::map<std::pair<std::string, Quantity>, Method> methods{};  ///< by engine and quantity
+  std::map<std::pair<const Detail*, std::string>, std::uint64_t> details{};
+  std::optional<double> timer_hertz{};
+};
+
+/// A device at one moment. Its thread makes it; after that nothing changes it.
+struct DeviceSnapshot {
+  DeviceInfo info;
+  std::vector<CollectorStatus> collectors{};
+  Totals totals{};
+};
+
+/// A device's latest snapshot, and what its own thread cannot report.
+struct DeviceView {
+  std::shared_ptr<const DeviceSnapshot> snapshot;
+  bool stalled = false;
+
+  [[nodiscard]] State state_of(const CollectorStatus& collector) const {
+    return stalled ? State::stalled : collector.state;
+  }
+
+  bool operator==(const DeviceView&) const = default;
+};
+
+}  // namespace accelstat

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "daemon/devices/snapshot.hpp"
+#include "daemon/http/message.hpp"
+
+namespace accelstat::http {
+
+/// All that the network may see of the daemon.
+struct DaemonView {
+  std::string telemetry_path;
+  std::vector<DeviceView> devices;
+  bool last_reload_succeeded = true;
+
+  bool operator==(const DaemonView&) const = default;
+};
+
+/// Answers each route from snapshots alone.
+class Routes {
+ public:
+  Response answer(const Request& request, const DaemonView& daemon, Time now);
+
+  /// Frees the last scrape once it is too old to serve again.
+  void expire(Time now);
+
+ private:
+  Response scrape(bool gzip, const DaemonView& daemon, Time now);
+
+  /// The last scrape serves all who ask before anything changes, so a crowd costs one rendering.
+  struct Scrape {
+    DaemonView of;
+    Time made;
+    std::shared_ptr<const std::string> plain;
+    std::shared_ptr<const std::string> gzip;
+  };
+  Scrape last_;
+};
+
+}  // namespace accelstat::http

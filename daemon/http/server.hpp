@@ -1,0 +1,48 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <string>
+
+#include "base/clock.hpp"
+#include "base/result.hpp"
+#include "config/settings.hpp"
+#include "daemon/http/message.hpp"
+
+namespace boost::asio {
+class io_context;
+}
+
+namespace accelstat::http {
+
+struct Limits {
+  Duration read = std::chrono::seconds{10};   ///< for a request's whole header
+  Duration write = std::chrono::seconds{30};  ///< for a whole response
+  Duration idle = std::chrono::seconds{75};   ///< between requests; past a 1-minute scrape interval
+  std::uint32_t header_bytes = 8 * 1024;
+  /// A new connection is never refused: the one that has waited longest makes room for it.
+  std::size_t connections = 256;
+  /// Of the pages that are being written. Past it, the oldest readers are dropped.
+  std::size_t held_bytes = std::size_t{16} << 20U;
+};
+
+/// An HTTP/1.1 server on the event loop. No client can make it wait.
+class Server {
+ public:
+  Server(boost::asio::io_context& loop, Handler handler, Limits limits = {});
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+  /// The loop must not run after this.
+  ~Server();
+
+  /// Takes the address, and returns it with its port. Clients queue there until start().
+  Result<std::string> listen(const ListenAddress& address);
+  void start();
+
+ private:
+  class Hub;
+  class Connection;
+  std::unique_ptr<Hub> hub_;
+};
+
+}  // namespace accelstat::http

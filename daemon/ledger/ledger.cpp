@@ -1,0 +1,337 @@
+#include "daemon/ledger/ledger.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace accelstat {
+namespace {
+
+constexpr std::string_view kUnattributed = "unattributed";
+constexpr std::string_view kOverflow = "overflow";
+
+LabelSet with_workload(LabelSet labels, const Workload& workload) {
+  labels.add("namespace", workload.pod_namespace).add("pod", workload.pod);
+  labels.add("container", workload.container).add("unit", workload.unit);
+  labels.add("slurm_job_id", workload.slurm_job_id);
+  return labels;
+}
+
+LabelSet with_process(LabelSet labels, const Task& process) {
+  labels.add("process_id", std::to_string(process.id)).add("process_name", process.name);
+  return labels;
+}
+
+LabelSet info_labels(const std::string& device, const Task& process, const Workload* workload) {
+  LabelSet labels = with_process(LabelSet{}.add("device", device), process);
+  if (workload == nullptr) return labels.add("unit", kUnattributed);
+  return with_workload(labels, *workload)
+      .add("pod_uid", workload->pod_uid)
+      .add("container_id", workload->container_id);
+}
+
+}  // namespace
+
+struct Ledger::Thread {
+  Series* series;
+  Time last_work;
+};
+
+struct Ledger::Process {
+  Series* series = nullptr;
+  Series* workload = nullptr;  ///< null for the unattributed process, which has no one workload
+  Tenant* tenant = nullptr;
+  Time last_work{};
+  std::unordered_map<std::uint64_t, Thread> threads{};
+};
+
+/// The series of one meter, and the owners that are live.
+struct Ledger::Book {
+  std::string engine;
+  std::vector<Quantity> quantities{};
+  std::array<SeriesTable, kLevels.size()> tables{
+      SeriesTable{Level::device}, SeriesTable{Level::workload}, SeriesTable{Level::process},
+      SeriesTable{Level::thread}};
+  Series* device = nullptr;
+  std::unordered_map<std::uint64_t, Process> processes{};
+  Process unattributed{};
+
+  SeriesTable& table(Level level) { return tables.at(static_cast<std::size_t>(level)); }
+};
+
+Ledger::Ledger(std::string device, IdSpace id_space, const SeriesSettings& settings)
+    : device_(std::move(device)), id_space_(id_space) {
+  configure(settings);
+}
+
+Ledger::~Ledger() = default;
+
+void Ledger::configure(const SeriesSettings& settings) {
+  // Series of a level that is no longer published would otherwise hold their room for ever.
+  for (const auto& book : books_) {
+    if (settings.finest_level < Level::thread) end_idle_threads(*book, Time::max());
+    if (settings.finest_level < Level::process) end_idle(*book, Time::max());
+  }
+  settings_ = settings;
+  budget_.set_limit(settings.limit);
+}
+
+void Ledger::advance(Time now) {
+  now_ = now;
+  for (const auto& book : books_) {
+    if (id_space_ == IdSpace::recorded) end_idle(*book, now - settings_.linger);
+    for (Series* series : book->table(Level::workload).all()) {
+      if (series->warming_since && now - *series->warming_since >= settings_.warmup) {
+        series->warming_since.reset();
+      }
+    }
+  }
+  end_idle_tenants();
+  budget_.expire(now, settings_.linger);
+}
+
+Meter Ledger::meter(std::string_view engine, std::span<const Measure> measures) {
+  const auto has = [](const Book& book, const Measure& measure) {
+    return std::ranges::count(book.quantities, measure.quantity) > 0;
+  };
+  auto found = std::ranges::find_if(books_, [&](const auto& book) {
+    return book->engine == engine &&
+           std::ranges::any_of(measures, [&](const Measure& each) { return has(*book, each); });
+  });
+  if (found == books_.end()) {
+    found = books_.insert(found, std::make_unique<Book>());
+    (*found)->engine = engine;
+    (*found)->device = &(*found)
+                            ->table(Level::device)
+                            .insert(LabelSet{}.add("device", device_).add("engine", engine));
+  }
+  for (const Measure& measure : measures) {
+    if (!has(**found, measure)) (*found)->quantities.push_back(measure.quantity);
+  }
+  return static_cast<Meter>(found - books_.begin());
+}
+
+void Ledger::add(Meter meter, const Owner& owner, const Work& work) {
+  Book& book = *books_.at(static_cast<std::size_t>(meter));
+  book.device->totals += work;
+  if (settings_.finest_level < Level::workload) return;
+
+  Process* process = settings_.finest_level < Level::process ? nullptr : process_of(book, owner);
+  if (process != nullptr && process->workload != nullptr) {
+    process->workload->totals += work;
+  } else {
+    Tenant* tenant = tenant_of(owner.workload);
+    workload_series(book, tenant, owner.workload).totals += work;
+    if (tenant != nullptr && !tenant->series.empty()) tenant->last_loose_work = now_;
+  }
+  if (settings_.finest_level < Level::process) return;
+
+  if (process == nullptr) {
+    catch_all(book, Level::process, kOverflow).totals += work;
+    return;
+  }
+  process->series->totals += work;
+  process->last_work = now_;
+  if (settings_.finest_level < Level::thread || !owner.thread) return;
+
+  if (Thread* thread = thread_of(book, *process, *owner.thread)) {
+    thread->series->totals += work;
+    thread->last_work = now_;
+  }
+}
+
+Ledger::Tenant* Ledger::tenant_of(const Workload* workload) {
+  if (workload == nullptr) return nullptr;
+  const std::string key = with_workload({}, *workload).text();
+  // A workload that calls itself by a catch-all's name must not open that series a second time.
+  const bool nameless = key.empty() || key == LabelSet{}.add("unit", kUnattributed).text() ||
+                        key == LabelSet{}.add("unit", kOverflow).text();
+  return nameless ? nullptr : &tenants_[key];
+}
+
+Series& Ledger::workload_series(Book& book, Tenant* tenant, const Workload* workload) {
+  if (tenant == nullptr) return catch_all(book, Level::workload, kUnattributed);
+  if (const auto known = tenant->series.find(&book); known != tenant->series.end()) {
+    return *known->second;
+  }
+  Series* series =
+      open(book, Level::workload, nullptr, with_workload(*book.device->labels, *workload));
+  if (series == nullptr) return catch_all(book, Level::workload, kOverflow);
+  tenant->series.emplace(&book, series);
+  return *series;
+}
+
+/// `unattributed` and `overflow` stand outside the limit and never end.
+Series& Ledger::catch_all(Book& book, Level level, std::string_view value) {
+  LabelSet labels = *book.device->labels;
+  labels.add(level == Level::workload ? "unit" : "process_id", value);
+  if (Series* series = book.table(level).find(labels)) return *series;
+  return warm_up(book.table(level).insert(std::move(labels)));
+}
+
+Series* Ledger::open(Book& book, Level level, Tenant* tenant, LabelSet labels) {
+  // A process also has its accelstat_process_info.
+  const std::size_t cost = book.quantities.size() + (level == Level::process ? 1 : 0);
+  const bool is_new = book.table(level).find(labels) == nullptr;
+  const bool over_share = tenant != nullptr && tenant->held + cost > budget_.workload_share(level);
+  Series* series = over_share ? nullptr : budget_.open(book.table(level), std::move(labels), cost);
+  if (series == nullptr) {
+    ++refusals_[level];
+    return nullptr;
+  }
+  if (tenant != nullptr) tenant->held += series->cost;
+  return is_new ? &warm_up(*series) : series;
+}
+
+/// increase() misses what a series is born with, so a new workload is first shown at 0.
+Series& Ledger::warm_up(Series& series) const {
+  if (series.table->level() == Level::workload && settings_.warmup > Duration{}) {
+    series.warming_since = now_;
+  }
+  return series;
+}
+
+Ledger::Process* Ledger::process_of(Book& book, const Owner& owner) {
+  if (!owner.process) {
+    if (book.unattributed.series == nullptr) {
+      book.unattributed.series = &catch_all(book, Level::process, kUnattributed);
+    }
+    return &book.unattributed;
+  }
+  const Task& task = *owner.process;
+  if (const auto live = book.processes.find(task.id); live != book.processes.end()) {
+    return &live->second;
+  }
+
+  Tenant* tenant = tenant_of(owner.workload);
+  Series* series = open(book, Level::process, tenant, with_process(*book.device->labels, task));
+  if (series == nullptr) return nullptr;
+  const auto info = info_labels(device_, task, tenant != nullptr ? owner.workload : nullptr);
+  series->info = std::make_unique<Series::Info>(
+      Series::Info{std::make_shared<const LabelSet>(info), task.id, ++processes_opened_});
+  process_info_.reset();
+  if (tenant != nullptr) ++tenant->processes;
+  const Process process{series, &workload_series(book, tenant, owner.workload), tenant};
+  return &book.processes.emplace(task.id, process).first->second;
+}
+
+Ledger::Thread* Ledger::thread_of(Book& book, Process& process, const Task& task) {
+  if (const auto live = process.threads.find(task.id); live != process.threads.end()) {
+    return &live->second;
+  }
+  LabelSet labels = *process.series->labels;
+  labels.add("thread_id", std::to_string(task.id)).add("thread_name", task.name);
+  Series* series = open(book, Level::thread, process.tenant, std::move(labels));
+  if (series == nullptr) return nullptr;
+  return &process.threads.emplace(task.id, Thread{series, now_}).first->second;
+}
+
+void Ledger::end(const Owner& owner) {
+  for (const auto& book : books_) {
+    const auto live =
+        owner.process ? book->processes.find(owner.process->id) : book->processes.end();
+    if (owner.process && live == book->processes.end()) continue;
+    Process& process = owner.process ? live->second : book->unattributed;
+    if (owner.thread) {
+      const auto thread = process.threads.extract(owner.thread->id);
+      if (thread) close(*thread.mapped().series, process.tenant);
+    } else if (owner.process) {
+      close(process);
+      book->processes.erase(live);
+    }
+  }
+}
+
+void Ledger::end_all(Meter meter) {
+  end_idle(*books_.at(static_cast<std::size_t>(meter)), Time::max());
+}
+
+void Ledger::close(Series& series, Tenant* tenant) {
+  if (tenant != nullptr) tenant->held -= series.cost;
+  budget_.close(series, now_);
+}
+
+void Ledger::close(const Process& process) {
+  // Threads first, so that none is ever left without its process's series.
+  for (const auto& [id, thread] : process.threads) close(*thread.series, process.tenant);
+  close(*process.series, process.tenant);
+  if (process.tenant != nullptr) --process.tenant->processes;
+}
+
+/// Ends the threads that have done no work after `idle_since`.
+void Ledger::end_idle_threads(Book& book, Time idle_since) {
+  const auto end_in = [&](Process& process) {
+    std::erase_if(process.threads, [&](const auto& entry) {
+      const bool idle = entry.second.last_work <= idle_since;
+      if (idle) close(*entry.second.series, process.tenant);
+      return idle;
+    });
+  };
+  end_in(book.unattributed);
+  for (auto& [id, process] : book.processes) end_in(process);
+}
+
+/// The same for threads and processes.
+void Ledger::end_idle(Book& book, Time idle_since) {
+  end_idle_threads(book, idle_since);
+  std::erase_if(book.processes, [&](const auto& entry) {
+    const bool idle = entry.second.last_work <= idle_since;
+    if (idle) close(entry.second);
+    return idle;
+  });
+}
+
+void Ledger::end_idle_tenants() {
+  std::erase_if(tenants_, [&](const auto& entry) {
+    const Tenant& tenant = entry.second;
+    const bool working =
+        tenant.last_loose_work && now_ - *tenant.last_loose_work < settings_.linger;
+    if (tenant.processes > 0 || working) return false;
+    for (const auto& [book, series] : tenant.series) budget_.close(*series, now_);
+    return true;
+  });
+}
+
+void Ledger::end_warmup() {
+  for (const auto& book : books_) {
+    for (Series* series : book->table(Level::workload).all()) series->warming_since.reset();
+  }
+}
+
+Totals Ledger::snapshot() {
+  Totals totals;
+  for (const auto& book : books_) {
+    for (SeriesTable& table : book->tables) {
+      if (table.level() > settings_.finest_level) break;
+      totals.tables.push_back(table.snapshot(book->quantities));
+    }
+  }
+  if (settings_.finest_level >= Level::process) {
+    update_process_info();
+    totals.process_info = process_info_;
+  }
+  totals.refusals = refusals_;
+  return totals;
+}
+
+/// One entry for each id, that of its newest owner, so that queries can join on the id.
+void Ledger::update_process_info() {
+  std::vector<LabelList> basis;
+  basis.reserve(books_.size());
+  for (const auto& book : books_) basis.push_back(book->table(Level::process).labels());
+  if (process_info_ && basis == process_info_basis_) return;
+
+  std::map<std::uint64_t, const Series::Info*> newest;
+  for (const auto& book : books_) {
+    for (const Series* series : book->table(Level::process).all()) {
+      if (!series->info) continue;
+      const Series::Info*& info = newest[series->info->id];
+      if (info == nullptr || info->serial < series->info->serial) info = series->info.get();
+    }
+  }
+  auto labels = std::make_shared<std::vector<SharedLabels>>();
+  for (const auto& [id, info] : newest) labels->push_back(info->labels);
+  process_info_ = std::move(labels);
+  process_info_basis_ = std::move(basis);
+}
+
+}  // namespace accelstat

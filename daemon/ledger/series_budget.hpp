@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <list>
+
+#include "base/clock.hpp"
+#include "config/series.hpp"
+#include "daemon/ledger/series_table.hpp"
+
+namespace accelstat {
+
+/// Decides which series of a device exist: it admits new ones under the limit, lets ended ones
+/// linger, and drops them when their time is up or their room is needed. It never drops a live one.
+///
+/// A tenth of the limit is reserved for workloads, and threads leave another tenth to processes.
+class SeriesBudget {
+ public:
+  void set_limit(std::size_t limit);
+
+  /// The series with these labels: one that lingers, or a new one if there is room. Else null.
+  Series* open(SeriesTable& table, LabelSet labels, std::size_t cost);
+  /// The series' owner has ended.
+  void close(Series& series, Time now);
+  void expire(Time now, Duration linger);
+
+  /// How many live process and thread series one workload may have after adding one at `level`.
+  [[nodiscard]] std::size_t workload_share(Level level) const { return room_for(level) / 2; }
+
+ private:
+  struct Account {
+    std::size_t held = 0;  ///< by live and ended series
+    std::size_t live = 0;
+    std::list<Series*> ended;  ///< the oldest first
+  };
+
+  Account& account_of(Level level) { return level == Level::workload ? workloads_ : tasks_; }
+  [[nodiscard]] std::size_t reserve() const { return limit_ / 10; }
+  [[nodiscard]] std::size_t room_for(Level level) const;
+  [[nodiscard]] bool admits(Level level, std::size_t cost) const;
+  void make_room();
+  static void drop_oldest(Account& account);
+
+  std::size_t limit_ = 0;
+  Account workloads_;
+  Account tasks_;  ///< processes and threads
+};
+
+}  // namespace accelstat

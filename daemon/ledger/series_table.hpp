@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "daemon/ledger/totals.hpp"
+
+namespace accelstat {
+
+class SeriesTable;
+
+/// The totals under one label set. To Prometheus this is one series for each quantity.
+struct Series {
+  Work totals;
+  /// While this is set, snapshots show 0.
+  std::optional<Time> warming_since;
+
+  SharedLabels labels;
+  SeriesTable* table = nullptr;
+
+  /// What it takes of the limit, in Prometheus series; 0 for those that stand outside it.
+  std::size_t cost = 0;
+  /// Set once its owner has ended: its place among the others that have, and when.
+  std::optional<std::list<Series*>::iterator> ended;
+  Time ended_at;
+
+  /// Of a process: what accelstat_process_info says, and which of an id's owners is the newest.
+  struct Info {
+    SharedLabels labels;
+    std::uint64_t id;
+    std::uint64_t serial;
+  };
+  std::unique_ptr<Info> info;
+};
+
+/// The series of one meter at one level. Each keeps its address until it is erased.
+class SeriesTable {
+ public:
+  explicit SeriesTable(Level level) : level_(level) {}
+
+  [[nodiscard]] Level level() const { return level_; }
+
+  Series* find(const LabelSet& labels);
+  Series& insert(LabelSet labels);
+  void erase(const Series& series);
+
+  /// In the order of their labels, which also makes a scrape compress well.
+  const std::vector<Series*>& all();
+  /// The same object until a series comes or goes.
+  const LabelList& labels();
+
+  TotalsTable snapshot(const std::vector<Quantity>& quantities);
+
+ private:
+  Level level_;
+  std::map<std::string_view, Series> by_labels_;  ///< each key is its series' own text
+  std::vector<Series*> all_;
+  LabelList labels_;  ///< null while it and all_ are out of date
+};
+
+}  // namespace accelstat

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <initializer_list>
+#include <string_view>
+
+#include "config/settings.hpp"
+
+/// One line on standard error for each event. Any thread may call these.
+namespace accelstat::log {
+
+struct Field {
+  std::string_view name;
+  std::string_view value;  ///< any bytes: it is quoted and escaped as needed
+};
+using Fields = std::initializer_list<Field>;
+
+void configure(LogLevel level, LogFormat format);
+
+void write(LogLevel level, std::string_view message, Fields fields);
+
+inline void info(std::string_view message, Fields fields = {}) {
+  write(LogLevel::info, message, fields);
+}
+inline void warn(std::string_view message, Fields fields = {}) {
+  write(LogLevel::warn, message, fields);
+}
+inline void error(std::string_view message, Fields fields = {}) {
+  write(LogLevel::error, message, fields);
+}
+
+}  // namespace accelstat::log

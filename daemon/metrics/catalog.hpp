@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "collectors/collector.hpp"
+#include "config/series.hpp"
+
+/// Every metric that accelstat publishes. The scrape and docs/metrics.md are both made from this.
+namespace accelstat::metrics {
+
+enum class Type : std::uint8_t { counter, gauge };
+
+constexpr std::string_view name_of(Type type) {
+  return type == Type::counter ? "counter" : "gauge";
+}
+
+struct Metric {
+  std::string name;
+  Type type;
+  std::vector<std::string_view> labels;
+  std::string help;
+};
+
+/// The metrics that have one fixed name each.
+enum class Id : std::uint8_t {
+  device_info,
+  measurement_info,
+  process_info,
+  timer_frequency,
+  collector_up,
+  collector_state,
+  collector_last_success,
+  collector_errors,
+  collector_losses,
+  series_refusals,
+  build_info,
+  config_reload,
+  process_cpu,
+  process_resident_memory,
+  process_virtual_memory,
+  process_open_fds,
+  process_max_fds,
+  process_threads,
+  process_start_time,
+};
+
+const Metric& metric(Id id);
+Metric metric(Level level, Quantity quantity);
+Metric metric(const Detail& detail);
+
+std::vector<Metric> catalog();
+
+}  // namespace accelstat::metrics

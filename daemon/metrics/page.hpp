@@ -1,0 +1,16 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "daemon/devices/snapshot.hpp"
+
+namespace accelstat::metrics {
+
+/// A whole scrape, in Prometheus's text format 0.0.4.
+std::string daemon_page(std::span<const DeviceView> devices, bool last_reload_succeeded);
+
+/// Only what is true of a recording: nothing of a daemon or of its collectors' state.
+std::string replay_page(std::span<const DeviceView> devices);
+
+}  // namespace accelstat::metrics

@@ -1,0 +1,74 @@
+#include "daemon/metrics/totals_text.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "daemon/metrics/catalog.hpp"
+
+namespace accelstat::metrics {
+namespace {
+
+/// Writes one family, with its HELP and TYPE before the first sample, if there is one.
+class FamilyWriter {
+ public:
+  FamilyWriter(std::string& page, Metric metric) : page_(page), metric_(std::move(metric)) {}
+
+  /// Writes a sample up to its value.
+  void begin_sample(const LabelSet& labels) {
+    if (!std::exchange(begun_, true)) {
+      page_ += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", metric_.name, metric_.help,
+                           name_of(metric_.type));
+    }
+    page_.append(metric_.name).append(1, '{').append(labels.text()).append("} ");
+  }
+
+ private:
+  std::string& page_;
+  Metric metric_;
+  bool begun_ = false;
+};
+
+void append_family(std::string& page, std::span<const DeviceView> devices, Level level,
+                   Quantity quantity) {
+  FamilyWriter family{page, metric(level, quantity)};
+  for (const DeviceView& device : devices) {
+    for (const TotalsTable& table : device.snapshot->totals.tables) {
+      const auto column = table.column_of(quantity);
+      if (table.level != level || !column) continue;
+      for (std::size_t row = 0; row < table.rows(); ++row) {
+        family.begin_sample(table.labels_at(row));
+        append_value(page, quantity, table.at(row, *column));
+        page += '\n';
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void append_value(std::string& text, Quantity quantity, std::uint64_t value) {
+  constexpr std::uint64_t kBillion = 1'000'000'000;
+  const bool is_time = info_of(quantity).is_time;
+  const fmt::format_int whole{is_time ? value / kBillion : value};
+  text.append(whole.data(), whole.size());
+  if (!is_time || value % kBillion == 0) return;
+  const fmt::format_int padded{kBillion + (value % kBillion)};  // a 1, then nine digits
+  const std::string_view digits{padded.data() + 1, padded.size() - 1};
+  text.append(1, '.').append(digits.substr(0, digits.find_last_not_of('0') + 1));
+}
+
+void append_totals(std::string& page, std::span<const DeviceView> devices) {
+  for (const Level level : kLevels) {
+    for (const QuantityInfo& info : kQuantities) append_family(page, devices, level, info.quantity);
+  }
+  FamilyWriter family{page, metric(Id::process_info)};
+  for (const DeviceView& device : devices) {
+    for (const SharedLabels& labels : *device.snapshot->totals.process_info) {
+      family.begin_sample(*labels);
+      page += "1\n";
+    }
+  }
+}
+
+}  // namespace accelstat::metrics
