@@ -1,0 +1,41 @@
+#pragma once
+
+#include <algorithm>
+#include <ctime>
+#include <functional>
+#include <limits>
+
+namespace accelstat::bench {
+
+/// This thread's CPU time for one call, in seconds.
+inline double cpu_seconds(const std::function<void()>& work) {
+  const auto now = [] {
+    timespec time{};
+    ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return static_cast<double>(time.tv_sec) + (static_cast<double>(time.tv_nsec) / 1e9);
+  };
+  const double before = now();
+  work();
+  return now() - before;
+}
+
+struct Race {
+  double ours = std::numeric_limits<double>::max();
+  double baseline = std::numeric_limits<double>::max();
+};
+
+/// The best time of each. They take turns, so that a noisy neighbour slows both.
+inline Race race(int rounds, const std::function<void()>& ours,
+                 const std::function<void()>& baseline) {
+  Race best;
+  for (int round = 0; round < rounds; ++round) {
+    best.ours = std::min(best.ours, cpu_seconds(ours));
+    best.baseline = std::min(best.baseline, cpu_seconds(baseline));
+  }
+  return best;
+}
+
+/// Each prints its figures beside their targets.
+void sqtt_decoding();
+
+}  // namespace accelstat::bench

@@ -1,0 +1,13 @@
+#include <cstdio>
+#include <exception>
+
+#include "tests/bench/bench.hpp"
+
+int main() {
+  try {
+    accelstat::bench::sqtt_decoding();
+  } catch (const std::exception& error) {
+    std::printf("benchmark failed: %s\n", error.what());
+    return 1;
+  }
+}

@@ -1,0 +1,115 @@
+#include "daemon/devices/device.hpp"
+
+#include <stdexcept>
+
+#include "collectors/simulated/amd_gpu.hpp"
+#include "tests/support/scrape.hpp"
+#include "tests/support/scripted.hpp"
+#include "tests/support/test.hpp"
+
+namespace accelstat::test {
+namespace {
+
+struct Driven {
+  void assign(const std::vector<Offer>& offers) {
+    device.assign({offers, 1s, {1000, Level::thread, 5min, 0s}}, now);
+  }
+
+  void poll(int times = 1) {
+    for (; times > 0; --times) device.poll(now += 1s);
+  }
+
+  Scrape scrape() { return Scrape{device.snapshot()}; }
+  bool is(const std::string& state, const std::string& collector = "scripted") {
+    return scrape().sum("accelstat_collector_state",
+                        {{"collector", collector}, {"state", state}}) == 1;
+  }
+
+  Script script;
+  Script second;
+  Time now;
+  Device device{{"gpu"}, [] { return true; }};
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(Driven,
+                 "device: a failing collector is retried less and less often and recovers") {
+  script.start = [] { return fail(Reason::failed, "broken"); };
+  assign({script.offer("gpu")});
+  poll(1 + 1 + 2 + 4 + 8 + 16);
+  CHECK(script.starts == 6);
+  poll(300);
+  CHECK(script.starts == 16);  // every 30 s
+  CHECK(script.stops == 16);
+  CHECK(is("failed"));
+  CHECK(scrape().sum("accelstat_collector_up") == 0);
+  CHECK(scrape().sum("accelstat_collector_errors_total", {{"reason", "failed"}}) == 16);
+  CHECK(scrape().count("accelstat_device_cycles_total") == 0);  // no zero is invented
+  CHECK(scrape().count("accelstat_collector_last_success_timestamp_seconds") == 0);
+
+  script.start = Script{}.start;
+  poll(30);
+  CHECK(is("running"));
+  CHECK(scrape().sum("accelstat_collector_up") == 1);
+  CHECK(script.made == 1);
+}
+
+TEST_CASE_METHOD(Driven, "device: the state tells why a collector is down") {
+  const Reason reason = GENERATE(Reason::busy, Reason::denied, Reason::unsupported);
+  script.start = [&] { return fail(reason, "no"); };
+  assign({script.offer("gpu")});
+  poll();
+  CHECK(is(std::string{name_of(reason)}));
+  CHECK(scrape().sum("accelstat_collector_state") == 1);
+}
+
+TEST_CASE_METHOD(Driven,
+                 "device: a read that fails or throws keeps the totals and harms no other") {
+  assign({script.offer("gpu"), second.offer("gpu", "second")});
+  poll();
+  script.read = [](Sink&) -> Result<void> { throw std::runtime_error{"surprise"}; };
+  poll();
+  CHECK(is("failed"));
+  CHECK(is("running", "second"));
+  CHECK(script.stops == 1);
+  CHECK(scrape().sum("accelstat_device_cycles_total") == 3);
+}
+
+TEST_CASE_METHOD(Driven, "device: only new options replace a collector and the totals count on") {
+  assign({script.offer("gpu")});
+  poll();
+  assign({script.offer("gpu")});
+  CHECK(script.stops == 0);
+  assign({script.offer("gpu", "scripted", "faster")});  // with a last read of the old one
+  poll();
+  CHECK(script.made == 2);
+  CHECK(script.stops == 1);
+  CHECK(scrape().sum("accelstat_process_cycles_total") == 3);
+}
+
+TEST_CASE_METHOD(Driven, "device: the owners of a withdrawn collector end") {
+  assign({script.offer("gpu")});
+  poll();
+  assign({});
+  CHECK(scrape().count("accelstat_collector_up") == 0);
+  CHECK(scrape().count("accelstat_process_cycles_total") == 1);
+  poll(300);
+  CHECK(scrape().count("accelstat_process_cycles_total") == 0);
+}
+
+TEST_CASE_METHOD(Driven, "device: the simulated AMD GPU has workloads and a job whose steps end") {
+  assign({simulated::amd_gpu([this] { return now; })});
+  poll(21);
+  const Scrape page = scrape();
+  CHECK(page.sum("accelstat_device_executions_total") == 4 * 81);
+  CHECK(page.count("accelstat_workload_instructions_total") == 3);
+  CHECK(page.count("accelstat_process_instructions_total", {{"process_name", "gmx"}}) == 2);
+  CHECK(page.sum("accelstat_thread_instructions_total") ==
+        page.sum("accelstat_sqtt_instructions_total"));
+  CHECK(page.sum("accelstat_collector_errors_total") +
+            page.sum("accelstat_collector_losses_total") ==
+        0);
+}
+
+}  // namespace accelstat::test

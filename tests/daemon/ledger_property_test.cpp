@@ -1,0 +1,155 @@
+// Totals never fall and the books balance, under random churn.
+
+#include <set>
+
+#include "daemon/ledger/ledger.hpp"
+#include "tests/support/property.hpp"
+#include "tests/support/scripted.hpp"
+
+namespace accelstat::test {
+namespace {
+
+/// Each level's totals by the text of their labels.
+using Page = std::array<std::map<std::string, std::uint64_t>, 4>;
+
+const std::array<std::string, 5> names{"", "a", "b\xFE", "b\xFF", "\"\n\\"};
+const std::array<Workload, 6> workloads{Workload{},
+                                        Workload{.unit = "one.service"},
+                                        Workload{.unit = "overflow"},
+                                        Workload{.pod_namespace = "n", .pod = "p"},
+                                        Workload{.slurm_job_id = "1"},
+                                        Workload{.slurm_job_id = "2"}};
+
+template <class T>
+T below(T bound) {
+  return *rc::gen::resize(100, rc::gen::inRange<T>(0, bound));
+}
+
+SeriesSettings any_settings() {
+  return {*rc::gen::element<std::size_t>(1, 12, 40, 100'000), Level::thread,
+          *rc::gen::element<Duration>(0s, 10s, 1h), *rc::gen::element<Duration>(0s, 0s, 30s)};
+}
+
+Owner any_owner() {
+  Owner owner;
+  if (below(8) > 0) owner.process = Task{below<std::uint64_t>(12), names.at(below(names.size()))};
+  if (below(3) > 0) owner.thread = Task{below<std::uint64_t>(4), names.at(below(names.size()))};
+  if (below(4) > 0) owner.workload = &workloads.at(below(workloads.size()));
+  return owner;
+}
+
+class Churn {
+ public:
+  void step() {
+    const int action = below(20);
+    if (action < 12) {
+      add(any_owner(), 1 + below<std::uint64_t>(1'000'000));
+    } else if (action < 16) {
+      const Owner owner = any_owner();
+      ledger_.end(owner);
+      if (owner.process && !owner.thread) live_.erase(owner.process->id);
+      turn_page(false);
+    } else if (action < 19) {
+      ledger_.advance(now_ += *rc::gen::element<Duration>(1s, 20s, 2h));
+      turn_page(true);
+    } else {
+      ledger_.configure(settings_ = any_settings());
+      limit_ = std::max(limit_, settings_.limit);
+      turn_page(false);
+    }
+  }
+
+ private:
+  void add(const Owner& owner, std::uint64_t amount) {
+    ledger_.add(meters_.at(below(meters_.size())), owner, cycles(amount));
+    const auto rises = turn_page(false);
+    const auto exactly_one = [&](Level level) {
+      const auto& risen = rises.at(static_cast<std::size_t>(level));
+      return risen.size() == 1 && risen.begin()->second == amount;
+    };
+    RC_ASSERT(exactly_one(Level::device));
+    RC_ASSERT(exactly_one(Level::process));
+    RC_ASSERT(exactly_one(Level::workload) || (may_be_warming_ && rises[1].empty()));
+    RC_ASSERT(exactly_one(Level::thread) || rises[3].empty());
+    if (owner.thread && settings_.limit > 1000) RC_ASSERT(exactly_one(Level::thread));
+
+    const std::string& labels = rises[2].begin()->first;
+    if (labels.find("overflow") != std::string::npos) {
+      RC_ASSERT(settings_.limit < 1000U);
+    } else if (owner.process) {
+      RC_ASSERT(labels.find(fmt::format("process_id=\"{}\"", owner.process->id)) !=
+                std::string::npos);
+      live_[owner.process->id].insert(labels);
+    }
+  }
+
+  /// Takes a snapshot, checks what must always hold, and returns what has risen.
+  Page turn_page(bool time_passed) {
+    may_be_warming_ = may_be_warming_ || settings_.warmup > 0s;
+    const Totals totals = ledger_.snapshot();
+    Page page;
+    Page rises;
+    std::size_t limited = totals.process_info->size();
+    for (const TotalsTable& table : totals.tables) {
+      const auto level = static_cast<std::size_t>(table.level);
+      for (std::size_t row = 0; row < table.rows(); ++row) {
+        const std::string& labels = table.labels_at(row).text();
+        const std::uint64_t value = table.at(row, 0);
+        RC_ASSERT(page.at(level).emplace(labels, value).second);
+        const std::uint64_t before = last_.at(level)[labels];
+        RC_ASSERT(value >= before);
+        if (value > before) rises.at(level)[labels] = value - before;
+        const bool catch_all =
+            labels.ends_with("\"overflow\"") || labels.ends_with("\"unattributed\"");
+        if (table.level != Level::device && !catch_all) ++limited;
+      }
+    }
+    RC_ASSERT(limited <= limit_);
+    if (time_passed)
+      RC_ASSERT(rises[0].empty() && rises[2].empty() && rises[3].empty());  // folded nowhere
+    for (const auto& [id, series] : live_) {
+      for (const std::string& labels : series) RC_ASSERT(page[2].contains(labels));
+    }
+    last_ = page;
+    return rises;
+  }
+
+  SeriesSettings settings_ = any_settings();
+  std::size_t limit_ = settings_.limit;  ///< the highest so far
+  bool may_be_warming_ = false;
+  Ledger ledger_{"gpu", IdSpace::host, settings_};
+  std::array<Meter, 2> meters_{ledger_.meter("render", kCycles), ledger_.meter("copy", kCycles)};
+  Time now_;
+  Page last_;
+  std::map<std::uint64_t, std::set<std::string>> live_;
+};
+
+}  // namespace
+
+TEST_CASE("ledger: under churn no total falls and each report has one series at each level") {
+  check_property([] {
+    Churn churn;
+    for (int steps = *rc::gen::inRange(1, 300); steps > 0; --steps) churn.step();
+  });
+}
+
+TEST_CASE("ledger: once the warm-up is over the workloads add up to the device") {
+  check_property([] {
+    SeriesSettings settings = any_settings();
+    settings.warmup = 30s;
+    Ledger ledger{"gpu", IdSpace::recorded, settings};
+    const Meter meter = ledger.meter("shader", kCycles);
+    const auto amounts =
+        *rc::gen::container<std::vector<std::uint32_t>>(rc::gen::arbitrary<std::uint32_t>());
+    for (const std::uint32_t amount : amounts) ledger.add(meter, any_owner(), cycles(amount));
+    ledger.advance(Time{} + 30s);
+    const Totals totals = ledger.snapshot();
+    const auto sum = [](const auto& values) {
+      return std::accumulate(values.begin(), values.end(), 0ULL);
+    };
+    RC_ASSERT(sum(totals.tables.at(0).values) == sum(amounts));
+    RC_ASSERT(sum(totals.tables.at(1).values) == sum(amounts));
+  });
+}
+
+}  // namespace accelstat::test

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace accelstat::test {
+
+namespace fs = std::filesystem;
+
+/// A new folder, removed with all that it holds.
+class TempDir {
+ public:
+  TempDir();
+  TempDir(const TempDir&) = delete;
+  TempDir& operator=(const TempDir&) = delete;
+  ~TempDir();
+
+  [[nodiscard]] const fs::path& path() const { return path_; }
+  fs::path operator/(const fs::path& name) const { return path_ / name; }
+
+ private:
+  fs::path path_;
+};
+
+/// Makes the file's folder too.
+void write_file(const fs::path& path, std::string_view bytes);
+void append_file(const fs::path& path, std::string_view bytes);
+std::string contents(const fs::path& path);
+
+fs::path source_dir();
+fs::path binary_dir();
+/// A program on PATH; empty if there is none.
+fs::path find_program(const std::string& name);
+
+/// The real SQTT captures, a folder each.
+fs::path sqtt_captures();
+inline constexpr const char* kCapturesHint = "the reference data; set ACCELSTAT_REFERENCE_DATA";
+
+}  // namespace accelstat::test

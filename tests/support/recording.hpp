@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "daemon/devices/recorder.hpp"
+#include "tests/support/scrape.hpp"
+
+namespace accelstat::test {
+
+/// A real Sink and ledger, for driving a collector by hand.
+struct Recording {
+  Ledger ledger{"gpu", IdSpace::device, {.limit = 1'000'000}};
+  std::vector<Error> errors;
+  Recorder sink{"test",
+                ledger,
+                {.on_error = [this](const Error& error) { errors.push_back(error); },
+                 .heartbeat = [] { return true; }}};
+
+  Scrape scrape() { return Scrape{DeviceSnapshot{{"gpu"}, {sink.status()}, ledger.snapshot()}}; }
+
+  double total(const std::string& quantity) {
+    return scrape().sum("accelstat_device_" + quantity + "_total");
+  }
+};
+
+}  // namespace accelstat::test
