@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <vector>
 
 namespace accelstat {
@@ -102,6 +103,15 @@ Result<void> File::read_pieces(std::uint64_t size, const Progress& progress,
     if (!take(*piece)) break;
   }
   return {};
+}
+
+bool File::has_writer() const {
+  // The kernel refuses a lease while there is a writer. One who comes would send us SIGIO, which
+  // is fatal; SIGURG is ignored.
+  ::fcntl(descriptor_.get(), F_SETSIG, SIGURG);
+  if (::fcntl(descriptor_.get(), F_SETLEASE, F_RDLCK) != 0) return errno == EAGAIN;
+  ::fcntl(descriptor_.get(), F_SETLEASE, F_UNLCK);
+  return false;
 }
 
 std::filesystem::path full_path(const std::filesystem::path& path) {

@@ -70,6 +70,10 @@ class File {
   Result<void> read_pieces(std::uint64_t size, const Progress& progress,
                            const std::function<bool(std::span<const char>)>& take) const;
 
+  /// Whether some program has it open for writing. Only its owner and root are told; for others
+  /// this is false. A writer that opens it meanwhile waits some microseconds, so ask seldom.
+  [[nodiscard]] bool has_writer() const;
+
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   /// The file's stamp when it was opened.
   [[nodiscard]] const FileStamp& stamp() const { return stamp_; }

@@ -96,8 +96,9 @@ std::string lower_case(std::string_view text) {
 
 std::string nearest(std::string_view word, std::span<const std::string> candidates) {
   const std::string wanted = lower_case(word.substr(0, 100));
-  return *std::ranges::min_element(
-      candidates, {}, [&](const std::string& name) { return edit_distance(wanted, name); });
+  return *std::ranges::min_element(candidates, {}, [&](const std::string& name) {
+    return std::pair{!name.starts_with(wanted), edit_distance(wanted, name)};
+  });
 }
 
 }  // namespace accelstat

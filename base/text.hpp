@@ -30,7 +30,8 @@ inline std::optional<std::uint64_t> parse_decimal(std::string_view text) {
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
 
-/// The candidate that takes the fewest edits to reach from `word`. There must be at least one.
+/// The candidate that `word` is the beginning of, else the one fewest edits away. There must be
+/// one.
 std::string nearest(std::string_view word, std::span<const std::string> candidates);
 
 }  // namespace accelstat

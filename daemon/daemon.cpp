@@ -42,7 +42,9 @@ class Daemon {
     serve_when_settled(Clock::now() + kStartGrace);
     loop_.run();
 
-    if (!fleet_.shut_down(Clock::now() + kStopGrace)) std::_Exit(EXIT_SUCCESS);
+    const bool all_ended = fleet_.shut_down(Clock::now() + kStopGrace);
+    // Destructors would wait for a stuck device, and exit() for a stuck log.
+    if (!log::flush(Clock::now() + 500ms) || !all_ended) std::_Exit(EXIT_SUCCESS);
     return {};
   }
 

@@ -5,7 +5,8 @@
 
 #include "config/settings.hpp"
 
-/// One line on standard error for each event. Any thread may call these.
+/// One line on standard error for each event. Any thread may call these, and none ever waits for
+/// whoever reads the log: lines that it does not take are dropped, and counted.
 namespace accelstat::log {
 
 struct Field {
@@ -15,6 +16,9 @@ struct Field {
 using Fields = std::initializer_list<Field>;
 
 void configure(LogLevel level, LogFormat format);
+
+/// Returns whether every line had been written by `deadline`.
+bool flush(Time deadline);
 
 void write(LogLevel level, std::string_view message, Fields fields);
 

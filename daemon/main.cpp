@@ -18,8 +18,10 @@ Exit run(const DaemonCommand& command) {
   if (command.check_only) return print("The configuration is valid.\n");
 
   const auto served = run_daemon(*std::move(configuration));
-  if (!served) log::error("cannot start", {{"err", served.error().message}});
-  return served ? Exit::done : Exit::failed;
+  if (served) return Exit::done;
+  log::error("cannot start", {{"err", served.error().message}});
+  log::flush(Clock::now() + std::chrono::seconds{3});
+  return Exit::failed;
 }
 
 Exit run(const ReplayCommand& command) { return replay(command); }

@@ -9,28 +9,39 @@ namespace {
 
 std::size_t key_of(const std::filesystem::path& path) { return std::filesystem::hash_value(path); }
 
-/// A hash of both ends of the file's first `size` bytes. Traces hold clock readings there.
-std::optional<std::size_t> fingerprint(const File& file, std::uint64_t size) {
-  constexpr std::size_t kEndBytes = 4096;
-  std::array<char, 2 * kEndBytes> ends{};
-  const std::size_t count = std::min<std::uint64_t>(size, kEndBytes);
-  if (!file.read(0, std::span{ends}.first(count))) return std::nullopt;
-  if (!file.read(size - count, std::span{ends}.last(count))) return std::nullopt;
-  return std::hash<std::string_view>{}({ends.data(), ends.size()});
+constexpr std::uint64_t kEndBytes = 4096;
+
+/// A hash of the kEndBytes before `end`, or of as many as there are.
+std::optional<std::size_t> hash_before(const File& file, std::uint64_t end) {
+  std::array<char, kEndBytes> buffer{};
+  const std::uint64_t count = std::min(end, kEndBytes);
+  const auto bytes = file.read(end - count, std::span{buffer}.first(count));
+  if (!bytes) return std::nullopt;
+  return std::hash<std::string_view>{}({bytes->data(), bytes->size()});
+}
+
+std::optional<std::size_t> head_of(const File& file, std::uint64_t size) {
+  return hash_before(file, std::min(size, kEndBytes));
 }
 
 }  // namespace
 
 void FileMemory::remember(const File& file, Verdict verdict) {
   const FileStamp& stamp = file.stamp();
-  by_id_[stamp.id] = {{verdict, stamp.size}, fingerprint(file, stamp.size), stamp, scan_};
+  by_id_[stamp.id] = {{verdict, stamp.size},
+                      head_of(file, stamp.size),
+                      hash_before(file, stamp.size),
+                      stamp,
+                      scan_};
   by_path_[key_of(file.path())] = stamp.id;
 }
 
 void FileMemory::acknowledge(const std::filesystem::path& path, const FileStamp& stamp,
                              Verdict if_new) {
   const Record* earlier = find(path, stamp.id);
-  Record record = earlier != nullptr ? *earlier : Record{{if_new, stamp.size}, {}, stamp, scan_};
+  if (earlier != nullptr && earlier->judged.verdict == Verdict::refused) earlier = nullptr;
+  Record record =
+      earlier != nullptr ? *earlier : Record{{if_new, stamp.size}, {}, {}, stamp, scan_};
   record.stamp = stamp;
   record.scan = scan_;
   by_id_[stamp.id] = record;
@@ -49,11 +60,15 @@ bool FileMemory::is_unchanged(const std::filesystem::path& path, const FileStamp
 std::optional<FileMemory::Recall> FileMemory::recall(const File& file) const {
   const Record* record = find(file.path(), file.stamp().id);
   if (record == nullptr) return std::nullopt;
-  const std::uint64_t size = record->judged.size;
-  // An empty file is the beginning of any other, which tells nothing.
-  if (size > file.stamp().size || (size == 0 && file.stamp().size > 0)) return std::nullopt;
-  const bool same = record->fingerprint ? record->fingerprint == fingerprint(file, size)
-                                        : record->judged.verdict == Verdict::baseline;
+  const auto [verdict, size] = record->judged;
+  const FileStamp& now = file.stamp();
+  // An empty file is the beginning of any other, and a bare header of many.
+  if (size == 0 && now.size > 0) return std::nullopt;
+  if (verdict == Verdict::baseline && now.id != record->stamp.id && now.size > size)
+    return std::nullopt;
+  const bool same = record->head ? record->head == head_of(file, size) &&
+                                       (now.size < size || record->tail == hash_before(file, size))
+                                 : verdict == Verdict::baseline;
   return same ? std::optional{record->judged} : std::nullopt;
 }
 

@@ -25,14 +25,14 @@ class FileMemory {
   /// Gives the verdict on all of a file.
   void remember(const File& file, Verdict verdict);
 
-  /// Marks this state of a file as seen, and keeps any verdict on an earlier one. For a file that
-  /// cannot be opened, or whose later part is bad.
+  /// Marks this state of a file as seen, but keeps what was counted of an earlier one. For a file
+  /// that is bad or cannot be opened, and for one that is being written over with the same bytes.
   void acknowledge(const std::filesystem::path& path, const FileStamp& stamp, Verdict if_new);
 
   /// Whether nothing about the file has changed since one of those. It is then kept by forget().
   bool is_unchanged(const std::filesystem::path& path, const FileStamp& stamp);
 
-  /// Set if the file begins with bytes that have been judged.
+  /// Set if the file begins with bytes that have been judged, or is the beginning of them.
   [[nodiscard]] std::optional<Recall> recall(const File& file) const;
 
   /// Call this after each complete scan: it drops the files that the last two did not find. One
@@ -42,8 +42,10 @@ class FileMemory {
  private:
   struct Record {
     Recall judged;
-    std::optional<std::size_t> fingerprint;  ///< of the part judged
-    FileStamp stamp;                         ///< as last seen
+    /// Hashes of both ends of the part judged. Traces hold clock readings there.
+    std::optional<std::size_t> head;
+    std::optional<std::size_t> tail;
+    FileStamp stamp;  ///< as last seen
     std::uint64_t scan;
   };
 

@@ -20,7 +20,7 @@ std::uint64_t dispatches_in(const Summary& trace) {
 void FileReporter::report(Sink& sink, const std::filesystem::path& path, const Summary& trace,
                           const std::optional<Summary>& reported) {
   const TraceName name = parse_trace_name(path);
-  Dispatch& dispatch = dispatch_of(name);
+  Dispatch& dispatch = dispatch_of(path, name);
   if (!reported) {
     // The same engine again: a later run has reused the names.
     if (std::ranges::count(dispatch.engines, name.engine) > 0) dispatch = {};
@@ -40,14 +40,18 @@ void FileReporter::report(Sink& sink, const std::filesystem::path& path, const S
 
 void FileReporter::skip(const std::filesystem::path& path) {
   const TraceName name = parse_trace_name(path);
-  Dispatch& dispatch = dispatch_of(name);
+  Dispatch& dispatch = dispatch_of(path, name);
   dispatch.engines.push_back(name.engine);
   dispatch.executions = std::numeric_limits<std::uint64_t>::max();
 }
 
-FileReporter::Dispatch& FileReporter::dispatch_of(const TraceName& name) {
+FileReporter::Dispatch& FileReporter::dispatch_of(const std::filesystem::path& path,
+                                                  const TraceName& name) {
   if (recent_.size() >= kDispatchesRemembered) older_ = std::exchange(recent_, {});
-  const std::size_t key = std::hash<std::string>{}(name.dispatch);
+  // The folder goes by its id, since it may be renamed between two files.
+  const FileId folder = stamp_of(path.parent_path(), Links::follow).value_or(FileStamp{}).id;
+  const std::size_t key = std::hash<std::string>{}(
+      fmt::format("{} {} {} {}", folder.device, folder.inode, folder.born_ns, name.dispatch));
   recent_.insert(older_.extract(key));
   return recent_[key];
 }

@@ -33,11 +33,11 @@ class FileReporter {
     std::uint64_t executions = 0;
   };
 
-  Dispatch& dispatch_of(const TraceName& name);
+  Dispatch& dispatch_of(const std::filesystem::path& path, const TraceName& name);
   std::optional<std::uint64_t> thread_of(Sink& sink, const TraceName& name);
 
   Links links_;
-  /// By the hash of TraceName::dispatch. Two generations bound the memory and keep the newest.
+  /// By a hash of the folder and the name. Two generations bound the memory and keep the newest.
   std::unordered_map<std::size_t, Dispatch> recent_;
   std::unordered_map<std::size_t, Dispatch> older_;
   /// The kernel trace that was read last.

@@ -1,6 +1,5 @@
 #include "collectors/sqtt/folder_collector.hpp"
 
-#include <ctime>
 #include <map>
 #include <optional>
 
@@ -17,11 +16,11 @@ namespace fs = std::filesystem;
 using Change = FolderWatch::Change;
 using Verdict = FileMemory::Verdict;
 
-/// The date, from the clock that stamps files.
-std::int64_t file_clock_ns() {
-  timespec now{};
-  ::clock_gettime(CLOCK_REALTIME_COARSE, &now);
-  return (now.tv_sec * 1'000'000'000) + now.tv_nsec;
+/// The dates of files may be this far behind the clock, as the kernel stamps them once a tick.
+constexpr std::int64_t kTickNs = 10'000'000;
+
+std::int64_t date_ns() {
+  return std::chrono::nanoseconds{std::chrono::system_clock::now().time_since_epoch()}.count();
 }
 
 /// Whether the fault is not the file's own, as a lack of descriptors is not.
@@ -36,6 +35,7 @@ struct Pending {
   bool announced = false;
   /// It looked bad or unfinished in this state; the second look is believed.
   std::optional<FileStamp> doubted{};
+  Time doubted_since{};
 };
 
 class FolderCollector final : public Collector, private FolderWatch::Listener {
@@ -64,9 +64,10 @@ class FolderCollector final : public Collector, private FolderWatch::Listener {
       // Some writer's close may be among the events that were dropped.
       for (auto& [path, pending] : pending_)
         pending.due = std::min(pending.due, now_() + kPatience);
-      next_scan_ = now_();
+      scan(Change::arrived);  // and so may a move, which is all that tells an old file to be new
+                              // here
     }
-    if (now_() >= next_scan_) scan();
+    if (now_() >= next_scan_) scan(Change::listed);
     examine_due_files();
     return {};
   }
@@ -86,7 +87,8 @@ class FolderCollector final : public Collector, private FolderWatch::Listener {
     }
     const auto stamp = stamp_of(path, Links::refuse);
     if (!stamp || memory_.is_unchanged(path, *stamp)) return;
-    if (taking_baseline_) {
+    // The first scan of a large folder takes a while. A date in the future is another clock's.
+    if (taking_baseline_ && (stamp->changed_ns <= born_ns_ || stamp->changed_ns > date_ns())) {
       add_to_baseline(path, *stamp);
     } else if (change == Change::listed) {
       pending_.try_emplace(path, Pending{now_()});
@@ -98,9 +100,9 @@ class FolderCollector final : public Collector, private FolderWatch::Listener {
     }
   }
 
-  void scan() {
+  void scan(Change change) {
     const Time began = now_();
-    if (watch_->scan(*this)) memory_.forget();
+    if (watch_->scan(*this, change)) memory_.forget();
     taking_baseline_ = false;
     // A huge folder is scanned less often: scans take at most 0.5% of the time.
     next_scan_ = now_() + std::max(kScanInterval, (now_() - began) * 200);
@@ -140,34 +142,48 @@ class FolderCollector final : public Collector, private FolderWatch::Listener {
     if (file && file->stamp() != *stamp) return false;
 
     const auto known = file ? memory_.recall(*file) : std::nullopt;
+    if (known && known->size > stamp->size && known->verdict != Verdict::refused) {
+      memory_.acknowledge(path, *stamp, known->verdict);
+      return true;
+    }
     if (known && (known->size == stamp->size || known->verdict == Verdict::baseline)) {
       memory_.remember(*file, known->verdict);
       return true;
     }
-    if (!pending.announced && stamp->changed_ns < born_ns_) {
+    if (!pending.announced && stamp->changed_ns < born_ns_ - kTickNs) {
       add_to_baseline(path, *stamp);  // it was out of sight at first, as before a mount
       return true;
     }
     const std::uint64_t counted_bytes =
         known && known->verdict == Verdict::counted ? known->size : 0;
 
-    const auto trace = file.and_then([&](const File& open) { return decode(open, stamp->size); });
-    const bool changed = stamp_of(path, Links::refuse).value_or(FileStamp{}) != *stamp;
+    // A file that was found, not seen being written, may have a writer that has only paused.
+    if (pending.doubted == *stamp && file && now_() - pending.doubted_since < kWriterPatience &&
+        file->has_writer())
+      return false;
+
+    return judge(path, *stamp, file, counted_bytes, pending);
+  }
+
+  bool judge(const fs::path& path, const FileStamp& stamp, const Result<File>& file,
+             std::uint64_t counted_bytes, Pending& pending) {
+    const auto trace = file.and_then([&](const File& open) { return decode(open, stamp.size); });
+    const bool changed = stamp_of(path, Links::refuse).value_or(FileStamp{}) != stamp;
     if (changed || !heartbeat()) return false;
     const bool looks_whole = trace && trace->unfinished_waves == 0;
-    if (!looks_whole && std::exchange(pending.doubted, *stamp) != *stamp) return false;
+    if (!looks_whole && pending.doubted != stamp) {
+      pending.doubted = stamp;
+      pending.doubted_since = now_();
+      return false;
+    }
 
     if (trace) {
       count(*file, *trace, counted_bytes);
       return true;
     }
     sink_->error(trace.error());
-    if (may_pass(trace.error())) return true;  // the next scan tries again
-    if (file && counted_bytes == 0) {
-      memory_.remember(*file, Verdict::refused);
-    } else {
-      memory_.acknowledge(path, *stamp, Verdict::refused);
-    }
+    // If it is not the file's fault, the next scan tries again.
+    if (!may_pass(trace.error())) memory_.acknowledge(path, stamp, Verdict::refused);
     return true;
   }
 
@@ -186,7 +202,7 @@ class FolderCollector final : public Collector, private FolderWatch::Listener {
 
   fs::path root_;
   std::function<Time()> now_;
-  std::int64_t born_ns_ = file_clock_ns();
+  std::int64_t born_ns_ = date_ns();
   bool taking_baseline_ = true;
   Sink* sink_ = nullptr;  ///< valid during read()
 

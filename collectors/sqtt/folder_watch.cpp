@@ -29,7 +29,7 @@ FolderWatch::Change change_of(std::uint32_t mask) {
 Result<FolderWatch> FolderWatch::open(const fs::path& root) {
   const auto stamp = stamp_of(root, Links::follow);
   if (!stamp && stamp.error().reason == Reason::absent) {
-    return fail(Reason::absent, "{} does not exist; it is watched as soon as it does",
+    return fail(Reason::absent, "{} does not exist; create it, and what is put there will count",
                 root.native());
   }
   if (!stamp) return Failure{stamp.error()};
@@ -50,12 +50,12 @@ bool FolderWatch::is_current() const {
   return stamp && stamp->id == root_id_ && !folders_.empty();
 }
 
-bool FolderWatch::scan(Listener& listener) {
+bool FolderWatch::scan(Listener& listener, Change change) {
   std::erase_if(troubled_, [](const fs::path& folder) {
     const auto stamp = stamp_of(folder, Links::refuse);
     return !stamp && stamp.error().reason == Reason::absent;
   });
-  return walk(root_, Change::listed, listener);
+  return walk(root_, change, listener);
 }
 
 bool FolderWatch::drain(Listener& listener) {

@@ -37,8 +37,8 @@ class FolderWatch {
   /// Watches `root` itself; scan() adds its subfolders.
   static Result<FolderWatch> open(const std::filesystem::path& root);
 
-  /// Lists every file. Returns whether it could read every folder.
-  bool scan(Listener& listener);
+  /// Tells of every file as `change`. Returns whether it could read every folder.
+  bool scan(Listener& listener, Change change);
 
   /// Passes on the events since the last call. False means that the kernel's queue overflowed.
   bool drain(Listener& listener);

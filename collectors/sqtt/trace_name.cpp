@@ -32,7 +32,7 @@ std::optional<TraceName> parse_rocprofv3(const std::filesystem::path& folder,
   const auto engine = take_number(stem, "_shader_engine_");
   if (!dispatch_id || !engine) return std::nullopt;
   // No file name holds a slash, so this is no other file's key.
-  TraceName name{(folder / stem).native() + "/" + std::to_string(*dispatch_id), *engine};
+  TraceName name{std::string{stem} + "/" + std::to_string(*dispatch_id), *engine};
   if (take_number(stem, "")) {  // the agent, which leaves the prefix
     name.pid = pid_in(stem);
     name.dispatch_id = dispatch_id;
@@ -49,15 +49,15 @@ TraceName parse_trace_name(const std::filesystem::path& path) {
   if (has_trace_extension(path)) stem.remove_suffix(4);
   if (auto name = parse_rocprofv3(path.parent_path(), stem)) return *std::move(name);
   if (const auto engine = take_number(stem, "_se")) {
-    return {(path.parent_path() / stem).native() + "/", *engine};
+    return {std::string{stem} + "/", *engine};
   }
-  return {path.native()};
+  return {file};
 }
 
 void sort_by_dispatch(std::vector<std::filesystem::path>& paths) {
   std::multimap<std::string, std::filesystem::path> sorted;
   for (auto& path : paths) {
-    std::string dispatch = parse_trace_name(path).dispatch;
+    std::string dispatch = path.parent_path() / parse_trace_name(path).dispatch;
     sorted.emplace(std::move(dispatch), std::move(path));
   }
   paths.clear();

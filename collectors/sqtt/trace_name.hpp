@@ -11,7 +11,7 @@ namespace accelstat::sqtt {
 /// What a trace's path tells. rocprofv3 writes `[PID_]AGENT_shader_engine_ENGINE_DISPATCH.att`,
 /// or any other prefix on request; rocprofv2 and tinygrad write `NAME_seENGINE.att`.
 struct TraceName {
-  /// The path without the engine's number, so the same for all the files of one dispatch.
+  /// The name without the engine's number, so the same for all the files of one dispatch.
   std::string dispatch;
   std::uint64_t engine = 0;
   std::optional<std::uint64_t> pid{};

@@ -67,6 +67,17 @@ const std::vector<std::string>& given(const CLI::App& app, std::string_view name
   return app.get_option(fmt::format("--{}", name))->results();
 }
 
+/// CLI11 takes the next argument for a flag's value even if that is another flag.
+Result<void> check_values(const CLI::App& app) {
+  for (const CLI::Option* option : app.parse_order()) {
+    const auto is_flag = [](const std::string& value) { return value.starts_with("--"); };
+    if (std::ranges::any_of(option->results(), is_flag)) {
+      return fail(Reason::corrupt, "{} has no value", option->get_name());
+    }
+  }
+  return {};
+}
+
 /// Names the first argument that `app` does not know, if there is one.
 Result<void> check_extras(const CLI::App& app) {
   std::vector<std::string> extras = app.remaining();
@@ -147,7 +158,8 @@ Result<Command> parse_command_line(std::span<const char* const> arguments) {
   } catch (const CLI::ParseError& error) {
     return fail(Reason::corrupt, "{}; see accelstat --help", error.what());
   }
-  return check_extras(app)
+  return check_values(app)
+      .and_then([&] { return check_extras(app); })
       .and_then([&] { return check_extras(replay); })
       .and_then([&]() -> Result<Command> {
         if (!given(app, "version").empty())

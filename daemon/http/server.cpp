@@ -55,10 +55,9 @@ error_code bind_to(tcp::acceptor& acceptor, const ListenAddress& address) {
       address.host, std::to_string(address.port), tcp::resolver::numeric_service, error);
   if (error) return error;
   // As other exporters do, take IPv4 for a name that has both.
-  const auto v4 = std::find_if(found.begin(), found.end(), [](const auto& entry) {
-    return entry.endpoint().address().is_v4();
-  });
-  return bind_to(acceptor, (v4 != found.end() ? v4 : found.begin())->endpoint(), false);
+  const std::vector<tcp::endpoint> endpoints{found.begin(), found.end()};
+  const auto v4 = std::ranges::find(endpoints, tcp::v4(), &tcp::endpoint::protocol);
+  return bind_to(acceptor, v4 != endpoints.end() ? *v4 : endpoints.at(0), false);
 }
 
 /// Clients may have half of our descriptors; the devices need the rest.

@@ -86,7 +86,6 @@ void Ledger::advance(Time now) {
     }
   }
   end_idle_tenants();
-  budget_.expire(now, settings_.linger);
 }
 
 Meter Ledger::meter(std::string_view engine, std::span<const Measure> measures) {
@@ -262,7 +261,7 @@ void Ledger::end_idle_threads(Book& book, Time idle_since) {
   const auto end_in = [&](Process& process) {
     std::erase_if(process.threads, [&](const auto& entry) {
       const bool idle = entry.second.last_work <= idle_since;
-      if (idle) close(*entry.second.series, process.tenant);
+      if (idle) this->close(*entry.second.series, process.tenant);
       return idle;
     });
   };
@@ -298,6 +297,7 @@ void Ledger::end_warmup() {
 }
 
 Totals Ledger::snapshot() {
+  budget_.sweep(now_, settings_.linger);
   Totals totals;
   for (const auto& book : books_) {
     for (SeriesTable& table : book->tables) {

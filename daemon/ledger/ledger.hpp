@@ -28,7 +28,7 @@ class Ledger {
 
   void configure(const SeriesSettings& settings);
 
-  /// Sets the time of the calls that follow, and ends, drops and reveals what is due by then.
+  /// Sets the time of the calls that follow, and ends and reveals what is due by then.
   void advance(Time now);
 
   /// Asking again for any of an engine's quantities gives the same meter, so that no quantity is

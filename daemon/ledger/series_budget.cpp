@@ -9,15 +9,12 @@ constexpr Duration kWorkloadLinger = std::chrono::hours{1};
 
 }  // namespace
 
-void SeriesBudget::set_limit(std::size_t limit) {
-  limit_ = limit;
-  make_room();
-}
-
 Series* SeriesBudget::open(SeriesTable& table, LabelSet labels, std::size_t cost) {
   Account& account = account_of(table.level());
   if (Series* series = table.find(labels)) {
     if (series->ended) {
+      // It has its room already, unless that has been promised to another since the last sweep.
+      if (!admits(std::min(table.level(), Level::process), series->cost)) return nullptr;
       account.ended.erase(*series->ended);
       account.live += series->cost;
       series->ended.reset();
@@ -29,7 +26,6 @@ Series* SeriesBudget::open(SeriesTable& table, LabelSet labels, std::size_t cost
   series.cost = cost;
   account.held += cost;
   account.live += cost;
-  make_room();
   return &series;
 }
 
@@ -40,7 +36,7 @@ void SeriesBudget::close(Series& series, Time now) {
   series.ended_at = now;
 }
 
-void SeriesBudget::expire(Time now, Duration linger) {
+void SeriesBudget::sweep(Time now, Duration linger) {
   const auto expire_from = [now](Account& account, Duration stay) {
     while (!account.ended.empty() && now - account.ended.front()->ended_at >= stay) {
       drop_oldest(account);
@@ -48,7 +44,7 @@ void SeriesBudget::expire(Time now, Duration linger) {
   };
   expire_from(tasks_, linger);
   expire_from(workloads_, std::max(linger, kWorkloadLinger));
-  make_room();  // after the limit was lowered, series go as they end
+  make_room();
 }
 
 std::size_t SeriesBudget::room_for(Level level) const {

@@ -15,13 +15,15 @@ namespace accelstat {
 /// A tenth of the limit is reserved for workloads, and threads leave another tenth to processes.
 class SeriesBudget {
  public:
-  void set_limit(std::size_t limit);
+  void set_limit(std::size_t limit) { limit_ = limit; }
 
   /// The series with these labels: one that lingers, or a new one if there is room. Else null.
   Series* open(SeriesTable& table, LabelSet labels, std::size_t cost);
   /// The series' owner has ended.
   void close(Series& series, Time now);
-  void expire(Time now, Duration linger);
+  /// Drops what must go. Nothing else does, so call it just before each snapshot: a series that is
+  /// dropped is then absent from one before it can be born again, and never seems to fall.
+  void sweep(Time now, Duration linger);
 
   /// How many live process and thread series one workload may have after adding one at `level`.
   [[nodiscard]] std::size_t workload_share(Level level) const { return room_for(level) / 2; }

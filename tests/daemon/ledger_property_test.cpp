@@ -133,6 +133,34 @@ TEST_CASE("ledger: under churn no total falls and each report has one series at 
   });
 }
 
+TEST_CASE("ledger: no total falls as recorded owners expire and the finest level changes") {
+  check_property([] {
+    Ledger ledger{"gpu", IdSpace::recorded, any_settings()};
+    const Meter meter = ledger.meter("shader", kCycles);
+    Time now;
+    std::map<std::string, std::uint64_t> last;
+    for (int steps = *rc::gen::inRange(1, 300); steps > 0; --steps) {
+      const int action = below(10);
+      SeriesSettings settings = any_settings();
+      settings.finest_level = kLevels.at(below(kLevels.size()));
+      if (action == 0) ledger.configure(settings);
+      if (action == 1) ledger.end(any_owner());
+      if (action == 2) ledger.advance(now += *rc::gen::element<Duration>(1s, 20s, 2h));
+      if (action > 2) ledger.add(meter, any_owner(), cycles(1));
+
+      std::map<std::string, std::uint64_t> page;
+      for (const TotalsTable& table : ledger.snapshot().tables) {
+        for (std::size_t row = 0; row < table.rows(); ++row) {
+          const std::string& labels = table.labels_at(row).text();
+          RC_ASSERT(page.emplace(labels, table.at(row, 0)).second);
+          RC_ASSERT(page[labels] >= last[labels]);
+        }
+      }
+      last = page;
+    }
+  });
+}
+
 TEST_CASE("ledger: once the warm-up is over the workloads add up to the device") {
   check_property([] {
     SeriesSettings settings = any_settings();

@@ -1,5 +1,9 @@
 // The built daemon, as an operator meets it.
 
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <csignal>
 #include <deque>
 #include <nlohmann/json.hpp>
@@ -87,6 +91,8 @@ TEST_CASE("daemon: wrong usage exits with 2 and names the cause") {
   CHECK_THAT(refusal({"--poll.intervall=1s"}), has("did you mean --poll.interval?"));
   CHECK_THAT(refusal({"--poll.interval", "soon"}), has("--poll.interval: expected a duration"));
   CHECK_THAT(refusal({"--log.level="}), has("--log.level has no value"));
+  CHECK_THAT(refusal({"--collector.sqtt.directory", "--demo"}), has("directory has no value"));
+  CHECK_THAT(refusal({"--collector.sqtt.dir=x"}), has("did you mean --collector.sqtt.directory?"));
   CHECK_THAT(refusal({"\x1B[2Jplay"}), has("unknown command \"\\u001b[2Jplay\""));
 
   const std::string shipped = source_dir() / "config/accelstat.yaml";
@@ -133,7 +139,7 @@ TEST_CASE("daemon: SIGHUP applies a good file and keeps the old settings for a b
   configure(b, "pol: {}\n");
   daemon.process.signal(SIGHUP);
   REQUIRE(daemon.reaches(0, "accelstat_config_last_reload_successful"));
-  CHECK_THAT(daemon.process.err(), has("c.yaml:2"));
+  daemon.process.wait_for_log("c.yaml:2");
   write_file(a + "/2.att", trace);
   REQUIRE(daemon.reaches(2, executions));
 
@@ -171,6 +177,7 @@ TEST_CASE("daemon: the log tells of changes once and keeps names as text") {
   write_file(folder / "late/bad\n\"name\xFF.att", "this is not a trace");
   CHECK(daemon.reaches(1, "accelstat_collector_errors_total", {{"reason", "corrupt"}}));
 
+  daemon.process.wait_for_log("input skipped");
   const std::string log = daemon.process.err();
   CHECK(times_in(log, "does not exist") == 1);
   CHECK(times_in(log, "collector running") == 1);
@@ -196,6 +203,30 @@ TEST_CASE("daemon: a hung device is stalled and stops neither the others nor the
   daemon.process.signal(SIGTERM);
   CHECK(daemon.process.wait() == 0);
   CHECK(Clock::now() - asked < 5s);  // the promise itself, not a benchmark
+}
+
+TEST_CASE("daemon: a log that nobody reads stops neither counting nor the exit") {
+  const TempDir folder;
+  REQUIRE(::mkfifo((folder / "log").c_str(), 0600) == 0);
+  const Descriptor log{::open((folder / "log").c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
+  Process daemon{accelstat({fast, "--web.listen-address=127.0.0.1:0", "--runtime.directory",
+                            folder / "run", watch(folder.path())}),
+                 {.error_path = folder / "log"}};
+  std::string text;
+  REQUIRE(eventually([&] {
+    for (char letter = 0; ::read(log.get(), &letter, 1) == 1;) text += letter;
+    return text.find(" metrics=") != std::string::npos;
+  }));
+  const std::size_t at = text.find("address=") + 8;
+  const std::string address = text.substr(at, text.find(' ', at) - at);
+
+  for (int i = 0; i < 1000; ++i) write_file(folder / (std::to_string(i) + ".att"), "");
+  CHECK(eventually([&] {
+    return Scrape{Client{address}.get("/metrics").body}.sum("accelstat_collector_errors_total") ==
+           1000;
+  }));
+  daemon.signal(SIGTERM);
+  CHECK(daemon.wait() == 0);
 }
 
 TEST_CASE("daemon: idle clients take neither a scrape's turn nor the devices' descriptors") {

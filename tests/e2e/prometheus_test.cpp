@@ -68,7 +68,8 @@ void check_four_dispatches(const Files& files, double instructions) {
 
   const Outcome lint = run({find_program("promtool"), "check", "metrics"},
                            {.input = Client{daemon.address}.get("/metrics").body});
-  CHECK(lint.out + lint.err == "");
+  INFO(lint.out << lint.err);
+  CHECK((lint.out + lint.err).empty());
   CHECK(lint.status == 0);
 }
 

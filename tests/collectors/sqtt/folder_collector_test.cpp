@@ -139,6 +139,63 @@ TEST_CASE_METHOD(Watched, "folder: what was there first is a baseline") {
   CHECK(total("executions") == 0);
 }
 
+TEST_CASE_METHOD(Watched, "folder: a file that comes before the first scan ends is no baseline") {
+  collector = sqtt::make_folder_collector(root, [this] { return now; });
+  std::this_thread::sleep_for(30ms);  // file dates are as coarse as the kernel's tick
+  write_file(root / "sub" / name(1), trace.bytes);
+  REQUIRE(collector->start());
+  poll();
+  CHECK(total("executions") == 1);
+}
+
+TEST_CASE_METHOD(Watched, "folder: a baseline file's name can be used again") {
+  write_file(root / name(1), trace.bytes.substr(0, 8));
+  start();
+  write_file(root / "new.tmp", trace.bytes);
+  fs::rename(root / "new.tmp", root / name(1));
+  poll();
+  CHECK(total("instructions") == instructions);
+}
+
+TEST_CASE_METHOD(Watched, "folder: a dispatch belongs to its folder whatever that is called") {
+  start();
+  write_file(root / "run.tmp" / name(1, 0), trace.bytes);
+  write_file(root / "other" / name(1, 2), trace.bytes);
+  poll();
+  write_file(root / "run.tmp" / name(1, 1), trace.bytes);
+  fs::rename(root / "run.tmp", root / "run");
+  poll();
+  CHECK(total("executions") == 2);
+  CHECK(total("instructions") == 3 * instructions);
+}
+
+TEST_CASE_METHOD(Watched, "folder: writing the same bytes again in parts adds nothing") {
+  const std::size_t first_part = GENERATE(0, 1001, 8 + 3200, 8 + 6400, 7001);
+  start();
+  write_file(root / name(1), trace.bytes);
+  poll();
+  write_file(root / name(1), trace.bytes.substr(0, first_part));
+  if (first_part == 8 + 3200) {
+    poll();  // too short to be known by its head, so it must not lie still for long
+  } else {
+    settle();
+  }
+  append_file(root / name(1), trace.bytes.substr(first_part));
+  settle();
+  CHECK(total("instructions") == instructions);
+  CHECK(total("executions") == 1);
+}
+
+TEST_CASE_METHOD(Watched, "folder: a writer that pauses in a new subfolder is waited for") {
+  start();
+  fs::create_directory(root / "node1");
+  std::ofstream file{root / "node1" / name(1)};
+  file << trace.bytes.substr(0, GENERATE(1001, 8 + 3200)) << std::flush;
+  for (int i = 0; i < 10; ++i) poll(sqtt::kPatience);
+  CHECK(total("waves") == 0);
+  CHECK(errors.empty());
+}
+
 TEST_CASE_METHOD(Watched, "folder: files and folders that are moved or linked in count") {
   write_file(outside / name(1), trace.bytes);
   write_file(outside / name(2), trace.bytes);
@@ -237,6 +294,8 @@ TEST_CASE_METHOD(Watched, "folder: a file written by many appends counts once") 
 
 TEST_CASE_METHOD(Watched, "folder: no file is lost or doubled when the watch queue overflows") {
   write_file(root / name(1), trace.bytes);
+  write_file(outside / "old" / name(7), trace.bytes);
+  std::this_thread::sleep_for(30ms);
   start();
   write_file(root / name(2), trace.bytes);
   poll();
@@ -245,15 +304,16 @@ TEST_CASE_METHOD(Watched, "folder: no file is lost or doubled when the watch que
   closed_unseen << trace.bytes << std::flush;
   flood();
   closed_unseen.close();
+  fs::rename(outside / "old", root / "old");
   write_file(root / name(4), trace.bytes);
   write_file(root / "unseen" / name(5), trace.bytes);
   poll();
   poll(sqtt::kPatience);
-  CHECK(total("executions") == 4);
+  CHECK(total("executions") == 5);
 
   write_file(root / "unseen" / name(6), trace.bytes);  // that folder is now watched
   poll();
-  CHECK(total("instructions") == 5 * instructions);
+  CHECK(total("instructions") == 6 * instructions);
 }
 
 TEST_CASE_METHOD(Watched, "folder: the flood of the test above does overflow the queue") {
