@@ -1,5 +1,19 @@
 accelstat_library(accelstat_collectors
+  dpa/collector.cpp
+  dpa/counters.cpp
+  dpa/cumulative_reader.cpp
+  dpa/device_list.cpp
+  dpa/discover.cpp
+  dpa/doca.cpp
+  dpa/event_log.cpp
+  dpa/event_reader.cpp
+  dpa/roster.cpp
+  dpa/session.cpp
+  pci_address.cpp
   simulated/amd_gpu.cpp
+  simulated/bluefield.cpp
+  simulated/doca_library.cpp
+  simulated/dpa_card.cpp
   simulated/sqtt_chip.cpp
   simulated/sqtt_trace.cpp
   sqtt/decoder.cpp
@@ -16,4 +30,4 @@ accelstat_library(accelstat_collectors
   sqtt/shader_clock.cpp
   sqtt/tally.cpp
   sqtt/trace_name.cpp)
-target_link_libraries(accelstat_collectors PUBLIC accelstat_base)
+target_link_libraries(accelstat_collectors PUBLIC accelstat_base Threads::Threads ${CMAKE_DL_LIBS})

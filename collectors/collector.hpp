@@ -36,6 +36,13 @@ struct Detail {
   std::string_view help;
 };
 
+/// Times that only one collector has, published as accelstat_NAME{device}. A constant, too.
+struct Histogram {
+  std::string_view name;
+  std::span<const double> bounds;  ///< in seconds, rising
+  std::string_view help;
+};
+
 /// A collector's only way out.
 class Sink {
  public:
@@ -47,22 +54,34 @@ class Sink {
   virtual void add(Meter meter, const Owner& owner, const Work& work) = 0;
   /// The thread has ended or, with no thread given, the process and all its threads.
   virtual void end(const Owner& owner) = 0;
+  /// One execution, whose work has also been added. It began at `start_ns` on the device's clock.
+  virtual void span(const Owner& owner, std::uint64_t start_ns, const Work& work) = 0;
 
   virtual void count(const Detail& detail, std::string_view label, std::uint64_t amount) = 0;
+  virtual void observe(const Histogram& histogram, std::uint64_t nanoseconds) = 0;
   virtual void timer_frequency(double hertz) = 0;
 
   /// Work went uncounted. A count of 0 makes the series exist, so that its first rise is seen.
   virtual void loss(std::string_view reason, std::uint64_t count) = 0;
   /// One input was bad, and the collector goes on with the rest.
   virtual void error(const Error& error) = 0;
+  /// This read succeeded for only a part of the device. The state shows it, but nothing is stopped.
+  virtual void hindered(const Error& error) = 0;
 
   /// Call this often during long work, or it looks like a hang. False means: return soon.
   [[nodiscard]] virtual bool heartbeat() = 0;
 };
 
+/// Why a collector is stopped.
+enum class Stop : std::uint8_t {
+  failure,  ///< it will be started again, and should then report what it has missed
+  exit,     ///< for good: leave the device as it was found
+  request,  ///< an operator wants the counters free, whoever started them; count nothing meanwhile
+};
+
 /// One way of measuring one device. Only that device's thread calls it.
 ///
-/// When start() or read() fails, the daemon calls stop() and, after a back-off, start() on the same
+/// When a call fails, the daemon calls stop() and, after a back-off, start() on the same
 /// object. What must not count twice is therefore remembered across stop().
 class Collector {
  public:
@@ -71,8 +90,11 @@ class Collector {
   virtual Result<void> start() = 0;
   /// Reports the work done since the last read.
   virtual Result<void> read(Sink& sink) = 0;
-  /// Gives back all that start() took, even if it failed halfway.
-  virtual void stop() noexcept = 0;
+  /// Clears the hardware's counters, taking them from whoever holds them, and counts on.
+  virtual Result<void> restart(Sink& sink) = 0;
+  /// Reports the last of the work, unless it has failed, and gives back all that start() took. It
+  /// may be called at any time. Every handle is released even if it fails.
+  virtual Result<void> stop(Sink& sink, Stop why) = 0;
 };
 
 /// Whose numbers a device's process and thread ids are.
@@ -100,10 +122,19 @@ struct DeviceInfo {
 struct Offer {
   DeviceInfo device;
   std::string collector;
-  /// The options that `make` uses, in any form. A collector is replaced when they change.
-  std::string options;
-  /// Called on the device's thread.
+  /// Called on the device's thread, as `adapt` is.
   std::function<std::unique_ptr<Collector>()> make;
+  /// Asks a collector from an earlier offer to go on under this one's options. If it cannot, it is
+  /// replaced.
+  std::function<bool(Collector&)> adapt;
+};
+
+/// Something that discovery found and that an operator should know. It is logged once.
+struct Note {
+  std::string text;
+  bool is_warning = false;
+
+  auto operator<=>(const Note&) const = default;
 };
 
 }  // namespace accelstat

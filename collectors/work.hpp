@@ -55,6 +55,8 @@ struct Workload {
   std::string slurm_job_id{};
   std::string pod_uid{};
   std::string container_id{};
+
+  bool operator==(const Workload&) const = default;
 };
 
 /// A process or a thread. The name is raw bytes, and may be empty.
@@ -63,11 +65,22 @@ struct Task {
   std::string_view name{};
 };
 
+/// Where the ledger keeps a thread's totals. A collector that reports thousands of threads at each
+/// poll keeps one for each, to spare the ledger its search. Only the ledger reads or writes it, and
+/// it can tell one that is out of date.
+struct Shortcut {
+  std::uint64_t life = 0;
+  std::uint32_t workload = 0;
+  std::uint32_t process = 0;
+  std::uint32_t thread = 0;
+};
+
 /// Who did some work, as far as it is known. It borrows its text for the length of one call.
 struct Owner {
   std::optional<Task> process{};
   std::optional<Task> thread{};
   const Workload* workload = nullptr;
+  Shortcut* shortcut = nullptr;
 };
 
 }  // namespace accelstat

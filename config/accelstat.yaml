@@ -20,6 +20,18 @@ series:
   # warmup: 1m
 
 collector:
+  dpa:
+    enabled: true
+    counter-type: cumulative  # or event-tracer
+    event-samples: 0
+    rearm-for-new-threads: false
+    # Each of these narrows the choice.
+    # device: ["03:00.0"]
+    # process-id: 0
+    # thread-id: 0
+    # DPA processes have no pid, so their workload is given by their name.
+    workloads:
+      # packet_filter: {namespace: network, pod: filter-0}
   sqtt:
     enabled: true
     # Folders of rocprofv3 output, each as DIR or NAME=DIR.
@@ -28,10 +40,14 @@ collector:
 
 demo:
   enabled: false
+  threads: 32
 
 # These need a restart.
 # runtime:
 #   directory: /run/accelstat
+# control:
+#   socket: /run/accelstat/control.sock
+#   group: operators
 path:
   procfs: /proc
   sysfs: /sys

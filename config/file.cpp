@@ -64,10 +64,7 @@ class Reader {
       const YAML::Node name = entry.first;
       const YAML::Node value = entry.second;
       const std::string key = prefix + name.Scalar();
-      if (const auto [first, is_new] = lines_.emplace(key, name.Mark().line + 1); !is_new) {
-        return fail_on(name,
-                       fmt::format("{} is repeated; it is first on line {}", key, first->second));
-      }
+      if (auto once = check_once(name, key); !once) return once;
       Result<void> read;
       if (const Setting* setting = find_setting(key)) {
         read = read_setting(*setting, name, value);
@@ -86,18 +83,40 @@ class Reader {
 
   Result<void> read_setting(const Setting& setting, const YAML::Node& name,
                             const YAML::Node& value) {
-    const bool is_list = setting.shape == Setting::Shape::list;
-    const bool may_be_empty = is_list && setting.default_text.empty();
+    const bool may_be_empty = setting.is_repeatable() && setting.default_text.empty();
+    if (setting.shape == Setting::Shape::map && value.IsMap()) return read_map(setting, value);
     if (value.IsNull() || (value.IsSequence() && value.size() == 0)) {
       if (!may_be_empty) return fail_on(name, setting.key() + " has no value");
       values_[setting.name] = {};
       return {};
     }
-    if (!is_list || !value.IsSequence()) return read_value(setting, name, value);
+    if (!setting.is_repeatable() || !value.IsSequence()) return read_value(setting, name, value);
     for (const auto& item : value) {
       if (auto read = read_value(setting, item.IsNull() ? name : item, item); !read) return read;
     }
     return {};
+  }
+
+  Result<void> read_map(const Setting& setting, const YAML::Node& map) {
+    values_[setting.name] = {};
+    for (const auto& outer : map) {
+      if (auto once = check_once(outer.first, setting.key() + "." + outer.first.Scalar()); !once)
+        return once;
+      if (!outer.second.IsMap())
+        return fail_on(outer.first, setting.key() + ": expected NAME: {LABEL: VALUE}");
+      for (const auto& inner : outer.second) {
+        const YAML::Node text{fmt::format("{}:{}={}", outer.first.Scalar(), inner.first.Scalar(),
+                                          inner.second.Scalar())};
+        if (auto read = read_value(setting, inner.first, text); !read) return read;
+      }
+    }
+    return {};
+  }
+
+  Result<void> check_once(const YAML::Node& name, const std::string& key) {
+    const auto [first, is_new] = lines_.emplace(key, name.Mark().line + 1);
+    if (is_new) return {};
+    return fail_on(name, fmt::format("{} is repeated; it is first on line {}", key, first->second));
   }
 
   Result<void> read_value(const Setting& setting, const YAML::Node& place,

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 
 #include "base/file.hpp"
 #include "base/text.hpp"
@@ -99,6 +100,49 @@ Result<std::string> parse_telemetry_path(std::string_view text) {
                     text);
   }
   return std::string{text};
+}
+
+Result<std::uint32_t> parse_dpa_id(std::string_view text) {
+  const bool is_hex = lower_case(text).starts_with("0x");
+  const std::string_view digits = text.substr(is_hex ? 2 : 0);
+  std::uint32_t id = 0;
+  const auto [end, error] =
+      std::from_chars(digits.data(), digits.data() + digits.size(), id, is_hex ? 16 : 10);
+  // All ones is how the card is asked for every id.
+  if (error == std::errc{} && end == digits.data() + digits.size() && id != UINT32_MAX) return id;
+  return expected("an id such as 12 or 0xc; leave it out for all", text);
+}
+
+Result<dpa::CounterType> parse_counter_type(std::string_view text) {
+  const auto index = parse_count(text, 0, 1).or_else([&](const Error&) {
+    return parse_choice(text, dpa::kCounterTypeNames);
+  });
+  return index.map([](std::size_t number) { return static_cast<dpa::CounterType>(number); });
+}
+
+Result<void> parse_workload_label(std::string_view text, dpa::Workloads& workloads) {
+  static const std::map<std::string_view, std::string Workload::*> labels{
+      {"namespace", &Workload::pod_namespace},
+      {"pod", &Workload::pod},
+      {"container", &Workload::container},
+      {"unit", &Workload::unit},
+      {"slurm_job_id", &Workload::slurm_job_id}};
+  for (const auto& [label, field] : labels) {
+    const std::size_t at = text.find(fmt::format(":{}=", label));
+    if (at == std::string_view::npos) continue;
+    const std::string name{text.substr(0, at)};
+    if (name.size() > sizeof(dpa::Name)) {
+      return expected("a process name as the card gives it, of at most 17 bytes", name);
+    }
+    std::string& value = workloads[name].*field;
+    if (!value.empty())
+      return fail(Reason::corrupt, "{} of {} is given twice", label, in_quotes(name));
+    value = text.substr(at + label.size() + 2);
+    if (!value.empty()) return {};
+  }
+  return expected(
+      "a process name with a value for one of namespace, pod, container, unit or slurm_job_id",
+      text);
 }
 
 Result<sqtt::WatchedFolder> parse_watched_folder(std::string_view text) {

@@ -22,6 +22,12 @@ Result<std::size_t> parse_choice(std::string_view text, std::span<const std::str
 Result<std::filesystem::path> parse_path(std::string_view text);
 Result<ListenAddress> parse_listen_address(std::string_view text);
 Result<std::string> parse_telemetry_path(std::string_view text);
+/// A DPA process or thread id: decimal, or hexadecimal after 0x.
+Result<std::uint32_t> parse_dpa_id(std::string_view text);
+/// By its name, or by DOCA's number for it.
+Result<dpa::CounterType> parse_counter_type(std::string_view text);
+/// Sets one label of one process name's workload, from `NAME:LABEL=VALUE`.
+Result<void> parse_workload_label(std::string_view text, dpa::Workloads& workloads);
 /// `[NAME=]DIR`.
 Result<sqtt::WatchedFolder> parse_watched_folder(std::string_view text);
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/clock.hpp"
+#include "collectors/dpa/options.hpp"
 #include "collectors/sqtt/discover.hpp"
 #include "config/series.hpp"
 
@@ -28,13 +29,17 @@ struct Settings {
   LogLevel log_level{};
   LogFormat log_format{};
   std::filesystem::path runtime_directory;  ///< empty: it depends on the environment
+  std::filesystem::path control_socket;     ///< empty: in the runtime directory
+  std::string control_group;
   Duration poll_interval{};
   SeriesSettings series;
   std::filesystem::path procfs;
   std::filesystem::path sysfs;
   std::filesystem::path rootfs;
+  dpa::Options dpa;
   sqtt::Options sqtt;
   bool demo = false;
+  std::uint32_t demo_threads = 0;
 };
 
 }  // namespace accelstat

@@ -5,6 +5,7 @@
 
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "collectors/pci_address.hpp"
 #include "config/parse.hpp"
 
 namespace accelstat::config {
@@ -34,6 +35,18 @@ Result<void> set_poll_interval(Settings& settings, Text text) {
   const auto interval = parse_duration(text);
   if (interval == Duration{}) return fail(Reason::corrupt, "must be at least 1ms");
   return store(settings.poll_interval, interval);
+}
+
+Result<void> add_dpa_device(Settings& settings, Text text) {
+  const auto address = parse_pci_address(text);
+  if (!address) {
+    return fail(Reason::corrupt,
+                "expected a PCI address such as 03:00.0 or 0000:03:00.0, but got {}",
+                in_quotes(text));
+  }
+  if (std::ranges::count(settings.dpa.devices, *address) == 0)
+    settings.dpa.devices.push_back(*address);
+  return {};
 }
 
 Result<void> add_sqtt_folder(Settings& settings, Text text) {
@@ -87,6 +100,18 @@ std::vector<Setting> make_table() {
                "/run/accelstat for root, else $XDG_RUNTIME_DIR/accelstat, else /tmp/accelstat-UID.",
        .needs_restart = true,
        .apply = [](Settings& s, Text t) { return store(s.runtime_directory, parse_path(t)); }},
+      {.name = "control.socket",
+       .placeholder = "PATH",
+       .help = "Socket for start, stop, restart, pause and status. Unless set: control.sock in the "
+               "runtime directory.",
+       .needs_restart = true,
+       .apply = [](Settings& s, Text t) { return store(s.control_socket, parse_path(t)); }},
+      {.name = "control.group",
+       .placeholder = "GROUP",
+       .help =
+           "Group, by name or number, that may use the socket, as root and the daemon's user may.",
+       .needs_restart = true,
+       .apply = [](Settings& s, Text t) { return store(s.control_group, Result<Text>{t}); }},
       {.name = "poll.interval",
        .placeholder = "DURATION",
        .default_text = "1s",
@@ -132,6 +157,53 @@ std::vector<Setting> make_table() {
        .help = "Where the host's root is mounted.",
        .needs_restart = true,
        .apply = [](Settings& s, Text t) { return store(s.rootfs, parse_path(t)); }},
+      {.name = "collector.dpa",
+       .shape = Shape::toggle,
+       .default_text = "true",
+       .help = "Count the DPA threads of NVIDIA BlueField and ConnectX cards.",
+       .apply = [](Settings& s, Text t) { return store(s.dpa.enabled, parse_switch(t)); }},
+      {.name = "collector.dpa.device",
+       .shape = Shape::list,
+       .placeholder = "PCI-ADDRESS",
+       .help = "Card to count, such as 03:00.0. Unless set: every capable one.",
+       .apply = add_dpa_device},
+      {.name = "collector.dpa.process-id",
+       .placeholder = "ID",
+       .help = "The only DPA process to arm and count: decimal, or hexadecimal after 0x.",
+       .apply = [](Settings& s, Text t) { return store(s.dpa.counting.process, parse_dpa_id(t)); }},
+      {.name = "collector.dpa.thread-id",
+       .placeholder = "ID",
+       .help = "The only DPA thread to count.",
+       .apply = [](Settings& s, Text t) { return store(s.dpa.counting.thread, parse_dpa_id(t)); }},
+      {.name = "collector.dpa.counter-type",
+       .placeholder = "TYPE",
+       .default_text = "cumulative",
+       .help = "cumulative (0), which is exact, or event-tracer (1), which times each execution.",
+       .apply = [](Settings& s,
+                   Text t) { return store(s.dpa.counting.type, parse_counter_type(t)); }},
+      {.name = "collector.dpa.event-samples",
+       .placeholder = "COUNT",
+       .default_text = "0",
+       .help = "Records in each process's tracer buffer, two for an execution. 0 keeps the card's "
+               "own number.",
+       .apply =
+           [](Settings& s, Text t) {
+             return store(s.dpa.counting.event_samples, parse_count(t, 0, 1U << 20U));
+           }},
+      {.name = "collector.dpa.rearm-for-new-threads",
+       .shape = Shape::yes_no,
+       .default_text = "false",
+       .help = "Stop and start a process's cumulative counters when it gains a thread, for cards "
+               "that would miss it.",
+       .apply =
+           [](Settings& s, Text t) {
+             return store(s.dpa.counting.rearm_for_new_threads, parse_switch(t));
+           }},
+      {.name = "collector.dpa.workloads",
+       .shape = Shape::map,
+       .placeholder = "NAME:LABEL=VALUE",
+       .help = "A workload label for the DPA processes of one name.",
+       .apply = [](Settings& s, Text t) { return parse_workload_label(t, s.dpa.workloads); }},
       {.name = "collector.sqtt",
        .shape = Shape::toggle,
        .default_text = "true",
@@ -147,6 +219,12 @@ std::vector<Setting> make_table() {
        .default_text = "false",
        .help = "Add simulated devices, and open no real one.",
        .apply = [](Settings& s, Text t) { return store(s.demo, parse_switch(t)); }},
+      {.name = "demo.threads",
+       .placeholder = "COUNT",
+       .default_text = "32",
+       .help = "Threads of the simulated BlueField, up to 65536.",
+       .apply = [](Settings& s,
+                   Text t) { return store(s.demo_threads, parse_count(t, 0, 65536)); }},
   };
 }
 

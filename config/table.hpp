@@ -18,7 +18,9 @@ struct Setting {
   enum class Shape : std::uint8_t {
     single,
     list,    ///< a repeatable flag; a list in the file
-    toggle,  ///< --NAME and --no-NAME; the key NAME.enabled in the file
+    map,     ///< a repeatable flag, NAME:KEY=VALUE; NAME: {KEY: VALUE} in the file
+    yes_no,  ///< --NAME and --no-NAME; true or false in the file
+    toggle,  ///< the same for a whole section, whose key is NAME.enabled
   };
 
   std::string_view name;
@@ -29,6 +31,9 @@ struct Setting {
   bool needs_restart = false;
   /// Parses one value into its place. For a list, it appends.
   std::function<Result<void>(Settings&, std::string_view)> apply;
+
+  [[nodiscard]] bool is_switch() const { return shape == Shape::yes_no || shape == Shape::toggle; }
+  [[nodiscard]] bool is_repeatable() const { return shape == Shape::list || shape == Shape::map; }
 
   /// Its path in the file.
   [[nodiscard]] std::string key() const {

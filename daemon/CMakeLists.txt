@@ -1,14 +1,24 @@
 accelstat_library(accelstat_daemon
+  cli/child.cpp
   cli/columns.cpp
   cli/command_line.cpp
   cli/console.cpp
+  cli/control.cpp
   cli/recordings.cpp
   cli/replay.cpp
+  cli/results.cpp
+  cli/stat.cpp
   cli/totals_json.cpp
   cli/totals_table.cpp
+  control/controller.cpp
+  control/holds.cpp
+  control/protocol.cpp
+  control/server.cpp
+  control/socket.cpp
   daemon.cpp
   devices/device.cpp
   devices/device_thread.cpp
+  devices/discovery.cpp
   devices/fleet.cpp
   devices/recorder.cpp
   devices/runner.cpp

@@ -1,13 +1,16 @@
 #include "daemon/daemon.hpp"
 
+#include <algorithm>
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <csignal>
 #include <cstdlib>
 
+#include "daemon/control/server.hpp"
+#include "daemon/devices/discovery.hpp"
 #include "daemon/devices/fleet.hpp"
-#include "daemon/devices/sources.hpp"
 #include "daemon/http/routes.hpp"
 #include "daemon/http/server.hpp"
 #include "daemon/log.hpp"
@@ -24,7 +27,7 @@ using boost::system::error_code;
 constexpr Duration kStartGrace = 1s;
 constexpr Duration kStopGrace = 3s;
 
-/// The event loop: signals, the fleet's upkeep and HTTP. Nothing on it waits for a device.
+/// The event loop: signals, the fleet's upkeep, HTTP and control. Nothing on it waits for a device.
 class Daemon {
  public:
   explicit Daemon(config::Configuration configuration) : configuration_(std::move(configuration)) {}
@@ -35,21 +38,33 @@ class Daemon {
       if (!bound) return Failure{bound.error()};
       addresses_.push_back(*bound);
     }
+    if (auto bound = control_.listen(control_socket(settings()), settings().control_group); !bound)
+      return bound;
     log::info("starting", {{"version", version()}});
     if (settings().demo) log::info("demo mode: the devices marked simulated are not real");
     wait_for_signal();
+    discovery_.configure(settings());
     update_devices();
+    watch_pauses();
     serve_when_settled(Clock::now() + kStartGrace);
     loop_.run();
 
-    const bool all_ended = fleet_.shut_down(Clock::now() + kStopGrace);
-    // Destructors would wait for a stuck device, and exit() for a stuck log.
-    if (!log::flush(Clock::now() + 500ms) || !all_ended) std::_Exit(EXIT_SUCCESS);
+    shut_down();
     return {};
   }
 
  private:
   [[nodiscard]] const Settings& settings() const { return configuration_.settings(); }
+
+  void shut_down() {
+    control_.close();
+    const Time deadline = Clock::now() + kStopGrace;
+    discovery_.request_stop();
+    const bool devices_ended = fleet_.shut_down(deadline);
+    const bool all_ended = discovery_.wait_until(deadline) && devices_ended;
+    // Destructors would wait for a stuck thread, and exit() for a stuck log.
+    if (!log::flush(Clock::now() + 500ms) || !all_ended) std::_Exit(EXIT_SUCCESS);
+  }
 
   template <class Action>
   void after(Duration time, Action action) {
@@ -60,11 +75,14 @@ class Daemon {
   /// Collectors take their baseline at the first poll. Whoever has had an answer from us should be
   /// able to rely on it that their work counts from then on.
   void serve_when_settled(Time deadline) {
-    if (!fleet_.is_settled() && Clock::now() < deadline) {
+    const bool settled =
+        has_looked_ && std::ranges::all_of(fleet_.views(Clock::now()), &DeviceView::settled);
+    if (!settled && Clock::now() < deadline) {
       after(2ms, [this, deadline] { serve_when_settled(deadline); });
       return;
     }
     server_.start();
+    control_.start();
     for (const std::string& address : addresses_) {
       log::info("listening", {{"address", address},
                               {"metrics", "http://" + address + settings().telemetry_path}});
@@ -79,12 +97,28 @@ class Daemon {
   }
 
   void update_devices() {
-    const std::vector<Offer> offers = discover(settings());
-    if (std::exchange(has_devices_, !offers.empty()) && offers.empty()) {
+    has_looked_ = discovery_.has_looked();
+    const std::vector<Offer> offers = discovery_.offers(settings());
+    if (has_looked_ && std::exchange(has_devices_, !offers.empty()) && offers.empty()) {
       log::info("no device found; staying up and ready",
                 {{"hint", "watch traces with --collector.sqtt.directory, or try --demo"}});
     }
     fleet_.update(offers, settings(), Clock::now());
+  }
+
+  /// Nothing signals that a pause's holder has gone, so look, but only while there are pauses.
+  void watch_pauses() {
+    if (!controller_.expire_pauses()) return;
+    pause_timer_.expires_after(50ms);
+    pause_timer_.async_wait([this](error_code cancelled) {
+      if (!cancelled) watch_pauses();
+    });
+  }
+
+  control::Pending obey(const control::Request& request) {
+    control::Pending pending = controller_.begin(request);
+    watch_pauses();
+    return pending;
   }
 
   void wait_for_signal() {
@@ -110,6 +144,7 @@ class Daemon {
     for (const std::string_view name : *waiting) {
       log::warn("this change needs a restart", {{"setting", name}});
     }
+    discovery_.configure(settings());
     update_devices();
     log::info("settings reloaded");
   }
@@ -123,12 +158,20 @@ class Daemon {
   config::Configuration configuration_;
   bool last_reload_succeeded_ = true;
   bool has_devices_ = true;
+  bool has_looked_ = false;
   std::vector<std::string> addresses_;
 
   boost::asio::io_context loop_{1};
   boost::asio::signal_set signals_{loop_, SIGHUP, SIGINT, SIGTERM};
   boost::asio::steady_timer timer_{loop_};
+  boost::asio::steady_timer pause_timer_{loop_};
   Fleet fleet_;
+  Discovery discovery_{surveyors(),
+                       [this] { boost::asio::post(loop_, [this] { update_devices(); }); }};
+  control::Controller controller_{fleet_, runtime_directory(settings()),
+                                  [this] { return discovery_.notes(); }};
+  control::Server control_{loop_,
+                           [this](const control::Request& request) { return obey(request); }};
   http::Routes routes_;
   http::Server server_{loop_, [this](const http::Request& request) { return answer(request); }};
 };
@@ -140,7 +183,7 @@ Result<void> run_daemon(config::Configuration configuration) {
   log::configure(settings.log_level, settings.log_format);
   std::ignore = std::signal(SIGPIPE, SIG_IGN);  // whoever reads the log may go away
 
-  const auto lock = lock_runtime_directory(runtime_directory(settings.runtime_directory));
+  const auto lock = lock_runtime_directory(runtime_directory(settings));
   if (!lock) return Failure{lock.error()};
   return Daemon{std::move(configuration)}.run();
 }

@@ -3,33 +3,48 @@
 
 #include "daemon/cli/command_line.hpp"
 #include "daemon/cli/console.hpp"
+#include "daemon/cli/control.hpp"
 #include "daemon/cli/replay.hpp"
+#include "daemon/cli/stat.hpp"
 #include "daemon/daemon.hpp"
 #include "daemon/log.hpp"
 
 namespace accelstat::cli {
 namespace {
 
-Exit run(const PrintCommand& command) { return print(command.text); }
+using config::Configuration;
 
-Exit run(const DaemonCommand& command) {
-  auto configuration = config::Configuration::load(command.config_file, command.flags);
-  if (!configuration) return complain(configuration.error(), Exit::usage);
+Exit run(const PrintCommand& command, const Configuration& /*unused*/) {
+  return print(command.text);
+}
+Exit run(const ReplayCommand& command, const Configuration& /*unused*/) { return replay(command); }
+
+Exit run(const StatCommand& command, const Configuration& configuration) {
+  return stat(command, configuration.settings());
+}
+
+int run(const ControlCommand& command, const Configuration& configuration) {
+  return control_daemon(command, configuration.settings());
+}
+
+Exit run(const DaemonCommand& command, const Configuration& configuration) {
   if (command.check_only) return print("The configuration is valid.\n");
-
-  const auto served = run_daemon(*std::move(configuration));
+  const auto served = run_daemon(configuration);
   if (served) return Exit::done;
   log::error("cannot start", {{"err", served.error().message}});
   log::flush(Clock::now() + std::chrono::seconds{3});
   return Exit::failed;
 }
 
-Exit run(const ReplayCommand& command) { return replay(command); }
-
-Exit run(std::span<const char* const> arguments) {
-  const auto command = parse_command_line(arguments);
-  if (!command) return complain(command.error(), Exit::usage);
-  return std::visit([](const auto& each) { return run(each); }, *command);
+int run(std::span<const char* const> arguments) {
+  const auto line = parse_command_line(arguments);
+  const auto configuration = line.and_then([](const CommandLine& parsed) {
+    return Configuration::load(parsed.config_file, parsed.flags);
+  });
+  if (!configuration) return static_cast<int>(complain(configuration.error(), Exit::usage));
+  return std::visit(
+      [&](const auto& command) { return static_cast<int>(run(command, *configuration)); },
+      line->command);
 }
 
 }  // namespace
@@ -38,7 +53,7 @@ Exit run(std::span<const char* const> arguments) {
 int main(int argc, char** argv) {
   namespace cli = accelstat::cli;
   try {
-    return static_cast<int>(cli::run({argv, static_cast<std::size_t>(argc)}));
+    return cli::run({argv, static_cast<std::size_t>(argc)});
   } catch (const std::exception& error) {
     return static_cast<int>(
         cli::complain({accelstat::Reason::failed, error.what()}, cli::Exit::failed));

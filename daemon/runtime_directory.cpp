@@ -28,15 +28,20 @@ bool is_ours(const std::filesystem::path& folder) {
 
 }  // namespace
 
-std::filesystem::path runtime_directory(const std::filesystem::path& configured) {
-  if (!configured.empty()) return configured;
+std::filesystem::path runtime_directory(const Settings& settings) {
+  if (!settings.runtime_directory.empty()) return settings.runtime_directory;
   // systemd gives a list.
   if (const std::string list = environment("RUNTIME_DIRECTORY"); !list.empty()) {
     return list.substr(0, list.find(':'));
   }
-  if (::geteuid() == 0) return "/run/accelstat";
+  if (::geteuid() == 0) return kSystemRuntimeDirectory;
   const std::filesystem::path user = environment("XDG_RUNTIME_DIR");
   return user.empty() ? folder_in_tmp() : user / "accelstat";
+}
+
+std::filesystem::path control_socket(const Settings& settings) {
+  return settings.control_socket.empty() ? runtime_directory(settings) / "control.sock"
+                                         : settings.control_socket;
 }
 
 Result<Descriptor> lock_runtime_directory(const std::filesystem::path& folder) {

@@ -4,11 +4,15 @@
 
 #include "base/file.hpp"
 #include "base/result.hpp"
+#include "config/settings.hpp"
 
 namespace accelstat {
 
-/// `configured` or, if that is empty, the default for this user and environment.
-std::filesystem::path runtime_directory(const std::filesystem::path& configured);
+inline constexpr const char* kSystemRuntimeDirectory = "/run/accelstat";
+
+/// As set or, failing that, the default for this user and environment.
+std::filesystem::path runtime_directory(const Settings& settings);
+std::filesystem::path control_socket(const Settings& settings);
 
 /// Makes the folder and locks it against a second daemon, for as long as the descriptor is open.
 /// The kernel releases the lock however we end, so there is never a stale one.

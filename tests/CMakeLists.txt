@@ -3,10 +3,7 @@ find_package(rapidcheck REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 include(Catch)
 
-# Stands in for a file system that has stopped answering.
-add_library(hung_mount MODULE e2e/hung_mount.cpp)
-set_target_properties(hung_mount PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS ""
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_subdirectory(stand_ins)
 
 add_library(test_support OBJECT
   support/client.cpp
@@ -33,6 +30,8 @@ endfunction()
 
 accelstat_tests(unit
   base/text_test.cpp
+  collectors/dpa/cumulative_test.cpp
+  collectors/dpa/tracer_test.cpp
   collectors/sqtt/captures_test.cpp
   collectors/sqtt/decoder_test.cpp
   collectors/sqtt/folder_collector_test.cpp
@@ -48,10 +47,33 @@ add_dependencies(unit_tests accelstat)
 accelstat_tests(threaded
   daemon/fleet_test.cpp
   daemon/server_test.cpp
+  e2e/control_test.cpp
   e2e/daemon_test.cpp
+  e2e/dpa_test.cpp
   e2e/prometheus_test.cpp
   e2e/replay_test.cpp)
-add_dependencies(threaded_tests accelstat hung_mount)
+add_dependencies(threaded_tests accelstat stand_ins)
 
-add_executable(benchmarks bench/main.cpp bench/sqtt_bench.cpp support/files.cpp)
-target_link_libraries(benchmarks PRIVATE accelstat_daemon OpenSSL::Crypto)
+add_executable(benchmarks
+  bench/dpa_bench.cpp
+  bench/main.cpp
+  bench/sqtt_bench.cpp
+  bench/stock.cpp
+  support/client.cpp
+  support/files.cpp)
+target_link_libraries(benchmarks PRIVATE accelstat_daemon OpenSSL::Crypto PkgConfig::deflate)
+
+# The baseline exporter lies beside the reference data, and is built as its header says.
+set(reference_data "$ENV{ACCELSTAT_REFERENCE_DATA}")
+if(NOT reference_data)
+  set(reference_data ../shared/data)
+endif()
+get_filename_component(stock ${reference_data}/../bench/stock_exporter.cpp ABSOLUTE
+  BASE_DIR ${PROJECT_SOURCE_DIR})
+if(EXISTS ${stock})
+  add_executable(stock_exporter ${stock})
+  target_compile_options(stock_exporter PRIVATE -O2)
+  target_link_libraries(stock_exporter PRIVATE prometheus-cpp-pull PkgConfig::prometheus)
+  add_dependencies(benchmarks stock_exporter)
+  set_target_properties(stock_exporter PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()

@@ -37,16 +37,15 @@ TEST_CASE("docs: metrics.md lists the code's metrics") {
 }
 
 TEST_CASE("docs: settings.md lists the code's settings") {
-  using Shape = config::Setting::Shape;
   std::string table = "| Flag | Default | Meaning |\n|---|---|---|\n";
   for (const config::Setting& setting : config::table()) {
-    const std::string flag = setting.shape == Shape::toggle
+    const std::string flag = setting.is_switch()
                                  ? fmt::format("`--{0}`, `--no-{0}`", setting.name)
                                  : fmt::format("`--{}={}`", setting.name, setting.placeholder);
     table +=
         fmt::format("| {} | {} | {}{}{} |\n", flag,
                     setting.default_text.empty() ? "" : fmt::format("`{}`", setting.default_text),
-                    setting.help, setting.shape == Shape::list ? " Repeatable." : "",
+                    setting.help, setting.is_repeatable() ? " Repeatable." : "",
                     setting.needs_restart ? " A change needs a restart." : "");
   }
   check_table("settings.md", table);

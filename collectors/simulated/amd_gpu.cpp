@@ -31,7 +31,8 @@ class AmdGpu final : public Collector {
     return {};
   }
 
-  void stop() noexcept override {}
+  Result<void> restart(Sink& /*sink*/) override { return {}; }
+  Result<void> stop(Sink& /*sink*/, Stop /*why*/) override { return {}; }
 
  private:
   void play_round(Sink& sink) {
@@ -74,7 +75,8 @@ Offer amd_gpu(const std::function<Time()>& now) {
                           .model = "Simulated gfx9 GPU",
                           .id_space = IdSpace::recorded,
                           .simulated = true};
-  return {device, std::string{sqtt::kName}, "", [now] { return std::make_unique<AmdGpu>(now); }};
+  return {device, std::string{sqtt::kName}, [now] { return std::make_unique<AmdGpu>(now); },
+          [](Collector& running) { return dynamic_cast<AmdGpu*>(&running) != nullptr; }};
 }
 
 }  // namespace accelstat::simulated

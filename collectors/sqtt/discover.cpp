@@ -20,8 +20,9 @@ std::vector<Offer> discover(const Options& options) {
   std::vector<Offer> offers;
   if (!options.enabled) return offers;
   for (const WatchedFolder& folder : options.folders) {
-    offers.push_back({recorded_device(folder.name), std::string{kName}, folder.path,
-                      [path = folder.path] { return make_folder_collector(path); }});
+    offers.push_back({recorded_device(folder.name), std::string{kName},
+                      [=] { return make_folder_collector(folder.path); },
+                      [=](const Collector& running) { return watches(running, folder.path); }});
   }
   return offers;
 }

@@ -44,6 +44,7 @@ class FolderCollector final : public Collector, private FolderWatch::Listener {
       : root_(std::move(root)), now_(std::move(now)) {}
 
   Result<void> start() override {
+    if (std::exchange(was_stopped_, false)) born_ns_ = date_ns();
     auto watch = FolderWatch::open(root_);
     if (!watch) {
       taking_baseline_ = false;  // what comes later is told apart by its date
@@ -72,7 +73,26 @@ class FolderCollector final : public Collector, private FolderWatch::Listener {
     return {};
   }
 
-  void stop() noexcept override { watch_.reset(); }
+  /// Files have no counters to clear.
+  Result<void> restart(Sink& /*sink*/) override { return {}; }
+
+  Result<void> stop(Sink& sink, Stop why) override {
+    if (watch_ && why != Stop::failure) {
+      // The last chance for the files that were to get a second look.
+      for (auto& [path, pending] : pending_) {
+        if (pending.doubted) pending.due = now_();
+      }
+      std::ignore = read(sink);
+    }
+    watch_.reset();
+    if (why == Stop::request) {
+      pending_.clear();
+      taking_baseline_ = was_stopped_ = true;
+    }
+    return {};
+  }
+
+  [[nodiscard]] const fs::path& root() const { return root_; }
 
  private:
   bool heartbeat() override { return sink_->heartbeat(); }
@@ -204,6 +224,7 @@ class FolderCollector final : public Collector, private FolderWatch::Listener {
   std::function<Time()> now_;
   std::int64_t born_ns_ = date_ns();
   bool taking_baseline_ = true;
+  bool was_stopped_ = false;
   Sink* sink_ = nullptr;  ///< valid during read()
 
   std::optional<FolderWatch> watch_;
@@ -217,6 +238,11 @@ class FolderCollector final : public Collector, private FolderWatch::Listener {
 
 std::unique_ptr<Collector> make_folder_collector(fs::path root, std::function<Time()> now) {
   return std::make_unique<FolderCollector>(std::move(root), std::move(now));
+}
+
+bool watches(const Collector& collector, const fs::path& root) {
+  const auto* folder = dynamic_cast<const FolderCollector*>(&collector);
+  return folder != nullptr && folder->root() == root;
 }
 
 }  // namespace accelstat::sqtt

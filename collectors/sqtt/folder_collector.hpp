@@ -21,4 +21,7 @@ inline constexpr Duration kScanInterval = std::chrono::seconds{30};
 std::unique_ptr<Collector> make_folder_collector(std::filesystem::path root,
                                                  std::function<Time()> now = Clock::now);
 
+/// Whether `collector` is such a one, of this folder.
+bool watches(const Collector& collector, const std::filesystem::path& root);
+
 }  // namespace accelstat::sqtt

@@ -16,6 +16,22 @@ using config::Setting;
 
 constexpr std::array<std::string_view, 3> kFormats{"table", "json", "prometheus"};
 
+/// The flags of NVIDIA's DPA telemetry sample that are settings of ours.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kSampleFlags{{
+    {"pci-addr", "collector.dpa.device"},
+    {"counter-type", "collector.dpa.counter-type"},
+    {"event-samples", "collector.dpa.event-samples"},
+    {"process-id", "collector.dpa.process-id"},
+    {"thread-id", "collector.dpa.thread-id"},
+}};
+
+/// By control::Verb.
+constexpr std::array<const char*, 5> kVerbHelp{
+    "Show each device's collectors, their state, and why.",
+    "Count again after a stop or a timed pause.", "Release the counters until they are started.",
+    "Clear the hardware's counters, and count on.",
+    "Lend the counters: --for DURATION, or -- COMMAND..."};
+
 /// Gives each flag a line, with its help below: the names are too long for two columns.
 class HelpFormatter final : public CLI::Formatter {
  public:
@@ -54,9 +70,9 @@ CLI::Option* add_value_flag(CLI::App& app, std::string_view name, std::string_vi
 
 void add_setting(CLI::App& app, const Setting& setting) {
   std::string help{setting.help};
-  if (setting.shape == Setting::Shape::list) help += " Repeatable.";
+  if (setting.is_repeatable()) help += " Repeatable.";
   if (!setting.default_text.empty()) help += fmt::format(" (default: {})", setting.default_text);
-  if (setting.shape == Setting::Shape::toggle) {
+  if (setting.is_switch()) {
     app.add_flag(fmt::format("--{0},!--no-{0}", setting.name))->description(help);
   } else {
     add_value_flag(app, setting.name, setting.placeholder, help);
@@ -67,67 +83,184 @@ const std::vector<std::string>& given(const CLI::App& app, std::string_view name
   return app.get_option(fmt::format("--{}", name))->results();
 }
 
-/// CLI11 takes the next argument for a flag's value even if that is another flag.
-Result<void> check_values(const CLI::App& app) {
-  for (const CLI::Option* option : app.parse_order()) {
-    const auto is_flag = [](const std::string& value) { return value.starts_with("--"); };
-    if (std::ranges::any_of(option->results(), is_flag)) {
-      return fail(Reason::corrupt, "{} has no value", option->get_name());
-    }
-  }
-  return {};
+/// The last value of a flag, if it was given.
+std::optional<std::string> last(const CLI::App& app, std::string_view name) {
+  const auto& texts = given(app, name);
+  return texts.empty() ? std::nullopt : std::optional{texts.back()};
 }
 
-/// Names the first argument that `app` does not know, if there is one.
-Result<void> check_extras(const CLI::App& app) {
-  std::vector<std::string> extras = app.remaining();
-  std::erase(extras, "--");
-  if (extras.empty()) return {};
-  const std::string word = extras.front().substr(0, extras.front().find('='));
-  const bool is_flag = word.starts_with('-');
+const Setting& setting_named(std::string_view name) {
+  return *std::ranges::find(config::table(), name, &Setting::name);
+}
+
+/// The settings' flags may stand on either side of a command.
+CLI::App& add_command(CLI::App& app, std::string_view name, const std::string& help,
+                      const std::string& formats) {
+  CLI::App& command = *app.add_subcommand(std::string{name}, help)->fallthrough();
+  add_value_flag(command, "format", "FORMAT", "table (the default)" + formats);
+  return command;
+}
+
+void add_arguments(CLI::App& command, const std::string& name, const std::string& help) {
+  command.add_option(name)->description(help)->expected(0, -1)->allow_extra_args();
+}
+
+void add_commands(CLI::App& app) {
+  for (std::size_t verb = 0; verb < kVerbHelp.size(); ++verb) {
+    CLI::App& command =
+        add_command(app, control::kVerbNames.at(verb), kVerbHelp.at(verb), " or json.");
+    add_arguments(command, "DEVICE",
+                  "As status names it; a PCI address may be short. None means all.");
+    add_value_flag(command, "collector", "NAME", "Only this collector.");
+    command.footer(
+        "The daemon is found by --runtime.directory, --control.socket or --config.file.");
+  }
+  add_value_flag(*app.get_subcommand("pause"), "for", "DURATION",
+                 "How long. With a command too, whichever ends first.");
+
+  CLI::App& stat = add_command(app, "stat", "Measure the DPA for a while, with no daemon.",
+                               ", json or prometheus.");
+  add_value_flag(stat, "for", "DURATION", "How long to measure. (default: 2s)");
+  add_value_flag(stat, "sample-run-time", "MILLISECONDS", "The same, as NVIDIA's sample takes it.");
+  for (const auto& [flag, name] : kSampleFlags) {
+    add_value_flag(stat, flag, setting_named(name).placeholder,
+                   std::string{setting_named(name).help});
+  }
+  stat.footer("It also takes --demo, --config.file and the --collector.dpa.* flags.");
+
+  add_arguments(
+      add_command(app, "replay", "Print the totals of recorded traces.", ", json or prometheus."),
+      "PATH", "A trace, or a folder to search for .att files.");
+  app.require_subcommand(0, 1);
+}
+
+/// Names the first argument that is not known, or flag that has no value.
+Result<void> check_arguments(const CLI::App& app, const CLI::App& command) {
   std::vector<std::string> known;
-  for (const CLI::Option* option : app.get_options()) {
-    for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
+  for (const CLI::App* part : {&command, &app}) {
+    for (const CLI::Option* option : part->get_options()) {
+      // CLI11 takes the next argument for a flag's value even if that is another flag.
+      if (std::ranges::any_of(option->results(),
+                              [](const std::string& text) { return text.starts_with("--"); })) {
+        return fail(Reason::corrupt, "{} has no value", option->get_name());
+      }
+      for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
+    }
   }
-  if (is_flag) {
-    return fail(Reason::corrupt, "unknown flag {}; did you mean {}?", word, nearest(word, known));
-  }
+  const std::vector<std::string> extras = app.remaining(true);
+  if (extras.empty()) return {};
+  const std::string flag = extras.front().substr(0, extras.front().find('='));
+  if (flag.starts_with('-'))
+    return fail(Reason::corrupt, "unknown flag {}; did you mean {}?", flag, nearest(flag, known));
   return fail(Reason::corrupt, "unknown command {}; see accelstat --help",
               in_quotes(extras.front()));
 }
 
-Result<Command> daemon_command(const CLI::App& app) {
-  DaemonCommand command;
-  if (const auto& files = given(app, "config.file"); !files.empty())
-    command.config_file = files.back();
-  command.check_only = !given(app, "config.check").empty();
-  for (const Setting& setting : config::table()) {
-    const auto& texts = given(app, setting.name);
-    if (texts.empty()) continue;
-    command.flags[setting.name] =
-        setting.shape == Setting::Shape::list ? texts : std::vector{texts.back()};
-  }
-  return command;
+void add_values(config::Values& flags, const Setting& setting,
+                const std::vector<std::string>& texts) {
+  if (!texts.empty())
+    flags[setting.name] = setting.is_repeatable() ? texts : std::vector{texts.back()};
 }
 
-Result<Command> replay_command(const CLI::App& app, const CLI::App& replay) {
+Result<Format> format_of(const CLI::App& command, std::size_t choices) {
+  const auto format = config::parse_choice(last(command, "format").value_or("table"),
+                                           std::span{kFormats}.first(choices));
+  if (!format) return fail_at("--format", format.error());
+  return static_cast<Format>(*format);
+}
+
+/// Absent if the flag is.
+Result<std::optional<Duration>> duration_of(const CLI::App& command) {
+  const auto text = last(command, "for");
+  if (!text) return std::nullopt;
+  const auto duration = config::parse_duration(*text);
+  if (!duration) return fail_at("--for", duration.error());
+  if (*duration == Duration{}) return fail(Reason::corrupt, "--for: must be at least 1ms");
+  return *duration;
+}
+
+Result<Command> replay_command(const CLI::App& app, const CLI::App& replay,
+                               std::vector<std::string> paths) {
   if (!app.parse_order().empty()) {
     return fail(Reason::corrupt, "{} is for the daemon, not for replay",
                 app.parse_order().front()->get_name());
   }
-  const auto& paths = replay.get_option("PATH")->results();
+  const auto& before = replay.get_option("PATH")->results();
+  paths.insert(paths.begin(), before.begin(), before.end());
   if (paths.empty()) return fail(Reason::corrupt, "replay needs at least one file or folder");
-  const auto& formats = given(replay, "format");
-  const auto format =
-      config::parse_choice(formats.empty() ? kFormats[0] : formats.back(), kFormats);
-  if (!format) return fail_at("--format", format.error());
-  return ReplayCommand{{paths.begin(), paths.end()}, static_cast<Format>(*format)};
+  return format_of(replay, 3).map([&](Format format) -> Command {
+    return ReplayCommand{{paths.begin(), paths.end()}, format};
+  });
+}
+
+Result<Command> stat_command(const CLI::App& stat, config::Values& flags) {
+  for (const auto& [flag, name] : kSampleFlags) {
+    Settings checked;
+    for (const std::string& text : given(stat, flag)) {
+      const auto applied = setting_named(name).apply(checked, text);
+      if (!applied) return fail_at(fmt::format("--{}", flag), applied.error());
+    }
+    add_values(flags, setting_named(name), given(stat, flag));
+  }
+  const auto milliseconds =
+      config::parse_count(last(stat, "sample-run-time").value_or("2000"), 0, UINT32_MAX);
+  if (!milliseconds) return fail_at("--sample-run-time", milliseconds.error());
+  const auto duration = duration_of(stat);
+  if (!duration) return Failure{duration.error()};
+  return format_of(stat, 3).map([&](Format format) -> Command {
+    return StatCommand{duration->value_or(std::chrono::milliseconds{*milliseconds}), format};
+  });
+}
+
+Result<Command> control_command(const CLI::App& command, const std::vector<std::string>& program) {
+  const auto verb = static_cast<control::Verb>(
+      config::parse_choice(command.get_name(), control::kVerbNames).value());
+  control::Request request{verb, command.get_option("DEVICE")->results(),
+                           last(command, "collector").value_or("")};
+  if (verb == control::Verb::pause) {
+    const auto duration = duration_of(command);
+    if (!duration) return Failure{duration.error()};
+    request.duration = *duration;
+    request.hold = !program.empty();
+    if (!request.duration && !request.hold)
+      return fail(Reason::corrupt, "pause needs --for DURATION, or -- COMMAND");
+  }
+  return format_of(command, 2).map([&](Format format) -> Command {
+    return ControlCommand{request, format, program};
+  });
+}
+
+/// `rest` is what follows "--".
+Result<CommandLine> interpret(const CLI::App& app, const std::vector<std::string>& rest) {
+  const CLI::App& chosen = app.get_subcommands().empty() ? app : *app.get_subcommands().front();
+  if (auto checked = check_arguments(app, chosen); !checked) return Failure{checked.error()};
+  if (last(app, "version"))
+    return CommandLine{PrintCommand{fmt::format("accelstat {}\n", version())}};
+  const std::string& name = chosen.get_name();
+  if (!rest.empty() && name != "pause" && name != "replay") {
+    return fail(Reason::corrupt, "only pause and replay take arguments after --");
+  }
+
+  config::Values flags;
+  for (const Setting& setting : config::table())
+    add_values(flags, setting, given(app, setting.name));
+  const bool check_only = last(app, "config.check").has_value();
+  const auto command = [&]() -> Result<Command> {
+    if (&chosen == &app) return DaemonCommand{check_only};
+    if (check_only) return fail(Reason::corrupt, "--config.check does not go with {}", name);
+    if (name == "replay") return replay_command(app, chosen, rest);
+    return name == "stat" ? stat_command(chosen, flags) : control_command(chosen, rest);
+  }();
+  if (!command) return Failure{command.error()};
+  return CommandLine{*command, last(app, "config.file").value_or(""), flags};
 }
 
 }  // namespace
 
-Result<Command> parse_command_line(std::span<const char* const> arguments) {
-  for (const std::string_view argument : arguments) {
+Result<CommandLine> parse_command_line(std::span<const char* const> arguments) {
+  const std::span ours{arguments.begin(), std::ranges::find(arguments, std::string_view{"--"})};
+  const auto rest = arguments.subspan(std::min(ours.size() + 1, arguments.size()));
+  for (const std::string_view argument : ours) {
     // CLI11 would take the next argument for its value.
     if (argument.starts_with("--") && argument.find('=') == argument.size() - 1) {
       return fail(Reason::corrupt, "{} has no value", argument.substr(0, argument.size() - 1));
@@ -143,29 +276,16 @@ Result<Command> parse_command_line(std::span<const char* const> arguments) {
                  "YAML file of settings. A flag replaces the file's value.");
   app.add_flag("--config.check")->description("Check the file and the flags, then exit.");
   for (const Setting& setting : config::table()) add_setting(app, setting);
-
-  CLI::App& replay = *app.add_subcommand("replay", "Print the totals of recorded traces.");
-  replay.add_option("PATH")
-      ->description("A trace, or a folder to search for .att files.")
-      ->expected(0, -1)
-      ->allow_extra_args();
-  add_value_flag(replay, "format", "FORMAT", "table (the default), json or prometheus.");
+  add_commands(app);
 
   try {
-    app.parse(static_cast<int>(arguments.size()), arguments.data());
+    app.parse(static_cast<int>(ours.size()), ours.data());
   } catch (const CLI::CallForHelp&) {
-    return PrintCommand{app.help()};
+    return CommandLine{PrintCommand{app.help()}};
   } catch (const CLI::ParseError& error) {
     return fail(Reason::corrupt, "{}; see accelstat --help", error.what());
   }
-  return check_values(app)
-      .and_then([&] { return check_extras(app); })
-      .and_then([&] { return check_extras(replay); })
-      .and_then([&]() -> Result<Command> {
-        if (!given(app, "version").empty())
-          return PrintCommand{fmt::format("accelstat {}\n", version())};
-        return replay.parsed() ? replay_command(app, replay) : daemon_command(app);
-      });
+  return interpret(app, {rest.begin(), rest.end()});
 }
 
 }  // namespace accelstat::cli

@@ -1,14 +1,16 @@
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <span>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "base/clock.hpp"
 #include "base/result.hpp"
 #include "config/table.hpp"
+#include "daemon/cli/results.hpp"
+#include "daemon/control/protocol.hpp"
 
 namespace accelstat::cli {
 
@@ -18,21 +20,36 @@ struct PrintCommand {
 };
 
 struct DaemonCommand {
-  std::filesystem::path config_file;
   bool check_only = false;
-  config::Values flags;
 };
-
-enum class Format : std::uint8_t { table, json, prometheus };
 
 struct ReplayCommand {
   std::vector<std::filesystem::path> paths;
   Format format = Format::table;
 };
 
-using Command = std::variant<PrintCommand, DaemonCommand, ReplayCommand>;
+struct StatCommand {
+  Duration duration;
+  Format format = Format::table;
+};
+
+/// status, start, stop, restart and pause.
+struct ControlCommand {
+  control::Request request;
+  Format format = Format::table;
+  std::vector<std::string> program{};  ///< to run during a pause
+};
+
+using Command =
+    std::variant<PrintCommand, DaemonCommand, ReplayCommand, StatCommand, ControlCommand>;
+
+struct CommandLine {
+  Command command;
+  std::filesystem::path config_file{};
+  config::Values flags{};
+};
 
 /// `arguments` begins with the program's name.
-Result<Command> parse_command_line(std::span<const char* const> arguments);
+Result<CommandLine> parse_command_line(std::span<const char* const> arguments);
 
 }  // namespace accelstat::cli

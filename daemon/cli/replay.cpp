@@ -1,22 +1,14 @@
 #include "daemon/cli/replay.hpp"
 
-#include <limits>
-
 #include "collectors/sqtt/decoder.hpp"
 #include "collectors/sqtt/discover.hpp"
 #include "collectors/sqtt/file_reporter.hpp"
 #include "collectors/sqtt/report.hpp"
 #include "daemon/cli/recordings.hpp"
-#include "daemon/cli/totals_json.hpp"
-#include "daemon/cli/totals_table.hpp"
 #include "daemon/devices/recorder.hpp"
-#include "daemon/metrics/page.hpp"
 
 namespace accelstat::cli {
 namespace {
-
-/// No limit and no warm-up. Time never advances in a replay, so nothing ends either.
-constexpr SeriesSettings kKeepEverything{.limit = std::numeric_limits<std::size_t>::max() / 2};
 
 /// Runs recordings through the daemon's own decoder, reporter and ledger.
 class Replay {
@@ -69,11 +61,6 @@ class Replay {
   Exit status_ = Exit::done;
 };
 
-std::string render(std::span<const DeviceView> devices, Format format) {
-  if (format == Format::json) return totals_json(devices);
-  return format == Format::prometheus ? metrics::replay_page(devices) : totals_table(devices);
-}
-
 }  // namespace
 
 Exit replay(const ReplayCommand& command) {
@@ -82,10 +69,9 @@ Exit replay(const ReplayCommand& command) {
   for (const Recording& recording : recordings) bytes += recording.bytes;
 
   Replay replay{bytes};
-  std::vector<DeviceView> devices;
-  devices.reserve(recordings.size());
-  for (const Recording& recording : recordings) devices.push_back(replay.play(recording));
-  return std::max(print(render(devices, command.format)), replay.status());
+  Results results;
+  for (const Recording& recording : recordings) results.devices.push_back(replay.play(recording));
+  return std::max(print(render(results, command.format)), replay.status());
 }
 
 }  // namespace accelstat::cli

@@ -34,6 +34,15 @@ Json rows_json(const Totals& totals, Level level) {
   return rows;
 }
 
+Json span_json(const Span& span) {
+  return {{"process_id", span.process_id},
+          {"thread_id", span.thread_id},
+          {"start_seconds", static_cast<double>(span.start_ns) / 1e9},
+          {"cycles", span.work[Quantity::cycles]},
+          {"instructions", span.work[Quantity::instructions]},
+          {"busy_seconds", static_cast<double>(span.work[Quantity::busy_seconds]) / 1e9}};
+}
+
 Json collector_json(const CollectorStatus& collector) {
   Json json{{"collector", collector.name}};
   if (collector.timer_hertz) json["timer_frequency_hertz"] = *collector.timer_hertz;
@@ -60,9 +69,15 @@ Json device_json(const DeviceSnapshot& device) {
 
 }  // namespace
 
-std::string totals_json(std::span<const DeviceView> devices) {
+std::string totals_json(const Results& results) {
   Json list = Json::array();
-  for (const DeviceView& view : devices) list.push_back(device_json(*view.snapshot));
+  for (const DeviceView& view : results.devices) {
+    list.push_back(device_json(*view.snapshot));
+    for (const Span& span : results.spans) {
+      if (span.device == view.snapshot->info.id)
+        list.back()["executions"].push_back(span_json(span));
+    }
+  }
   // Only ASCII, so that no name can drive a terminal.
   return Json{{"devices", list}}.dump(2, ' ', true) + "\n";
 }

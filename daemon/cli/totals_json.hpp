@@ -1,13 +1,12 @@
 #pragma once
 
-#include <span>
 #include <string>
 
-#include "daemon/devices/snapshot.hpp"
+#include "daemon/cli/results.hpp"
 
 namespace accelstat::cli {
 
 /// The devices' totals, in the form that docs/sqtt.md gives.
-std::string totals_json(std::span<const DeviceView> devices);
+std::string totals_json(const Results& results);
 
 }  // namespace accelstat::cli

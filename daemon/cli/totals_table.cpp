@@ -91,6 +91,24 @@ std::string notes_of(const CollectorStatus& collector) {
   return text + note("losses", collector.losses);
 }
 
+std::string spans_table(const std::vector<Span>& spans, const std::string& device) {
+  std::vector<Row> rows{
+      {"PROCESS", "THREAD", "START_SECONDS", "BUSY_SECONDS", "CYCLES", "INSTRUCTIONS"}};
+  const auto seconds = [](std::uint64_t ns) {
+    return fmt::format("{}.{:06}", ns / 1'000'000'000, ns / 1000 % 1'000'000);
+  };
+  for (const Span& span : spans) {
+    if (span.device != device) continue;
+    rows.push_back({span.process_id, span.thread_id, seconds(span.start_ns),
+                    seconds(span.work[Quantity::busy_seconds]),
+                    std::to_string(span.work[Quantity::cycles]),
+                    std::to_string(span.work[Quantity::instructions])});
+  }
+  if (rows.size() == 1) return {};
+  return fmt::format("executions on device {}, by its own clock\n{}\n", printable(device),
+                     align_columns(std::move(rows), 2));
+}
+
 std::string device_table(const DeviceSnapshot& device) {
   std::set<std::string_view> methods;
   std::string notes;
@@ -101,7 +119,8 @@ std::string device_table(const DeviceSnapshot& device) {
   std::string text;
   for (std::span tables = device.totals.tables; !tables.empty();
        tables = tables.subspan(kLevels.size())) {
-    text += fmt::format("device {}, engine {} ({})\n", printable(device.info.id),
+    text += fmt::format("{}device {}, engine {} ({})\n", device.info.simulated ? "simulated " : "",
+                        printable(device.info.id),
                         printable(tables.front().labels_at(0).value("engine")),
                         fmt::join(methods, ", "));
     text += meter_table(tables.first(kLevels.size()));
@@ -111,10 +130,11 @@ std::string device_table(const DeviceSnapshot& device) {
 
 }  // namespace
 
-std::string totals_table(std::span<const DeviceView> devices) {
+std::string totals_table(const Results& results) {
   std::string text;
-  for (const DeviceView& view : devices) {
-    const std::string table = device_table(*view.snapshot);
+  for (const DeviceView& view : results.devices) {
+    const std::string table =
+        spans_table(results.spans, view.snapshot->info.id) + device_table(*view.snapshot);
     text += (text.empty() || table.empty() ? "" : "\n") + table;
   }
   return text;

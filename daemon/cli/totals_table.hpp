@@ -1,13 +1,12 @@
 #pragma once
 
-#include <span>
 #include <string>
 
-#include "daemon/devices/snapshot.hpp"
+#include "daemon/cli/results.hpp"
 
 namespace accelstat::cli {
 
 /// The devices' totals for a person to read: each process, with its threads below it.
-std::string totals_table(std::span<const DeviceView> devices);
+std::string totals_table(const Results& results);
 
 }  // namespace accelstat::cli

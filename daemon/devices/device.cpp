@@ -19,8 +19,16 @@ void Device::assign(const Assignment& assignment, Time now) {
     if (std::ranges::count(assignment.offers, name, &Offer::collector) == 0) runner.withdraw();
   }
   for (const Offer& offer : assignment.offers) {
-    runners_.try_emplace(offer.collector, info_.id, offer.collector, ledger_, heartbeat_)
-        .first->second.accept(offer);
+    Runner& runner =
+        runners_.try_emplace(offer.collector, info_.id, offer.collector, ledger_, heartbeat_)
+            .first->second;
+    runner.accept(offer);
+    const auto hold = assignment.holds.find(offer.collector);
+    runner.hold(hold == assignment.holds.end() ? std::nullopt : std::optional{hold->second});
+    if (const auto order = assignment.orders.find(offer.collector);
+        order != assignment.orders.end()) {
+      runner.order(order->second);
+    }
   }
   if (assignment.offers.empty()) ledger_.end_warmup();
 }
@@ -32,8 +40,8 @@ void Device::poll(Time now) {
   }
 }
 
-void Device::stop() noexcept {
-  for (auto& [name, runner] : runners_) runner.stop();
+void Device::shut_down() {
+  for (auto& [name, runner] : runners_) runner.shut_down();
 }
 
 DeviceSnapshot Device::snapshot() {

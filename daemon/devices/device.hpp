@@ -19,6 +19,9 @@ struct Assignment {
   std::vector<Offer> offers;  ///< none when the device has gone
   Duration poll_interval;
   SeriesSettings series;
+  /// By collector: `stopped` or `paused`.
+  std::map<std::string, State> holds{};
+  std::map<std::string, Order> orders{};
 };
 
 /// One device's collectors and ledger. It has no lock and reads no clock: one thread drives it.
@@ -28,8 +31,8 @@ class Device {
 
   void assign(const Assignment& assignment, Time now);
   void poll(Time now);
-  /// Gives back all that the collectors took.
-  void stop() noexcept;
+  /// Leaves the device as it was found.
+  void shut_down();
 
   DeviceSnapshot snapshot();
 

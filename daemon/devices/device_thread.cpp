@@ -1,5 +1,6 @@
 #include "daemon/devices/device_thread.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace accelstat {
@@ -15,6 +16,10 @@ DeviceThread::DeviceThread(const DeviceInfo& info)
 
 void DeviceThread::assign(Assignment assignment) {
   std::unique_lock lock{mutex_};
+  // An order that has not been taken yet still stands.
+  for (const auto& [collector, order] : inbox_ ? inbox_->orders : std::map<std::string, Order>{}) {
+    assignment.orders[collector] = std::max(assignment.orders[collector], order);
+  }
   inbox_ = std::move(assignment);
   settled_ = false;
   const bool was_running = std::exchange(running_, true);
@@ -28,12 +33,7 @@ void DeviceThread::assign(Assignment assignment) {
 
 DeviceView DeviceThread::view(Time now) const {
   const std::lock_guard lock{mutex_};
-  return {snapshot_, heard_from_.load() <= now - kStallAfter};
-}
-
-bool DeviceThread::is_settled() const {
-  const std::lock_guard lock{mutex_};
-  return settled_;
+  return {snapshot_, heard_from_.load() <= now - kStallAfter, settled_};
 }
 
 bool DeviceThread::is_running() const {
@@ -66,7 +66,7 @@ void DeviceThread::run(Worker& worker) {
     if (!finish_round(has_offers)) return;
     worker.sleep_until(now + interval);
   }
-  device_.stop();
+  device_.shut_down();
 }
 
 std::optional<Assignment> DeviceThread::take_assignment() {

@@ -28,8 +28,6 @@ class DeviceThread {
   void assign(Assignment assignment);
 
   [[nodiscard]] DeviceView view(Time now) const;
-  /// Whether a poll has followed the latest assignment.
-  [[nodiscard]] bool is_settled() const;
   [[nodiscard]] bool is_running() const;
 
   void request_stop();

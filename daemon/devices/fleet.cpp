@@ -8,11 +8,14 @@
 namespace accelstat {
 namespace {
 
-bool is_same(const Assignment& left, const Assignment& right) {
-  return left.poll_interval == right.poll_interval && left.series == right.series &&
-         std::ranges::equal(left.offers, right.offers, [](const Offer& one, const Offer& other) {
-           return one.collector == other.collector && one.options == other.options;
-         });
+/// One device's entries, by collector.
+template <class Value>
+std::map<std::string, Value> of_device(const std::map<Target, Value>& all, const std::string& id) {
+  std::map<std::string, Value> own;
+  for (const auto& [target, value] : all) {
+    if (target.device == id) own.emplace(target.collector, value);
+  }
+  return own;
 }
 
 /// Ids that are equal once repaired are one device, and a collector offered twice runs once.
@@ -36,11 +39,24 @@ void Fleet::update(const std::vector<Offer>& offers, const Settings& settings, T
   for (const auto& [id, group] : groups) members_.try_emplace(id, group.front().device);
 
   for (auto& [id, member] : members_) {
-    Assignment assignment{std::move(groups[id]), settings.poll_interval, settings.series};
-    if (member.assigned && is_same(*member.assigned, assignment)) continue;
-    member.gone_since =
-        assignment.offers.empty() ? std::optional{member.gone_since.value_or(now)} : std::nullopt;
-    member.assigned = assignment;
+    if (member.gone_since && groups[id].empty()) continue;
+    member.gone_since = groups[id].empty() ? std::optional{now} : std::nullopt;
+    member.assigned = {std::move(groups[id]), settings.poll_interval, settings.series,
+                       of_device(holds_, id)};
+    member.thread.assign(member.assigned);
+  }
+}
+
+void Fleet::command(std::map<Target, State> holds, const std::map<Target, Order>& orders) {
+  holds_ = std::move(holds);
+  for (auto& [id, member] : members_) {
+    Assignment assignment = member.assigned;
+    assignment.holds = of_device(holds_, id);
+    assignment.orders = of_device(orders, id);
+    if (member.gone_since ||
+        (assignment.holds == member.assigned.holds && assignment.orders.empty()))
+      continue;
+    member.assigned.holds = assignment.holds;
     member.thread.assign(std::move(assignment));
   }
 }
@@ -61,16 +77,19 @@ void Fleet::tick(Time now) {
   });
 }
 
+std::vector<Target> Fleet::targets() const {
+  std::vector<Target> targets;
+  for (const auto& [id, member] : members_) {
+    for (const Offer& offer : member.assigned.offers) targets.push_back({id, offer.collector});
+  }
+  return targets;
+}
+
 std::vector<DeviceView> Fleet::views(Time now) const {
   std::vector<DeviceView> views;
   views.reserve(members_.size());
   for (const auto& [id, member] : members_) views.push_back(member.thread.view(now));
   return views;
-}
-
-bool Fleet::is_settled() const {
-  return std::ranges::all_of(members_,
-                             [](const auto& entry) { return entry.second.thread.is_settled(); });
 }
 
 bool Fleet::shut_down(Time deadline) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstddef>
+#include <compare>
 #include <map>
 #include <optional>
 #include <string>
@@ -13,18 +13,29 @@
 
 namespace accelstat {
 
+/// One collector of one device.
+struct Target {
+  std::string device;
+  std::string collector;
+
+  auto operator<=>(const Target&) const = default;
+};
+
 /// All the devices of the machine, as they come and go. Only the event loop calls it.
 class Fleet {
  public:
-  /// Groups the offers by device, and gives each device's thread what has changed for it.
+  /// Groups the offers by device, and gives each device's thread its own.
   void update(const std::vector<Offer>& offers, const Settings& settings, Time now);
+
+  /// Sets which collectors are `stopped` or `paused`, present or not, and passes on the orders.
+  void command(std::map<Target, State> holds, const std::map<Target, Order>& orders = {});
 
   /// Logs stalls, and forgets the devices that went a linger ago. Call it about once a second.
   void tick(Time now);
 
+  /// The collectors that are on offer.
+  [[nodiscard]] std::vector<Target> targets() const;
   [[nodiscard]] std::vector<DeviceView> views(Time now) const;
-  /// Whether every device has been polled since it was last assigned.
-  [[nodiscard]] bool is_settled() const;
 
   /// Returns false if a thread was still stuck at `deadline`; the fleet then cannot be destroyed.
   bool shut_down(Time deadline);
@@ -34,13 +45,14 @@ class Fleet {
     explicit Member(const DeviceInfo& info) : thread(info) {}
 
     DeviceThread thread;
-    std::optional<Assignment> assigned;
+    Assignment assigned{};  ///< without its orders
     /// A device that has gone keeps its totals for a linger, and counts on if it returns.
     std::optional<Time> gone_since;
     bool stalled = false;
   };
 
   std::map<std::string, Member> members_;  ///< by device id
+  std::map<Target, State> holds_;
   Duration linger_{};
 };
 

@@ -1,5 +1,7 @@
 #include "daemon/devices/recorder.hpp"
 
+#include <algorithm>
+
 namespace accelstat {
 
 Recorder::Recorder(std::string collector, Ledger& ledger, Hooks hooks)
@@ -18,12 +20,25 @@ void Recorder::add(Meter meter, const Owner& owner, const Work& work) {
 
 void Recorder::end(const Owner& owner) { ledger_.end(owner); }
 
+void Recorder::span(const Owner& owner, std::uint64_t start_ns, const Work& work) {
+  if (hooks_.on_span) hooks_.on_span(owner, start_ns, work);
+}
+
 void Recorder::end_all() {
   for (const Meter meter : meters_) ledger_.end_all(meter);
 }
 
 void Recorder::count(const Detail& detail, std::string_view label, std::uint64_t amount) {
   status_.details[{&detail, std::string{label}}] += amount;
+}
+
+void Recorder::observe(const Histogram& histogram, std::uint64_t nanoseconds) {
+  Observations& seen = status_.histograms[&histogram];
+  seen.counts.resize(histogram.bounds.size() + 1);
+  const auto bound =
+      std::ranges::lower_bound(histogram.bounds, static_cast<double>(nanoseconds) / 1e9);
+  ++seen.counts.at(static_cast<std::size_t>(bound - histogram.bounds.begin()));
+  seen.nanoseconds += nanoseconds;
 }
 
 void Recorder::timer_frequency(double hertz) { status_.timer_hertz = hertz; }

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <set>
 #include <string>
+#include <utility>
 
 #include "collectors/collector.hpp"
 #include "daemon/devices/snapshot.hpp"
@@ -16,6 +18,7 @@ class Recorder final : public Sink {
   struct Hooks {
     std::function<void(const Error&)> on_error;
     std::function<bool()> heartbeat;
+    std::function<void(const Owner&, std::uint64_t start_ns, const Work&)> on_span{};
   };
 
   Recorder(std::string collector, Ledger& ledger, Hooks hooks);
@@ -23,14 +26,20 @@ class Recorder final : public Sink {
   Meter meter(std::string_view engine, std::span<const Measure> measures) override;
   void add(Meter meter, const Owner& owner, const Work& work) override;
   void end(const Owner& owner) override;
+  void span(const Owner& owner, std::uint64_t start_ns, const Work& work) override;
   void count(const Detail& detail, std::string_view label, std::uint64_t amount) override;
+  void observe(const Histogram& histogram, std::uint64_t nanoseconds) override;
   void timer_frequency(double hertz) override;
   void loss(std::string_view reason, std::uint64_t count) override;
   void error(const Error& error) override;
+  void hindered(const Error& error) override { hindrance_ = error; }
   bool heartbeat() override;
 
   /// For when the collector is gone, and so cannot tell when its owners end.
   void end_all();
+
+  /// What hindered() was last told, once.
+  std::optional<Error> take_hindrance() { return std::exchange(hindrance_, std::nullopt); }
 
   CollectorStatus& status() { return status_; }
   [[nodiscard]] const CollectorStatus& status() const { return status_; }
@@ -40,6 +49,7 @@ class Recorder final : public Sink {
   Hooks hooks_;
   CollectorStatus status_;
   std::set<Meter> meters_;
+  std::optional<Error> hindrance_;
 };
 
 }  // namespace accelstat

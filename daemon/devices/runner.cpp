@@ -8,6 +8,16 @@
 namespace accelstat {
 namespace {
 
+/// One bad device must not end the others.
+template <class Call>
+Result<void> guarded(Call call) {
+  try {
+    return call();
+  } catch (const std::exception& error) {
+    return fail(Reason::failed, "unexpected error: {}", error.what());
+  }
+}
+
 State state_after(Reason reason) {
   switch (reason) {
     case Reason::busy:
@@ -37,64 +47,111 @@ Runner::Runner(std::string device, const std::string& collector, Ledger& ledger,
                  .heartbeat = std::move(heartbeat)}) {}
 
 void Runner::accept(const Offer& offer) {
-  if (offer_ && offer_->options == offer.options) return;
-  withdraw();
+  if (collector_ && !offer.adapt(*collector_)) withdraw();
   offer_ = offer;
 }
 
 void Runner::withdraw() {
   if (!offer_) return;
-  if (started_)
-    std::ignore = start_and_read();  // the last of its work, if the device is still there
-  stop();
+  shut_down();
   collector_.reset();
   offer_.reset();
+  hold_.reset();
   recorder_.end_all();
+  recorder_.status().methods.clear();
   back_off_ = {};
   retry_at_ = {};
-  change_state(State::stopped, "no longer found or configured");
+  change_state(State::stopped);
+}
+
+void Runner::hold(std::optional<State> state) {
+  const std::optional<State> before = std::exchange(hold_, state);
+  if (state == before) return;
+  retry_at_ = {};
+  if (state && before) {
+    change_state(*state, status().trouble);  // the device is another's by now: leave it alone
+  } else if (state) {
+    free_device();
+  }
+}
+
+void Runner::order(Order order) {
+  retry_at_ = {};
+  back_off_ = {};
+  must_restart_ = order == Order::restart && !hold_;
+  if (hold_ && !status().trouble.empty()) free_device();
 }
 
 void Runner::poll(Time now, Duration interval) {
-  if (!offer_ || now < retry_at_) return;
-  const auto outcome = start_and_read();
-  if (outcome) {
-    recorder_.status().last_success = std::chrono::system_clock::now();
-    back_off_ = {};
-    change_state(State::running, {});
+  if (!offer_ || hold_ || now < retry_at_) return;
+  const auto outcome = guarded([this] { return start_and_read(); });
+  const auto hindrance = recorder_.take_hindrance();
+  if (!outcome) {
+    std::ignore = stop(Stop::failure);
+    back_off_ = std::min(std::max(back_off_ * 2, interval), kLongestBackOff);
+    retry_at_ = now + back_off_;
+    show(outcome.error());
     return;
   }
-  stop();
-  ++recorder_.status().errors[outcome.error().reason];
-  back_off_ = std::min(std::max(back_off_ * 2, interval), kLongestBackOff);
-  retry_at_ = now + back_off_;
-  change_state(state_after(outcome.error().reason), outcome.error().message);
+  recorder_.status().last_success = std::chrono::system_clock::now();
+  back_off_ = {};
+  if (hindrance) {
+    show(*hindrance);
+  } else {
+    change_state(State::running);
+  }
 }
 
-void Runner::stop() noexcept {
-  if (std::exchange(started_, false)) collector_->stop();
+void Runner::shut_down() {
+  if (const auto stopped = stop(Stop::exit); !stopped && stopped.error().reason != Reason::absent) {
+    log::warn(
+        "counters may still be running",
+        {{"device", device_}, {"collector", status().name}, {"why", stopped.error().message}});
+  }
 }
 
 Result<void> Runner::start_and_read() {
-  try {
-    if (!collector_) collector_ = offer_.value().make();
-    if (!std::exchange(started_, true)) {
-      if (auto started = collector_->start(); !started) return started;
-    }
-    return collector_->read(recorder_);
-  } catch (const std::exception& error) {  // one bad device must not end the others
-    return fail(Reason::failed, "unexpected error: {}", error.what());
+  const bool must_restart = std::exchange(must_restart_, false);
+  if (!collector_) collector_ = offer_.value().make();
+  if (!std::exchange(started_, true)) {
+    if (auto started = collector_->start(); !started) return started;
   }
+  if (must_restart) {
+    if (auto restarted = collector_->restart(recorder_); !restarted) return restarted;
+    log::info("counters restarted", {{"device", device_}, {"collector", status().name}});
+  }
+  return collector_->read(recorder_);
 }
 
-void Runner::change_state(State state, std::string_view why) {
-  if (std::exchange(recorder_.status().state, state) == state) return;
+Result<void> Runner::stop(Stop why) {
+  started_ = false;
+  if (!collector_) return {};
+  return guarded([&] { return collector_->stop(recorder_, why); });
+}
+
+void Runner::free_device() {
+  const auto stopped = stop(Stop::request);
+  // A device that has gone runs no counter.
+  const bool is_free = stopped || stopped.error().reason == Reason::absent;
+  if (!is_free) ++recorder_.status().errors[stopped.error().reason];
+  change_state(hold_.value(),
+               is_free ? "" : "its counters may still be running: " + stopped.error().message);
+}
+
+void Runner::show(const Error& error) {
+  ++recorder_.status().errors[error.reason];
+  change_state(state_after(error.reason), error.message);
+}
+
+void Runner::change_state(State state, std::string_view trouble) {
+  CollectorStatus& status = recorder_.status();
+  status.trouble = std::string{trouble};
+  if (std::exchange(status.state, state) == state) return;
   const std::string message = fmt::format("collector {}", name_of(state));
-  if (why.empty()) {
-    log::info(message, {{"device", device_}, {"collector", status().name}});
+  if (status.trouble.empty()) {
+    log::info(message, {{"device", device_}, {"collector", status.name}});
   } else {
-    log::write(state == State::stopped ? LogLevel::info : LogLevel::warn, message,
-               {{"device", device_}, {"collector", status().name}, {"why", why}});
+    log::warn(message, {{"device", device_}, {"collector", status.name}, {"why", status.trouble}});
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -12,6 +13,12 @@
 
 namespace accelstat {
 
+/// What an operator asks for once, beside the holds that last.
+enum class Order : std::uint8_t {
+  retry,    ///< try again now whatever has failed, be it a start or a stop
+  restart,  ///< clear the hardware's counters
+};
+
 /// Keeps one collector of one device going: starts it, reads it, and after a failure tries again
 /// with a back-off. It logs changes of state and nothing else.
 class Runner {
@@ -20,30 +27,38 @@ class Runner {
 
   Runner(std::string device, const std::string& collector, Ledger& ledger,
          std::function<bool()> heartbeat);
-  Runner(const Runner&) = delete;
-  Runner& operator=(const Runner&) = delete;
-  ~Runner() { stop(); }
 
-  /// Replaces the collector unless the options are the same.
+  /// Replaces the collector unless it can adapt.
   void accept(const Offer& offer);
   /// Lets the collector go. The counts are kept, in case it is offered again.
   void withdraw();
   [[nodiscard]] bool is_offered() const { return offer_.has_value(); }
 
+  /// Frees the device and keeps it `stopped` or `paused`; with nothing, lets it run again.
+  void hold(std::optional<State> state);
+  /// Takes effect by the end of the next poll.
+  void order(Order order);
+
   void poll(Time now, Duration interval);
-  void stop() noexcept;
+  /// Leaves the device as it was found.
+  void shut_down();
 
   [[nodiscard]] const CollectorStatus& status() const { return recorder_.status(); }
 
  private:
   Result<void> start_and_read();
-  void change_state(State state, std::string_view why);
+  Result<void> stop(Stop why);
+  void free_device();
+  void show(const Error& error);
+  void change_state(State state, std::string_view trouble = {});
 
   std::string device_;
   Recorder recorder_;
   std::optional<Offer> offer_;
   std::unique_ptr<Collector> collector_;
+  std::optional<State> hold_;
   bool started_ = false;
+  bool must_restart_ = false;
   Duration back_off_{};
   Time retry_at_;
 };

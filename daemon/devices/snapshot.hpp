@@ -36,15 +36,23 @@ constexpr std::string_view name_of(State state) {
   return kStateNames.at(static_cast<std::size_t>(state));
 }
 
+struct Observations {
+  std::vector<std::uint64_t> counts;  ///< for each bound, and then for what is past them all
+  std::uint64_t nanoseconds = 0;
+};
+
 /// All that is known of one collector of one device, but for its totals.
 struct CollectorStatus {
   std::string name;
   State state = State::waiting;
+  /// What is wrong; empty if nothing is.
+  std::string trouble{};
   std::optional<std::chrono::system_clock::time_point> last_success{};
   Counts<Reason, kReasonNames.size()> errors{};
   std::map<std::string, std::uint64_t, std::less<>> losses{};
   std::map<std::pair<std::string, Quantity>, Method> methods{};  ///< by engine and quantity
   std::map<std::pair<const Detail*, std::string>, std::uint64_t> details{};
+  std::map<const Histogram*, Observations> histograms{};
   std::optional<double> timer_hertz{};
 };
 
@@ -59,6 +67,8 @@ struct DeviceSnapshot {
 struct DeviceView {
   std::shared_ptr<const DeviceSnapshot> snapshot;
   bool stalled = false;
+  /// The snapshot shows the outcome of all that the device has been asked.
+  bool settled = true;
 
   [[nodiscard]] State state_of(const CollectorStatus& collector) const {
     return stalled ? State::stalled : collector.state;

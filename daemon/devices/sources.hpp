@@ -1,6 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <span>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "collectors/collector.hpp"
@@ -8,10 +11,28 @@
 
 namespace accelstat {
 
-/// Asks each collector's folder what it can measure.
-std::vector<Offer> discover(const Settings& settings);
+/// What one look at one vendor's hardware found.
+struct Survey {
+  /// Calls nothing of the vendor's, so new settings apply even while the next look hangs.
+  std::function<std::vector<Offer>(const Settings&)> offers;
+  std::vector<std::string> found;  ///< in any form; the offers change only if this does
+  std::vector<Note> notes;
+};
 
-/// The details of all collectors.
+/// Looks at one vendor's hardware. It may block, and it may remember its last look.
+struct Surveyor {
+  std::string_view name;
+  std::function<bool(const Settings&)> is_wanted;
+  std::function<Survey()> look;
+};
+
+std::vector<Surveyor> surveyors();
+
+/// The devices that the settings alone define: watched folders, and those of --demo.
+std::vector<Offer> configured_offers(const Settings& settings);
+
+/// Of all collectors.
 std::span<const Detail* const> all_details();
+std::span<const Histogram* const> all_histograms();
 
 }  // namespace accelstat

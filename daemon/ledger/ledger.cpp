@@ -111,30 +111,49 @@ Meter Ledger::meter(std::string_view engine, std::span<const Measure> measures) 
 
 void Ledger::add(Meter meter, const Owner& owner, const Work& work) {
   Book& book = *books_.at(static_cast<std::size_t>(meter));
-  book.device->totals += work;
+  book.device->cell().totals += work;
+
+  // While a thread is live so are its process and its workload, so one check vouches for all three.
+  const Shortcut way = owner.shortcut != nullptr ? *owner.shortcut : Shortcut{};
+  const std::span<Cell> threads = book.table(Level::thread).cells();
+  if (way.life == 0 || way.thread >= threads.size() || threads[way.thread].life != way.life) {
+    add_by_search(book, owner, work);
+    return;
+  }
+  book.table(Level::workload).cells()[way.workload].totals += work;
+  book.table(Level::process).cells()[way.process].totals += work;
+  threads[way.thread].totals += work;
+}
+
+void Ledger::add_by_search(Book& book, const Owner& owner, const Work& work) {
   if (settings_.finest_level < Level::workload) return;
 
   Process* process = settings_.finest_level < Level::process ? nullptr : process_of(book, owner);
   if (process != nullptr && process->workload != nullptr) {
-    process->workload->totals += work;
+    process->workload->cell().totals += work;
   } else {
     Tenant* tenant = tenant_of(owner.workload);
-    workload_series(book, tenant, owner.workload).totals += work;
+    workload_series(book, tenant, owner.workload).cell().totals += work;
     if (tenant != nullptr && !tenant->series.empty()) tenant->last_loose_work = now_;
   }
   if (settings_.finest_level < Level::process) return;
 
   if (process == nullptr) {
-    catch_all(book, Level::process, kOverflow).totals += work;
+    catch_all(book, Level::process, kOverflow).cell().totals += work;
     return;
   }
-  process->series->totals += work;
+  process->series->cell().totals += work;
   process->last_work = now_;
   if (settings_.finest_level < Level::thread || !owner.thread) return;
 
-  if (Thread* thread = thread_of(book, *process, *owner.thread)) {
-    thread->series->totals += work;
-    thread->last_work = now_;
+  Thread* thread = thread_of(book, *process, *owner.thread);
+  if (thread == nullptr) return;
+  thread->series->cell().totals += work;
+  thread->last_work = now_;
+  // A shortcut does not mark the time, by which recorded owners end.
+  if (owner.shortcut != nullptr && process->workload != nullptr && id_space_ != IdSpace::recorded) {
+    *owner.shortcut = {thread->series->cell().life, process->workload->place,
+                       process->series->place, thread->series->place};
   }
 }
 
@@ -221,6 +240,7 @@ Ledger::Thread* Ledger::thread_of(Book& book, Process& process, const Task& task
   labels.add("thread_id", std::to_string(task.id)).add("thread_name", task.name);
   Series* series = open(book, Level::thread, process.tenant, std::move(labels));
   if (series == nullptr) return nullptr;
+  series->cell().life = ++threads_opened_;
   return &process.threads.emplace(task.id, Thread{series, now_}).first->second;
 }
 
@@ -245,6 +265,7 @@ void Ledger::end_all(Meter meter) {
 }
 
 void Ledger::close(Series& series, Tenant* tenant) {
+  series.cell().life = 0;
   if (tenant != nullptr) tenant->held -= series.cost;
   budget_.close(series, now_);
 }

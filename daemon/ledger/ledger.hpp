@@ -59,6 +59,7 @@ class Ledger {
     std::optional<Time> last_loose_work;
   };
 
+  void add_by_search(Book& book, const Owner& owner, const Work& work);
   Tenant* tenant_of(const Workload* workload);
   Series& workload_series(Book& book, Tenant* tenant, const Workload* workload);
   Series& catch_all(Book& book, Level level, std::string_view value);
@@ -85,6 +86,7 @@ class Ledger {
   Counts<Level, kLevels.size()> refusals_;
 
   std::uint64_t processes_opened_ = 0;
+  std::uint64_t threads_opened_ = 0;
   LabelList process_info_;
   std::vector<LabelList> process_info_basis_;
 };

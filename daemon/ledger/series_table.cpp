@@ -12,11 +12,20 @@ Series& SeriesTable::insert(LabelSet labels) {
   Series& series = by_labels_[shared->text()];
   series.labels = std::move(shared);
   series.table = this;
+  if (free_places_.empty()) {
+    series.place = static_cast<std::uint32_t>(cells_.size());
+    cells_.emplace_back();
+  } else {
+    series.place = free_places_.back();
+    free_places_.pop_back();
+  }
   labels_.reset();
   return series;
 }
 
 void SeriesTable::erase(const Series& series) {
+  series.cell() = {};
+  free_places_.push_back(series.place);
   by_labels_.erase(by_labels_.find(series.labels->text()));
   labels_.reset();
 }
@@ -26,9 +35,11 @@ const LabelList& SeriesTable::labels() {
   auto labels = std::make_shared<std::vector<SharedLabels>>();
   labels->reserve(by_labels_.size());
   all_.clear();
+  places_.clear();
   for (auto& [text, series] : by_labels_) {
     labels->push_back(series.labels);
     all_.push_back(&series);
+    places_.push_back(series.place);
   }
   labels_ = std::move(labels);
   return labels_;
@@ -43,10 +54,10 @@ TotalsTable SeriesTable::snapshot(const std::vector<Quantity>& quantities) {
   TotalsTable table{level_, quantities, labels(), {}};
   table.values.resize(all_.size() * quantities.size());
   auto value = table.values.begin();
-  for (const Series* series : all_) {
-    for (const Quantity quantity : quantities) {
-      *value++ = series->warming_since ? 0 : series->totals[quantity];
-    }
+  for (std::size_t row = 0; row < places_.size(); ++row) {
+    const bool is_warming = level_ == Level::workload && all_[row]->warming_since;
+    const Work& totals = cells_[places_[row]].totals;
+    for (const Quantity quantity : quantities) *value++ = is_warming ? 0 : totals[quantity];
   }
   return table;
 }

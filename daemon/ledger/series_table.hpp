@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -15,14 +16,22 @@ namespace accelstat {
 
 class SeriesTable;
 
+/// The part of a Series that every poll touches. A table keeps these side by side.
+struct Cell {
+  Work totals;
+  /// Of a live thread: a number that no other has had, for a Shortcut to be checked by. Else 0.
+  std::uint64_t life = 0;
+};
+
 /// The totals under one label set. To Prometheus this is one series for each quantity.
 struct Series {
-  Work totals;
+  [[nodiscard]] Cell& cell() const;
   /// While this is set, snapshots show 0.
   std::optional<Time> warming_since;
 
   SharedLabels labels;
   SeriesTable* table = nullptr;
+  std::uint32_t place = 0;  ///< of its cell
 
   /// What it takes of the limit, in Prometheus series; 0 for those that stand outside it.
   std::size_t cost = 0;
@@ -50,6 +59,9 @@ class SeriesTable {
   Series& insert(LabelSet labels);
   void erase(const Series& series);
 
+  /// Valid until the next insert().
+  std::span<Cell> cells() { return cells_; }
+
   /// In the order of their labels, which also makes a scrape compress well.
   const std::vector<Series*>& all();
   /// The same object until a series comes or goes.
@@ -60,8 +72,13 @@ class SeriesTable {
  private:
   Level level_;
   std::map<std::string_view, Series> by_labels_;  ///< each key is its series' own text
+  std::vector<Cell> cells_;
+  std::vector<std::uint32_t> free_places_;
   std::vector<Series*> all_;
-  LabelList labels_;  ///< null while it and all_ are out of date
+  std::vector<std::uint32_t> places_;  ///< of all_
+  LabelList labels_;                   ///< null while it and the two above are out of date
 };
+
+inline Cell& Series::cell() const { return table->cells()[place]; }
 
 }  // namespace accelstat

@@ -93,12 +93,20 @@ Metric metric(const Detail& detail) {
           std::string{detail.help}};
 }
 
+Metric metric(const Histogram& histogram) {
+  return {fmt::format("accelstat_{}", histogram.name),
+          Type::histogram,
+          {"device"},
+          std::string{histogram.help}};
+}
+
 std::vector<Metric> catalog() {
   std::vector<Metric> all;
   for (const Level level : kLevels) {
     for (const QuantityInfo& info : kQuantities) all.push_back(metric(level, info.quantity));
   }
   for (const Detail* detail : all_details()) all.push_back(metric(*detail));
+  for (const Histogram* histogram : all_histograms()) all.push_back(metric(*histogram));
   for (const auto& [id, each] : fixed_metrics()) all.push_back(each);
   return all;
 }

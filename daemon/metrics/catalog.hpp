@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -11,10 +12,10 @@
 /// Every metric that accelstat publishes. The scrape and docs/metrics.md are both made from this.
 namespace accelstat::metrics {
 
-enum class Type : std::uint8_t { counter, gauge };
+enum class Type : std::uint8_t { counter, gauge, histogram };
 
 constexpr std::string_view name_of(Type type) {
-  return type == Type::counter ? "counter" : "gauge";
+  return std::array{"counter", "gauge", "histogram"}.at(static_cast<std::size_t>(type));
 }
 
 struct Metric {
@@ -50,6 +51,7 @@ enum class Id : std::uint8_t {
 const Metric& metric(Id id);
 Metric metric(Level level, Quantity quantity);
 Metric metric(const Detail& detail);
+Metric metric(const Histogram& histogram);
 
 std::vector<Metric> catalog();
 

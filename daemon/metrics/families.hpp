@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "daemon/devices/snapshot.hpp"
 #include "daemon/metrics/catalog.hpp"
 
 namespace accelstat::metrics {
@@ -16,10 +17,14 @@ class Families {
  public:
   /// `labels` are the values of the metric's labels, in its order. Empty ones are left out.
   void add(const Metric& metric, std::initializer_list<std::string_view> labels, double value);
+  void add(const Histogram& histogram, std::string_view device, const Observations& seen);
 
   [[nodiscard]] std::string text() const;
 
  private:
+  prometheus::ClientMetric& add_sample(const Metric& metric,
+                                       std::initializer_list<std::string_view> labels);
+
   std::vector<prometheus::MetricFamily> families_;
 };
 

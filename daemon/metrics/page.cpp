@@ -19,6 +19,7 @@ void add_findings(Families& families, const std::string& device, const Collector
   for (const auto& [what, count] : collector.details) {
     families.add(metric(*what.first), {device, what.second}, number(count));
   }
+  for (const auto& [histogram, seen] : collector.histograms) families.add(*histogram, device, seen);
   if (collector.timer_hertz) {
     families.add(metric(Id::timer_frequency), {device, collector.name}, *collector.timer_hertz);
   }

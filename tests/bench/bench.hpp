@@ -7,11 +7,12 @@
 
 namespace accelstat::bench {
 
-/// This thread's CPU time for one call, in seconds.
-inline double cpu_seconds(const std::function<void()>& work) {
-  const auto now = [] {
+/// The CPU time that passes during one call, in seconds; by default this thread's.
+inline double cpu_seconds(const std::function<void()>& work,
+                          clockid_t clock = CLOCK_THREAD_CPUTIME_ID) {
+  const auto now = [clock] {
     timespec time{};
-    ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    ::clock_gettime(clock, &time);
     return static_cast<double>(time.tv_sec) + (static_cast<double>(time.tv_nsec) / 1e9);
   };
   const double before = now();
@@ -37,5 +38,6 @@ inline Race race(int rounds, const std::function<void()>& ours,
 
 /// Each prints its figures beside their targets.
 void sqtt_decoding();
+void dpa_poll();
 
 }  // namespace accelstat::bench

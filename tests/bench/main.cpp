@@ -6,6 +6,7 @@
 int main() {
   try {
     accelstat::bench::sqtt_decoding();
+    accelstat::bench::dpa_poll();
   } catch (const std::exception& error) {
     std::printf("benchmark failed: %s\n", error.what());
     return 1;

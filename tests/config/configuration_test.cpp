@@ -137,6 +137,40 @@ TEST_CASE_METHOD(ConfigFile, "config file: a mistake gets its line and the neare
   CHECK_THAT(refusal("- poll\n"), has(":1: expected sections"));
 }
 
+TEST_CASE_METHOD(ConfigFile, "config file: the DPA's settings") {
+  const auto options = load(R"(
+collector:
+  dpa:
+    device: [3A:00.0, "0000:3a:00.0", 0001:03:00.1]
+    process-id: 0x1F
+    thread-id: 0
+    counter-type: 1
+    rearm-for-new-threads: yes
+    workloads:
+      "a:b=c": {namespace: net, pod: "x=y"}
+      7: {slurm_job_id: 211}
+)")
+                           .value()
+                           .settings()
+                           .dpa;
+  CHECK(options.devices == std::vector<std::string>{"0000:3a:00.0", "0001:03:00.1"});
+  CHECK(options.counting == dpa::Counting{dpa::CounterType::event_tracer, 0, 31, 0, true});
+  CHECK(options.workloads == dpa::Workloads{{"a:b=c", {.pod_namespace = "net", .pod = "x=y"}},
+                                            {"7", {.slurm_job_id = "211"}}});
+
+  const std::string workloads = "collector:\n  dpa:\n    workloads:\n";
+  CHECK_THAT(refusal(workloads + "      a: {team: x}"), has(":4: ") && has("namespace, pod"));
+  CHECK_THAT(refusal(workloads + "      a: {pod: }"), has(":4: "));
+  CHECK_THAT(refusal(workloads + "      a: x"), has(":4: ") && has("NAME: {LABEL: VALUE}"));
+  CHECK_THAT(refusal(workloads + "      a: {pod: x, pod: y}"), has("given twice"));
+  CHECK_THAT(refusal(workloads + "      a: {pod: x}\n      a: {unit: y}"),
+             has(":5: ") && has("repeated"));
+  CHECK_THAT(refusal(workloads + "      longer_than_the_card_allows: {pod: x}"),
+             has("at most 17 bytes"));
+  CHECK_THAT(refusal("collector: {dpa: {device: mlx5_0}}"), has("expected a PCI address"));
+  CHECK_THAT(refusal("demo: {threads: 65537}"), has("from 0 to 65536"));
+}
+
 TEST_CASE_METHOD(ConfigFile, "config file: one that would never end is refused") {
   std::string bomb = "a0: &a0 [x, x]\n";
   for (int i = 1; i < 60; ++i) bomb += fmt::format("a{0}: &a{0} [*a{1}, *a{1}]\n", i, i - 1);

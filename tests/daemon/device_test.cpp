@@ -81,11 +81,11 @@ TEST_CASE_METHOD(Driven, "device: only new options replace a collector and the t
   poll();
   assign({script.offer("gpu")});
   CHECK(script.stops == 0);
-  assign({script.offer("gpu", "scripted", "faster")});  // with a last read of the old one
+  assign({script.offer("gpu", "scripted", "faster")});
   poll();
   CHECK(script.made == 2);
   CHECK(script.stops == 1);
-  CHECK(scrape().sum("accelstat_process_cycles_total") == 3);
+  CHECK(scrape().sum("accelstat_process_cycles_total") == 2);
 }
 
 TEST_CASE_METHOD(Driven, "device: the owners of a withdrawn collector end") {

@@ -60,8 +60,12 @@ class Churn {
   }
 
  private:
-  void add(const Owner& owner, std::uint64_t amount) {
-    ledger_.add(meters_.at(below(meters_.size())), owner, cycles(amount));
+  void add(Owner owner, std::uint64_t amount) {
+    const Meter meter = meters_.at(below(meters_.size()));
+    // Kept through ends and evictions, so that most of them are out of date.
+    if (owner.process && owner.thread && below(2) == 0)
+      owner.shortcut = &shortcuts_[{meter, owner.process->id, owner.thread->id}];
+    ledger_.add(meter, owner, cycles(amount));
     const auto rises = turn_page(false);
     const auto exactly_one = [&](Level level) {
       const auto& risen = rises.at(static_cast<std::size_t>(level));
@@ -121,6 +125,7 @@ class Churn {
   std::array<Meter, 2> meters_{ledger_.meter("render", kCycles), ledger_.meter("copy", kCycles)};
   Time now_;
   Page last_;
+  std::map<std::tuple<Meter, std::uint64_t, std::uint64_t>, Shortcut> shortcuts_;
   std::map<std::uint64_t, std::set<std::string>> live_;
 };
 

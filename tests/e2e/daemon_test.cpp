@@ -111,8 +111,8 @@ TEST_CASE("daemon: a port or a runtime folder in use is a clear error") {
   CHECK(port.status == 1);
   CHECK_THAT(port.err, has(first.address) && has("in use") && has("--web.listen-address"));
 
-  const Words second = accelstat({"--web.listen-address=127.0.0.1:0"});
-  const Launch same_folder{{"RUNTIME_DIRECTORY=" + first.runtime.path().native()}};
+  const Words second = accelstat({"--no-collector.dpa", "--web.listen-address=127.0.0.1:0"});
+  const Launch same_folder{{"RUNTIME_DIRECTORY=" + first.runtime.native()}};
   const Outcome lock = run(second, same_folder);
   CHECK(lock.status == 1);
   CHECK_THAT(lock.err, has("already running"));
@@ -191,7 +191,7 @@ TEST_CASE("daemon: a hung device is stalled and stops neither the others nor the
   const TempDir folder;
   fs::create_directory(folder / "hung");
   fs::create_directory(folder / "fine");
-  const Launch launch{{"LD_PRELOAD=" + (binary_dir() / "libhung_mount.so").native(),
+  const Launch launch{{"LD_PRELOAD=" + (binary_dir() / "stand_ins/libhung_mount.so").native(),
                        "ASAN_OPTIONS=verify_asan_link_order=0"}};
   Daemon daemon{{fast, watch(folder / "hung"), watch(folder / "fine")}, launch};
   CHECK(daemon.reaches(1, "accelstat_collector_state", {{"device", "hung"}, {"state", "stalled"}}));
@@ -209,8 +209,8 @@ TEST_CASE("daemon: a log that nobody reads stops neither counting nor the exit")
   const TempDir folder;
   REQUIRE(::mkfifo((folder / "log").c_str(), 0600) == 0);
   const Descriptor log{::open((folder / "log").c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
-  Process daemon{accelstat({fast, "--web.listen-address=127.0.0.1:0", "--runtime.directory",
-                            folder / "run", watch(folder.path())}),
+  Process daemon{accelstat({fast, "--no-collector.dpa", "--web.listen-address=127.0.0.1:0",
+                            "--runtime.directory", folder / "run", watch(folder.path())}),
                  {.error_path = folder / "log"}};
   std::string text;
   REQUIRE(eventually([&] {
@@ -232,8 +232,8 @@ TEST_CASE("daemon: a log that nobody reads stops neither counting nor the exit")
 TEST_CASE("daemon: idle clients take neither a scrape's turn nor the devices' descriptors") {
   const TempDir folder;
   Process daemon{{"/bin/sh", "-c", "ulimit -n 64 && exec \"$@\"", "sh", binary_dir() / "accelstat",
-                  fast, "--web.listen-address=127.0.0.1:0", "--runtime.directory", folder / "run",
-                  watch(folder.path())}};
+                  fast, "--no-collector.dpa", "--web.listen-address=127.0.0.1:0",
+                  "--runtime.directory", folder / "run", watch(folder.path())}};
   const std::string address = daemon.wait_for_log("address=");
   std::deque<Client> crowd;
   for (int i = 0; i < 300; ++i) crowd.emplace_back(address);

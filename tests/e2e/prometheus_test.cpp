@@ -54,8 +54,8 @@ scrape_configs:
 void check_four_dispatches(const Files& files, double instructions) {
   const TempDir watched;
   // A name that would spoil the whole scrape if it were not repaired and escaped.
-  const Daemon daemon{
-      {"--demo", "--collector.sqtt.directory=g\"p\\u\n\xD0=" + watched.path().native()}};
+  const Daemon daemon{{"--demo", "--collector.dpa.counter-type=event-tracer",
+                       "--collector.sqtt.directory=g\"p\\u\n\xD0=" + watched.path().native()}};
   const Prometheus prometheus{daemon.address};
   REQUIRE(eventually([&] { return prometheus.value_of("up") == 1; }));
 
@@ -66,6 +66,7 @@ void check_four_dispatches(const Files& files, double instructions) {
   CHECK(prometheus.value_of("accelstat_process_instructions_total" + process) == instructions);
   CHECK(prometheus.value_of("min_over_time(up[5m])") == 1);
 
+  CHECK(prometheus.value_of("histogram_quantile(0.5, accelstat_dpa_execution_seconds_bucket)") > 0);
   const Outcome lint = run({find_program("promtool"), "check", "metrics"},
                            {.input = Client{daemon.address}.get("/metrics").body});
   INFO(lint.out << lint.err);

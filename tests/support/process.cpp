@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <stdexcept>
 
@@ -20,10 +21,18 @@ std::vector<char*> pointers(Words& words) {
   return list;
 }
 
-Words daemon_command(Words flags, const TempDir& runtime) {
-  flags.push_back("--web.listen-address=127.0.0.1:0");
-  flags.push_back("--runtime.directory=" + runtime.path().native());
+fs::path runtime_in(const Words& flags, const fs::path& otherwise) {
+  for (const std::string& flag : flags) {
+    if (flag.starts_with("--runtime.directory=")) return flag.substr(flag.find('=') + 1);
+  }
+  return otherwise;
+}
+
+Words daemon_command(Words flags, const fs::path& runtime) {
+  flags.emplace_back("--web.listen-address=127.0.0.1:0");
+  flags.push_back("--runtime.directory=" + runtime.native());
   // Nothing of this machine is to be found.
+  if (std::ranges::count(flags, "--demo") == 0) flags.insert(flags.begin(), "--no-collector.dpa");
   for (const std::string flag : {"--path.procfs=", "--path.sysfs=", "--path.rootfs="}) {
     flags.insert(flags.begin(), flag + (runtime / "nothing").native());
   }
@@ -101,7 +110,8 @@ Words accelstat(Words arguments) {
 }
 
 Daemon::Daemon(Words flags, const Launch& launch)
-    : process(daemon_command(std::move(flags), runtime), launch),
+    : runtime(runtime_in(flags, folder.path())),
+      process(daemon_command(std::move(flags), runtime), launch),
       address("127.0.0.1:" + process.wait_for_log("http://127.0.0.1:")) {
   address.resize(address.find('/'));
 }

@@ -56,7 +56,8 @@ Outcome run(const Words& command, const Launch& launch = {});
 /// The command line of the built accelstat.
 Words accelstat(Words arguments);
 
-/// The built daemon, serving on a free loopback port, with a runtime folder of its own. Unless the
+/// The built daemon, serving on a free loopback port, with a runtime folder of its own unless
+/// one is given. It looks for no DPA card unless given --collector.dpa or --demo. Unless the
 /// test has ended it, it must exit with 0 on SIGTERM, which is also how sanitizers are heard.
 class Daemon {
  public:
@@ -70,7 +71,8 @@ class Daemon {
   [[nodiscard]] bool reaches(double value, const std::string& metric,
                              const Labels& labels = {}) const;
 
-  TempDir runtime;
+  TempDir folder;
+  fs::path runtime;
   Process process;
   std::string address;
 };

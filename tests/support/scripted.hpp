@@ -25,23 +25,40 @@ struct Script {
     sink.add(sink.meter("engine", kCycles), {Task{1}}, cycles(1));
     return Result<void>{};
   };
+  std::function<Result<void>(Stop)> stop = [](Stop) { return Result<void>{}; };
   std::atomic<int> made = 0;
   std::atomic<int> starts = 0;
+  std::atomic<int> restarts = 0;
   std::atomic<int> stops = 0;
 
   Offer offer(const std::string& device, const std::string& collector = "scripted",
               const std::string& options = "") {
     struct Scripted final : Collector {
-      explicit Scripted(Script& script) : script(script) { ++script.made; }
+      Scripted(Script& script, std::string options) : script(script), options(std::move(options)) {
+        ++script.made;
+      }
       Result<void> start() override {
         ++script.starts;
         return script.start();
       }
       Result<void> read(Sink& sink) override { return script.read(sink); }
-      void stop() noexcept override { ++script.stops; }
+      Result<void> restart(Sink& /*sink*/) override {
+        ++script.restarts;
+        return {};
+      }
+      Result<void> stop(Sink& /*sink*/, Stop why) override {
+        ++script.stops;
+        return script.stop(why);
+      }
       Script& script;
+      std::string options;
     };
-    return {{device}, collector, options, [this] { return std::make_unique<Scripted>(*this); }};
+    return {{device},
+            collector,
+            [this, options] { return std::make_unique<Scripted>(*this, options); },
+            [options](Collector& running) {
+              return dynamic_cast<Scripted&>(running).options == options;
+            }};
   }
 };
 

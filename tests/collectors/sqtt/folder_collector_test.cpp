@@ -394,7 +394,7 @@ TEST_CASE_METHOD(Watched, "folder: it may appear late and go and come back") {
   std::this_thread::sleep_for(30ms);  // file dates are as coarse as the kernel's tick
   collector = sqtt::make_folder_collector(root, [this] { return now; });
   CHECK(collector->start().error().reason == Reason::absent);
-  collector->stop();
+  REQUIRE(collector->stop(sink, Stop::failure));
 
   // As when a file system is mounted: its older files are still a baseline.
   fs::rename(outside / "old", root);
@@ -405,7 +405,7 @@ TEST_CASE_METHOD(Watched, "folder: it may appear late and go and come back") {
 
   fs::rename(root, outside / "away");
   CHECK(collector->read(sink).error().reason == Reason::absent);
-  collector->stop();
+  REQUIRE(collector->stop(sink, Stop::failure));
   fs::rename(outside / "away", root);
   REQUIRE(collector->start());
   settle();

@@ -1,0 +1,134 @@
+#include "collectors/dpa/collector.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "collectors/dpa/counters.hpp"
+
+namespace accelstat::dpa {
+namespace {
+
+class DpaCollector final : public Collector {
+ public:
+  DpaCollector(const Doca& doca, std::string address, const Options& options)
+      : doca_(doca),
+        address_(std::move(address)),
+        counting_(options.counting),
+        roster_(counting_, options.workloads),
+        reader_(counting_.type == CounterType::cumulative ? make_cumulative_reader()
+                                                          : make_event_reader(counting_)),
+        counters_(counting_) {}
+
+  Result<void> start() override {
+    return Session::open(doca_, address_, counting_.type, counting_.event_samples)
+        .map([this](std::unique_ptr<Session> session) { session_ = std::move(session); });
+  }
+
+  Result<void> read(Sink& sink) override {
+    if (auto caught_up = catch_up(sink); !caught_up) return caught_up;
+    const auto conflict = counters_.conflict(roster_);
+    if (conflict && counting_.visiting) return Failure{*conflict};
+
+    const auto obstacle = counters_.arm(card(sink));
+    if (!obstacle) return Failure{obstacle.error()};
+    announce(sink);
+    if (conflict || *obstacle) sink.hindered(conflict ? *conflict : **obstacle);
+    return {};
+  }
+
+  Result<void> restart(Sink& sink) override {
+    return catch_up(sink)
+        .and_then([&] { return counters_.clear(card(sink)); })
+        .and_then([&] { return counters_.arm(card(sink)); })
+        .map([](const auto& /*obstacle, which the next read reports*/) {});
+  }
+
+  Result<void> stop(Sink& sink, Stop why) override {
+    // After a failure the counters run on, so that nothing is lost by the time we are back.
+    const Result<void> disarmed =
+        why == Stop::failure ? Result<void>{} : disarm(sink, why == Stop::request);
+    session_.reset();
+    if (why == Stop::request) taking_baseline_ = true;
+    return disarmed;
+  }
+
+  /// Takes on the new options if the card need not know of them.
+  bool adapt(const Options& options) {
+    if (options.counting != counting_) return false;
+    roster_.set_workloads(options.workloads);
+    return true;
+  }
+
+ private:
+  Counters::Card card(Sink& sink) { return {sink, *session_, roster_, *reader_}; }
+
+  /// Learns who is on the card and what is armed, and reports all that has been counted.
+  Result<void> catch_up(Sink& sink) {
+    const auto threads = session_->threads();
+    if (!threads) return Failure{threads.error()};
+    // A thread's records outlast it, so take them while its name is still known.
+    if (counting_.type == CounterType::event_tracer && !taking_baseline_ &&
+        !roster_.has_same_threads(*threads)) {
+      if (auto collected = card(sink).collect(); !collected) return collected;
+    }
+    const auto processes = session_->processes();
+    if (!processes) return Failure{processes.error()};
+    roster_.update(sink, *processes, *threads);
+    if (std::exchange(taking_baseline_, false)) reader_->forget(roster_);
+    return counters_.survey(card(sink)).and_then([&] { return card(sink).collect(); });
+  }
+
+  Result<void> disarm(Sink& sink, bool adopted_too) {
+    if (!session_) {
+      const auto is_counted = [](const auto& entry) { return entry.second.is_counted(); };
+      if (std::ranges::none_of(roster_.processes(), is_counted)) return {};
+      if (auto opened = start(); !opened) return opened;
+    }
+    // A card whose reads fail may still let go of its counters, and that is what matters here.
+    std::ignore = catch_up(sink);
+    auto disarmed = counters_.disarm(card(sink), adopted_too);
+    std::ignore = card(sink).collect();
+    return disarmed;
+  }
+
+  /// Makes the series of the owners that are newly counted, so that their first work is a rise.
+  void announce(Sink& sink) {
+    for (auto& [id, process] : roster_.processes()) {
+      if (process.is_counted() && !std::exchange(process.announced, true)) {
+        sink.add(reader_->meter(), process.owner(), {});
+      }
+    }
+    for (Thread& thread : roster_.threads()) {
+      if (thread.announced || !thread.process->is_counted()) continue;
+      thread.announced = true;
+      sink.add(reader_->meter(), thread.owner(), {});
+    }
+  }
+
+  Doca doca_;
+  std::string address_;
+  Counting counting_;
+  Roster roster_;
+  std::unique_ptr<Reader> reader_;
+  Counters counters_;
+  std::unique_ptr<Session> session_;
+  bool taking_baseline_ = true;
+};
+
+}  // namespace
+
+Offer offer_for(const Doca& doca, const std::string& address, const Options& options) {
+  return {.device = {.id = address,
+                     .vendor = "nvidia",
+                     .driver = "mlx5_fwctl",
+                     .id_space = IdSpace::device},
+          .collector = std::string{kName},
+          .make = [=] { return std::make_unique<DpaCollector>(doca, address, options); },
+          .adapt =
+              [=](Collector& running) {
+                auto* collector = dynamic_cast<DpaCollector*>(&running);
+                return collector != nullptr && collector->adapt(options);
+              }};
+}
+
+}  // namespace accelstat::dpa

@@ -1,0 +1,188 @@
+#include "collectors/dpa/counters.hpp"
+
+namespace accelstat::dpa {
+namespace {
+
+CounterType other_than(CounterType type) {
+  return type == CounterType::cumulative ? CounterType::event_tracer : CounterType::cumulative;
+}
+
+bool is_unarmed(const Process& process) { return process.arming == Arming::none; }
+bool is_foreign(const Process& process) { return process.arming == Arming::foreign; }
+
+}  // namespace
+
+Counters::Processes Counters::select(Roster& roster,
+                                     const std::function<bool(const Process&)>& wanted) {
+  Processes processes;
+  for (auto& [id, process] : roster.processes()) {
+    if (wanted(process)) processes.push_back(&process);
+  }
+  return processes;
+}
+
+bool Counters::may_use_all(Roster& roster, bool adopted_too) const {
+  return !counting_.process && select(roster, [&](const Process& process) {
+                                 return is_foreign(process) ||
+                                        (process.arming == Arming::adopted && !adopted_too);
+                               }).empty();
+}
+
+Result<void> Counters::ask(const Card& card, Process& process) const {
+  std::ignore = card.sink.heartbeat();
+  const auto armed = card.session.armed(process.id);
+  if (!armed && card.session.has_process(process.id)) return Failure{armed.error()};
+  if (!armed) {
+    process.arming = Arming::gone;
+  } else if (!*armed) {
+    process.arming = Arming::none;
+  } else if (**armed != counting_.type) {
+    process.arming = Arming::foreign;
+  } else if (!process.is_counted()) {
+    process.arming = Arming::adopted;
+  }
+  return {};
+}
+
+Result<void> Counters::survey(const Card& card) const {
+  std::uint64_t interrupted = 0;
+  for (auto& [id, process] : card.roster.processes()) {
+    const bool was_counted = process.is_counted();
+    if (auto asked = ask(card, process); !asked) return asked;
+    // Another program has stopped or reset them, or the id has a new owner of the same name.
+    if (was_counted && (is_unarmed(process) || is_foreign(process))) ++interrupted;
+    // Its threads are new to us, but not to its counters.
+    if (!was_counted) process.needs_rearm = false;
+  }
+  card.sink.loss("interrupted", interrupted);
+  return {};
+}
+
+std::optional<Error> Counters::conflict(Roster& roster) const {
+  const Processes foreign = select(roster, is_foreign);
+  if (foreign.empty()) return std::nullopt;
+  return Error{
+      Reason::busy,
+      fmt::format("busy: another program has armed the {} counters of DPA process {}; {}",
+                  name_of(other_than(counting_.type)), foreign.front()->id,
+                  counting_.visiting ? "end it or, if it is the daemon, use accelstat pause"
+                                     : "end it, or take them over with accelstat restart")};
+}
+
+Result<std::optional<Error>> Counters::arm(const Card& card) {
+  const bool adopted_too = !counting_.visiting;
+  const Processes stale = select(card.roster, [&](const Process& process) {
+    return process.needs_rearm &&
+           (process.arming == Arming::ours || (process.arming == Arming::adopted && adopted_too));
+  });
+  if (stale.empty() && select(card.roster, is_unarmed).empty()) return std::nullopt;
+
+  const Processes adopted =
+      select(card.roster, [](const Process& process) { return process.arming == Arming::adopted; });
+  const auto rearm = [&](const Processes& running, bool all_at_once) {
+    auto outcome =
+        stop(card, running, adopted_too)
+            .and_then([&] { return running.empty() ? Result<void>{} : card.collect(); })
+            .and_then([&] { return start(card, select(card.roster, is_unarmed), all_at_once); });
+    // Starting them again does not make them ours to stop at exit.
+    for (Process* process : adopted) {
+      if (process->is_counted()) process->arming = Arming::adopted;
+    }
+    return outcome;
+  };
+
+  if (addressing_ != Addressing::all) {
+    auto outcome = rearm(stale, false);
+    if (outcome && !*outcome) addressing_ = Addressing::single;
+    if (!outcome || !*outcome || (*outcome)->reason == Reason::busy) return outcome;
+    if (addressing_ == Addressing::single || !may_use_all(card.roster, adopted_too)) return outcome;
+  } else if (!may_use_all(card.roster, adopted_too)) {
+    return Error{Reason::busy,
+                 "busy: this card arms all its processes at once, and another program has some"};
+  }
+  addressing_ = Addressing::all;
+  auto outcome = rearm(select(card.roster, &Process::is_counted), true);
+  if (!outcome || *outcome) addressing_ = Addressing::untried;
+  return outcome;
+}
+
+Result<std::optional<Error>> Counters::start(const Card& card, const Processes& processes,
+                                             bool all_at_once) const {
+  for (Process* process : processes) {
+    const auto prepared = card.reader.prepare(card.session, *process);
+    if (!prepared && card.session.has_process(process->id)) return Failure{prepared.error()};
+  }
+  Result<void> started;
+  if (all_at_once) started = card.session.start(card.session.all_processes(), counting_.type);
+  std::optional<Error> obstacle;
+  for (Process* process : processes) {
+    if (!all_at_once) started = card.session.start(process->id, counting_.type);
+    if (started) process->arming = Arming::ours;
+    if (auto asked = ask(card, *process); !asked) return Failure{asked.error()};
+    process->needs_rearm = false;
+    if (!is_unarmed(*process) || obstacle) continue;
+    const Error cause =
+        started ? Error{Reason::failed, "its counters stay inactive"} : started.error();
+    obstacle = fail_at(fmt::format("cannot arm DPA process {}", process->id), cause).value();
+  }
+  return card.collect().map([&] { return obstacle; });
+}
+
+Result<void> Counters::stop(const Card& card, const Processes& processes, bool adopted_too) {
+  if (processes.empty()) return {};
+  // What counts is the state that follows, so the calls' own results are not looked at.
+  const auto stop_and_ask = [&](bool all_at_once) -> Result<void> {
+    if (all_at_once) std::ignore = card.session.stop(card.session.all_processes(), counting_.type);
+    for (Process* process : processes) {
+      if (!all_at_once) std::ignore = card.session.stop(process->id, counting_.type);
+      if (auto asked = ask(card, *process); !asked) return asked;
+      if (process->is_counted()) {
+        return fail(Reason::failed, "the counters of DPA process {} do not stop", process->id);
+      }
+    }
+    return {};
+  };
+  const bool are_all = may_use_all(card.roster, adopted_too) &&
+                       processes.size() == select(card.roster, &Process::is_counted).size();
+  auto stopped = stop_and_ask(are_all && addressing_ == Addressing::all);
+  if (!stopped && are_all) stopped = stop_and_ask(true);
+  return stopped;
+}
+
+Result<void> Counters::disarm(const Card& card, bool adopted_too) {
+  return stop(card,
+              select(card.roster,
+                     [&](const Process& process) {
+                       return process.arming == Arming::ours ||
+                              (process.arming == Arming::adopted && adopted_too);
+                     }),
+              adopted_too);
+}
+
+Result<void> Counters::clear(const Card& card) {
+  const auto for_each = [&](const Processes& processes, CounterType type,
+                            auto call) -> Result<void> {
+    if (processes.empty()) return {};
+    // Unless we know that it takes single processes, ask for all where that is what we mean.
+    if (addressing_ != Addressing::single && !counting_.process) {
+      return std::invoke(call, card.session, card.session.all_processes(), type);
+    }
+    for (const Process* process : processes) {
+      std::ignore = card.sink.heartbeat();
+      const auto done = std::invoke(call, card.session, process->id, type);
+      if (!done && card.session.has_process(process->id)) return done;
+    }
+    return {};
+  };
+  const Processes foreign = select(card.roster, is_foreign);
+  const Processes all = select(card.roster, [](const Process&) { return true; });
+  return for_each(foreign, other_than(counting_.type), &Session::stop)
+      .and_then([&] { return survey(card); })
+      .and_then([&] { return card.collect(); })
+      .and_then([&] { return disarm(card, true); })
+      .and_then([&] { return card.collect(); })
+      .and_then([&] { return for_each(all, counting_.type, &Session::clear); })
+      .and_then([&] { return card.collect(); });
+}
+
+}  // namespace accelstat::dpa

@@ -1,0 +1,94 @@
+// Each thread has four 64-bit totals, which reads do not clear.
+
+#include <algorithm>
+#include <utility>
+
+#include "collectors/dpa/reader.hpp"
+
+namespace accelstat::dpa {
+namespace {
+
+/// Busy seconds come last, as they are absent until the timer's frequency is known.
+constexpr std::array kMeasures{
+    Measure{Quantity::cycles, Method::exact}, Measure{Quantity::instructions, Method::exact},
+    Measure{Quantity::executions, Method::exact}, Measure{Quantity::busy_seconds, Method::exact}};
+
+/// What a register reads when its device has dropped off the bus.
+bool is_garbage(const Cumulative& row) {
+  return std::max({row.ticks, row.cycles, row.instructions, row.executions}) == ~std::uint64_t{0};
+}
+
+bool has_fallen(const Cumulative& before, const Cumulative& now) {
+  return now.ticks < before.ticks || now.cycles < before.cycles ||
+         now.instructions < before.instructions || now.executions < before.executions;
+}
+
+class CumulativeReader final : public Reader {
+ public:
+  Result<void> collect(Sink& sink, Session& session, Roster& roster) override {
+    const auto rows = session.cumulative();
+    if (!rows) return Failure{rows.error()};
+    declare(sink, session);
+
+    const std::span<Thread> threads = roster.threads();
+    std::size_t next = 0;
+    for (const Cumulative& row : *rows) {
+      // The rows nearly always come in the order of the thread list.
+      const bool in_order = next < threads.size() && threads[next].last.thread == row.thread &&
+                            threads[next].last.process == row.process;
+      Thread* thread = in_order ? &threads[next] : roster.find(row.process, row.thread);
+      if (thread == nullptr) continue;  // not wanted, or born since the list was read
+      next = static_cast<std::size_t>(thread - threads.data()) + 1;
+      if (thread->process->arming == Arming::foreign) continue;
+      if (is_garbage(row)) {
+        sink.loss("bad_record", 1);
+      } else {
+        count(sink, *thread, row);
+      }
+    }
+    return {};
+  }
+
+  void forget(Roster& roster) override {
+    for (Thread& thread : roster.threads()) thread.needs_baseline = true;
+  }
+
+  Result<void> prepare(Session& /*session*/, Process& /*process*/) override { return {}; }
+
+  [[nodiscard]] Meter meter() const override { return meter_; }
+
+ private:
+  void declare(Sink& sink, Session& session) {
+    if (const std::uint32_t kilohertz = session.timer_kilohertz(); kilohertz != 0) {
+      kilohertz_ = kilohertz;
+      sink.timer_frequency(kilohertz * 1e3);
+    }
+    meter_ = sink.meter(kEngine,
+                        std::span{kMeasures}.first(kMeasures.size() - (kilohertz_ == 0 ? 1 : 0)));
+    sink.loss("bad_record", 0);
+  }
+
+  void count(Sink& sink, Thread& thread, const Cumulative& row) const {
+    Cumulative before = std::exchange(thread.last, row);
+    if (std::exchange(thread.needs_baseline, false)) return;
+    // A reset, or a new thread under an old id and name. Either way all that it shows is new. No
+    // rise is too large: a long run may show only once it has ended.
+    if (has_fallen(before, row)) before = {};
+
+    Work work;
+    work[Quantity::cycles] = row.cycles - before.cycles;
+    work[Quantity::instructions] = row.instructions - before.instructions;
+    work[Quantity::executions] = row.executions - before.executions;
+    work[Quantity::busy_seconds] = thread.time.nanoseconds(row.ticks - before.ticks, kilohertz_);
+    if (work.sum() != 0) sink.add(meter_, thread.owner(), work);
+  }
+
+  Meter meter_{};
+  std::uint32_t kilohertz_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Reader> make_cumulative_reader() { return std::make_unique<CumulativeReader>(); }
+
+}  // namespace accelstat::dpa

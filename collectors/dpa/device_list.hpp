@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "base/result.hpp"
+#include "collectors/dpa/doca.hpp"
+
+namespace accelstat::dpa {
+
+/// DOCA's devices at one moment.
+///
+/// Nothing says that listing and opening are thread-safe, so one list lives at a time. But a thread
+/// waits only so long for its turn: a card that hangs must not keep the others from opening.
+class DeviceList {
+ public:
+  static Result<std::unique_ptr<DeviceList>> make(const Doca& doca);
+  DeviceList(const DeviceList&) = delete;
+  DeviceList& operator=(const DeviceList&) = delete;
+  ~DeviceList();
+
+  /// By PCI address. They are valid while the list lives.
+  [[nodiscard]] const std::map<std::string, Doca::DevInfo*>& devices() const { return devices_; }
+
+  /// The device at this address, if it has DPA telemetry that we may use.
+  [[nodiscard]] Result<Doca::DevInfo*> find_capable(const std::string& address) const;
+
+ private:
+  explicit DeviceList(const Doca& doca);
+
+  Doca doca_;
+  Doca::DevInfo** list_ = nullptr;
+  std::map<std::string, Doca::DevInfo*> devices_;
+};
+
+}  // namespace accelstat::dpa

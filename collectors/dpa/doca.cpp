@@ -1,0 +1,144 @@
+#include "collectors/dpa/doca.hpp"
+
+#include <dlfcn.h>
+
+#include <array>
+#include <optional>
+
+namespace accelstat::dpa {
+namespace {
+
+constexpr std::string_view kRemedy = "install NVIDIA DOCA 3.0 or later, or set --no-collector.dpa";
+
+constexpr std::array kFolders{
+    "",  // the loader's own path
+#ifdef __aarch64__
+    "/opt/mellanox/doca/lib/aarch64-linux-gnu/",
+#else
+    "/opt/mellanox/doca/lib/x86_64-linux-gnu/",
+#endif
+    "/opt/mellanox/doca/lib64/",
+};
+
+/// The soname has stayed at 2 through DOCA 3.
+constexpr std::array kSuffixes{".so.2", ".so.3", ".so"};
+
+Result<void*> open_library(std::string_view name) {
+  std::optional<std::string> trouble;
+  for (const char* folder : kFolders) {
+    for (const char* suffix : kSuffixes) {
+      const std::string file = fmt::format("{}{}{}", folder, name, suffix);
+      if (void* library = ::dlopen(file.c_str(), RTLD_NOW | RTLD_NODELETE)) return library;
+      const std::string why = ::dlerror();  // NOLINT(concurrency-mt-unsafe): per thread in glibc
+      // Anything but "not there" tells more: a library that it needs, a symbol's version.
+      if (!trouble && !why.starts_with(file + ": cannot open shared object file: No such"))
+        trouble = why;
+    }
+  }
+  if (trouble) return fail(Reason::failed, "cannot load {}: {}; {}", name, *trouble, kRemedy);
+  return fail(Reason::absent, "{} is not installed; for BlueField DPA counters, {}", name, kRemedy);
+}
+
+Reason reason_for(Status status) {
+  switch (status) {
+    case kNotPermitted:
+    case kOperatingSystem:
+      return Reason::denied;
+    case kInUse:
+    case kBadState:
+      return Reason::busy;
+    case kNotSupported:
+      return Reason::unsupported;
+    case kNotFound:
+      return Reason::absent;
+    default:
+      return Reason::failed;
+  }
+}
+
+std::string_view remedy_for(Reason reason) {
+  switch (reason) {
+    case Reason::denied:
+      return "; run as root, with access to /dev/fwctl and /dev/infiniband";
+    case Reason::unsupported:
+      return "; DPA telemetry needs a BlueField-3, ConnectX-7 or later, with firmware xx.43.1000 "
+             "or later";
+    case Reason::absent:
+      return "; load the driver with: modprobe mlx5_fwctl";
+    default:
+      return "";
+  }
+}
+
+}  // namespace
+
+Result<void> Doca::check(std::string_view call, Status status) const {
+  if (status == kSuccess) return {};
+  const char* name = error_get_name != nullptr ? error_get_name(status) : nullptr;
+  const Reason reason = reason_for(status);
+  return fail(reason, "DOCA's {} failed with {} ({}){}", call, name != nullptr ? name : "an error",
+              static_cast<std::uint32_t>(status), remedy_for(reason));
+}
+
+Result<Doca> bind_doca(const std::function<void*(const std::string&)>& find) {
+  Doca doca{};
+  std::string missing;
+  const auto optional = [&]<class Call>(Call& call, const std::string& symbol) {
+    call = reinterpret_cast<Call>(find(symbol));
+  };
+  const auto common = [&](auto& call, const std::string& name) {
+    optional(call, "doca_" + name);
+    if (call == nullptr && missing.empty()) missing = "doca_" + name;
+  };
+  const auto dpa = [&](auto& call, const std::string& name) {
+    common(call, "telemetry_dpa_" + name);
+  };
+
+  optional(doca.error_get_name, "doca_error_get_name");
+  optional(doca.version_runtime, "doca_version_runtime");
+  common(doca.devinfo_create_list, "devinfo_create_list");
+  common(doca.devinfo_destroy_list, "devinfo_destroy_list");
+  common(doca.devinfo_get_pci_addr_str, "devinfo_get_pci_addr_str");
+  common(doca.dev_open, "dev_open");
+  common(doca.dev_close, "dev_close");
+  dpa(doca.cap_is_supported, "cap_is_supported");
+  dpa(doca.get_all_process_id, "get_all_process_id");
+  dpa(doca.get_all_thread_id, "get_all_thread_id");
+  dpa(doca.create, "create");
+  dpa(doca.start, "start");
+  dpa(doca.stop, "stop");
+  dpa(doca.destroy, "destroy");
+  dpa(doca.counter_start, "counter_start");
+  dpa(doca.counter_stop, "counter_stop");
+  dpa(doca.counter_restart, "counter_restart");
+  dpa(doca.get_counter_state, "get_counter_state");
+  dpa(doca.get_counter_type, "get_counter_type");
+  dpa(doca.get_dpa_timer_freq, "get_dpa_timer_freq");
+  dpa(doca.get_max_perf_event_samples, "get_max_perf_event_samples");
+  dpa(doca.set_max_perf_event_samples, "set_max_perf_event_samples");
+  dpa(doca.get_process_list_size, "get_process_list_size");
+  dpa(doca.get_thread_list_size, "get_thread_list_size");
+  dpa(doca.get_cumul_samples_size, "get_cumul_samples_size");
+  dpa(doca.get_perf_event_samples_size, "get_perf_event_samples_size");
+  dpa(doca.read_processes_list, "read_processes_list");
+  dpa(doca.read_thread_list, "read_thread_list");
+  dpa(doca.read_cumul_info_list, "read_cumul_info_list");
+  dpa(doca.read_perf_event_list, "read_perf_event_list");
+
+  if (!missing.empty())
+    return fail(Reason::unsupported, "the DOCA libraries lack {}; {}", missing, kRemedy);
+  return doca;
+}
+
+Result<Doca> load_doca() {
+  // In this order, so that the second finds the first even outside the loader's path.
+  const auto common = open_library("libdoca_common");
+  if (!common) return Failure{common.error()};
+  const auto telemetry = open_library("libdoca_telemetry");
+  if (!telemetry) return Failure{telemetry.error()};
+  return bind_doca([&](const std::string& symbol) {
+    return ::dlsym(symbol.starts_with("doca_telemetry_") ? *telemetry : *common, symbol.c_str());
+  });
+}
+
+}  // namespace accelstat::dpa

@@ -1,0 +1,93 @@
+#include "collectors/dpa/event_log.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace accelstat::dpa {
+namespace {
+
+using Type = Event::Type;
+
+/// Cards have been seen to stop here, so that is taken as full even if more was asked for.
+constexpr std::size_t kUsualCapacity = 2048;
+/// Stands for the cycles of a bad pair, which goes through the same sieve so as to count once.
+constexpr std::uint64_t kBackwards = ~std::uint64_t{0};
+
+bool is_record(const Event& event) {
+  constexpr std::uint64_t kUnset = std::uint64_t{1} << 48U;
+  return event.microseconds != 0 && event.microseconds < kUnset && event.type != Type::buffer_full;
+}
+
+/// As documented, a pair has types, a unit and a sample number. As seen on a card, it has no types
+/// and only a number of its own where the unit should be.
+bool is_pair(const Event& in, const Event& out) {
+  if (in.type == Type::empty && out.type == Type::empty) return in.unit == out.unit && in != out;
+  return in.type == Type::in && out.type == Type::out && in.unit == out.unit &&
+         in.sample == out.sample;
+}
+
+bool is_at_capacity(std::span<const Event> buffer, std::size_t capacity) {
+  if (std::ranges::count(buffer, Type::buffer_full, &Event::type) > 0) return true;
+  const auto blank_end = std::find_if(buffer.rbegin(), buffer.rend(), is_record);
+  const auto used = static_cast<std::size_t>(buffer.rend() - blank_end);
+  return used >= capacity || used == kUsualCapacity;
+}
+
+}  // namespace
+
+void EventLog::reset(std::span<const Event> buffer) {
+  *this = {};
+  for (const Event& event : buffer) {
+    if (!is_record(event)) continue;
+    old_until_ = std::max(old_until_, event.microseconds);
+    ++old_records_;
+  }
+}
+
+EventLog::News EventLog::read(std::span<const Event> buffer, std::uint32_t capacity) {
+  News news;
+  std::vector<Execution> executions = pair(buffer, news);
+  std::ranges::stable_sort(executions, {}, &Execution::start_microseconds);
+  std::map<std::uint32_t, std::size_t> seen_then;
+  for (const Execution& execution : executions) {
+    Thread& thread = threads_[execution.thread];
+    if (execution.start_microseconds < thread.last_start) continue;
+    if (execution.start_microseconds > thread.last_start) {
+      thread.last_start = execution.start_microseconds;
+      thread.began_then = seen_then[execution.thread] = 0;
+    }
+    if (++seen_then[execution.thread] <= thread.began_then) continue;
+    ++thread.began_then;
+    if (execution.cycles == kBackwards) {
+      ++news.bad_pairs;
+    } else {
+      news.executions.push_back(execution);
+    }
+  }
+
+  // If some old records have gone and others are left, the card is still writing over them.
+  const auto old = static_cast<std::size_t>(std::ranges::count_if(buffer, [&](const Event& event) {
+    return is_record(event) && event.microseconds <= old_until_;
+  }));
+  news.full = is_at_capacity(buffer, capacity) && (old == 0 || old == old_records_);
+  return news;
+}
+
+std::vector<Execution> EventLog::pair(std::span<const Event> buffer, News& news) {
+  std::vector<Execution> executions;
+  for (const Event& event : buffer) {
+    if (!is_record(event) || event.microseconds <= old_until_) continue;
+    news.has_records = true;
+    // A buffer may begin on a schedule-out. That one stays open until the next record replaces it.
+    const std::optional<Event> in = std::exchange(threads_[event.thread].open, event);
+    if (!in || !is_pair(*in, event)) continue;
+    threads_[event.thread].open.reset();
+    const bool backwards = event.microseconds < in->microseconds || event.cycles < in->cycles;
+    const std::uint32_t instructions = event.instructions - in->instructions;  // wraps at 32 bits
+    executions.push_back({event.thread, in->microseconds, event.microseconds - in->microseconds,
+                          backwards ? kBackwards : event.cycles - in->cycles, instructions});
+  }
+  return executions;
+}
+
+}  // namespace accelstat::dpa

@@ -1,0 +1,90 @@
+// Each process has a buffer of schedule-in and schedule-out records.
+
+#include "collectors/dpa/reader.hpp"
+
+namespace accelstat::dpa {
+namespace {
+
+// Sampled, as whatever runs while a buffer is full goes unseen.
+constexpr std::array kMeasures{Measure{Quantity::cycles, Method::sampled},
+                               Measure{Quantity::instructions, Method::sampled},
+                               Measure{Quantity::executions, Method::sampled},
+                               Measure{Quantity::busy_seconds, Method::sampled}};
+
+class EventReader final : public Reader {
+ public:
+  explicit EventReader(const Counting& counting) : counting_(counting) {}
+
+  Result<void> collect(Sink& sink, Session& session, Roster& roster) override {
+    meter_ = sink.meter(kEngine, kMeasures);
+    for (const char* reason : {"bad_record", "buffer_full"}) sink.loss(reason, 0);
+    for (auto& [id, process] : roster.processes()) {
+      std::ignore = sink.heartbeat();
+      // One that another program has just stopped may still hold records that we have not seen.
+      if (process.arming == Arming::foreign || (!process.events && !process.is_counted())) continue;
+      const auto buffer = session.events(id);
+      if (!buffer && session.has_process(id)) return Failure{buffer.error()};
+      if (buffer) collect_from(sink, roster, process, *buffer, session.event_capacity());
+    }
+    if (const std::uint32_t kilohertz = session.timer_kilohertz(); kilohertz != 0) {
+      sink.timer_frequency(kilohertz * 1e3);
+    }
+    return {};
+  }
+
+  void forget(Roster& roster) override {
+    for (auto& [id, process] : roster.processes()) process.events.reset();
+  }
+
+  Result<void> prepare(Session& session, Process& process) override {
+    process.told_full = false;
+    return session.events(process.id).map([&](auto buffer) {
+      process.events.emplace().reset(buffer);
+    });
+  }
+
+  [[nodiscard]] Meter meter() const override { return meter_; }
+
+ private:
+  void collect_from(Sink& sink, Roster& roster, Process& process, std::span<const Event> buffer,
+                    std::uint32_t capacity) const {
+    // What a buffer holds at the first look may be hours old, from a former owner of the id.
+    const bool is_adopted_now = !process.events;
+    if (is_adopted_now) process.events.emplace().reset(buffer);
+
+    const EventLog::News news = process.events->read(buffer, capacity);
+    for (const Execution& execution : news.executions) {
+      if (counting_.thread.value_or(execution.thread) != execution.thread) continue;
+      Thread* thread = roster.find(process.id, execution.thread);
+      report(sink, thread != nullptr ? thread->owner() : process.owner(), execution);
+    }
+    sink.loss("bad_record", news.bad_pairs);
+
+    const bool full = news.full && (news.has_records || is_adopted_now);
+    if (full && !process.told_full) sink.loss("buffer_full", 1);
+    process.told_full = full;
+    process.needs_rearm = process.needs_rearm || full;
+  }
+
+  void report(Sink& sink, const Owner& owner, const Execution& execution) const {
+    Work work;
+    work[Quantity::cycles] = execution.cycles;
+    work[Quantity::instructions] = execution.instructions;
+    work[Quantity::executions] = 1;
+    work[Quantity::busy_seconds] = execution.microseconds * 1000;
+    sink.add(meter_, owner, work);
+    sink.span(owner, execution.start_microseconds * 1000, work);
+    sink.observe(kExecutionTimes, work[Quantity::busy_seconds]);
+  }
+
+  Counting counting_;
+  Meter meter_{};
+};
+
+}  // namespace
+
+std::unique_ptr<Reader> make_event_reader(const Counting& counting) {
+  return std::make_unique<EventReader>(counting);
+}
+
+}  // namespace accelstat::dpa

@@ -1,0 +1,111 @@
+#include "collectors/simulated/bluefield.hpp"
+
+#include <array>
+#include <mutex>
+
+#include "base/clock.hpp"
+#include "collectors/dpa/discover.hpp"
+#include "collectors/simulated/doca_library.hpp"
+
+namespace accelstat::simulated {
+namespace {
+
+constexpr std::string_view kAddress = "0000:03:00.0";
+constexpr std::array<std::string_view, 4> kPrograms{"packet_filter", "pcc_algorithm", "virtio_net",
+                                                    "nvme_target"};
+constexpr std::uint32_t kThreadsPerProcess = 16;
+/// Each thread runs once in this time, for a part of it.
+constexpr Duration kPeriod = std::chrono::milliseconds{20};
+
+DpaMachine& machine() {
+  static const std::shared_ptr<DpaMachine> made = [] {
+    auto opened = DpaMachine::open().value();
+    opened->add_card(kAddress);
+    doca::attach(opened);
+    return opened;
+  }();
+  return *made;
+}
+
+/// Lets the card work, and then the real collector do its part.
+class Driven final : public Collector {
+ public:
+  Driven(std::unique_ptr<Collector> collector, std::uint32_t threads)
+      : collector_(std::move(collector)) {
+    populate(threads);
+  }
+
+  Result<void> start() override { return collector_->start(); }
+
+  Result<void> read(Sink& sink) override {
+    work();
+    return collector_->read(sink);
+  }
+
+  Result<void> restart(Sink& sink) override {
+    work();
+    return collector_->restart(sink);
+  }
+
+  Result<void> stop(Sink& sink, Stop why) override {
+    work();
+    return collector_->stop(sink, why);
+  }
+
+  /// Returns the real collector.
+  Collector& populate(std::uint32_t threads) {
+    const std::lock_guard lock{machine()};
+    DpaCard& card = machine().cards().front();
+    if (card.threads().size() > threads) {
+      for (std::uint32_t id = DpaCard::kMostProcesses; id-- > threads / kThreadsPerProcess;) {
+        if (card.processes.at(id).alive) card.end_process(id);
+      }
+    }
+    for (auto id = static_cast<std::uint32_t>(card.threads().size()); id < threads; ++id) {
+      const std::uint32_t process = id / kThreadsPerProcess;
+      if (id % kThreadsPerProcess == 0)
+        card.spawn(process, kPrograms.at(process % kPrograms.size()));
+      card.spawn_thread(process, id, fmt::format("worker_{}", id % kThreadsPerProcess));
+    }
+    return *collector_;
+  }
+
+ private:
+  void work() {
+    const auto periods = (Clock::now() - worked_until_) / kPeriod;
+    worked_until_ += periods * kPeriod;
+    const std::lock_guard lock{machine()};
+    DpaCard& card = machine().cards().front();
+    for (DpaCard::Thread& thread : card.threads()) {
+      // At 1.8 GHz a microsecond's tick is 1,800 cycles.
+      const std::uint64_t ticks = 150 + (std::uint64_t{thread.id} * 1237 % 9000);
+      const std::uint64_t instructions = ticks * (140 + (90 * (thread.process % kPrograms.size())));
+      card.run(thread, {ticks, ticks * 1800, instructions, static_cast<std::uint64_t>(periods)});
+    }
+  }
+
+  std::unique_ptr<Collector> collector_;
+  Time worked_until_ = Clock::now();
+};
+
+}  // namespace
+
+std::vector<Offer> bluefield(const dpa::Options& options, std::uint32_t threads) {
+  if (!options.enabled) return {};
+  machine();
+  const dpa::Inventory inventory{
+      dpa::bind_doca(doca::find_symbol).value(), {{std::string{kAddress}, true}}, {}};
+  std::vector<Offer> offers = dpa::discover(inventory, options);
+  std::erase_if(offers, [](const Offer& offer) { return offer.device.id != kAddress; });
+  for (Offer& offer : offers) {
+    // Not its address, which a real card may have.
+    offer.device = {"demo-bluefield", "nvidia", "Simulated BlueField-3", "", IdSpace::device, true};
+    offer.make = [make = offer.make, threads] { return std::make_unique<Driven>(make(), threads); };
+    offer.adapt = [adapt = offer.adapt, threads](Collector& running) {
+      return adapt(dynamic_cast<Driven&>(running).populate(threads));
+    };
+  }
+  return offers;
+}
+
+}  // namespace accelstat::simulated

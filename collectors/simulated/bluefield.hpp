@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "collectors/collector.hpp"
+#include "collectors/dpa/options.hpp"
+
+namespace accelstat::simulated {
+
+/// A made-up BlueField whose `threads` DPA threads work as time passes. The real collector reads
+/// it, through the simulated DOCA calls. There is one such card in a program.
+std::vector<Offer> bluefield(const dpa::Options& options, std::uint32_t threads);
+
+}  // namespace accelstat::simulated

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "config/settings.hpp"
+#include "daemon/cli/command_line.hpp"
+#include "daemon/cli/console.hpp"
+
+namespace accelstat::cli {
+
+/// Sends the request to the daemon and prints the outcome. Returns the exit status, which for a
+/// pause with a program is that program's.
+int control_daemon(const ControlCommand& command, const Settings& settings);
+
+}  // namespace accelstat::cli

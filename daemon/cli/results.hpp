@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "collectors/work.hpp"
+#include "config/series.hpp"
+#include "daemon/devices/snapshot.hpp"
+
+namespace accelstat::cli {
+
+/// For a ledger that is read once: no limit and no warm-up. Its time stands still, so nothing that
+/// ends is ever dropped.
+inline constexpr SeriesSettings kKeepEverything{
+    .limit = std::numeric_limits<std::size_t>::max() / 2, .linger = std::chrono::hours{1}};
+
+/// One execution.
+struct Span {
+  Span(std::string device, const Owner& owner, std::uint64_t start_ns, const Work& work);
+
+  std::string device;
+  std::string process_id;
+  std::string thread_id;
+  std::uint64_t start_ns;
+  Work work;
+};
+
+/// What replay and stat print.
+struct Results {
+  std::vector<DeviceView> devices;
+  std::vector<Span> spans;
+};
+
+enum class Format : std::uint8_t { table, json, prometheus };
+
+std::string render(const Results& results, Format format);
+
+}  // namespace accelstat::cli

@@ -1,0 +1,202 @@
+#include "daemon/control/controller.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "collectors/pci_address.hpp"
+#include "daemon/log.hpp"
+
+namespace accelstat::control {
+namespace {
+
+Holds::Date today() {
+  return std::chrono::floor<Holds::Date::duration>(std::chrono::system_clock::now());
+}
+
+std::string names_in(const Targets& targets, std::string Target::* field) {
+  std::set<std::string> names;
+  for (const Target& target : targets) names.insert(target.*field);
+  return names.empty() ? "none" : fmt::format("{}", fmt::join(names, ", "));
+}
+
+const DeviceView* view_of(const std::vector<DeviceView>& views, const std::string& device) {
+  const auto found = std::ranges::find(
+      views, device, [](const DeviceView& view) { return view.snapshot->info.id; });
+  return found == views.end() ? nullptr : &*found;
+}
+
+/// Null if the device has gone, or its thread has yet to take it up.
+const CollectorStatus* status_of(const DeviceView* view, const std::string& collector) {
+  if (view == nullptr) return nullptr;
+  const auto found =
+      std::ranges::find(view->snapshot->collectors, collector, &CollectorStatus::name);
+  return found == view->snapshot->collectors.end() ? nullptr : &*found;
+}
+
+/// Why a device has not done as it was asked; empty if it has.
+std::string shortfall(Verb verb, const DeviceView* view, const CollectorStatus* status,
+                      bool settled) {
+  if (!settled) {
+    return fmt::format(
+        "the device {}; {}", view != nullptr && view->stalled ? "is stalled" : "is still at work",
+        verb == Verb::pause ? "the pause is called off" : "this will be done when it answers");
+  }
+  if (status == nullptr) return verb == Verb::restart ? "the device is not there" : "";
+  if (!status->trouble.empty()) return status->trouble;
+  const bool is_held = status->state == State::stopped || status->state == State::paused;
+  return is_held == (verb == Verb::stop || verb == Verb::pause) ? ""
+                                                                : "another request has undone it";
+}
+
+}  // namespace
+
+Controller::Controller(Fleet& fleet, const std::filesystem::path& folder,
+                       std::function<std::vector<Note>()> notes)
+    : fleet_(fleet), holds_(folder), notes_(std::move(notes)) {
+  if (const auto loaded = holds_.load(); !loaded) {
+    log::error("earlier stops and pauses cannot be read, and are dropped",
+               {{"err", loaded.error().message}});
+  }
+  holds_.expire(today());
+  fleet_.command(holds_.states());
+}
+
+bool Controller::expire_pauses() {
+  if (holds_.expire(today())) fleet_.command(holds_.states());
+  return holds_.has_pauses();
+}
+
+Pending Controller::begin(const Request& request) {
+  expire_pauses();
+  auto job = std::make_shared<Job>(Job{request.verb});
+  if (const auto applied = apply(request, *job); !applied) {
+    return [error = applied.error()] { return Answer{{.errors = {error.message}}}; };
+  }
+  return [this, job] { return finish(*job); };
+}
+
+Result<Targets> Controller::resolve(const Request& request) const {
+  // What is held stays known while its device is away, so that it can be seen and started.
+  const std::vector<Target> present = fleet_.targets();
+  Targets known{present.begin(), present.end()};
+  for (const auto& [target, state] : holds_.states()) known.insert(target);
+
+  const auto of_collector = [&](Targets targets, std::string_view place) -> Result<Targets> {
+    if (request.collector.empty()) return targets;
+    const std::string names = names_in(targets, &Target::collector);
+    std::erase_if(targets,
+                  [&](const Target& target) { return target.collector != request.collector; });
+    if (!targets.empty()) return targets;
+    return fail(Reason::absent, "no collector {}{}; there is: {}", in_quotes(request.collector),
+                place, names);
+  };
+  if (request.devices.empty()) return of_collector(known, "");
+
+  Targets chosen;
+  for (const std::string& name : request.devices) {
+    const bool is_id = std::ranges::count(known, name, &Target::device) > 0;
+    const std::string id = is_id ? name : parse_pci_address(name).value_or(name);
+    Targets own = known;
+    std::erase_if(own, [&](const Target& target) { return target.device != id; });
+    if (own.empty()) {
+      return fail(Reason::absent, "unknown device {}; there is: {}", in_quotes(name),
+                  names_in(known, &Target::device));
+    }
+    auto targets = of_collector(std::move(own), " on " + id);
+    if (!targets) return targets;
+    chosen.merge(*targets);
+  }
+  return chosen;
+}
+
+Result<void> Controller::apply(const Request& request, Job& job) {
+  auto targets = resolve(request);
+  if (!targets) return Failure{targets.error()};
+  job.targets = *std::move(targets);
+  if (request.verb == Verb::status) return {};
+
+  Result<void> saved;
+  if (request.verb == Verb::stop) {
+    saved = holds_.stop(job.targets);
+  } else if (request.verb == Verb::pause) {
+    std::optional<Holds::Date> until;
+    if (request.duration)
+      until = today() + std::chrono::ceil<Holds::Date::duration>(*request.duration);
+    saved = holds_.pause(job.targets, until, request.hold).map([&](Holds::Lease lease) {
+      job.lease = std::move(lease);
+    });
+  } else {
+    // Only start ends a pause, and not even that takes the counters from a command that runs.
+    std::erase_if(job.targets, [&](const Target& target) {
+      if (!holds_.is_paused(target, request.verb == Verb::start)) return false;
+      job.errors.push_back(fmt::format("cannot {} {} on {}: it is {}", name_of(request.verb),
+                                       target.collector, target.device,
+                                       holds_.why(target, today())));
+      return true;
+    });
+    saved = holds_.release(job.targets);
+  }
+  if (!saved) return saved;
+
+  std::map<Target, Order> orders;
+  for (const Target& target : job.targets)
+    orders[target] = request.verb == Verb::restart ? Order::restart : Order::retry;
+  fleet_.command(holds_.states(), orders);
+  return {};
+}
+
+std::optional<Answer> Controller::finish(Job& job) {
+  const std::vector<DeviceView> views = fleet_.views(Clock::now());
+  const auto is_awaited = [&](const Target& target) {
+    const DeviceView* view = view_of(views, target.device);
+    return view != nullptr && !view->settled && !view->stalled;
+  };
+  // A status waits too, a little, so that it shows the end of a pause that has just ended.
+  const Time deadline =
+      job.verb == Verb::status ? job.deadline - kPatience + std::chrono::seconds{1} : job.deadline;
+  if (Clock::now() < deadline && std::ranges::any_of(job.targets, is_awaited)) return std::nullopt;
+
+  Answer answer{{.errors = std::move(job.errors)}};
+  for (const Target& target : job.targets) {
+    answer.reply.collectors.push_back(report_on(target, views));
+    if (job.verb == Verb::status) continue;
+    const DeviceView* view = view_of(views, target.device);
+    const std::string why = shortfall(job.verb, view, status_of(view, target.collector),
+                                      view == nullptr || view->settled);
+    if (!why.empty()) {
+      answer.reply.errors.push_back(fmt::format("cannot {} {} on {}: {}", name_of(job.verb),
+                                                target.collector, target.device, why));
+    }
+  }
+  for (const Note& note : notes_()) answer.reply.notes.push_back(note.text);
+
+  if (job.lease && answer.reply.errors.empty()) {
+    answer.passed = std::move(job.lease->lock);
+  } else if (job.lease) {
+    holds_.cancel(job.lease->id);
+    fleet_.command(holds_.states());
+  }
+  return answer;
+}
+
+CollectorReport Controller::report_on(const Target& target,
+                                      const std::vector<DeviceView>& views) const {
+  const DeviceView* view = view_of(views, target.device);
+  const CollectorStatus* status = status_of(view, target.collector);
+  const auto held = holds_.states();
+  State state = held.contains(target) ? held.at(target) : State::waiting;
+  std::vector<std::string> reasons{holds_.why(target, today())};
+  if (status == nullptr) {
+    reasons.emplace_back("the device is not there");
+  } else {
+    state = view->state_of(*status);
+    reasons.push_back(view->stalled ? "a call to the device has not returned" : status->trouble);
+  }
+  std::erase(reasons, "");
+  return {target.device, target.collector, std::string{name_of(state)},
+          fmt::format("{}", fmt::join(reasons, "; "))};
+}
+
+}  // namespace accelstat::control

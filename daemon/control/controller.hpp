@@ -1,0 +1,59 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "base/file.hpp"
+#include "daemon/control/holds.hpp"
+#include "daemon/control/protocol.hpp"
+#include "daemon/devices/fleet.hpp"
+
+namespace accelstat::control {
+
+struct Answer {
+  Reply reply;
+  Descriptor passed{};  ///< the lock of a pause, for its holder
+};
+
+/// Gives the answer once the devices have done what was asked, or cannot.
+using Pending = std::function<std::optional<Answer>()>;
+
+/// Carries out operators' requests. Only the event loop calls it, and it never waits.
+class Controller {
+ public:
+  static constexpr Duration kPatience = std::chrono::seconds{20};
+
+  /// Applies the holds that an earlier daemon left in `folder`.
+  Controller(Fleet& fleet, const std::filesystem::path& folder,
+             std::function<std::vector<Note>()> notes);
+
+  Pending begin(const Request& request);
+
+  /// Ends the pauses that are over. Returns whether any is left, and so whether to call it again.
+  bool expire_pauses();
+
+ private:
+  /// A request that has been passed to the devices.
+  struct Job {
+    Verb verb;
+    Targets targets{};
+    Time deadline = Clock::now() + kPatience;
+    std::vector<std::string> errors{};
+    std::optional<Holds::Lease> lease{};
+  };
+
+  [[nodiscard]] Result<Targets> resolve(const Request& request) const;
+  Result<void> apply(const Request& request, Job& job);
+  std::optional<Answer> finish(Job& job);
+  [[nodiscard]] CollectorReport report_on(const Target& target,
+                                          const std::vector<DeviceView>& views) const;
+
+  Fleet& fleet_;
+  Holds holds_;
+  std::function<std::vector<Note>()> notes_;
+};
+
+}  // namespace accelstat::control

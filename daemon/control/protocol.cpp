@@ -1,0 +1,109 @@
+#include "daemon/control/protocol.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/text.hpp"
+
+namespace accelstat::control {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using std::chrono::milliseconds;
+
+constexpr milliseconds kLongestPause = std::chrono::years{100};
+
+/// Only ASCII, so that no name can drive the terminal of whoever prints it.
+std::string line_of(const Json& json) {
+  return json.dump(-1, ' ', true, Json::error_handler_t::replace) + "\n";
+}
+
+Result<void> read_field(Request& request, const std::string& key, const Json& value) {
+  if (key == "command") {
+    const auto* verb = std::ranges::find(kVerbNames, value.get<std::string>());
+    if (verb == kVerbNames.end()) return fail(Reason::corrupt, "unknown command");
+    request.verb = static_cast<Verb>(verb - kVerbNames.begin());
+  } else if (key == "devices") {
+    value.get_to(request.devices);
+  } else if (key == "collector") {
+    value.get_to(request.collector);
+  } else if (key == "hold") {
+    value.get_to(request.hold);
+  } else if (key == "milliseconds") {
+    if (!value.is_number_unsigned() || value == 0 ||
+        value.get<std::uint64_t>() > static_cast<std::uint64_t>(kLongestPause.count())) {
+      return fail(Reason::corrupt, "a pause must last from 1ms to 100y");
+    }
+    request.duration = milliseconds{value.get<std::int64_t>()};
+  } else {
+    return fail(Reason::corrupt, "unknown key {}", in_quotes(key.substr(0, 40)));
+  }
+  return {};
+}
+
+Result<Request> read_request(std::string_view line) {
+  // Nothing here nests further, and copying a deep value would recurse as deep.
+  const Json json = Json::parse(line, [](int depth, Json::parse_event_t, const Json&) {
+    if (depth > 2) throw std::length_error{"it is nested too deep"};
+    return true;
+  });
+  if (!json.is_object() || !json.contains("command"))
+    return fail(Reason::corrupt, "it names no command");
+  Request request;
+  for (const auto& [key, value] : json.items()) {
+    if (auto read = read_field(request, key, value); !read) return Failure{read.error()};
+  }
+  if ((request.duration || request.hold) != (request.verb == Verb::pause)) {
+    return fail(Reason::corrupt, "a pause, and nothing else, takes milliseconds or hold");
+  }
+  return request;
+}
+
+}  // namespace
+
+std::string encode(const Request& request) {
+  Json json{{"command", name_of(request.verb)},
+            {"devices", request.devices},
+            {"collector", request.collector}};
+  if (request.duration)
+    json["milliseconds"] = std::chrono::ceil<milliseconds>(*request.duration).count();
+  if (request.hold) json["hold"] = true;
+  return line_of(json);
+}
+
+std::string encode(const Reply& reply) {
+  Json collectors = Json::array();
+  for (const auto& [device, collector, state, why] : reply.collectors) {
+    collectors.push_back(
+        {{"device", device}, {"collector", collector}, {"state", state}, {"why", why}});
+  }
+  return line_of({{"collectors", collectors}, {"notes", reply.notes}, {"errors", reply.errors}});
+}
+
+Result<Request> decode_request(std::string_view line) {
+  try {
+    const auto request = read_request(line);
+    return request ? request : fail_at("malformed request", request.error());
+  } catch (const std::exception& error) {
+    return fail(Reason::corrupt, "malformed request: {}",
+                std::string_view{error.what()}.substr(0, 200));
+  }
+}
+
+Result<Reply> decode_reply(std::string_view line) {
+  try {
+    const Json json = Json::parse(line);
+    Reply reply;
+    json.at("errors").get_to(reply.errors);
+    json.at("notes").get_to(reply.notes);
+    for (const Json& each : json.at("collectors")) {
+      reply.collectors.push_back(
+          {each.at("device"), each.at("collector"), each.at("state"), each.at("why")});
+    }
+    return reply;
+  } catch (const Json::exception&) {
+    return fail(Reason::corrupt, "what answers on the control socket is not accelstat");
+  }
+}
+
+}  // namespace accelstat::control

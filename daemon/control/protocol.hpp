@@ -1,0 +1,58 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "base/result.hpp"
+
+/// What passes over the control socket: one line of JSON each way, as docs/control.md gives it.
+namespace accelstat::control {
+
+inline constexpr std::size_t kLargestRequest = std::size_t{16} * 1024;
+
+enum class Verb : std::uint8_t { status, start, stop, restart, pause };
+
+inline constexpr std::array<std::string_view, 5> kVerbNames{"status", "start", "stop", "restart",
+                                                            "pause"};
+
+constexpr std::string_view name_of(Verb verb) {
+  return kVerbNames.at(static_cast<std::size_t>(verb));
+}
+
+struct Request {
+  Verb verb = Verb::status;
+  std::vector<std::string> devices{};  ///< none for all
+  std::string collector{};             ///< empty for all
+  /// A pause ends after this time, or when the descriptor that comes with its reply is closed.
+  std::optional<Duration> duration{};
+  bool hold = false;
+
+  bool operator==(const Request&) const = default;
+};
+
+struct CollectorReport {
+  std::string device;
+  std::string collector;
+  std::string state;
+  std::string why;
+};
+
+struct Reply {
+  std::vector<std::string> errors{};  ///< none if all was done
+  std::vector<CollectorReport> collectors{};
+  std::vector<std::string> notes{};
+};
+
+/// One line, with its end.
+std::string encode(const Request& request);
+std::string encode(const Reply& reply);
+
+Result<Request> decode_request(std::string_view line);
+Result<Reply> decode_reply(std::string_view line);
+
+}  // namespace accelstat::control

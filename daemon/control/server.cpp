@@ -1,0 +1,167 @@
+#include "daemon/control/server.hpp"
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/local/stream_protocol.hpp>
+#include <boost/asio/read_until.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/write.hpp>
+#include <list>
+
+#include "daemon/control/socket.hpp"
+
+namespace accelstat::control {
+namespace {
+
+namespace asio = boost::asio;
+using namespace std::chrono_literals;
+using boost::system::error_code;
+using Unix = asio::local::stream_protocol;
+
+constexpr Duration kClientPatience = 5s;
+constexpr std::size_t kMostConnections = 64;
+
+}  // namespace
+
+struct Server::Hub {
+  Hub(asio::io_context& loop, Handler handler)
+      : handler(std::move(handler)), acceptor(loop), retry(loop) {}
+
+  void accept();
+
+  Handler handler;
+  Unix::acceptor acceptor;
+  asio::steady_timer retry;
+  std::filesystem::path path;
+  std::optional<gid_t> group;
+  std::list<std::weak_ptr<Connection>> connections;  ///< the oldest first
+};
+
+/// Its pending operation owns it.
+class Server::Connection : public std::enable_shared_from_this<Connection> {
+ public:
+  Connection(const Hub& hub, Unix::socket socket)
+      : hub_(hub), socket_(std::move(socket)), timer_(socket_.get_executor()) {}
+
+  void start() {
+    if (!is_trusted(socket_.native_handle(), hub_.group)) {
+      refuse("permission denied: only root, the daemon's user and --control.group may do this");
+      return;
+    }
+    limit_time();
+    asio::async_read_until(
+        socket_, asio::dynamic_buffer(text_, kLargestRequest), '\n',
+        [self = shared_from_this()](error_code error, std::size_t) { self->on_request(error); });
+  }
+
+  [[nodiscard]] bool is_at_work() const { return static_cast<bool>(pending_); }
+
+  void close() {
+    error_code ignored;
+    std::ignore = socket_.close(ignored);
+  }
+
+ private:
+  void limit_time() {
+    timer_.expires_after(kClientPatience);
+    timer_.async_wait([weak = weak_from_this()](error_code error) {
+      const auto self = weak.lock();
+      if (self && !error && !self->is_at_work()) self->close();
+    });
+  }
+
+  void on_request(error_code error) {
+    if (error == asio::error::not_found) {
+      refuse(fmt::format("the request is larger than the limit of {} bytes", kLargestRequest));
+    } else if (error) {
+      refuse("malformed request: it has no end of line");
+    } else if (const auto request = decode_request(text_.substr(0, text_.find('\n'))); !request) {
+      refuse(request.error().message);
+    } else {
+      pending_ = hub_.handler(*request);
+      await_answer();
+    }
+  }
+
+  void await_answer() {
+    if (const auto answer = pending_()) {
+      pending_ = nullptr;
+      send(*answer);
+      return;
+    }
+    timer_.expires_after(3ms);
+    timer_.async_wait([self = shared_from_this()](error_code) { self->await_answer(); });
+  }
+
+  void refuse(std::string message) { send({{.errors = {std::move(message)}}}); }
+
+  void send(const Answer& answer) {
+    text_ = encode(answer.reply);
+    if (!socket_.is_open() || !send_byte(socket_.native_handle(), text_.front(), answer.passed))
+      return;
+    limit_time();
+    asio::async_write(socket_, asio::buffer(text_) + 1,
+                      [self = shared_from_this()](error_code, std::size_t) {});
+  }
+
+  const Hub& hub_;
+  Unix::socket socket_;
+  asio::steady_timer timer_;
+  std::string text_;
+  Pending pending_;
+};
+
+void Server::Hub::accept() {
+  connections.remove_if([](const auto& connection) { return connection.expired(); });
+  const auto accept_soon = [this] {
+    retry.expires_after(20ms);
+    retry.async_wait([this](error_code) { accept(); });
+  };
+  if (connections.size() >= kMostConnections) {
+    // The client that has been silent longest makes room. If all await answers, the next one
+    // queues.
+    const auto silent = std::ranges::find_if(
+        connections, [](const auto& each) { return !each.lock()->is_at_work(); });
+    if (silent == connections.end()) {
+      accept_soon();
+      return;
+    }
+    silent->lock()->close();
+    connections.erase(silent);
+  }
+  acceptor.async_accept([this, accept_soon](error_code error, Unix::socket socket) {
+    if (error) {  // out of descriptors, most likely
+      accept_soon();
+      return;
+    }
+    const auto connection = std::make_shared<Connection>(*this, std::move(socket));
+    connections.push_back(connection);
+    connection->start();
+    accept();
+  });
+}
+
+Server::Server(asio::io_context& loop, Handler handler)
+    : hub_(std::make_unique<Hub>(loop, std::move(handler))) {}
+
+Server::~Server() { close(); }
+
+Result<void> Server::listen(const std::filesystem::path& path, const std::string& group) {
+  if (!group.empty()) {
+    const auto number = find_group(group);
+    if (!number) return Failure{number.error()};
+    hub_->group = *number;
+  }
+  return listen_at(path, hub_->group).map([&](Descriptor socket) {
+    hub_->acceptor.assign(Unix{}, socket.release());
+    hub_->path = path;
+  });
+}
+
+void Server::start() { hub_->accept(); }
+
+void Server::close() {
+  std::error_code ignored;
+  if (!hub_->path.empty()) std::filesystem::remove(std::exchange(hub_->path, {}), ignored);
+}
+
+}  // namespace accelstat::control

@@ -1,0 +1,158 @@
+#include "daemon/control/socket.hpp"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstring>
+#include <vector>
+
+#include "base/text.hpp"
+
+namespace accelstat::control {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Calls bind(2) or connect(2), and returns its errno. An address holds only 107 bytes, so a longer
+/// path goes by way of a descriptor of its folder.
+int at_address(int socket, const fs::path& path, int (*call)(int, const sockaddr*, socklen_t)) {
+  sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
+  std::string text = path;
+  Descriptor folder;
+  if (text.size() >= sizeof address.sun_path) {
+    folder = Descriptor{::open(path.parent_path().c_str(), O_PATH | O_CLOEXEC)};
+    if (!folder) return errno;
+    text = fmt::format("/proc/self/fd/{}/{}", folder.get(), path.filename().native());
+    if (text.size() >= sizeof address.sun_path) return ENAMETOOLONG;
+  }
+  text.copy(address.sun_path, text.size());
+  return call(socket, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 ? 0 : errno;
+}
+
+Descriptor new_socket() { return Descriptor{::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)}; }
+
+Result<void> remove_stale(const fs::path& path) {
+  std::error_code ignored;
+  const fs::file_status status = fs::symlink_status(path, ignored);
+  if (!fs::exists(status)) return {};
+  if (!fs::is_socket(status)) return fail(Reason::failed, "it exists, and is not a socket");
+  if (connect_to(path, 1)) return fail(Reason::busy, "another program listens there");
+  fs::remove(path, ignored);
+  return {};
+}
+
+bool has_group(int socket, gid_t group) {
+  socklen_t bytes = 0;
+  ::getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, nullptr, &bytes);  // fails, and gives the size
+  std::vector<gid_t> groups(bytes / sizeof(gid_t));
+  return ::getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, groups.data(), &bytes) == 0 &&
+         std::ranges::count(groups, group) > 0;
+}
+
+/// A message of one piece, with room for one descriptor.
+struct Message {
+  Message(char* bytes, std::size_t size) : piece{bytes, size} {
+    header.msg_iov = &piece;
+    header.msg_iovlen = 1;
+    header.msg_control = control.data();
+    header.msg_controllen = control.size();
+  }
+
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  iovec piece;
+  msghdr header{};
+};
+
+}  // namespace
+
+Result<gid_t> find_group(const std::string& group) {
+  if (const auto number = parse_decimal(group); number && *number < UINT32_MAX)
+    return static_cast<gid_t>(*number);
+  std::vector<char> members(std::size_t{1} << 20U);
+  struct group entry{};
+  struct group* found = nullptr;
+  ::getgrnam_r(group.c_str(), &entry, members.data(), members.size(), &found);
+  if (found != nullptr) return found->gr_gid;
+  return fail(Reason::absent, "--control.group: there is no group {}", in_quotes(group));
+}
+
+Result<Descriptor> listen_at(const fs::path& path, std::optional<gid_t> group) {
+  const std::string place = fmt::format(
+      "cannot use the control socket {} (choose another with --control.socket)", path.native());
+  if (const auto removed = remove_stale(path); !removed) return fail_at(place, removed.error());
+  Descriptor socket = new_socket();
+  if (const int error = at_address(socket.get(), path, ::bind); error != 0)
+    return fail_errno(error, place);
+  if (group && ::lchown(path.c_str(), static_cast<uid_t>(-1), *group) != 0) {
+    return fail_errno(
+        errno,
+        "cannot give the control socket to --control.group (the daemon must be in it, or root)");
+  }
+  if (::chmod(path.c_str(), group ? 0660 : 0600) != 0 || ::listen(socket.get(), SOMAXCONN) != 0) {
+    return fail_errno(errno, place);
+  }
+  return socket;
+}
+
+Result<Descriptor> connect_to(const fs::path& path, int patience_seconds) {
+  Descriptor socket = new_socket();
+  const timeval patience{patience_seconds, 0};
+  for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO}) {
+    ::setsockopt(socket.get(), SOL_SOCKET, option, &patience, sizeof patience);
+  }
+  if (const int error = at_address(socket.get(), path, ::connect); error != 0)
+    return fail_errno(error, path.native());
+  return socket;
+}
+
+bool is_trusted(int socket, std::optional<gid_t> group) {
+  ucred peer{};
+  socklen_t bytes = sizeof peer;
+  if (::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &bytes) != 0) return false;
+  return peer.uid == 0 || peer.uid == ::geteuid() ||
+         (group && (peer.gid == *group || has_group(socket, *group)));
+}
+
+bool send_byte(int socket, char byte, const Descriptor& passed) {
+  Message message{&byte, 1};
+  if (passed) {
+    const int number = passed.get();
+    cmsghdr* control = CMSG_FIRSTHDR(&message.header);
+    control->cmsg_len = CMSG_LEN(sizeof number);
+    control->cmsg_level = SOL_SOCKET;
+    control->cmsg_type = SCM_RIGHTS;
+    std::memcpy(CMSG_DATA(control), &number, sizeof number);
+  } else {
+    message.header.msg_controllen = 0;
+  }
+  return ::sendmsg(socket, &message.header, MSG_DONTWAIT | MSG_NOSIGNAL) == 1;
+}
+
+Result<Received> receive_line(int socket) {
+  constexpr std::size_t kLongestLine = std::size_t{16} << 20U;
+  Received received;
+  std::array<char, 4096> buffer{};
+  while (!received.bytes.ends_with('\n') && received.bytes.size() < kLongestLine) {
+    Message message{buffer.data(), buffer.size()};
+    const ssize_t count = ::recvmsg(socket, &message.header, MSG_CMSG_CLOEXEC);
+    if (count < 0 && errno == EINTR) continue;  // as after Ctrl-Z and fg
+    if (count < 0 && errno == EAGAIN) return fail(Reason::failed, "the daemon does not answer");
+    if (count <= 0) return fail(Reason::failed, "the daemon hung up before it had answered");
+    received.bytes.append(buffer.data(), static_cast<std::size_t>(count));
+    if (const cmsghdr* control = CMSG_FIRSTHDR(&message.header)) {
+      int number = -1;
+      std::memcpy(&number, CMSG_DATA(control), sizeof number);
+      received.passed = Descriptor{number};
+    }
+  }
+  return received;
+}
+
+}  // namespace accelstat::control

@@ -1,0 +1,65 @@
+#include "collectors/dpa/collector.hpp"
+#include "collectors/simulated/doca_library.hpp"
+#include "daemon/devices/device.hpp"
+#include "daemon/log.hpp"
+#include "tests/bench/bench.hpp"
+#include "tests/bench/stock.hpp"
+
+namespace accelstat::bench {
+namespace {
+
+constexpr std::uint32_t kThreads = 10'000;
+constexpr std::uint32_t kThreadsPerProcess = 8;  // as in the stock exporter
+constexpr double kTarget = 100;
+
+}  // namespace
+
+void dpa_poll() {
+  using namespace std::chrono_literals;
+  fmt::print(
+      "\nOne DPA poll of {} threads, with ledger and snapshot, beside one stock scrape of {} "
+      "series\n",
+      kThreads, kThreads * 4);
+  if (!StockExporter::is_built()) {
+    fmt::print("Skipped: it needs bench/stock_exporter.cpp beside the reference data.\n");
+    return;
+  }
+  log::configure(LogLevel::warn, LogFormat::logfmt);
+  const auto machine = simulated::DpaMachine::open().value();
+  simulated::doca::attach(machine);
+  simulated::DpaCard& card = machine->add_card("0000:03:00.0");
+  for (std::uint32_t id = 0; id < kThreads; ++id) {
+    const std::uint32_t process = id / kThreadsPerProcess;
+    if (id % kThreadsPerProcess == 0) card.spawn(process, fmt::format("workload-{}", process));
+    card.spawn_thread(process, id, fmt::format("worker-{}", id % kThreadsPerProcess));
+  }
+
+  const Offer offer =
+      dpa::offer_for(dpa::bind_doca(simulated::doca::find_symbol).value(), "0000:03:00.0", {});
+  // A device's thread reads the clock at each heartbeat.
+  Device device{offer.device, [] { return Clock::now() != Time{}; }};
+  device.assign({{offer}, 1s, {1'000'000, Level::thread, 5min, 0s}}, Clock::now());
+  device.poll(Clock::now());
+  DeviceSnapshot snapshot = device.snapshot();
+
+  // The scrapes in between leave our caches as cold as a second's sleep would.
+  const StockExporter stock{kThreads * 4};
+  Race best;
+  for (int round = 0; round < 25; ++round) {
+    for (auto& thread : card.threads()) card.run(thread, {500 + thread.id, 900'000, 70'000, 20});
+    best.baseline = std::min(best.baseline, stock.cpu_seconds_of_scrape());
+    best.ours = std::min(best.ours, cpu_seconds([&] {
+                           device.poll(Clock::now());
+                           snapshot = device.snapshot();
+                         }));
+  }
+  const TotalsTable& threads = snapshot.totals.tables.back();
+  if (threads.rows() != kThreads || snapshot.totals.tables.front().at(0, 0) != card.done.cycles) {
+    throw std::runtime_error{"the poll did not count all the work"};
+  }
+  const double ratio = best.baseline / best.ours;
+  fmt::print("poll {:.2f} ms, scrape {:.0f} ms: 1/{:.0f}, target 1/{:.0f}  {}\n", best.ours * 1e3,
+             best.baseline * 1e3, ratio, kTarget, ratio >= kTarget ? "met" : "MISSED");
+}
+
+}  // namespace accelstat::bench

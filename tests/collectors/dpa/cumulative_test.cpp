@@ -1,0 +1,323 @@
+#include "collectors/dpa/discover.hpp"
+#include "collectors/simulated/doca_status.hpp"
+#include "collectors/ticks.hpp"
+#include "tests/collectors/dpa/card_fixture.hpp"
+#include "tests/support/test.hpp"
+
+namespace accelstat::test {
+
+namespace doca = simulated::doca;
+
+TEST_CASE("ticks: the remainder is carried so that nothing drifts") {
+  TickConverter time;
+  std::uint64_t total = 0;
+  for (int i = 0; i < 3'000; ++i) total += time.nanoseconds(1, 3);
+  CHECK(total == 1'000'000'000);
+  CHECK(time.nanoseconds(7, 0) == 0);
+  CHECK(time.nanoseconds(1, 1000) == 8'000);
+  CHECK(time.nanoseconds(31'250'000ULL * 86'400 * 365, 31'250) == 86'400ULL * 365 * 1'000'000'000);
+}
+
+TEST_CASE_METHOD(Polled,
+                 "dpa: a real BlueField-3's figures are 51.5 s and 0.0779 instructions a cycle") {
+  // Measured with dpa-statistics, in jukebox03/thrift_dpumesh_extended.
+  spawn(0);
+  assign();
+  card.threads().front().totals = {51'500'000, 92'700'000'000, 7'220'000'000, 7'314};
+  poll();
+  const Scrape page = scrape();
+  CHECK(page.sum("accelstat_thread_busy_seconds_total") == 51.5);
+  CHECK(fmt::format("{:.4f}", page.sum("accelstat_thread_instructions_total") /
+                                  page.sum("accelstat_thread_cycles_total")) == "0.0779");
+  CHECK(page.sum("accelstat_timer_frequency_hertz") == 1e6);
+  CHECK(page.count("accelstat_measurement_info", {{"engine", "dpa"}, {"method", "exact"}}) == 4);
+}
+
+TEST_CASE_METHOD(Polled,
+                 "dpa: id 0 and empty or repeated or unterminated names each get their series") {
+  card.spawn(0, "PROCESS_0");
+  card.spawn_thread(0, 5, "EH_0_5_5");
+  card.spawn_thread(0, 6, "EH_0_5_5");
+  card.spawn(2, "PROCESS_0");
+  card.spawn(3, "seventeen_bytes\xD0\xBF\xD0\xBF");
+  card.spawn_thread(3, 0, "");
+  assign();
+  CHECK(scrape().count("accelstat_process_cycles_total") == 3);
+  CHECK(scrape().count("accelstat_thread_cycles_total") == 3);
+
+  card.run(0, 5, some_work(1));
+  card.run(0, 6, some_work(2));
+  card.run(3, 0, some_work(7));
+  poll();
+  CHECK(total("thread", {{"process_id", "0"}, {"thread_id", "6"}, {"thread_name", "EH_0_5_5"}}) ==
+        some_work(2));
+  CHECK(total("process", {{"process_id", "0"}}).cycles == some_work(3).cycles);
+  CHECK(total("thread", {{"process_name", "seventeen_bytesп"}, {"thread_id", "0"}}) ==
+        some_work(7));
+  CHECK(total("workload", {{"unit", "unattributed"}}) == card.done);
+}
+
+TEST_CASE_METHOD(Polled,
+                 "dpa: an idle card is healthy and its processes are armed as they appear") {
+  assign();
+  CHECK(status().state == State::running);
+  CHECK(scrape().count("accelstat_device_busy_seconds_total") == 0);  // the timer is not known yet
+  for (const std::uint32_t id : {4, 9}) {
+    spawn(id);
+    poll();
+    card.spawn_thread(id, 77);
+    card.run(id, 0, some_work());
+    card.run(id, 77, some_work());  // before we have seen it: it counts from zero
+  }
+  poll();
+  CHECK(total() == card.done);
+  CHECK(status().errors.sum() == 0);
+  CHECK(card.resets == 0);
+}
+
+TEST_CASE_METHOD(Polled, "dpa: seconds wait for the timer's frequency") {
+  card.timer_kilohertz = 0;
+  spawn(1);
+  assign();
+  card.run(1, 0, some_work());
+  poll();
+  CHECK(scrape().count("accelstat_thread_busy_seconds_total") +
+            scrape().count("accelstat_timer_frequency_hertz") ==
+        0);
+  CHECK(total().cycles == card.done.cycles);
+  card.timer_kilohertz = 31'250;
+  poll();
+  CHECK(total("thread") == card.done);
+}
+
+TEST_CASE_METHOD(Polled,
+                 "dpa: running counters are adopted from a baseline and left running at exit") {
+  spawn(1);
+  spawn(2);
+  card.start(1, DpaCard::kCumulative);
+  card.run(1, 0, some_work(1000));
+  assign();
+  card.run(1, 0, some_work());
+  poll();
+  CHECK(total() == some_work());
+
+  SECTION("exit") {
+    device.shut_down();
+    CHECK(is_armed(1));
+  }
+  SECTION("but a stop or a pause disarms them too") {
+    assign(GENERATE(State::stopped, State::paused));
+    CHECK_FALSE(is_armed(1));
+  }
+  CHECK_FALSE(is_armed(2));
+  CHECK(card.handles == 0);
+  CHECK(card.resets == 0);
+}
+
+TEST_CASE_METHOD(Polled, "dpa: what a profiler counts during a pause is not ours") {
+  spawn(1);
+  assign();
+  card.run(1, 0, some_work());  // since the last poll
+  assign(State::paused);
+  REQUIRE(card.start(1, DpaCard::kCumulative) == doca::kSuccess);
+  card.run(1, 0, some_work(1000));
+  assign(State::stopped, Order::retry);
+  CHECK(is_armed(1));  // a second hold does not take the profiler's counters
+  assign();
+  card.run(1, 0, some_work());
+  poll();
+  CHECK(total("thread").cycles == some_work(2).cycles);
+}
+
+TEST_CASE_METHOD(Polled, "dpa: an outside stop or reset is a loss and counting goes on") {
+  spawn(1);
+  assign();
+  card.run(1, 0, some_work(5));
+  poll();
+  SECTION("a stop keeps the totals") { card.stop(DpaCard::kAll, DpaCard::kCumulative); }
+  SECTION("a reset clears them") { card.reset(DpaCard::kAll, DpaCard::kCumulative); }
+  poll();
+  card.run(1, 0, some_work(9));
+  poll();
+  CHECK(total("thread") == card.done);
+  CHECK(losses("interrupted") == 1);
+}
+
+TEST_CASE_METHOD(Polled, "dpa: a reused id is a new owner") {
+  spawn(1, "first");
+  assign();
+  card.run(1, 0, some_work(2));
+  poll();
+  card.end_process(1);
+  spawn(1, "second");
+  card.start(1, DpaCard::kCumulative);
+  card.run(1, 0, some_work(3));  // already past its predecessor
+  poll();
+  CHECK(total("process", {{"process_name", "first"}}) == some_work(2));
+  CHECK(total("process", {{"process_name", "second"}}) == some_work(3));
+
+  card.threads().front().name = {"late"};  // a thread that is given its name is no new one
+  poll();
+  CHECK(total() == card.done);
+  now += 1001h;
+  poll();
+  CHECK(scrape().count("accelstat_thread_cycles_total") == 1);
+}
+
+TEST_CASE_METHOD(Polled, "dpa: another's tracer is left alone until a restart takes it over") {
+  spawn(1);
+  spawn(2);
+  card.start(1, DpaCard::kTracer);
+  assign();
+  card.run(2, 0, some_work());
+  poll();
+  CHECK(status().state == State::busy);
+  CHECK_THAT(status().trouble, has("event-tracer") && has("accelstat restart"));
+  CHECK(total() == some_work());  // the other process counts meanwhile
+
+  assign(State::stopped);
+  CHECK(is_armed(1));
+  assign({}, Order::restart);
+  CHECK(status().state == State::running);
+  card.run(1, 0, some_work());
+  poll();
+  CHECK(total() == card.done);
+}
+
+TEST_CASE_METHOD(Polled, "dpa: a restart clears the card and keeps the totals") {
+  spawn(1);
+  assign();
+  card.run(1, 0, some_work(2));
+  assign({}, Order::restart);
+  CHECK(card.threads().front().totals == DpaWork{});
+  card.run(1, 0, some_work(3));
+  poll();
+  CHECK(total("thread") == card.done);
+  CHECK(losses("interrupted") == 0);
+}
+
+TEST_CASE_METHOD(Polled, "dpa: failed reads lose nothing and garbage is dropped") {
+  spawn(1);
+  assign();
+  SECTION("an error that DOCA does not list") { card.faults.reads = 99; }
+  SECTION("more records than there is room for") { card.faults.overstates_counts = true; }
+  card.run(1, 0, some_work());
+  poll();
+  CHECK(status().state == State::failed);
+  CHECK(card.handles == 0);
+  card.run(1, 0, some_work());
+
+  card.faults = {.reads_all_ones = true};
+  poll();
+  CHECK(losses("bad_record") == 1);
+  CHECK(total() == DpaWork{});
+  card.faults = {};
+  poll();
+  CHECK(total() == card.done);
+}
+
+TEST_CASE_METHOD(Polled, "dpa: a stop frees the counters of a collector that is failing") {
+  spawn(1);
+  assign();
+  card.faults.reads = doca::kDriver;
+  poll();
+  REQUIRE(is_armed(1));
+  assign(State::stopped);
+  CHECK_FALSE(is_armed(1));
+  CHECK(status().trouble.empty());
+}
+
+TEST_CASE_METHOD(Polled, "dpa: it survives a driver unbind") {
+  spawn(1);
+  assign();
+  card.run(1, 0, some_work(5));
+  poll();
+  card.unbind();
+  poll();
+  CHECK(card.handles == 0);
+  poll();
+  CHECK_THAT(status().trouble, has("no device at " + card_address));
+  card.faults.unbound = false;
+  spawn(1);
+  poll();
+  card.run(1, 0, some_work(9));
+  poll();
+  CHECK(total("thread") == card.done);
+}
+
+TEST_CASE_METHOD(Polled, "dpa: a refusal names its remedy") {
+  const auto refusal = [&](std::uint32_t error) {
+    card.faults.capability = error;
+    assign();
+    return std::string{name_of(status().state)} + ": " + status().trouble;
+  };
+  CHECK_THAT(refusal(doca::kOperatingSystem),
+             has("denied: ") && has("DOCA_ERROR_OPERATING_SYSTEM") && has("root"));
+  CHECK_THAT(refusal(doca::kNotFound), has("failed: ") && has("modprobe mlx5_fwctl"));
+  CHECK_THAT(refusal(doca::kNotSupported), has("unsupported: ") && has("firmware"));
+}
+
+TEST_CASE_METHOD(Polled, "dpa: the choice can be narrowed to a process and a thread") {
+  spawn(0, "app", 2);
+  spawn(1, "app", 2);
+  options.counting.process = 0;
+  options.counting.thread = 1;
+  assign();
+  for (DpaCard::Thread& thread : card.threads()) card.run(thread, some_work(1 + thread.id));
+  assign({}, Order::restart);
+  CHECK(total() == some_work(2));
+  CHECK_FALSE(is_armed(1));
+}
+
+TEST_CASE_METHOD(Polled, "dpa: a reload maps names to workloads without stopping the counters") {
+  spawn(1, "filter");
+  assign();
+  card.run(1, 0, some_work(1));
+  poll();
+  card.quirks.start_clears_totals = true;  // which would show a new start
+  options.workloads["filter"] = {.pod_namespace = "net", .pod = "filter-0"};
+  assign();
+  CHECK(card.threads().front().totals == some_work(1));
+  card.run(1, 0, some_work(2));
+  poll();
+  CHECK(total("workload", {{"unit", "unattributed"}}) == some_work(1));
+  CHECK(total("workload", {{"namespace", "net"}, {"pod", "filter-0"}}) == some_work(2));
+  CHECK(total("thread") == card.done);
+}
+
+TEST_CASE_METHOD(Polled, "dpa: re-arming for new threads is an option for cards that miss them") {
+  card.quirks.misses_later_threads = true;
+  options.counting.rearm_for_new_threads = GENERATE(false, true);
+  spawn(1);
+  assign();
+  card.spawn_thread(1, 1);
+  poll();
+  card.run(1, 1, some_work());
+  poll();
+  CHECK(total() == (options.counting.rearm_for_new_threads ? some_work() : DpaWork{}));
+}
+
+TEST_CASE_METHOD(Polled, "dpa: discovery offers the capable cards and tells of the rest") {
+  machine->add_card("0000:03:00.1");
+  machine->add_card("0000:81:00.0").faults.capability = doca::kNotSupported;
+  dpa::Finder finder{[] { return dpa::bind_doca(doca::find_symbol); }};
+  const auto offered = [&](Duration later) {
+    std::string ids;
+    for (const Offer& offer : dpa::discover(finder.look(now += later), options))
+      ids += offer.device.id.substr(5) + " ";
+    return ids;
+  };
+  CHECK(offered(1s) == "03:00.0 03:00.1 ");
+  std::string notes;
+  for (const Note& note : finder.look(now).notes) notes += note.text + "\n";
+  CHECK_THAT(notes, has("loaded DOCA 3.0.0") && has("are one card") && has("0000:81:00.0: "));
+  CHECK(card.handles == 0);
+
+  for (DpaCard& each : machine->cards().first(2)) each.unbind();
+  CHECK(offered(1s) == "03:00.0 03:00.1 ");
+  CHECK(offered(dpa::Finder::kGrace) == "81:00.0 ");  // so that its state tells why
+  options.devices = {"0000:05:00.0"};
+  CHECK(offered(1s) == "05:00.0 ");
+}
+
+}  // namespace accelstat::test

@@ -1,0 +1,25 @@
+# A file system that has stopped answering. It is preloaded, so it must do without sanitizers.
+add_library(hung_mount MODULE hung_mount.cpp)
+set_target_properties(hung_mount PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS ""
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand_ins)
+
+# NVIDIA's DOCA, under its real sonames.
+function(doca_library target name folder)
+  add_library(${target} SHARED ${ARGN})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${target} PRIVATE fmt::fmt tl::expected)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SOVERSION 2
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand_ins/${folder})
+endfunction()
+
+doca_library(doca_common doca_common doca doca_common.cpp
+  ../../base/file.cpp
+  ../../base/result.cpp
+  ../../collectors/simulated/doca_library.cpp
+  ../../collectors/simulated/dpa_card.cpp)
+doca_library(doca_telemetry doca_telemetry doca doca_telemetry.cpp)
+target_link_libraries(doca_telemetry PRIVATE doca_common)
+doca_library(old_doca_telemetry doca_telemetry old_doca doca_telemetry.cpp)
+target_compile_definitions(old_doca_telemetry PRIVATE BEFORE_DOCA_3)
+
+add_custom_target(stand_ins DEPENDS hung_mount doca_telemetry old_doca_telemetry)

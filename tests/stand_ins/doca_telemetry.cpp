@@ -1,0 +1,30 @@
+// Stands in for libdoca_telemetry. As the real one does, it needs libdoca_common.
+
+#include "tests/stand_ins/doca_export.hpp"
+
+// DOCA 2 has this library, but none of these calls.
+#ifndef BEFORE_DOCA_3
+EXPORT_SIMULATED(doca_telemetry_dpa_cap_is_supported);
+EXPORT_SIMULATED(doca_telemetry_dpa_get_all_process_id);
+EXPORT_SIMULATED(doca_telemetry_dpa_get_all_thread_id);
+EXPORT_SIMULATED(doca_telemetry_dpa_create);
+EXPORT_SIMULATED(doca_telemetry_dpa_start);
+EXPORT_SIMULATED(doca_telemetry_dpa_stop);
+EXPORT_SIMULATED(doca_telemetry_dpa_destroy);
+EXPORT_SIMULATED(doca_telemetry_dpa_counter_start);
+EXPORT_SIMULATED(doca_telemetry_dpa_counter_stop);
+EXPORT_SIMULATED(doca_telemetry_dpa_counter_restart);
+EXPORT_SIMULATED(doca_telemetry_dpa_get_counter_state);
+EXPORT_SIMULATED(doca_telemetry_dpa_get_counter_type);
+EXPORT_SIMULATED(doca_telemetry_dpa_get_dpa_timer_freq);
+EXPORT_SIMULATED(doca_telemetry_dpa_get_max_perf_event_samples);
+EXPORT_SIMULATED(doca_telemetry_dpa_set_max_perf_event_samples);
+EXPORT_SIMULATED(doca_telemetry_dpa_get_process_list_size);
+EXPORT_SIMULATED(doca_telemetry_dpa_get_thread_list_size);
+EXPORT_SIMULATED(doca_telemetry_dpa_get_cumul_samples_size);
+EXPORT_SIMULATED(doca_telemetry_dpa_get_perf_event_samples_size);
+EXPORT_SIMULATED(doca_telemetry_dpa_read_processes_list);
+EXPORT_SIMULATED(doca_telemetry_dpa_read_thread_list);
+EXPORT_SIMULATED(doca_telemetry_dpa_read_cumul_info_list);
+EXPORT_SIMULATED(doca_telemetry_dpa_read_perf_event_list);
+#endif
