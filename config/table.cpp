@@ -188,7 +188,7 @@ std::vector<Setting> make_table() {
                "own number.",
        .apply =
            [](Settings& s, Text t) {
-             return store(s.dpa.counting.event_samples, parse_count(t, 0, 1U << 20U));
+             return store(s.dpa.counting.event_samples, parse_count(t, 0, dpa::kMostEventSamples));
            }},
       {.name = "collector.dpa.rearm-for-new-threads",
        .shape = Shape::yes_no,

@@ -39,6 +39,10 @@ std::filesystem::path runtime_directory(const Settings& settings) {
   return user.empty() ? folder_in_tmp() : user / "accelstat";
 }
 
+bool is_runtime_directory_given(const Settings& settings) {
+  return !settings.runtime_directory.empty() || !environment("RUNTIME_DIRECTORY").empty();
+}
+
 std::filesystem::path control_socket(const Settings& settings) {
   return settings.control_socket.empty() ? runtime_directory(settings) / "control.sock"
                                          : settings.control_socket;

@@ -12,6 +12,8 @@ inline constexpr const char* kSystemRuntimeDirectory = "/run/accelstat";
 
 /// As set or, failing that, the default for this user and environment.
 std::filesystem::path runtime_directory(const Settings& settings);
+/// By a setting, or by RUNTIME_DIRECTORY.
+bool is_runtime_directory_given(const Settings& settings);
 std::filesystem::path control_socket(const Settings& settings);
 
 /// Makes the folder and locks it against a second daemon, for as long as the descriptor is open.

@@ -79,22 +79,28 @@ class DpaCollector final : public Collector {
   }
 
   Result<void> disarm(Sink& sink, bool adopted_too) {
+    const auto is_counted = [](const auto& entry) { return entry.second.is_counted(); };
+    const bool knows_of_any = std::ranges::any_of(roster_.processes(), is_counted);
     if (!session_) {
-      const auto is_counted = [](const auto& entry) { return entry.second.is_counted(); };
-      if (std::ranges::none_of(roster_.processes(), is_counted)) return {};
-      if (auto opened = start(); !opened) return opened;
+      // An operator also means counters that we have never been able to look at.
+      if (!knows_of_any && !adopted_too) return {};
+      auto opened = start();
+      const bool is_shut_out = !opened && (opened.error().reason == Reason::denied ||
+                                           opened.error().reason == Reason::unsupported);
+      if (!opened) return is_shut_out && !knows_of_any ? Result<void>{} : opened;
     }
-    // A card whose reads fail may still let go of its counters, and that is what matters here.
-    std::ignore = catch_up(sink);
-    auto disarmed = counters_.disarm(card(sink), adopted_too);
+    // A card whose reads fail may still let go of the counters that we know of.
+    const auto caught_up = catch_up(sink);
+    const auto disarmed = counters_.disarm(card(sink), adopted_too);
     std::ignore = card(sink).collect();
-    return disarmed;
+    return disarmed && adopted_too ? caught_up : disarmed;
   }
 
   /// Makes the series of the owners that are newly counted, so that their first work is a rise.
   void announce(Sink& sink) {
     for (auto& [id, process] : roster_.processes()) {
-      if (process.is_counted() && !std::exchange(process.announced, true)) {
+      // With one thread chosen, the zeros of other processes would be untrue.
+      if (process.is_counted() && !std::exchange(process.announced, true) && !counting_.thread) {
         sink.add(reader_->meter(), process.owner(), {});
       }
     }

@@ -1,5 +1,7 @@
 #include "collectors/dpa/counters.hpp"
 
+#include <utility>
+
 namespace accelstat::dpa {
 namespace {
 
@@ -60,7 +62,16 @@ Result<void> Counters::survey(const Card& card) const {
 
 std::optional<Error> Counters::conflict(Roster& roster) const {
   const Processes foreign = select(roster, is_foreign);
-  if (foreign.empty()) return std::nullopt;
+  if (foreign.empty()) {
+    const Processes untraced = select(roster, [&](const Process& process) {
+      return process.arming == Arming::adopted && process.needs_rearm && !process.is_full;
+    });
+    if (untraced.empty() || counting_.visiting || may_rearm_adopted()) return std::nullopt;
+    return Error{Reason::busy,
+                 fmt::format("busy: the tracer of DPA process {} is another program's, and misses "
+                             "its new threads; take it over with accelstat restart",
+                             untraced.front()->id)};
+  }
   return Error{
       Reason::busy,
       fmt::format("busy: another program has armed the {} counters of DPA process {}; {}",
@@ -69,40 +80,58 @@ std::optional<Error> Counters::conflict(Roster& roster) const {
                                      : "end it, or take them over with accelstat restart")};
 }
 
-Result<std::optional<Error>> Counters::arm(const Card& card) {
-  const bool adopted_too = !counting_.visiting;
-  const Processes stale = select(card.roster, [&](const Process& process) {
-    return process.needs_rearm &&
-           (process.arming == Arming::ours || (process.arming == Arming::adopted && adopted_too));
-  });
-  if (stale.empty() && select(card.roster, is_unarmed).empty()) return std::nullopt;
+/// A tracer that stays full from one poll to the next has no one to tend it: its program was
+/// killed.
+void Counters::claim_abandoned(Roster& roster) const {
+  if (counting_.visiting || counting_.type != CounterType::event_tracer) return;
+  for (auto& [id, process] : roster.processes()) {
+    const bool stays_full = std::exchange(process.was_full, process.is_full) && process.is_full;
+    if (stays_full && process.arming == Arming::adopted) process.arming = Arming::ours;
+  }
+}
 
+Result<std::optional<Error>> Counters::arm(const Card& card) {
+  if (!counting_.arms) return std::nullopt;
+  claim_abandoned(card.roster);
+  const auto is_stale = [&](const Process& process) {
+    return process.needs_rearm && (process.arming == Arming::ours ||
+                                   (process.arming == Arming::adopted && may_rearm_adopted()));
+  };
+  const auto is_due = [&](const Process& process) {
+    return is_unarmed(process) || is_stale(process);
+  };
+  if (select(card.roster, is_due).empty()) return std::nullopt;
+
+  const bool may_all = may_use_all(card.roster, may_rearm_adopted());
+  if (!needs_all_ || !may_all) {
+    auto outcome = rearm(card, select(card.roster, is_stale), false);
+    if (!outcome || !*outcome || (*outcome)->reason == Reason::busy || !may_all) return outcome;
+    bool is_worth_a_try = false;
+    for (Process* process : select(card.roster, is_due)) {
+      is_worth_a_try = !std::exchange(process->tried_with_all, true) || is_worth_a_try;
+    }
+    if (!is_worth_a_try) return outcome;
+  }
+  auto outcome = rearm(card, select(card.roster, &Process::is_counted), true);
+  needs_all_ = outcome && !*outcome;
+  return outcome;
+}
+
+/// Stops the `running` processes, then starts them and all others that are unarmed.
+Result<std::optional<Error>> Counters::rearm(const Card& card, const Processes& running,
+                                             bool all_at_once) const {
   const Processes adopted =
       select(card.roster, [](const Process& process) { return process.arming == Arming::adopted; });
-  const auto rearm = [&](const Processes& running, bool all_at_once) {
-    auto outcome =
-        stop(card, running, adopted_too)
-            .and_then([&] { return running.empty() ? Result<void>{} : card.collect(); })
-            .and_then([&] { return start(card, select(card.roster, is_unarmed), all_at_once); });
-    // Starting them again does not make them ours to stop at exit.
-    for (Process* process : adopted) {
-      if (process->is_counted()) process->arming = Arming::adopted;
-    }
-    return outcome;
-  };
-
-  if (addressing_ != Addressing::all) {
-    auto outcome = rearm(stale, false);
-    if (outcome && !*outcome) addressing_ = Addressing::single;
-    if (!outcome || !*outcome || (*outcome)->reason == Reason::busy) return outcome;
-    if (addressing_ == Addressing::single || !may_use_all(card.roster, adopted_too)) return outcome;
-  } else if (!may_use_all(card.roster, adopted_too)) {
-    return Error{Reason::busy,
-                 "busy: this card arms all its processes at once, and another program has some"};
+  const auto stopped = stop(card, running, may_rearm_adopted());
+  if (!running.empty()) {
+    if (auto collected = card.collect(); !collected) return Failure{collected.error()};
   }
-  addressing_ = Addressing::all;
-  auto outcome = rearm(select(card.roster, &Process::is_counted), true);
-  if (!outcome || *outcome) addressing_ = Addressing::untried;
+  auto outcome = start(card, select(card.roster, is_unarmed), all_at_once);
+  // Starting them again does not make them ours to stop at exit.
+  for (Process* process : adopted) {
+    if (process->is_counted()) process->arming = Arming::adopted;
+  }
+  if (outcome && !*outcome && !stopped) return stopped.error();
   return outcome;
 }
 
@@ -122,13 +151,16 @@ Result<std::optional<Error>> Counters::start(const Card& card, const Processes& 
     process->needs_rearm = false;
     if (!is_unarmed(*process) || obstacle) continue;
     const Error cause =
-        started ? Error{Reason::failed, "its counters stay inactive"} : started.error();
+        started ? Error{Reason::failed,
+                        "its counters stay inactive. A card that arms only all its processes at "
+                        "once cannot be used with a process id, nor beside another program"}
+                : started.error();
     obstacle = fail_at(fmt::format("cannot arm DPA process {}", process->id), cause).value();
   }
   return card.collect().map([&] { return obstacle; });
 }
 
-Result<void> Counters::stop(const Card& card, const Processes& processes, bool adopted_too) {
+Result<void> Counters::stop(const Card& card, const Processes& processes, bool adopted_too) const {
   if (processes.empty()) return {};
   // What counts is the state that follows, so the calls' own results are not looked at.
   const auto stop_and_ask = [&](bool all_at_once) -> Result<void> {
@@ -144,12 +176,12 @@ Result<void> Counters::stop(const Card& card, const Processes& processes, bool a
   };
   const bool are_all = may_use_all(card.roster, adopted_too) &&
                        processes.size() == select(card.roster, &Process::is_counted).size();
-  auto stopped = stop_and_ask(are_all && addressing_ == Addressing::all);
+  auto stopped = stop_and_ask(are_all && needs_all_);
   if (!stopped && are_all) stopped = stop_and_ask(true);
   return stopped;
 }
 
-Result<void> Counters::disarm(const Card& card, bool adopted_too) {
+Result<void> Counters::disarm(const Card& card, bool adopted_too) const {
   return stop(card,
               select(card.roster,
                      [&](const Process& process) {
@@ -159,12 +191,11 @@ Result<void> Counters::disarm(const Card& card, bool adopted_too) {
               adopted_too);
 }
 
-Result<void> Counters::clear(const Card& card) {
+Result<void> Counters::clear(const Card& card) const {
   const auto for_each = [&](const Processes& processes, CounterType type,
                             auto call) -> Result<void> {
     if (processes.empty()) return {};
-    // Unless we know that it takes single processes, ask for all where that is what we mean.
-    if (addressing_ != Addressing::single && !counting_.process) {
+    if (!counting_.process) {
       return std::invoke(call, card.session, card.session.all_processes(), type);
     }
     for (const Process* process : processes) {

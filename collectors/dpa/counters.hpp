@@ -34,17 +34,17 @@ class Counters {
   /// Brings each process's Arming up to date.
   Result<void> survey(const Card& card) const;
 
-  /// Set while another program runs the other type of counter.
+  /// Set while another program's counters keep some work from us.
   [[nodiscard]] std::optional<Error> conflict(Roster& roster) const;
 
   /// Starts the counters that are not running, and those that need a new start. Returns what kept
   /// any from starting; the others count all the same.
   Result<std::optional<Error>> arm(const Card& card);
 
-  Result<void> disarm(const Card& card, bool adopted_too);
+  Result<void> disarm(const Card& card, bool adopted_too) const;
 
   /// Stops every counter, of either type, and sets it to zero.
-  Result<void> clear(const Card& card);
+  Result<void> clear(const Card& card) const;
 
  private:
   using Processes = std::vector<Process*>;
@@ -54,14 +54,23 @@ class Counters {
   /// Whether a call for all processes would touch only those that we may.
   [[nodiscard]] bool may_use_all(Roster& roster, bool adopted_too) const;
 
+  /// Whether counters that we did not start may be stopped for a moment. That harms no reader of
+  /// totals, but would empty a tracer's buffer under its owner.
+  [[nodiscard]] bool may_rearm_adopted() const {
+    return !counting_.visiting && counting_.type == CounterType::cumulative;
+  }
+  void claim_abandoned(Roster& roster) const;
+  Result<std::optional<Error>> rearm(const Card& card, const Processes& running,
+                                     bool all_at_once) const;
+
   Result<void> ask(const Card& card, Process& process) const;
   Result<std::optional<Error>> start(const Card& card, const Processes& processes,
                                      bool all_at_once) const;
-  Result<void> stop(const Card& card, const Processes& processes, bool adopted_too);
+  Result<void> stop(const Card& card, const Processes& processes, bool adopted_too) const;
 
   Counting counting_;
   /// Calls for one process are documented, but only those for all are known to work on a card.
-  enum class Addressing : std::uint8_t { untried, single, all } addressing_ = Addressing::untried;
+  bool needs_all_ = false;
 };
 
 }  // namespace accelstat::dpa

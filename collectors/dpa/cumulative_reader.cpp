@@ -32,6 +32,7 @@ class CumulativeReader final : public Reader {
 
     const std::span<Thread> threads = roster.threads();
     std::size_t next = 0;
+    std::uint64_t garbage = 0;
     for (const Cumulative& row : *rows) {
       // The rows nearly always come in the order of the thread list.
       const bool in_order = next < threads.size() && threads[next].last.thread == row.thread &&
@@ -41,11 +42,15 @@ class CumulativeReader final : public Reader {
       next = static_cast<std::size_t>(thread - threads.data()) + 1;
       if (thread->process->arming == Arming::foreign) continue;
       if (is_garbage(row)) {
-        sink.loss("bad_record", 1);
+        ++garbage;
       } else {
         count(sink, *thread, row);
       }
     }
+    sink.loss("bad_record", garbage);
+    if (garbage > 0)
+      sink.hindered(
+          {Reason::corrupt, "counters read as all ones; see the kernel's log for mlx5 errors"});
     return {};
   }
 
@@ -65,7 +70,6 @@ class CumulativeReader final : public Reader {
     }
     meter_ = sink.meter(kEngine,
                         std::span{kMeasures}.first(kMeasures.size() - (kilohertz_ == 0 ? 1 : 0)));
-    sink.loss("bad_record", 0);
   }
 
   void count(Sink& sink, Thread& thread, const Cumulative& row) const {

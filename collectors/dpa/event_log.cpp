@@ -30,7 +30,7 @@ bool is_at_capacity(std::span<const Event> buffer, std::size_t capacity) {
   if (std::ranges::count(buffer, Type::buffer_full, &Event::type) > 0) return true;
   const auto blank_end = std::find_if(buffer.rbegin(), buffer.rend(), is_record);
   const auto used = static_cast<std::size_t>(buffer.rend() - blank_end);
-  return used >= capacity || used == kUsualCapacity;
+  return used >= capacity / 2 * 2 || used == kUsualCapacity;
 }
 
 }  // namespace

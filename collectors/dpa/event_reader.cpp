@@ -37,7 +37,7 @@ class EventReader final : public Reader {
   }
 
   Result<void> prepare(Session& session, Process& process) override {
-    process.told_full = false;
+    process.is_full = process.was_full = false;
     return session.events(process.id).map([&](auto buffer) {
       process.events.emplace().reset(buffer);
     });
@@ -49,8 +49,7 @@ class EventReader final : public Reader {
   void collect_from(Sink& sink, Roster& roster, Process& process, std::span<const Event> buffer,
                     std::uint32_t capacity) const {
     // What a buffer holds at the first look may be hours old, from a former owner of the id.
-    const bool is_adopted_now = !process.events;
-    if (is_adopted_now) process.events.emplace().reset(buffer);
+    if (!process.events) process.events.emplace().reset(buffer);
 
     const EventLog::News news = process.events->read(buffer, capacity);
     for (const Execution& execution : news.executions) {
@@ -60,9 +59,10 @@ class EventReader final : public Reader {
     }
     sink.loss("bad_record", news.bad_pairs);
 
-    const bool full = news.full && (news.has_records || is_adopted_now);
-    if (full && !process.told_full) sink.loss("buffer_full", 1);
-    process.told_full = full;
+    // One that we have re-armed may look full of what it kept, and still have all its room.
+    const bool full = news.full && (news.has_records || process.arming == Arming::adopted);
+    if (full && !process.is_full) sink.loss("buffer_full", 1);
+    process.is_full = full;
     process.needs_rearm = process.needs_rearm || full;
   }
 

@@ -32,6 +32,8 @@ struct Counting {
   /// For a short measurement, perhaps beside the daemon: never touch counters that were running,
   /// and give up at a conflict.
   bool visiting = false;
+  /// False where a daemon arms the card, and would lose work if we disarmed a process on leaving.
+  bool arms = true;
 
   bool operator==(const Counting&) const = default;
 };

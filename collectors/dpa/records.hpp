@@ -12,6 +12,9 @@ namespace accelstat::dpa {
 
 enum class CounterType : std::uint32_t { cumulative = 0, event_tracer = 1 };  // NOLINT(*-enum-size)
 
+/// The largest tracer's buffer that we provide for, in records.
+inline constexpr std::uint32_t kMostEventSamples = 1U << 20U;
+
 /// Not always terminated, and not always UTF-8.
 using Name = std::array<char, 17>;
 

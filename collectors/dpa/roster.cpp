@@ -80,9 +80,6 @@ void Roster::update_threads(Sink& sink, std::span<const ThreadInfo> listed) {
     if (known != nullptr && text_of(known->name) == name) {
       thread = *known;
       places_before.erase(place);
-    } else if (known != nullptr && known->name_length == 0) {
-      thread.last = known->last;  // the same thread, which has been given a name
-      thread.needs_baseline = known->needs_baseline;
     } else if (counting_.type == CounterType::event_tracer || counting_.rearm_for_new_threads) {
       process->second.needs_rearm = true;
     }

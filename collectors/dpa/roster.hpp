@@ -33,7 +33,10 @@ struct Process {
   bool announced = false;
   /// Its counters must be stopped and started again, to see all that it does.
   bool needs_rearm = false;
-  bool told_full = false;
+  /// Arming all processes at once disturbs the others, so it is tried for this one only once.
+  bool tried_with_all = false;
+  bool is_full = false;
+  bool was_full = false;             ///< at the poll before
   std::optional<EventLog> events{};  ///< empty until the tracer's buffer has had its first look
 
   [[nodiscard]] bool is_counted() const {

@@ -265,10 +265,9 @@ U32 read_events(Context* context, U32 process, U32 thread, U32* count, char* rec
     const U32 chosen =
         process == kAll && !card.events().empty() ? card.events().front().process : process;
     if (chosen >= DpaCard::kMostProcesses || !card.processes.at(chosen).alive) return 0U;
-    const U32 held = std::min(card.processes.at(chosen).held, context->event_capacity + 1);
+    const U32 held = card.processes.at(chosen).held;
     for (const DpaCard::Event& event : card.events()) {
-      if (event.process == chosen && event.place < held)
-        put(records, std::size_t{32} * event.place, event.bytes);
+      if (event.process == chosen) put(records, std::size_t{32} * event.place, event.bytes);
     }
     return held;
   });

@@ -24,15 +24,16 @@ struct Response {
 /// Left to the defaults, a user with no daemon of their own means the machine's.
 std::filesystem::path find_socket(const Settings& settings) {
   const std::filesystem::path own = control_socket(settings);
-  const bool is_default = settings.control_socket.empty() && settings.runtime_directory.empty();
+  const bool is_default = settings.control_socket.empty() && !is_runtime_directory_given(settings);
   const std::filesystem::path machines =
       std::filesystem::path{kSystemRuntimeDirectory} / own.filename();
   std::error_code ignored;
   return is_default && !exists(own, ignored) && exists(machines, ignored) ? machines : own;
 }
 
-Result<Response> ask(const std::filesystem::path& path, const control::Request& request) {
-  const auto socket = control::connect_to(path, kPatienceSeconds);
+Result<Response> ask(const std::filesystem::path& path, const control::Request& request,
+                     int patience_seconds = kPatienceSeconds) {
+  const auto socket = control::connect_to(path, patience_seconds);
   if (!socket) {
     return fail(socket.error().reason, "cannot reach the daemon at {}; {}", socket.error().message,
                 socket.error().reason == Reason::denied
@@ -73,6 +74,16 @@ Exit show(const ControlCommand& command, const Reply& reply) {
 }
 
 }  // namespace
+
+std::set<std::string> devices_in_use(const Settings& settings, std::string_view collector) {
+  const auto status = ask(find_socket(settings), {control::Verb::status}, 2);
+  if (!status) return {};
+  std::set<std::string> devices;
+  for (const control::CollectorReport& report : status->reply.collectors) {
+    if (report.collector == collector && report.state == "running") devices.insert(report.device);
+  }
+  return devices;
+}
 
 int control_daemon(const ControlCommand& command, const Settings& settings) {
   const std::filesystem::path socket = find_socket(settings);

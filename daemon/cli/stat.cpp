@@ -4,8 +4,10 @@
 #include <list>
 #include <thread>
 
+#include "collectors/dpa/collector.hpp"
 #include "collectors/dpa/discover.hpp"
 #include "collectors/simulated/bluefield.hpp"
+#include "daemon/cli/control.hpp"
 #include "daemon/cli/results.hpp"
 #include "daemon/devices/recorder.hpp"
 
@@ -35,9 +37,20 @@ Result<std::vector<Offer>> find_cards(const Settings& settings) {
     const dpa::Inventory inventory = dpa::Finder{}.look(Clock::now());
     if (!inventory.doca) return fail(Reason::absent, "{}", inventory.notes.at(0).text);
     offers = dpa::discover(inventory, settings.dpa);
+    dpa::Options only_reading = settings.dpa;
+    only_reading.counting.arms = false;
+    const auto in_use = devices_in_use(settings, dpa::kName);
+    for (Offer& offer : offers) {
+      if (in_use.contains(offer.device.id))
+        offer = dpa::offer_for(*inventory.doca, offer.device.id, only_reading);
+    }
   }
   if (offers.empty()) return fail(Reason::absent, "no DPA card found; --demo has a simulated one");
   return offers;
+}
+
+bool has_processes(const DeviceView& device) {
+  return !device.snapshot->totals.process_info->empty();
 }
 
 /// One card's measurement.
@@ -113,6 +126,12 @@ Exit stat(const StatCommand& command, Settings settings) {
   }
   for (Visit& visit : visits) visit.finish(results);
 
+  const dpa::Counting& counting = settings.dpa.counting;
+  if ((counting.process || counting.thread) && !results.devices.empty() &&
+      std::ranges::none_of(results.devices, has_processes)) {
+    return complain({Reason::absent, "no DPA process or thread with that id was counted"},
+                    Exit::failed);
+  }
   const Exit printed =
       results.devices.empty() ? Exit::failed : print(render(results, command.format));
   return std::ranges::any_of(visits, &Visit::has_failed) ? Exit::failed : printed;

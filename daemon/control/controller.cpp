@@ -116,6 +116,8 @@ Result<void> Controller::apply(const Request& request, Job& job) {
   if (!targets) return Failure{targets.error()};
   job.targets = *std::move(targets);
   if (request.verb == Verb::status) return {};
+  if (job.targets.empty())
+    return fail(Reason::absent, "the daemon has no device to {}", name_of(request.verb));
 
   Result<void> saved;
   if (request.verb == Verb::stop) {

@@ -191,6 +191,7 @@ TEST_CASE("control: the socket may be anywhere but takes no other's place") {
   {
     const Daemon daemon{{flag}};
     CHECK(run(accelstat({flag, "status"})).status == 0);
+    CHECK_THAT(run(accelstat({flag, "stop"})).err, has("no device to stop"));
     CHECK(fs::status(socket).permissions() == (fs::perms::owner_read | fs::perms::owner_write));
     CHECK_THAT(run(second).err, has("another program listens there"));
   }

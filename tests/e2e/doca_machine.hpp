@@ -77,7 +77,8 @@ struct DocaMachine {
     return opened;
   }();
   Launch launch{{"LD_LIBRARY_PATH=" + (binary_dir() / "stand_ins/doca").native(),
-                 "SIMULATED_DPA_MACHINE=" + (folder / "machine").native()}};
+                 "SIMULATED_DPA_MACHINE=" + (folder / "machine").native(),
+                 "RUNTIME_DIRECTORY=" + (folder / "elsewhere").native()}};
   Words flags{"--poll.interval=10ms", "--collector.dpa",
               "--runtime.directory=" + (folder / "run").native()};
 };

@@ -201,6 +201,22 @@ TEST_CASE_METHOD(DocaMachine, "stat: with the tracer it lists each execution") {
       has("START_SECONDS") && has("0.000150  270000         21000\n") && has("simulated device"));
 }
 
+TEST_CASE_METHOD(DocaMachine, "stat: it leaves new processes to a daemon that it can reach") {
+  flags.emplace_back("--poll.interval=1h");
+  const Daemon daemon{flags, launch};
+  REQUIRE(eventually([&] { return is(daemon, "running"); }));
+  spawn(1);
+  const auto polls = [&] { return with_card([](DpaCard& card) { return card.process_lists; }); };
+  const std::uint64_t before = polls();
+  Process stat{control_command(daemon, {"stat", "--for=10m"}), launch};
+  REQUIRE(eventually([&] { return polls() > before + 2; }));
+  CHECK(armed() == 0);
+  CHECK(control(daemon, {"start"}).status == 0);  // which makes it poll
+  stat.signal(SIGINT);
+  CHECK(stat.wait() == 0);
+  CHECK(armed() == 1);
+}
+
 TEST_CASE_METHOD(DocaMachine, "stat: it is safe beside the daemon and busy for the other type") {
   spawn(1);
   const Daemon daemon{flags, launch};
@@ -218,6 +234,8 @@ TEST_CASE_METHOD(DocaMachine, "stat: it is safe beside the daemon and busy for t
   CHECK(is_exact(daemon));
   CHECK(daemon.scrape().sum("accelstat_collector_losses_total") == 0);
 
+  CHECK_THAT(run(accelstat({"stat", "--demo", "--process-id=99", "--for=1ms"})).err,
+             has("no DPA process"));
   CHECK_THAT(run(accelstat({"stat", "--pci-addr=05:00.0"}), launch).err,
              has("no device at 0000:05:00.0"));
   for (const char* flag :

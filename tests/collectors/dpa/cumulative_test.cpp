@@ -156,7 +156,9 @@ TEST_CASE_METHOD(Polled, "dpa: a reused id is a new owner") {
   CHECK(total("process", {{"process_name", "first"}}) == some_work(2));
   CHECK(total("process", {{"process_name", "second"}}) == some_work(3));
 
-  card.threads().front().name = {"late"};  // a thread that is given its name is no new one
+  card.end_thread(1, 0);
+  card.spawn_thread(1, 0, "named");
+  card.run(1, 0, some_work(4));
   poll();
   CHECK(total() == card.done);
   now += 1001h;
@@ -210,6 +212,7 @@ TEST_CASE_METHOD(Polled, "dpa: failed reads lose nothing and garbage is dropped"
   card.faults = {.reads_all_ones = true};
   poll();
   CHECK(losses("bad_record") == 1);
+  CHECK(status().state == State::failed);
   CHECK(total() == DpaWork{});
   card.faults = {};
   poll();
@@ -224,7 +227,36 @@ TEST_CASE_METHOD(Polled, "dpa: a stop frees the counters of a collector that is 
   REQUIRE(is_armed(1));
   assign(State::stopped);
   CHECK_FALSE(is_armed(1));
+  CHECK_THAT(status().trouble, has("may still be running"));  // it cannot see whether others are
+
+  card.faults = {};
+  assign(State::stopped, Order::retry);
   CHECK(status().trouble.empty());
+}
+
+TEST_CASE_METHOD(Polled,
+                 "dpa: a stop frees counters that the collector has never been able to see") {
+  spawn(1);
+  card.start(1, DpaCard::kCumulative);
+  card.faults.reads = doca::kDriver;
+  assign();
+  card.faults = {};
+  assign(State::stopped);
+  CHECK_FALSE(is_armed(1));
+}
+
+TEST_CASE_METHOD(Polled, "dpa: all are armed at once whenever arming one does not work") {
+  spawn(1);
+  assign();
+  card.quirks.ignores_single_process = true;
+  spawn(2);
+  poll();
+  CHECK(is_armed(2));
+
+  options.counting.process = 2;
+  assign();
+  CHECK_THAT(status().trouble, has("cannot be used with a process id"));
+  CHECK_FALSE(is_armed(1));
 }
 
 TEST_CASE_METHOD(Polled, "dpa: it survives a driver unbind") {

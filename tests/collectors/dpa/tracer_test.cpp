@@ -102,7 +102,7 @@ TEST_CASE_METHOD(Traced, "dpa tracer: it gives the four quantities as sampled an
 }
 
 TEST_CASE_METHOD(Traced, "dpa tracer: a full buffer is one loss and is re-armed") {
-  options.counting.event_samples = 20;
+  options.counting.event_samples = GENERATE(20, 21);
   spawn(1);
   assign();
   for (int round = 1; round <= 3; ++round) {
@@ -122,7 +122,10 @@ TEST_CASE_METHOD(Traced, "dpa tracer: old records are never counted") {
   spawn(1, "long ago");
   card.start(1, DpaCard::kTracer);
   card.run(1, 0, some_work(1, GENERATE(5, 5000)));
-  SECTION("of a predecessor that was killed") { assign(); }
+  SECTION("of a predecessor that was killed") {
+    assign();
+    poll();
+  }
   SECTION("under a reused id") {
     card.end_process(1);
     assign();
@@ -132,6 +135,25 @@ TEST_CASE_METHOD(Traced, "dpa tracer: old records are never counted") {
   card.run(1, 0, some_work());
   poll();
   CHECK(total() == some_work());
+}
+
+TEST_CASE_METHOD(Traced, "dpa tracer: another program's is read but not touched until a restart") {
+  spawn(1);
+  card.start(1, DpaCard::kTracer, 8192);
+  assign();
+  card.run(1, 0, some_work());
+  card.spawn_thread(1, 1);
+  poll();
+  poll();
+  CHECK(total() == some_work());
+  CHECK(card.processes.at(1).capacity == 8192);
+  CHECK(status().state == State::busy);
+
+  assign({}, Order::restart);
+  card.run(1, 1, some_work());
+  poll();
+  CHECK(status().state == State::running);
+  CHECK(total() == card.done);
 }
 
 TEST_CASE_METHOD(Traced,
