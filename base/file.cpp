@@ -98,8 +98,9 @@ Result<void> File::read_pieces(std::uint64_t size, const Progress& progress,
     if (piece->size() < buffer.size()) {
       return fail(Reason::busy, "{}: shrank while it was being read", path_.native());
     }
-    if (!progress(piece->size()))
+    if (!progress(piece->size())) {
       return fail(Reason::busy, "{}: not read to its end", path_.native());
+    }
     if (!take(*piece)) break;
   }
   return {};

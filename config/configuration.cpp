@@ -38,8 +38,9 @@ Result<std::vector<std::string_view>> Configuration::reload() {
 
   std::vector<std::string_view> waiting;
   for (const Setting& setting : table()) {
-    if (!setting.needs_restart || texts_of(setting, *values) == texts_of(setting, values_))
+    if (!setting.needs_restart || texts_of(setting, *values) == texts_of(setting, values_)) {
       continue;
+    }
     waiting.push_back(setting.name);
     values->erase(setting.name);
     if (const auto old = values_.find(setting.name); old != values_.end()) values->insert(*old);

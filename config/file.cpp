@@ -100,10 +100,12 @@ class Reader {
   Result<void> read_map(const Setting& setting, const YAML::Node& map) {
     values_[setting.name] = {};
     for (const auto& outer : map) {
-      if (auto once = check_once(outer.first, setting.key() + "." + outer.first.Scalar()); !once)
+      if (auto once = check_once(outer.first, setting.key() + "." + outer.first.Scalar()); !once) {
         return once;
-      if (!outer.second.IsMap())
+      }
+      if (!outer.second.IsMap()) {
         return fail_on(outer.first, setting.key() + ": expected NAME: {LABEL: VALUE}");
+      }
       for (const auto& inner : outer.second) {
         const YAML::Node text{fmt::format("{}:{}={}", outer.first.Scalar(), inner.first.Scalar(),
                                           inner.second.Scalar())};

@@ -135,8 +135,9 @@ Result<void> parse_workload_label(std::string_view text, dpa::Workloads& workloa
       return expected("a process name as the card gives it, of at most 17 bytes", name);
     }
     std::string& value = workloads[name].*field;
-    if (!value.empty())
+    if (!value.empty()) {
       return fail(Reason::corrupt, "{} of {} is given twice", label, in_quotes(name));
+    }
     value = text.substr(at + label.size() + 2);
     if (!value.empty()) return {};
   }

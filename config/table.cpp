@@ -44,8 +44,9 @@ Result<void> add_dpa_device(Settings& settings, Text text) {
                 "expected a PCI address such as 03:00.0 or 0000:03:00.0, but got {}",
                 in_quotes(text));
   }
-  if (std::ranges::count(settings.dpa.devices, *address) == 0)
+  if (std::ranges::count(settings.dpa.devices, *address) == 0) {
     settings.dpa.devices.push_back(*address);
+  }
   return {};
 }
 

@@ -38,8 +38,10 @@ class Daemon {
       if (!bound) return Failure{bound.error()};
       addresses_.push_back(*bound);
     }
-    if (auto bound = control_.listen(control_socket(settings()), settings().control_group); !bound)
+    if (auto bound = control_.listen(control_socket(settings()), settings().control_group);
+        !bound) {
       return bound;
+    }
     log::info("starting", {{"version", version()}});
     if (settings().demo) log::info("demo mode: the devices marked simulated are not real");
     wait_for_signal();

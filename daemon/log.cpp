@@ -22,8 +22,9 @@ constexpr std::array<std::string_view, 4> kLevelNames{"debug", "info", "warn", "
 constexpr std::size_t kMostWaitingLines = 4096;
 
 std::string render(LogFormat format, const Field& field) {
-  if (format == LogFormat::json)
+  if (format == LogFormat::json) {
     return fmt::format(",\"{}\":{}", field.name, in_quotes(field.value));
+  }
   const bool plain = !field.value.empty() && std::ranges::all_of(field.value, [](char letter) {
     return letter > ' ' && letter <= '~' && letter != '"' && letter != '=' && letter != '\\';
   });

@@ -1,5 +1,6 @@
 #include "collectors/dpa/counters.hpp"
 
+#include <functional>
 #include <utility>
 
 namespace accelstat::dpa {
@@ -11,23 +12,26 @@ CounterType other_than(CounterType type) {
 
 bool is_unarmed(const Process& process) { return process.arming == Arming::none; }
 bool is_foreign(const Process& process) { return process.arming == Arming::foreign; }
+bool is_adopted(const Process& process) { return process.arming == Arming::adopted; }
 
-}  // namespace
+bool may_stop(const Process& process, bool adopted_too) {
+  return process.arming == Arming::ours || (is_adopted(process) && adopted_too);
+}
 
-Counters::Processes Counters::select(Roster& roster,
-                                     const std::function<bool(const Process&)>& wanted) {
-  Processes processes;
+template <class Test>
+std::vector<Process*> select(Roster& roster, Test wanted) {
+  std::vector<Process*> processes;
   for (auto& [id, process] : roster.processes()) {
-    if (wanted(process)) processes.push_back(&process);
+    if (std::invoke(wanted, process)) processes.push_back(&process);
   }
   return processes;
 }
 
+}  // namespace
+
 bool Counters::may_use_all(Roster& roster, bool adopted_too) const {
-  return !counting_.process && select(roster, [&](const Process& process) {
-                                 return is_foreign(process) ||
-                                        (process.arming == Arming::adopted && !adopted_too);
-                               }).empty();
+  return !counting_.process && select(roster, is_foreign).empty() &&
+         (adopted_too || select(roster, is_adopted).empty());
 }
 
 Result<void> Counters::ask(const Card& card, Process& process) const {
@@ -61,32 +65,32 @@ Result<void> Counters::survey(const Card& card) const {
 }
 
 std::optional<Error> Counters::conflict(Roster& roster) const {
-  const Processes foreign = select(roster, is_foreign);
-  if (foreign.empty()) {
-    const Processes untraced = select(roster, [&](const Process& process) {
-      return process.arming == Arming::adopted && process.needs_rearm && !process.is_full;
-    });
-    if (untraced.empty() || counting_.visiting || may_rearm_adopted()) return std::nullopt;
-    return Error{Reason::busy,
-                 fmt::format("busy: the tracer of DPA process {} is another program's, and misses "
-                             "its new threads; take it over with accelstat restart",
-                             untraced.front()->id)};
+  const std::string_view remedy = counting_.visiting
+                                      ? "end it or, if it is the daemon, use accelstat pause"
+                                      : "end it, or take over with accelstat restart";
+  if (const Processes foreign = select(roster, is_foreign); !foreign.empty()) {
+    return fail(Reason::busy,
+                "busy: another program has armed the {} counters of DPA process {}; {}",
+                name_of(other_than(counting_.type)), foreign.front()->id, remedy)
+        .value();
   }
-  return Error{
-      Reason::busy,
-      fmt::format("busy: another program has armed the {} counters of DPA process {}; {}",
-                  name_of(other_than(counting_.type)), foreign.front()->id,
-                  counting_.visiting ? "end it or, if it is the daemon, use accelstat pause"
-                                     : "end it, or take them over with accelstat restart")};
+  if (counting_.visiting || may_rearm_adopted()) return std::nullopt;
+  for (const Process* process : select(roster, is_adopted)) {
+    if (!process->needs_rearm || process->is_full) continue;
+    return fail(Reason::busy,
+                "busy: another program's tracer misses the new threads of DPA process {}; {}",
+                process->id, remedy)
+        .value();
+  }
+  return std::nullopt;
 }
 
-/// A tracer that stays full from one poll to the next has no one to tend it: its program was
-/// killed.
+/// A tracer that stays full from one poll to the next has lost its program.
 void Counters::claim_abandoned(Roster& roster) const {
   if (counting_.visiting || counting_.type != CounterType::event_tracer) return;
   for (auto& [id, process] : roster.processes()) {
     const bool stays_full = std::exchange(process.was_full, process.is_full) && process.is_full;
-    if (stays_full && process.arming == Arming::adopted) process.arming = Arming::ours;
+    if (stays_full && is_adopted(process)) process.arming = Arming::ours;
   }
 }
 
@@ -94,8 +98,7 @@ Result<std::optional<Error>> Counters::arm(const Card& card) {
   if (!counting_.arms) return std::nullopt;
   claim_abandoned(card.roster);
   const auto is_stale = [&](const Process& process) {
-    return process.needs_rearm && (process.arming == Arming::ours ||
-                                   (process.arming == Arming::adopted && may_rearm_adopted()));
+    return process.needs_rearm && may_stop(process, may_rearm_adopted());
   };
   const auto is_due = [&](const Process& process) {
     return is_unarmed(process) || is_stale(process);
@@ -120,8 +123,7 @@ Result<std::optional<Error>> Counters::arm(const Card& card) {
 /// Stops the `running` processes, then starts them and all others that are unarmed.
 Result<std::optional<Error>> Counters::rearm(const Card& card, const Processes& running,
                                              bool all_at_once) const {
-  const Processes adopted =
-      select(card.roster, [](const Process& process) { return process.arming == Arming::adopted; });
+  const Processes adopted = select(card.roster, is_adopted);
   const auto stopped = stop(card, running, may_rearm_adopted());
   if (!running.empty()) {
     if (auto collected = card.collect(); !collected) return Failure{collected.error()};
@@ -182,13 +184,8 @@ Result<void> Counters::stop(const Card& card, const Processes& processes, bool a
 }
 
 Result<void> Counters::disarm(const Card& card, bool adopted_too) const {
-  return stop(card,
-              select(card.roster,
-                     [&](const Process& process) {
-                       return process.arming == Arming::ours ||
-                              (process.arming == Arming::adopted && adopted_too);
-                     }),
-              adopted_too);
+  const auto is_due = [&](const Process& process) { return may_stop(process, adopted_too); };
+  return stop(card, select(card.roster, is_due), adopted_too);
 }
 
 Result<void> Counters::clear(const Card& card) const {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-#include <memory>
 #include <optional>
 #include <vector>
 
@@ -32,7 +30,7 @@ class Counters {
   explicit Counters(const Counting& counting) : counting_(counting) {}
 
   /// Brings each process's Arming up to date.
-  Result<void> survey(const Card& card) const;
+  [[nodiscard]] Result<void> survey(const Card& card) const;
 
   /// Set while another program's counters keep some work from us.
   [[nodiscard]] std::optional<Error> conflict(Roster& roster) const;
@@ -41,16 +39,14 @@ class Counters {
   /// any from starting; the others count all the same.
   Result<std::optional<Error>> arm(const Card& card);
 
-  Result<void> disarm(const Card& card, bool adopted_too) const;
+  [[nodiscard]] Result<void> disarm(const Card& card, bool adopted_too) const;
 
   /// Stops every counter, of either type, and sets it to zero.
-  Result<void> clear(const Card& card) const;
+  [[nodiscard]] Result<void> clear(const Card& card) const;
 
  private:
   using Processes = std::vector<Process*>;
 
-  /// The processes for which `wanted` holds.
-  static Processes select(Roster& roster, const std::function<bool(const Process&)>& wanted);
   /// Whether a call for all processes would touch only those that we may.
   [[nodiscard]] bool may_use_all(Roster& roster, bool adopted_too) const;
 
@@ -60,13 +56,14 @@ class Counters {
     return !counting_.visiting && counting_.type == CounterType::cumulative;
   }
   void claim_abandoned(Roster& roster) const;
-  Result<std::optional<Error>> rearm(const Card& card, const Processes& running,
-                                     bool all_at_once) const;
+  [[nodiscard]] Result<std::optional<Error>> rearm(const Card& card, const Processes& running,
+                                                   bool all_at_once) const;
 
-  Result<void> ask(const Card& card, Process& process) const;
-  Result<std::optional<Error>> start(const Card& card, const Processes& processes,
-                                     bool all_at_once) const;
-  Result<void> stop(const Card& card, const Processes& processes, bool adopted_too) const;
+  [[nodiscard]] Result<void> ask(const Card& card, Process& process) const;
+  [[nodiscard]] Result<std::optional<Error>> start(const Card& card, const Processes& processes,
+                                                   bool all_at_once) const;
+  [[nodiscard]] Result<void> stop(const Card& card, const Processes& processes,
+                                  bool adopted_too) const;
 
   Counting counting_;
   /// Calls for one process are documented, but only those for all are known to work on a card.

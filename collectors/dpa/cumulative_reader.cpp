@@ -48,9 +48,10 @@ class CumulativeReader final : public Reader {
       }
     }
     sink.loss("bad_record", garbage);
-    if (garbage > 0)
+    if (garbage > 0) {
       sink.hindered(
           {Reason::corrupt, "counters read as all ones; see the kernel's log for mlx5 errors"});
+    }
     return {};
   }
 

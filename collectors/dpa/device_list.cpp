@@ -56,8 +56,9 @@ Result<std::unique_ptr<DeviceList>> DeviceList::make(const Doca& doca) {
   Doca::Count count = 0;
   const Status status = doca.devinfo_create_list(&list, &count);
   if (status == kNotFound) return made;  // no RDMA driver is loaded
-  if (auto listed = doca.check("devinfo_create_list", status); !listed)
+  if (auto listed = doca.check("devinfo_create_list", status); !listed) {
     return Failure{listed.error()};
+  }
 
   made->list_ = list;
   for (Doca::DevInfo* info : std::span{list, count}) {

@@ -47,8 +47,9 @@ Inventory Finder::look(Time now) {
   inventory.notes.push_back(
       {fmt::format("loaded DOCA {}", version != nullptr ? version : "of an unknown version")});
 
-  if (const auto listed = list_cards(now); !listed)
+  if (const auto listed = list_cards(now); !listed) {
     inventory.notes.push_back(note_of(listed.error()));
+  }
   std::string_view previous;
   for (const auto& [address, card] : cards_) {
     inventory.capable[address] = !card.unsupported;
@@ -95,8 +96,9 @@ std::vector<Offer> discover(const Inventory& inventory, const Options& options) 
   }
   std::vector<Offer> offers;
   offers.reserve(addresses.size());
-  for (const std::string& address : addresses)
+  for (const std::string& address : addresses) {
     offers.push_back(offer_for(*inventory.doca, address, options));
+  }
   return offers;
 }
 

@@ -31,8 +31,9 @@ Result<void*> open_library(std::string_view name) {
       if (void* library = ::dlopen(file.c_str(), RTLD_NOW | RTLD_NODELETE)) return library;
       const std::string why = ::dlerror();  // NOLINT(concurrency-mt-unsafe): per thread in glibc
       // Anything but "not there" tells more: a library that it needs, a symbol's version.
-      if (!trouble && !why.starts_with(file + ": cannot open shared object file: No such"))
+      if (!trouble && !why.starts_with(file + ": cannot open shared object file: No such")) {
         trouble = why;
+      }
     }
   }
   if (trouble) return fail(Reason::failed, "cannot load {}: {}; {}", name, *trouble, kRemedy);
@@ -125,8 +126,9 @@ Result<Doca> bind_doca(const std::function<void*(const std::string&)>& find) {
   dpa(doca.read_cumul_info_list, "read_cumul_info_list");
   dpa(doca.read_perf_event_list, "read_perf_event_list");
 
-  if (!missing.empty())
+  if (!missing.empty()) {
     return fail(Reason::unsupported, "the DOCA libraries lack {}; {}", missing, kRemedy);
+  }
   return doca;
 }
 

@@ -65,7 +65,7 @@ struct Doca {
   Status (*read_perf_event_list)(Context*, Id process, Id thread, Count*, Event*);
 
   /// The error for a call's result, if it is not success.
-  Result<void> check(std::string_view call, Status status) const;
+  [[nodiscard]] Result<void> check(std::string_view call, Status status) const;
 };
 
 /// Fills the table from `find`, which gives null for a symbol that it lacks.

@@ -28,8 +28,8 @@ bool is_pair(const Event& in, const Event& out) {
 
 bool is_at_capacity(std::span<const Event> buffer, std::size_t capacity) {
   if (std::ranges::count(buffer, Type::buffer_full, &Event::type) > 0) return true;
-  const auto blank_end = std::find_if(buffer.rbegin(), buffer.rend(), is_record);
-  const auto used = static_cast<std::size_t>(buffer.rend() - blank_end);
+  std::size_t used = buffer.size();
+  while (used > 0 && !is_record(buffer[used - 1])) --used;
   return used >= capacity / 2 * 2 || used == kUsualCapacity;
 }
 
@@ -46,14 +46,17 @@ void EventLog::reset(std::span<const Event> buffer) {
 
 EventLog::News EventLog::read(std::span<const Event> buffer, std::uint32_t capacity) {
   News news;
-  std::vector<Execution> executions = pair(buffer, news);
-  std::ranges::stable_sort(executions, {}, &Execution::start_microseconds);
+
+  // Runs of one microsecond keep the order of the buffer, which is the same at every read.
+  std::multimap<std::uint64_t, Execution> by_start;
+  for (const Execution& execution : pair(buffer, news))
+    by_start.emplace(execution.start_microseconds, execution);
   std::map<std::uint32_t, std::size_t> seen_then;
-  for (const Execution& execution : executions) {
+  for (const auto& [start, execution] : by_start) {
     Thread& thread = threads_[execution.thread];
-    if (execution.start_microseconds < thread.last_start) continue;
-    if (execution.start_microseconds > thread.last_start) {
-      thread.last_start = execution.start_microseconds;
+    if (start < thread.last_start) continue;
+    if (start > thread.last_start) {
+      thread.last_start = start;
       thread.began_then = seen_then[execution.thread] = 0;
     }
     if (++seen_then[execution.thread] <= thread.began_then) continue;

@@ -66,8 +66,9 @@ void Roster::update_threads(Sink& sink, std::span<const ThreadInfo> listed) {
   auto places_before = std::exchange(places_, {});
   for (const ThreadInfo& info : listed) {
     const auto process = processes_.find(info.process);
-    if (process == processes_.end() || counting_.thread.value_or(info.thread) != info.thread)
+    if (process == processes_.end() || counting_.thread.value_or(info.thread) != info.thread) {
       continue;
+    }
     const std::uint64_t key = key_of(info.process, info.thread);
     if (!places_.try_emplace(key, threads_.size()).second) continue;
 

@@ -92,10 +92,11 @@ Result<void> Session::allocate_events(std::uint32_t event_samples) {
                            doca_.get_perf_event_samples_size(context_, &bytes));
       })
       .and_then([&]() -> Result<void> {
-        if (event_capacity_ < 2)
+        if (event_capacity_ < 2) {
           return fail(
               Reason::failed,
               "the tracer has no room for a pair of records; raise --collector.dpa.event-samples");
+        }
         // Another program may have armed a process with a larger buffer than ours.
         events_.allocate(std::max<std::size_t>(
             bytes, std::max(event_capacity_, kMostEventSamples / 2) * sizeof(Event)));

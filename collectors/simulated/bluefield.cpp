@@ -63,8 +63,9 @@ class Driven final : public Collector {
     }
     for (auto id = static_cast<std::uint32_t>(card.threads().size()); id < threads; ++id) {
       const std::uint32_t process = id / kThreadsPerProcess;
-      if (id % kThreadsPerProcess == 0)
+      if (id % kThreadsPerProcess == 0) {
         card.spawn(process, kPrograms.at(process % kPrograms.size()));
+      }
       card.spawn_thread(process, id, fmt::format("worker_{}", id % kThreadsPerProcess));
     }
     return *collector_;

@@ -223,8 +223,9 @@ U32 read_processes(Context* context, U32 process, U32* count, char* records) {
     U32 written = 0;
     for (U32 id = 0; id < DpaCard::kMostProcesses; ++id) {
       const DpaCard::Process& each = card.processes[id];
-      if (each.alive && matches(process, id))
+      if (each.alive && matches(process, id)) {
         put_info(records, written++, id, each.threads, each.name);
+      }
     }
     return written;
   });

@@ -201,9 +201,10 @@ Result<std::shared_ptr<DpaMachine>> DpaMachine::open(const std::filesystem::path
   bool is_new = true;
   if (!file.empty()) {
     backing = Descriptor{::open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600)};
-    is_new = ::lseek(backing.get(), 0, SEEK_END) == 0;
-    if (!backing || ::ftruncate(backing.get(), sizeof(DpaMachine)) != 0)
+    is_new = backing && ::lseek(backing.get(), 0, SEEK_END) == 0;
+    if (!backing || ::ftruncate(backing.get(), sizeof(DpaMachine)) != 0) {
       return fail_errno(errno, file.native());
+    }
   }
   // Large, but only the pages that are touched take any memory.
   void* memory = ::mmap(nullptr, sizeof(DpaMachine), PROT_READ | PROT_WRITE,

@@ -64,8 +64,9 @@ std::optional<FileMemory::Recall> FileMemory::recall(const File& file) const {
   const FileStamp& now = file.stamp();
   // An empty file is the beginning of any other, and a bare header of many.
   if (size == 0 && now.size > 0) return std::nullopt;
-  if (verdict == Verdict::baseline && now.id != record->stamp.id && now.size > size)
+  if (verdict == Verdict::baseline && now.id != record->stamp.id && now.size > size) {
     return std::nullopt;
+  }
   const bool same = record->head ? record->head == head_of(file, size) &&
                                        (now.size < size || record->tail == hash_before(file, size))
                                  : verdict == Verdict::baseline;

@@ -62,11 +62,12 @@ class FolderCollector final : public Collector, private FolderWatch::Listener {
     sink_ = &sink;
     declare(sink);
     if (!taking_baseline_ && !watch_->drain(*this)) {
-      // Some writer's close may be among the events that were dropped.
-      for (auto& [path, pending] : pending_)
+      // The events that were dropped may include a writer's close, or a move, which is all that
+      // shows an old file to be new here.
+      for (auto& [path, pending] : pending_) {
         pending.due = std::min(pending.due, now_() + kPatience);
-      scan(Change::arrived);  // and so may a move, which is all that tells an old file to be new
-                              // here
+      }
+      scan(Change::arrived);
     }
     if (now_() >= next_scan_) scan(Change::listed);
     examine_due_files();
@@ -179,12 +180,14 @@ class FolderCollector final : public Collector, private FolderWatch::Listener {
 
     // A file that was found, not seen being written, may have a writer that has only paused.
     if (pending.doubted == *stamp && file && now_() - pending.doubted_since < kWriterPatience &&
-        file->has_writer())
+        file->has_writer()) {
       return false;
+    }
 
     return judge(path, *stamp, file, counted_bytes, pending);
   }
 
+  /// Decodes the file, and counts or refuses it. Returns false if it needs another look.
   bool judge(const fs::path& path, const FileStamp& stamp, const Result<File>& file,
              std::uint64_t counted_bytes, Pending& pending) {
     const auto trace = file.and_then([&](const File& open) { return decode(open, stamp.size); });

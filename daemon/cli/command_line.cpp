@@ -150,16 +150,18 @@ Result<void> check_arguments(const CLI::App& app, const CLI::App& command) {
   const std::vector<std::string> extras = app.remaining(true);
   if (extras.empty()) return {};
   const std::string flag = extras.front().substr(0, extras.front().find('='));
-  if (flag.starts_with('-'))
+  if (flag.starts_with('-')) {
     return fail(Reason::corrupt, "unknown flag {}; did you mean {}?", flag, nearest(flag, known));
+  }
   return fail(Reason::corrupt, "unknown command {}; see accelstat --help",
               in_quotes(extras.front()));
 }
 
 void add_values(config::Values& flags, const Setting& setting,
                 const std::vector<std::string>& texts) {
-  if (!texts.empty())
+  if (!texts.empty()) {
     flags[setting.name] = setting.is_repeatable() ? texts : std::vector{texts.back()};
+  }
 }
 
 Result<Format> format_of(const CLI::App& command, std::size_t choices) {
@@ -222,8 +224,9 @@ Result<Command> control_command(const CLI::App& command, const std::vector<std::
     if (!duration) return Failure{duration.error()};
     request.duration = *duration;
     request.hold = !program.empty();
-    if (!request.duration && !request.hold)
+    if (!request.duration && !request.hold) {
       return fail(Reason::corrupt, "pause needs --for DURATION, or -- COMMAND");
+    }
   }
   return format_of(command, 2).map([&](Format format) -> Command {
     return ControlCommand{request, format, program};
@@ -234,16 +237,18 @@ Result<Command> control_command(const CLI::App& command, const std::vector<std::
 Result<CommandLine> interpret(const CLI::App& app, const std::vector<std::string>& rest) {
   const CLI::App& chosen = app.get_subcommands().empty() ? app : *app.get_subcommands().front();
   if (auto checked = check_arguments(app, chosen); !checked) return Failure{checked.error()};
-  if (last(app, "version"))
+  if (last(app, "version")) {
     return CommandLine{PrintCommand{fmt::format("accelstat {}\n", version())}};
+  }
   const std::string& name = chosen.get_name();
   if (!rest.empty() && name != "pause" && name != "replay") {
     return fail(Reason::corrupt, "only pause and replay take arguments after --");
   }
 
   config::Values flags;
-  for (const Setting& setting : config::table())
+  for (const Setting& setting : config::table()) {
     add_values(flags, setting, given(app, setting.name));
+  }
   const bool check_only = last(app, "config.check").has_value();
   const auto command = [&]() -> Result<Command> {
     if (&chosen == &app) return DaemonCommand{check_only};

@@ -52,8 +52,9 @@ Result<Response> ask(const std::filesystem::path& path, const control::Request& 
 
 std::string table_of(const Reply& reply, bool with_notes) {
   std::vector<Row> rows{{"DEVICE", "COLLECTOR", "STATE", "WHY"}};
-  for (const auto& [device, collector, state, why] : reply.collectors)
+  for (const auto& [device, collector, state, why] : reply.collectors) {
     rows.push_back({device, collector, state, why});
+  }
   std::string text =
       reply.collectors.empty() ? "The daemon has no device.\n" : align_columns(std::move(rows), 4);
   if (!with_notes) return text;
@@ -68,8 +69,9 @@ Exit show(const ControlCommand& command, const Reply& reply) {
   } else if (reply.errors.empty()) {
     status = print(table_of(reply, command.request.verb == control::Verb::status));
   }
-  for (const std::string& error : reply.errors)
+  for (const std::string& error : reply.errors) {
     status = complain({Reason::failed, error}, Exit::failed);
+  }
   return status;
 }
 

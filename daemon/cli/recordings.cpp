@@ -43,8 +43,9 @@ std::vector<Recording> name_devices(std::map<fs::path, Recording> by_folder) {
     // Folders of one name are told apart by their whole path.
     if (uses[recording.device] > 1) recording.device = printable(folder.native());
     sqtt::sort_by_dispatch(recording.files);
-    if (!recording.files.empty() || !recording.errors.empty())
+    if (!recording.files.empty() || !recording.errors.empty()) {
       recordings.push_back(std::move(recording));
+    }
   }
   return recordings;
 }

@@ -41,8 +41,9 @@ Result<std::vector<Offer>> find_cards(const Settings& settings) {
     only_reading.counting.arms = false;
     const auto in_use = devices_in_use(settings, dpa::kName);
     for (Offer& offer : offers) {
-      if (in_use.contains(offer.device.id))
+      if (in_use.contains(offer.device.id)) {
         offer = dpa::offer_for(*inventory.doca, offer.device.id, only_reading);
+      }
     }
   }
   if (offers.empty()) return fail(Reason::absent, "no DPA card found; --demo has a simulated one");
@@ -65,7 +66,7 @@ class Visit {
                .on_span =
                    [this, &results](const Owner& owner, std::uint64_t start_ns, const Work& work) {
                      if (results.spans.size() < kMostSpans) {
-                       results.spans.push_back({info_.id, owner, start_ns, work});
+                       results.spans.emplace_back(info_.id, owner, start_ns, work);
                      } else {
                        sink_.loss("not_listed", 1);
                      }

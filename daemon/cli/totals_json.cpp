@@ -74,8 +74,9 @@ std::string totals_json(const Results& results) {
   for (const DeviceView& view : results.devices) {
     list.push_back(device_json(*view.snapshot));
     for (const Span& span : results.spans) {
-      if (span.device == view.snapshot->info.id)
+      if (span.device == view.snapshot->info.id) {
         list.back()["executions"].push_back(span_json(span));
+      }
     }
   }
   // Only ASCII, so that no name can drive a terminal.

@@ -116,16 +116,18 @@ Result<void> Controller::apply(const Request& request, Job& job) {
   if (!targets) return Failure{targets.error()};
   job.targets = *std::move(targets);
   if (request.verb == Verb::status) return {};
-  if (job.targets.empty())
+  if (job.targets.empty()) {
     return fail(Reason::absent, "the daemon has no device to {}", name_of(request.verb));
+  }
 
   Result<void> saved;
   if (request.verb == Verb::stop) {
     saved = holds_.stop(job.targets);
   } else if (request.verb == Verb::pause) {
     std::optional<Holds::Date> until;
-    if (request.duration)
+    if (request.duration) {
       until = today() + std::chrono::ceil<Holds::Date::duration>(*request.duration);
+    }
     saved = holds_.pause(job.targets, until, request.hold).map([&](Holds::Lease lease) {
       job.lease = std::move(lease);
     });
@@ -143,8 +145,9 @@ Result<void> Controller::apply(const Request& request, Job& job) {
   if (!saved) return saved;
 
   std::map<Target, Order> orders;
-  for (const Target& target : job.targets)
+  for (const Target& target : job.targets) {
     orders[target] = request.verb == Verb::restart ? Order::restart : Order::retry;
+  }
   fleet_.command(holds_.states(), orders);
   return {};
 }

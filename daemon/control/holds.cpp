@@ -54,8 +54,9 @@ Result<void> Holds::load() {
       Pause& pause = record.pauses[entry.at("id").get<std::uint64_t>()];
       entry.at("targets").get_to(pause.targets);
       entry.at("has_holder").get_to(pause.has_holder);
-      if (entry.contains("until_ms"))
+      if (entry.contains("until_ms")) {
         pause.until = Date{Date::duration{entry.at("until_ms").get<std::int64_t>()}};
+      }
     }
     record_ = std::move(record);
     if (has_pauses()) last_id_ = record_.pauses.rbegin()->first;
@@ -108,8 +109,9 @@ Result<Holds::Lease> Holds::pause(const Targets& targets, std::optional<Date> un
     const std::filesystem::path path = lock_file(lease.id);
     ::unlink(path.c_str());  // the holder of an expired pause may still lock a file of this name
     lease.lock = Descriptor{::open(path.c_str(), O_RDONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)};
-    if (!lease.lock || ::flock(lease.lock.get(), LOCK_EX | LOCK_NB) != 0)
+    if (!lease.lock || ::flock(lease.lock.get(), LOCK_EX | LOCK_NB) != 0) {
       return fail_errno(errno, path.native());
+    }
   }
   Record record = record_;
   record.pauses[lease.id] = {targets, until, has_holder};
@@ -127,8 +129,9 @@ void Holds::cancel(std::uint64_t pause) {
 bool Holds::expire(Date now) {
   std::vector<std::uint64_t> ended;
   for (const auto& [id, pause] : record_.pauses) {
-    if ((pause.until && *pause.until <= now) || (pause.has_holder && !has_living_holder(id)))
+    if ((pause.until && *pause.until <= now) || (pause.has_holder && !has_living_holder(id))) {
       ended.push_back(id);
+    }
   }
   for (const std::uint64_t id : ended) cancel(id);
   return !ended.empty();
@@ -165,8 +168,9 @@ std::string Holds::why(const Target& target, Date now) const {
   if (is_paused(target, true)) reasons.emplace_back("paused while a command runs");
   Date until = now;
   for (const auto& [id, pause] : record_.pauses) {
-    if (pause.targets.contains(target) && !pause.has_holder)
+    if (pause.targets.contains(target) && !pause.has_holder) {
       until = std::max(until, pause.until.value_or(now));
+    }
   }
   if (until > now) reasons.push_back(fmt::format("paused for {} more", duration_text(until - now)));
   return fmt::format("{}", fmt::join(reasons, "; "));

@@ -47,8 +47,9 @@ Result<Request> read_request(std::string_view line) {
     if (depth > 2) throw std::length_error{"it is nested too deep"};
     return true;
   });
-  if (!json.is_object() || !json.contains("command"))
+  if (!json.is_object() || !json.contains("command")) {
     return fail(Reason::corrupt, "it names no command");
+  }
   Request request;
   for (const auto& [key, value] : json.items()) {
     if (auto read = read_field(request, key, value); !read) return Failure{read.error()};
@@ -65,8 +66,9 @@ std::string encode(const Request& request) {
   Json json{{"command", name_of(request.verb)},
             {"devices", request.devices},
             {"collector", request.collector}};
-  if (request.duration)
+  if (request.duration) {
     json["milliseconds"] = std::chrono::ceil<milliseconds>(*request.duration).count();
+  }
   if (request.hold) json["hold"] = true;
   return line_of(json);
 }

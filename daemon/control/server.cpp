@@ -96,8 +96,9 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
 
   void send(const Answer& answer) {
     text_ = encode(answer.reply);
-    if (!socket_.is_open() || !send_byte(socket_.native_handle(), text_.front(), answer.passed))
+    if (!socket_.is_open() || !send_byte(socket_.native_handle(), text_.front(), answer.passed)) {
       return;
+    }
     limit_time();
     asio::async_write(socket_, asio::buffer(text_) + 1,
                       [self = shared_from_this()](error_code, std::size_t) {});

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <climits>
 #include <cstring>
 #include <vector>
 
@@ -23,6 +24,7 @@ namespace fs = std::filesystem;
 /// Calls bind(2) or connect(2), and returns its errno. An address holds only 107 bytes, so a longer
 /// path goes by way of a descriptor of its folder.
 int at_address(int socket, const fs::path& path, int (*call)(int, const sockaddr*, socklen_t)) {
+  if (socket < 0) return errno;
   sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
   std::string text = path;
   Descriptor folder;
@@ -49,11 +51,11 @@ Result<void> remove_stale(const fs::path& path) {
 }
 
 bool has_group(int socket, gid_t group) {
-  socklen_t bytes = 0;
-  ::getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, nullptr, &bytes);  // fails, and gives the size
-  std::vector<gid_t> groups(bytes / sizeof(gid_t));
-  return ::getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, groups.data(), &bytes) == 0 &&
-         std::ranges::count(groups, group) > 0;
+  std::vector<gid_t> groups(NGROUPS_MAX);
+  auto bytes = static_cast<socklen_t>(groups.size() * sizeof(gid_t));
+  if (::getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, groups.data(), &bytes) != 0) return false;
+  groups.resize(bytes / sizeof(gid_t));
+  return std::ranges::count(groups, group) > 0;
 }
 
 /// A message of one piece, with room for one descriptor.
@@ -73,8 +75,9 @@ struct Message {
 }  // namespace
 
 Result<gid_t> find_group(const std::string& group) {
-  if (const auto number = parse_decimal(group); number && *number < UINT32_MAX)
+  if (const auto number = parse_decimal(group); number && *number < UINT32_MAX) {
     return static_cast<gid_t>(*number);
+  }
   std::vector<char> members(std::size_t{1} << 20U);
   struct group entry{};
   struct group* found = nullptr;
@@ -88,8 +91,9 @@ Result<Descriptor> listen_at(const fs::path& path, std::optional<gid_t> group) {
       "cannot use the control socket {} (choose another with --control.socket)", path.native());
   if (const auto removed = remove_stale(path); !removed) return fail_at(place, removed.error());
   Descriptor socket = new_socket();
-  if (const int error = at_address(socket.get(), path, ::bind); error != 0)
+  if (const int error = at_address(socket.get(), path, ::bind); error != 0) {
     return fail_errno(error, place);
+  }
   if (group && ::lchown(path.c_str(), static_cast<uid_t>(-1), *group) != 0) {
     return fail_errno(
         errno,
@@ -107,8 +111,9 @@ Result<Descriptor> connect_to(const fs::path& path, int patience_seconds) {
   for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO}) {
     ::setsockopt(socket.get(), SOL_SOCKET, option, &patience, sizeof patience);
   }
-  if (const int error = at_address(socket.get(), path, ::connect); error != 0)
+  if (const int error = at_address(socket.get(), path, ::connect); error != 0) {
     return fail_errno(error, path.native());
+  }
   return socket;
 }
 

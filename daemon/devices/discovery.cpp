@@ -75,8 +75,9 @@ std::vector<Note> Discovery::notes() const {
   std::vector<Note> notes;
   const std::lock_guard lock{mutex_};
   for (const Scout& scout : scouts_) {
-    if (scout.wanted && scout.latest)
+    if (scout.wanted && scout.latest) {
       std::ranges::copy(scout.latest->notes, std::back_inserter(notes));
+    }
   }
   return notes;
 }

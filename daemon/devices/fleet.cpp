@@ -54,8 +54,9 @@ void Fleet::command(std::map<Target, State> holds, const std::map<Target, Order>
     assignment.holds = of_device(holds_, id);
     assignment.orders = of_device(orders, id);
     if (member.gone_since ||
-        (assignment.holds == member.assigned.holds && assignment.orders.empty()))
+        (assignment.holds == member.assigned.holds && assignment.orders.empty())) {
       continue;
+    }
     member.assigned.holds = assignment.holds;
     member.thread.assign(std::move(assignment));
   }

@@ -23,8 +23,9 @@ Surveyor dpa_surveyor() {
                 [=](const Settings& settings) { return dpa::discover(inventory, settings.dpa); },
                 {},
                 inventory.notes};
-            for (const auto& [address, capable] : inventory.capable)
+            for (const auto& [address, capable] : inventory.capable) {
               survey.found.push_back(address);
+            }
             return survey;
           }};
 }

@@ -44,8 +44,9 @@ Response Routes::answer(const Request& request, const DaemonView& daemon, Time n
   if (request.path == daemon.telemetry_path) return scrape(request.accepts_gzip, daemon, now);
   // A failed device is no reason to restart the daemon, or to stop scraping the other devices.
   if (request.path == "/-/healthy") return text_response(200, "Healthy.\n");
-  if (request.path == "/-/ready")
+  if (request.path == "/-/ready") {
     return text_response(200, "Ready: " + devices_phrase(daemon) + ".\n");
+  }
   if (request.path == "/") return landing_page(daemon);
   return text_response(404, "Not found. The metrics are at " + daemon.telemetry_path + "\n");
 }
@@ -61,8 +62,9 @@ Response Routes::scrape(bool gzip, const DaemonView& daemon, Time now) {
     last_.plain = std::make_shared<const std::string>(
         metrics::daemon_page(daemon.devices, daemon.last_reload_succeeded));
   }
-  if (gzip && !last_.gzip)
+  if (gzip && !last_.gzip) {
     last_.gzip = std::make_shared<const std::string>(http::gzip(*last_.plain));
+  }
   return {200, "text/plain; version=0.0.4; charset=utf-8", gzip ? last_.gzip : last_.plain, gzip};
 }
 

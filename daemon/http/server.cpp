@@ -179,8 +179,9 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
     if (response.is_gzip) response_.set(field::content_encoding, "gzip");
     if (response.status == 405) response_.set(field::allow, "GET, HEAD");
     response_.content_length(body_->size());
-    if (request.method() != beast::http::verb::head)
+    if (request.method() != beast::http::verb::head) {
       response_.body() = {body_->data(), body_->size()};
+    }
 
     allow(hub_.limits.write);
     hub_.limit_held_bytes();

@@ -21,8 +21,9 @@ void Families::add(const Histogram& histogram, std::string_view device, const Ob
   for (std::size_t i = 0; i < seen.counts.size(); ++i) {
     sample.sample_count += seen.counts[i];
     // The serializer adds the last bucket, of +Inf.
-    if (i < histogram.bounds.size())
+    if (i < histogram.bounds.size()) {
       sample.bucket.push_back({sample.sample_count, histogram.bounds[i]});
+    }
   }
 }
 

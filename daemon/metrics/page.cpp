@@ -38,8 +38,9 @@ void add_device(Families& families, const DeviceSnapshot& device) {
                {info.id, info.vendor, info.model, info.driver, name_of(info.id_space),
                 info.simulated ? "true" : "false"},
                1);
-  for (const CollectorStatus& collector : device.collectors)
+  for (const CollectorStatus& collector : device.collectors) {
     add_findings(families, info.id, collector);
+  }
 }
 
 void add_health(Families& families, const DeviceView& view) {

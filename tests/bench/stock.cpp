@@ -69,8 +69,9 @@ double StockExporter::cpu_seconds_of_scrape() const {
   return cpu_seconds(
       [&] {
         test::Client client{address_};
-        if (client.get("/metrics").status != 200)
+        if (client.get("/metrics").status != 200) {
           throw std::runtime_error{"the stock exporter failed"};
+        }
         client.read_to_end();  // it closes once it has freed all that the scrape took
       },
       clock);

@@ -63,8 +63,9 @@ class Churn {
   void add(Owner owner, std::uint64_t amount) {
     const Meter meter = meters_.at(below(meters_.size()));
     // Kept through ends and evictions, so that most of them are out of date.
-    if (owner.process && owner.thread && below(2) == 0)
+    if (owner.process && owner.thread && below(2) == 0) {
       owner.shortcut = &shortcuts_[{meter, owner.process->id, owner.thread->id}];
+    }
     ledger_.add(meter, owner, cycles(amount));
     const auto rises = turn_page(false);
     const auto exactly_one = [&](Level level) {
@@ -109,10 +110,11 @@ class Churn {
       }
     }
     RC_ASSERT(limited <= limit_);
-    if (time_passed)
+    if (time_passed) {
       RC_ASSERT(rises[0].empty() && rises[2].empty() && rises[3].empty());  // folded nowhere
-    for (const auto& [id, series] : live_) {
-      for (const std::string& labels : series) RC_ASSERT(page[2].contains(labels));
+      for (const auto& [id, series] : live_) {
+        for (const std::string& labels : series) RC_ASSERT(page[2].contains(labels));
+      }
     }
     last_ = page;
     return rises;

@@ -64,8 +64,9 @@ TEST_CASE("metrics: a label's value reads back whatever it holds") {
 }
 
 TEST_CASE("metrics: gzip is used only where it is accepted") {
-  for (const char* header : {"gzip", "deflate, GZip ;q=0.5", "*", "br,gzip,zstd"})
+  for (const char* header : {"gzip", "deflate, GZip ;q=0.5", "*", "br,gzip,zstd"}) {
     CHECK(http::accepts_gzip(header));
+  }
   for (const char* header : {"", "identity", "gzip;q=0", "gzip; q=0.000, *", "nogzip", "*;q=0"}) {
     CHECK_FALSE(http::accepts_gzip(header));
   }

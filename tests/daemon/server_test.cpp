@@ -121,8 +121,9 @@ TEST_CASE("http: a crowd of slow clients neither keeps a scrape out nor cuts one
     Client scrape{served.address};
     scrape.send("GET /big HTTP/1.1\r\n\r\n");
     CHECK(Client{served.address}.get("/").status == 200);
-    for (int i = 0; i < 100; ++i)
+    for (int i = 0; i < 100; ++i) {
       crowd.emplace_back(served.address).send(i % 2 == 0 ? "" : "GET /");
+    }
     CHECK(Client{served.address}.get("/ok").body == "/ok");
     CHECK(scrape.receive().body.size() == kBig);
     CHECK(crowd.front().read_to_end() == 0);

@@ -13,7 +13,7 @@ TEST_CASE_METHOD(DocaMachine,
   with_card([&](DpaCard& card) { card.timer_kilohertz = kilohertz; });
   write_file(folder / "c.yaml", "");
   flags.push_back("--config.file=" + (folder / "c.yaml").native());
-  Daemon daemon{flags, launch};
+  const Daemon daemon{flags, launch};
 
   // Ticks that are no round number, and ids that are used again and again.
   const DpaWork each{1'000'003, 1'800'005'401, 140'000'017, 3};
@@ -30,8 +30,9 @@ TEST_CASE_METHOD(DocaMachine,
       CHECK(control(daemon, {"stop", "03:00.0"}).status == 0);
       CHECK(armed() + handles() == 0);
       work(each);
-      for (int i = 0; i < 50 * 3; ++i)
+      for (int i = 0; i < 50 * 3; ++i) {
         while_stopped += {each.ticks, each.cycles, each.instructions, 1};
+      }
       CHECK(control(daemon, {"start", card_address, "--collector", "dpa"}).status == 0);
     } else if (batch % 5 == 3) {
       REQUIRE(is_exact(daemon, while_stopped));
@@ -126,8 +127,9 @@ TEST_CASE_METHOD(DocaMachine,
   fs::path first = binary_dir() / "stand_ins/old_doca";
   if (GENERATE(false, true)) {
     first = folder / "broken";
-    for (const char* suffix : {".so.2", ".so.3", ".so"})
+    for (const char* suffix : {".so.2", ".so.3", ".so"}) {
       write_file(first / fmt::format("libdoca_telemetry{}", suffix), "no library");
+    }
     expected = "cannot load libdoca_telemetry";
   }
   launch.environment.at(0) = fmt::format("LD_LIBRARY_PATH={}:{}", first.native(),

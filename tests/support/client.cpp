@@ -16,8 +16,9 @@ namespace accelstat::test {
 
 Client::Client(const std::string& address, bool small_window) {
   const bool v6 = address.starts_with("[::1]:");
-  if (!v6 && !address.starts_with("127.0.0.1:"))
+  if (!v6 && !address.starts_with("127.0.0.1:")) {
     throw std::runtime_error{"not loopback: " + address};
+  }
   const auto port = htons(std::stoi(address.substr(address.rfind(':') + 1)));
   socket_ = Descriptor{::socket(v6 ? AF_INET6 : AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)};
   const timeval patience{30, 0};

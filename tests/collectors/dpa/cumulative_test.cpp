@@ -335,8 +335,9 @@ TEST_CASE_METHOD(Polled, "dpa: discovery offers the capable cards and tells of t
   dpa::Finder finder{[] { return dpa::bind_doca(doca::find_symbol); }};
   const auto offered = [&](Duration later) {
     std::string ids;
-    for (const Offer& offer : dpa::discover(finder.look(now += later), options))
+    for (const Offer& offer : dpa::discover(finder.look(now += later), options)) {
       ids += offer.device.id.substr(5) + " ";
+    }
     return ids;
   };
   CHECK(offered(1s) == "03:00.0 03:00.1 ");

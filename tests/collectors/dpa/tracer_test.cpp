@@ -53,8 +53,8 @@ TEST_CASE("event log: runs within one microsecond each count once") {
   dpa::EventLog log;
   std::vector<Event> buffer;
   for (std::uint16_t pair = 0; pair < 3; ++pair) {
-    buffer.push_back({10, pair * 100U, 0, 1, pair, 0, Type::empty});
-    buffer.push_back({10, (pair * 100U) + 50, 0, 1, pair, 0, Type::empty});
+    buffer.push_back({10, pair * 100UL, 0, 1, pair, 0, Type::empty});
+    buffer.push_back({10, (pair * 100UL) + 50, 0, 1, pair, 0, Type::empty});
     CHECK(log.read(buffer, 100).executions.size() == 1);
   }
 }
@@ -113,7 +113,7 @@ TEST_CASE_METHOD(Traced, "dpa tracer: a full buffer is one loss and is re-armed"
     poll();
     poll();
     CHECK(losses("buffer_full") == round);
-    CHECK(total().executions == 10U * round);
+    CHECK(total().executions == 10UL * round);
   }
   CHECK(total() == card.counted);
 }
@@ -199,16 +199,18 @@ TEST_CASE("dpa: under churn the totals are the card's own whatever its quirks") 
       // Work that ends or is cleared before a poll is lost in the card, so those wait for one.
       if (action < 4) polled.poll();
       if (action == 0 && alive) card.end_process(id);
-      if (action <= 1 && !card.processes.at(id).alive)
+      if (action <= 1 && !card.processes.at(id).alive) {
         polled.spawn(id, pick(2) == 0 ? "a" : "b", 1 + pick(2));
+      }
       if (action == 2) card.reset(DpaCard::kAll, type);
       if (action == 3 && alive) card.spawn_thread(id, next_thread++);
       if (action < 4) polled.poll();
       if (action == 4) polled.assign({}, Order::restart);
       if (action == 5) polled.assign(State::stopped);
       if (action == 5 || action == 6) polled.assign();
-      for (DpaCard::Thread& thread : card.threads())
+      for (DpaCard::Thread& thread : card.threads()) {
         card.run(thread, some_work(1 + pick(9), pick(3)));
+      }
     }
     polled.poll();
     const Scrape page = polled.scrape();

@@ -32,8 +32,9 @@ void check_totals(const Scrape& scrape, const Json& expected) {
   double cycles = 0;
   for (const Json& file : expected["files"]) {
     const Json& decoder = file["decoder"];
-    if (decoder["traced_waves_with_instructions"] > 0)
+    if (decoder["traced_waves_with_instructions"] > 0) {
       cycles += decoder["traced_wave_cycles"].get<double>();
+    }
   }
   for (const std::string level :
        {"accelstat_device_", "accelstat_workload_", "accelstat_process_"}) {

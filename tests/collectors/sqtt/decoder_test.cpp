@@ -174,8 +174,9 @@ TEST_CASE("decoder: the tokens that no capture has keep the stream in step") {
   stream.put(gfx12 ? 56 : 52, 0b00110, {{gfx12 ? 7U : 5U, 2}, {44, 0x41}});  // SHADERDATA
   stream.put(gfx == 10 ? 64 : 48, 0b0110001, {{7, 3}, {40, 0x41}});          // UTIL
   stream.put(32, 0b11100001, {{8, 4}, {24, 0x41}});                          // EVENT_SYNC
-  if (gfx12)
+  if (gfx12) {
     stream.put(24, 0b1100110, {{7, 5}, {16, 0x41}}).put(48, 0b010110, {{6, 6}, {40, 0x41}});
+  }
   const auto summary = decode(stream.put(20, 0b10101).finish(0)).value();
   CHECK(summary.waves == 2);
   CHECK(summary.wave_cycles == (gfx12 ? 21 : 10));

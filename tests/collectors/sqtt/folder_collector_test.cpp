@@ -372,8 +372,9 @@ TEST_CASE_METHOD(Watched, "folder: what may not be read is told once and counts 
   start();
   write_file(root / name(1), trace.bytes);
   write_file(root / "private" / name(2), trace.bytes);
-  for (const auto& path : {root / name(1), root / "private"})
+  for (const auto& path : {root / name(1), root / "private"}) {
     fs::permissions(path, fs::perms::none);
+  }
   settle();
   CHECK(scrape().sum("accelstat_collector_errors_total", {{"reason", "denied"}}) == 2);
 
