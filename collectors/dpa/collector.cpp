@@ -64,6 +64,19 @@ class DpaCollector final : public Collector {
 
   /// Learns who is on the card and what is armed, and reports all that has been counted.
   Result<void> catch_up(Sink& sink) {
+    const auto is_unarmed = [](const auto& entry) { return entry.second.arming == Arming::none; };
+    return read_lists(sink)
+        .and_then([&] { return counters_.survey(card(sink)); })
+        .and_then([&] {
+          // An id that is found unarmed may have changed hands since the lists were read. Armed
+          // under the old name, its work would count again under the new one.
+          return std::ranges::any_of(roster_.processes(), is_unarmed) ? read_lists(sink)
+                                                                      : Result<void>{};
+        })
+        .and_then([&] { return card(sink).collect(); });
+  }
+
+  Result<void> read_lists(Sink& sink) {
     const auto threads = session_->threads();
     if (!threads) return Failure{threads.error()};
     // A thread's records outlast it, so take them while its name is still known.
@@ -75,7 +88,7 @@ class DpaCollector final : public Collector {
     if (!processes) return Failure{processes.error()};
     roster_.update(sink, *processes, *threads);
     if (std::exchange(taking_baseline_, false)) reader_->forget(roster_);
-    return counters_.survey(card(sink)).and_then([&] { return card(sink).collect(); });
+    return {};
   }
 
   Result<void> disarm(Sink& sink, bool adopted_too) {

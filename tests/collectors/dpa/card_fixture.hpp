@@ -48,7 +48,12 @@ struct Polled {
   DpaCard& card = machine->add_card(card_address);
   dpa::Options options;
   Time now;
-  Device device{{.id = card_address, .id_space = IdSpace::device}, [] { return true; }};
+  /// Called between the collector's calls to the card.
+  std::function<void()> meanwhile = [] {};
+  Device device{{.id = card_address, .id_space = IdSpace::device}, [this] {
+                  meanwhile();
+                  return true;
+                }};
 };
 
 }  // namespace accelstat::test

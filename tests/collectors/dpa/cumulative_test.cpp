@@ -166,6 +166,23 @@ TEST_CASE_METHOD(Polled, "dpa: a reused id is a new owner") {
   CHECK(scrape().count("accelstat_thread_cycles_total") == 1);
 }
 
+TEST_CASE_METHOD(Polled, "dpa: an id that changes hands in the middle of a poll counts once") {
+  spawn(1, "first");
+  assign();
+  meanwhile = [&, lists = card.process_lists, replaced = false]() mutable {
+    if (replaced) card.run(1, 0, some_work());
+    if (card.process_lists == lists || std::exchange(replaced, true)) return;
+    card.end_process(1);
+    spawn(1, "second");
+  };
+  poll();
+  meanwhile = [] {};
+  poll();
+  CHECK(card.counted.executions > 0);
+  CHECK(total() == card.counted);
+  CHECK(total("process", {{"process_name", "first"}}) == DpaWork{});
+}
+
 TEST_CASE_METHOD(Polled, "dpa: another's tracer is left alone until a restart takes it over") {
   spawn(1);
   spawn(2);
