@@ -1,2 +1,2 @@
-accelstat_library(accelstat_base file.cpp result.cpp text.cpp)
+accelstat_library(accelstat_base apart.cpp file.cpp result.cpp text.cpp)
 target_link_libraries(accelstat_base PUBLIC Boost::headers fmt::fmt tl::expected)

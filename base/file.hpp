@@ -77,6 +77,7 @@ class File {
   [[nodiscard]] bool has_writer() const;
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] int descriptor() const { return descriptor_.get(); }
   /// The file's stamp when it was opened.
   [[nodiscard]] const FileStamp& stamp() const { return stamp_; }
 

@@ -10,6 +10,8 @@
 namespace accelstat {
 namespace {
 
+constexpr std::string_view kSpace = " \t\r\n";
+
 namespace utf = boost::locale::utf;
 
 /// Calls `visit(code_point, bytes)` for each character, with U+FFFD for each stray byte.
@@ -80,8 +82,20 @@ std::string in_quotes(std::string_view text) {
   return out + '"';
 }
 
+std::string_view take_until(std::string_view& text, char separator) {
+  const std::string_view first = text.substr(0, text.find(separator));
+  text.remove_prefix(std::min(first.size() + 1, text.size()));
+  return first;
+}
+
+std::string_view take_word(std::string_view& text) {
+  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
+  const std::string_view word = text.substr(0, text.find_first_of(kSpace));
+  text.remove_prefix(word.size());
+  return word;
+}
+
 std::string_view trim(std::string_view text) {
-  constexpr std::string_view kSpace = " \t\r\n";
   text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
   return text.substr(0, text.find_last_not_of(kSpace) + 1);
 }

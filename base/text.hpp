@@ -19,13 +19,28 @@ std::string printable(std::string_view text);
 /// `text` in double quotes, as a JSON string that is also printable.
 std::string in_quotes(std::string_view text);
 
-/// The value of a string that is all decimal digits.
-inline std::optional<std::uint64_t> parse_decimal(std::string_view text) {
+/// The value of a string that is all digits.
+inline std::optional<std::uint64_t> parse_digits(std::string_view text, int base) {
   std::uint64_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base);
   if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
   return value;
 }
+
+inline std::optional<std::uint64_t> parse_decimal(std::string_view text) {
+  return parse_digits(text, 10);
+}
+
+/// Decimal, or hexadecimal after 0x.
+inline std::optional<std::uint64_t> parse_number(std::string_view text) {
+  const bool is_hex = text.starts_with("0x") || text.starts_with("0X");
+  return is_hex ? parse_digits(text.substr(2), 16) : parse_decimal(text);
+}
+
+/// Removes from `text` all up to and with the first `separator`, and returns what preceded that.
+std::string_view take_until(std::string_view& text, char separator);
+/// Removes and returns the first word; empty if only white space is left.
+std::string_view take_word(std::string_view& text);
 
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);

@@ -9,13 +9,59 @@ accelstat_library(accelstat_collectors
   dpa/event_reader.cpp
   dpa/roster.cpp
   dpa/session.cpp
+  drm/activity.cpp
+  drm/discover.cpp
+  drm/fdinfo/clients.cpp
+  drm/fdinfo/collector.cpp
+  drm/fdinfo/text.cpp
+  drm/gpu.cpp
+  drm/jobs/collector.cpp
+  drm/jobs/dat_reader.cpp
+  drm/jobs/events.cpp
+  drm/jobs/feed.cpp
+  drm/jobs/router.cpp
+  drm/jobs/trace_file.cpp
+  drm/jobs/tracker.cpp
+  drm/oa/attribution.cpp
+  drm/oa/built_in_set.cpp
+  drm/oa/collector.cpp
+  drm/oa/decoder.cpp
+  drm/oa/driver.cpp
+  drm/oa/equation.cpp
+  drm/oa/i915.cpp
+  drm/oa/metric_set.cpp
+  drm/oa/metrics.cpp
+  drm/oa/options.cpp
+  drm/oa/platform.cpp
+  drm/oa/properties.cpp
+  drm/oa/recording.cpp
+  drm/oa/report.cpp
+  drm/oa/stream.cpp
+  drm/oa/xe.cpp
+  feeds/descriptor_scan.cpp
+  feeds/owners.cpp
+  feeds/tasks.cpp
+  feeds/trace_format.cpp
+  feeds/trace_instance.cpp
+  host.cpp
   pci_address.cpp
   simulated/amd_gpu.cpp
   simulated/bluefield.cpp
   simulated/doca_library.cpp
   simulated/dpa_card.cpp
+  simulated/i915_ioctls.cpp
+  simulated/intel_card.cpp
+  simulated/intel_gpu.cpp
+  simulated/intel_kernel.cpp
+  simulated/intel_machine.cpp
+  simulated/machine.cpp
+  simulated/oa_recording.cpp
+  simulated/oa_unit.cpp
+  simulated/shared_memory.cpp
   simulated/sqtt_chip.cpp
   simulated/sqtt_trace.cpp
+  simulated/tracefs.cpp
+  simulated/xe_ioctls.cpp
   sqtt/decoder.cpp
   sqtt/discover.cpp
   sqtt/file_memory.cpp
@@ -30,4 +76,8 @@ accelstat_library(accelstat_collectors
   sqtt/shader_clock.cpp
   sqtt/tally.cpp
   sqtt/trace_name.cpp)
-target_link_libraries(accelstat_collectors PUBLIC accelstat_base Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(accelstat_collectors
+  PUBLIC accelstat_base Threads::Threads ${CMAKE_DL_LIBS}
+  PRIVATE PkgConfig::tracing pugixml::pugixml)
+# Only its headers: the ioctls are made directly.
+target_include_directories(accelstat_collectors SYSTEM PRIVATE ${drm_INCLUDE_DIRS})

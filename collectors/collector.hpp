@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/result.hpp"
 #include "collectors/work.hpp"
@@ -43,6 +44,18 @@ struct Histogram {
   std::string_view help;
 };
 
+/// Values that are not totals, published as accelstat_NAME{device, LABELS}. A constant, too.
+struct Gauge {
+  std::string_view name;
+  std::span<const std::string_view> labels;
+  std::string_view help;
+};
+
+struct Reading {
+  std::vector<std::string> labels;  ///< in the order of its gauge's
+  double value;
+};
+
 /// A collector's only way out.
 class Sink {
  public:
@@ -59,12 +72,18 @@ class Sink {
 
   virtual void count(const Detail& detail, std::string_view label, std::uint64_t amount) = 0;
   virtual void observe(const Histogram& histogram, std::uint64_t nanoseconds) = 0;
+  /// Replaces all of a gauge's readings.
+  virtual void set(const Gauge& gauge, std::vector<Reading> readings) = 0;
   virtual void timer_frequency(double hertz) = 0;
 
   /// Work went uncounted. A count of 0 makes the series exist, so that its first rise is seen.
   virtual void loss(std::string_view reason, std::uint64_t count) = 0;
   /// One input was bad, and the collector goes on with the rest.
   virtual void error(const Error& error) = 0;
+  /// The same for trouble that comes back at every poll: it is counted, and left to warn().
+  virtual void count_errors(Reason reason, std::uint64_t count) = 0;
+  /// Tells the operator, once for each text.
+  virtual void warn(const std::string& text) = 0;
   /// This read succeeded for only a part of the device. The state shows it, but nothing is stopped.
   virtual void hindered(const Error& error) = 0;
 

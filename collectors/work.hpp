@@ -18,6 +18,9 @@ enum class Quantity : std::uint8_t {
   sampled_waves,
   waves,
   wave_cycles,
+  estimated_cycles,
+  estimated_instructions,
+  estimated_busy_seconds,
 };
 
 struct QuantityInfo {
@@ -31,12 +34,18 @@ struct QuantityInfo {
 inline constexpr std::array kQuantities{
     QuantityInfo{Quantity::cycles, "cycles", "Clock cycles spent"},
     QuantityInfo{Quantity::instructions, "instructions", "Instructions issued"},
-    QuantityInfo{Quantity::executions, "executions", "Kernel dispatches or thread activations"},
+    QuantityInfo{Quantity::executions, "executions",
+                 "Jobs submitted, kernels dispatched or threads activated"},
     QuantityInfo{Quantity::busy_seconds, "busy_seconds", "Time spent running", true},
     QuantityInfo{Quantity::sampled_waves, "sampled_waves", "Waves whose instructions were traced"},
     QuantityInfo{Quantity::waves, "waves", "Waves started on the traced shader engines"},
     QuantityInfo{Quantity::wave_cycles, "wave_cycles",
                  "Cycles from start to end of all waves on the traced shader engines"},
+    QuantityInfo{Quantity::estimated_cycles, "estimated_cycles", "Estimated clock cycles spent"},
+    QuantityInfo{Quantity::estimated_instructions, "estimated_instructions",
+                 "Estimated instructions issued"},
+    QuantityInfo{Quantity::estimated_busy_seconds, "estimated_busy_seconds",
+                 "Estimated time spent running", true},
 };
 
 constexpr const QuantityInfo& info_of(Quantity quantity) {

@@ -32,6 +32,17 @@ collector:
     # DPA processes have no pid, so their workload is given by their name.
     workloads:
       # packet_filter: {namespace: network, pod: filter-0}
+  fdinfo:
+    enabled: true
+  jobs:
+    enabled: true
+  oa:
+    enabled: false  # it locks out profilers, and keeps the GPU awake
+    # A set from one of Intel's files, in place of the built-in one.
+    # metric-file: /etc/accelstat/oa-tglgt2.xml
+    # metric-set: ComputeBasic
+    # property: [EuCoresTotalCount=96]
+    # aggregation-period: 10s
   sqtt:
     enabled: true
     # Folders of rocprofv3 output, each as DIR or NAME=DIR.

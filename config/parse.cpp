@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "base/file.hpp"
 #include "base/text.hpp"
@@ -103,13 +102,9 @@ Result<std::string> parse_telemetry_path(std::string_view text) {
 }
 
 Result<std::uint32_t> parse_dpa_id(std::string_view text) {
-  const bool is_hex = lower_case(text).starts_with("0x");
-  const std::string_view digits = text.substr(is_hex ? 2 : 0);
-  std::uint32_t id = 0;
-  const auto [end, error] =
-      std::from_chars(digits.data(), digits.data() + digits.size(), id, is_hex ? 16 : 10);
+  const auto id = parse_number(text);
   // All ones is how the card is asked for every id.
-  if (error == std::errc{} && end == digits.data() + digits.size() && id != UINT32_MAX) return id;
+  if (id && *id < UINT32_MAX) return static_cast<std::uint32_t>(*id);
   return expected("an id such as 12 or 0xc; leave it out for all", text);
 }
 
@@ -144,6 +139,17 @@ Result<void> parse_workload_label(std::string_view text, dpa::Workloads& workloa
   return expected(
       "a process name with a value for one of namespace, pod, container, unit or slurm_job_id",
       text);
+}
+
+Result<void> parse_oa_property(std::string_view text, oa::Properties& properties) {
+  std::string_view value = text.substr(text.starts_with('$') ? 1 : 0);
+  const std::string name{take_until(value, '=')};
+  const auto number = parse_number(value);
+  if (name.empty() || !number)
+    return expected("NAME=NUMBER, such as EuCoresTotalCount=96 or SliceMask=0x1", text);
+  if (!properties.emplace(name, *number).second)
+    return fail(Reason::corrupt, "{} is given twice", in_quotes(name));
+  return {};
 }
 
 Result<sqtt::WatchedFolder> parse_watched_folder(std::string_view text) {

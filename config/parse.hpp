@@ -28,6 +28,8 @@ Result<std::uint32_t> parse_dpa_id(std::string_view text);
 Result<dpa::CounterType> parse_counter_type(std::string_view text);
 /// Sets one label of one process name's workload, from `NAME:LABEL=VALUE`.
 Result<void> parse_workload_label(std::string_view text, dpa::Workloads& workloads);
+/// Sets one property, from `NAME=VALUE`.
+Result<void> parse_oa_property(std::string_view text, oa::Properties& properties);
 /// `[NAME=]DIR`.
 Result<sqtt::WatchedFolder> parse_watched_folder(std::string_view text);
 

@@ -7,6 +7,7 @@
 
 #include "base/clock.hpp"
 #include "collectors/dpa/options.hpp"
+#include "collectors/drm/options.hpp"
 #include "collectors/sqtt/discover.hpp"
 #include "config/series.hpp"
 
@@ -37,6 +38,7 @@ struct Settings {
   std::filesystem::path sysfs;
   std::filesystem::path rootfs;
   dpa::Options dpa;
+  drm::Options drm;
   sqtt::Options sqtt;
   bool demo = false;
   std::uint32_t demo_threads = 0;

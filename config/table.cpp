@@ -31,10 +31,10 @@ Result<void> add_listen_address(Settings& settings, Text text) {
   });
 }
 
-Result<void> set_poll_interval(Settings& settings, Text text) {
-  const auto interval = parse_duration(text);
+Result<Duration> parse_interval(Text text) {
+  auto interval = parse_duration(text);
   if (interval == Duration{}) return fail(Reason::corrupt, "must be at least 1ms");
-  return store(settings.poll_interval, interval);
+  return interval;
 }
 
 Result<void> add_dpa_device(Settings& settings, Text text) {
@@ -117,7 +117,7 @@ std::vector<Setting> make_table() {
        .placeholder = "DURATION",
        .default_text = "1s",
        .help = "How often each device is read.",
-       .apply = set_poll_interval},
+       .apply = [](Settings& s, Text t) { return store(s.poll_interval, parse_interval(t)); }},
       {.name = "series.limit",
        .placeholder = "COUNT",
        .default_text = "20000",
@@ -205,6 +205,41 @@ std::vector<Setting> make_table() {
        .placeholder = "NAME:LABEL=VALUE",
        .help = "A workload label for the DPA processes of one name.",
        .apply = [](Settings& s, Text t) { return parse_workload_label(t, s.dpa.workloads); }},
+      {.name = "collector.fdinfo",
+       .shape = Shape::toggle,
+       .default_text = "true",
+       .help = "Count each process's busy time on DRM GPUs.",
+       .apply = [](Settings& s, Text t) { return store(s.drm.fdinfo, parse_switch(t)); }},
+      {.name = "collector.jobs",
+       .shape = Shape::toggle,
+       .default_text = "true",
+       .help = "Count each thread's jobs on DRM GPUs, from the kernel's tracepoints.",
+       .apply = [](Settings& s, Text t) { return store(s.drm.jobs, parse_switch(t)); }},
+      {.name = "collector.oa",
+       .shape = Shape::toggle,
+       .default_text = "false",
+       .help = "Count cycles and instructions on Intel GPUs. It locks out profilers and keeps the "
+               "GPU awake. Under --demo it is on.",
+       .apply = [](Settings& s, Text t) { return store(s.drm.oa.enabled, parse_switch(t)); }},
+      {.name = "collector.oa.metric-file",
+       .placeholder = "FILE",
+       .help = "One of Intel's XML files of metric sets. Unless set: the built-in set.",
+       .apply = [](Settings& s, Text t) { return store(s.drm.oa.metric_file, parse_path(t)); }},
+      {.name = "collector.oa.metric-set",
+       .placeholder = "NAME",
+       .help = "The set in that file, by name or GUID. Unless set: ComputeBasic, or for replay the "
+               "recorded one.",
+       .apply = [](Settings& s, Text t) { return store(s.drm.oa.metric_set, Result<Text>{t}); }},
+      {.name = "collector.oa.property",
+       .shape = Shape::list,
+       .placeholder = "NAME=VALUE",
+       .help = "A property of the GPU for that set's equations, in place of the driver's.",
+       .apply = [](Settings& s, Text t) { return parse_oa_property(t, s.drm.oa.properties); }},
+      {.name = "collector.oa.aggregation-period",
+       .placeholder = "DURATION",
+       .help = "The time over which accelstat_oa_counter is evaluated. Unless set: 10s.",
+       .apply = [](Settings& s,
+                   Text t) { return store(s.drm.oa.aggregation_period, parse_interval(t)); }},
       {.name = "collector.sqtt",
        .shape = Shape::toggle,
        .default_text = "true",
@@ -229,6 +264,20 @@ std::vector<Setting> make_table() {
   };
 }
 
+/// Reads the metric file now, so that a bad one is refused with the rest of the settings.
+Result<void> finish_oa(oa::Options& options) {
+  if (options.metric_file.empty()) {
+    if (options.metric_set.empty() && options.properties.empty()) return {};
+    return fail(Reason::corrupt, "--collector.oa.{} needs --collector.oa.metric-file",
+                options.metric_set.empty() ? "property" : "metric-set");
+  }
+  if (!options.enabled) return {};
+  const auto set = oa::load_chosen_set(options, oa::Options::kUsualSet);
+  if (!set) return fail_at("--collector.oa.metric-file", set.error());
+  options.loaded = *set;
+  return {};
+}
+
 }  // namespace
 
 std::span<const Setting> table() {
@@ -251,7 +300,8 @@ Result<Settings> build_settings(const Values& values) {
     }
   }
   if (settings.demo && !values.contains("series.warmup")) settings.series.warmup = {};
-  return settings;
+  if (settings.demo && !values.contains("collector.oa")) settings.drm.oa.enabled = true;
+  return finish_oa(settings.drm.oa).map([&] { return settings; });
 }
 
 }  // namespace accelstat::config

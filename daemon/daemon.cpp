@@ -168,7 +168,7 @@ class Daemon {
   boost::asio::steady_timer timer_{loop_};
   boost::asio::steady_timer pause_timer_{loop_};
   Fleet fleet_;
-  Discovery discovery_{surveyors(),
+  Discovery discovery_{surveyors(settings(), runtime_directory(settings())),
                        [this] { boost::asio::post(loop_, [this] { update_devices(); }); }};
   control::Controller controller_{fleet_, runtime_directory(settings()),
                                   [this] { return discovery_.notes(); }};

@@ -17,7 +17,9 @@ using config::Configuration;
 Exit run(const PrintCommand& command, const Configuration& /*unused*/) {
   return print(command.text);
 }
-Exit run(const ReplayCommand& command, const Configuration& /*unused*/) { return replay(command); }
+Exit run(const ReplayCommand& command, const Configuration& configuration) {
+  return replay(command, configuration.settings().drm.oa);
+}
 
 Exit run(const StatCommand& command, const Configuration& configuration) {
   return stat(command, configuration.settings());

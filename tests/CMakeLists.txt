@@ -32,6 +32,11 @@ accelstat_tests(unit
   base/text_test.cpp
   collectors/dpa/cumulative_test.cpp
   collectors/dpa/tracer_test.cpp
+  collectors/drm/activity_test.cpp
+  collectors/drm/fdinfo_test.cpp
+  collectors/drm/jobs_test.cpp
+  collectors/drm/oa_test.cpp
+  collectors/feeds/tracefs_test.cpp
   collectors/sqtt/captures_test.cpp
   collectors/sqtt/decoder_test.cpp
   collectors/sqtt/folder_collector_test.cpp
@@ -41,7 +46,8 @@ accelstat_tests(unit
   daemon/ledger_property_test.cpp
   daemon/ledger_test.cpp
   daemon/metrics_test.cpp
-  docs_test.cpp)
+  docs_test.cpp
+  e2e/gpu_replay_test.cpp)
 add_dependencies(unit_tests accelstat)
 
 accelstat_tests(threaded
@@ -50,13 +56,17 @@ accelstat_tests(threaded
   e2e/control_test.cpp
   e2e/daemon_test.cpp
   e2e/dpa_test.cpp
+  e2e/gpu_test.cpp
+  e2e/intel_test.cpp
   e2e/prometheus_test.cpp
   e2e/replay_test.cpp)
 add_dependencies(threaded_tests accelstat stand_ins)
 
 add_executable(benchmarks
   bench/dpa_bench.cpp
+  bench/fdinfo_bench.cpp
   bench/main.cpp
+  bench/oa_bench.cpp
   bench/sqtt_bench.cpp
   bench/stock.cpp
   support/client.cpp

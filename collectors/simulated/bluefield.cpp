@@ -6,6 +6,7 @@
 #include "base/clock.hpp"
 #include "collectors/dpa/discover.hpp"
 #include "collectors/simulated/doca_library.hpp"
+#include "collectors/simulated/driven.hpp"
 
 namespace accelstat::simulated {
 namespace {
@@ -27,29 +28,11 @@ DpaMachine& machine() {
   return *made;
 }
 
-/// Lets the card work, and then the real collector do its part.
-class Driven final : public Collector {
+class Working final : public Driven {
  public:
-  Driven(std::unique_ptr<Collector> collector, std::uint32_t threads)
-      : collector_(std::move(collector)) {
+  Working(std::unique_ptr<Collector> collector, std::uint32_t threads)
+      : Driven(std::move(collector)) {
     populate(threads);
-  }
-
-  Result<void> start() override { return collector_->start(); }
-
-  Result<void> read(Sink& sink) override {
-    work();
-    return collector_->read(sink);
-  }
-
-  Result<void> restart(Sink& sink) override {
-    work();
-    return collector_->restart(sink);
-  }
-
-  Result<void> stop(Sink& sink, Stop why) override {
-    work();
-    return collector_->stop(sink, why);
   }
 
   /// Returns the real collector.
@@ -68,11 +51,11 @@ class Driven final : public Collector {
       }
       card.spawn_thread(process, id, fmt::format("worker_{}", id % kThreadsPerProcess));
     }
-    return *collector_;
+    return real();
   }
 
  private:
-  void work() {
+  void work() override {
     const auto periods = (Clock::now() - worked_until_) / kPeriod;
     worked_until_ += periods * kPeriod;
     const std::lock_guard lock{machine()};
@@ -85,7 +68,6 @@ class Driven final : public Collector {
     }
   }
 
-  std::unique_ptr<Collector> collector_;
   Time worked_until_ = Clock::now();
 };
 
@@ -101,9 +83,11 @@ std::vector<Offer> bluefield(const dpa::Options& options, std::uint32_t threads)
   for (Offer& offer : offers) {
     // Not its address, which a real card may have.
     offer.device = {"demo-bluefield", "nvidia", "Simulated BlueField-3", "", IdSpace::device, true};
-    offer.make = [make = offer.make, threads] { return std::make_unique<Driven>(make(), threads); };
+    offer.make = [make = offer.make, threads] {
+      return std::make_unique<Working>(make(), threads);
+    };
     offer.adapt = [adapt = offer.adapt, threads](Collector& running) {
-      return adapt(dynamic_cast<Driven&>(running).populate(threads));
+      return adapt(dynamic_cast<Working&>(running).populate(threads));
     };
   }
   return offers;

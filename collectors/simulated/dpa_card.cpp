@@ -1,15 +1,9 @@
 #include "collectors/simulated/dpa_card.hpp"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <cstring>
 #include <utility>
 
-#include "base/file.hpp"
 #include "collectors/simulated/doca_status.hpp"
 
 namespace accelstat::simulated {
@@ -197,31 +191,7 @@ std::uint32_t DpaCard::reset(std::uint32_t process, std::uint32_t type) {
 }
 
 Result<std::shared_ptr<DpaMachine>> DpaMachine::open(const std::filesystem::path& file) {
-  Descriptor backing;
-  bool is_new = true;
-  if (!file.empty()) {
-    backing = Descriptor{::open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600)};
-    is_new = backing && ::lseek(backing.get(), 0, SEEK_END) == 0;
-    if (!backing || ::ftruncate(backing.get(), sizeof(DpaMachine)) != 0) {
-      return fail_errno(errno, file.native());
-    }
-  }
-  // Large, but only the pages that are touched take any memory.
-  void* memory = ::mmap(nullptr, sizeof(DpaMachine), PROT_READ | PROT_WRITE,
-                        backing ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, backing.get(), 0);
-  if (memory == MAP_FAILED) return fail_errno(errno, "cannot map a simulated machine");
-  std::shared_ptr<DpaMachine> machine{static_cast<DpaMachine*>(memory), [](DpaMachine* mapped) {
-                                        ::munmap(mapped, sizeof(DpaMachine));
-                                      }};
-  if (is_new) {
-    pthread_mutexattr_t attributes;
-    ::pthread_mutexattr_init(&attributes);
-    ::pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
-    ::pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-    ::pthread_mutex_init(&machine->mutex_, &attributes);
-    ::pthread_mutexattr_destroy(&attributes);
-  }
-  return machine;
+  return map<DpaMachine>(file);
 }
 
 DpaCard& DpaMachine::add_card(std::string_view address, std::uint32_t timer_kilohertz) {
@@ -230,12 +200,5 @@ DpaCard& DpaMachine::add_card(std::string_view address, std::uint32_t timer_kilo
   card.timer_kilohertz = timer_kilohertz;
   return card;
 }
-
-void DpaMachine::lock() {
-  // A card goes on when the program that was using it is killed.
-  if (::pthread_mutex_lock(&mutex_) == EOWNERDEAD) ::pthread_mutex_consistent(&mutex_);
-}
-
-void DpaMachine::unlock() { ::pthread_mutex_unlock(&mutex_); }
 
 }  // namespace accelstat::simulated

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <pthread.h>
-
 #include <array>
 #include <cstdint>
 #include <filesystem>
@@ -10,6 +8,7 @@
 #include <string_view>
 
 #include "base/result.hpp"
+#include "collectors/simulated/shared_memory.hpp"
 
 namespace accelstat::simulated {
 
@@ -136,7 +135,7 @@ class DpaCard {
 };
 
 /// A machine's cards. Hold its lock to touch them.
-class DpaMachine {
+class DpaMachine : public Lockable {
  public:
   /// A new machine with no card, or with a file the one that all who give that file share.
   static Result<std::shared_ptr<DpaMachine>> open(const std::filesystem::path& file = {});
@@ -144,11 +143,7 @@ class DpaMachine {
   DpaCard& add_card(std::string_view address, std::uint32_t timer_kilohertz = 1000);
   std::span<DpaCard> cards() { return std::span{cards_}.first(card_count_); }
 
-  void lock();
-  void unlock();
-
  private:
-  pthread_mutex_t mutex_;
   std::uint32_t card_count_;
   std::array<DpaCard, 3> cards_;
 };

@@ -128,9 +128,18 @@ void add_commands(CLI::App& app) {
   }
   stat.footer("It also takes --demo, --config.file and the --collector.dpa.* flags.");
 
-  add_arguments(
-      add_command(app, "replay", "Print the totals of recorded traces.", ", json or prometheus."),
-      "PATH", "A trace, or a folder to search for .att files.");
+  CLI::App& replay =
+      add_command(app, "replay", "Print the totals of recorded files.", ", json or prometheus.");
+  add_arguments(replay, "PATH",
+                "A file from rocprofv3, i915-perf-recorder or trace-cmd, or a folder to search for "
+                ".att, .record and .dat files.");
+  add_value_flag(replay, "context", "ID",
+                 "Of an OA recording, only this hardware context: decimal, or hexadecimal after "
+                 "0x. Repeatable.");
+  replay.add_flag("--runs")->description(
+      "Of an OA recording, also list the counters between each two context switches.");
+  replay.footer(
+      "It also takes --collector.oa.metric-file, .metric-set, .property and .aggregation-period.");
   app.require_subcommand(0, 1);
 }
 
@@ -183,15 +192,23 @@ Result<std::optional<Duration>> duration_of(const CLI::App& command) {
 
 Result<Command> replay_command(const CLI::App& app, const CLI::App& replay,
                                std::vector<std::string> paths) {
-  if (!app.parse_order().empty()) {
-    return fail(Reason::corrupt, "{} is for the daemon, not for replay",
-                app.parse_order().front()->get_name());
+  for (const CLI::Option* flag : app.parse_order()) {
+    if (flag->get_name().starts_with("--collector.oa.")) continue;
+    return fail(Reason::corrupt, "{} is for the daemon, not for replay", flag->get_name());
+  }
+  oa::Playback playback{.by_context = last(replay, "runs").has_value()};
+  for (const std::string& text : given(replay, "context")) {
+    const std::uint64_t context = parse_number(text).value_or(UINT64_MAX);
+    if (context > UINT32_MAX)
+      return fail(Reason::corrupt, "--context: expected an id such as 32 or 0x20, but got {}",
+                  in_quotes(text));
+    playback.contexts.insert(static_cast<std::uint32_t>(context));
   }
   const auto& before = replay.get_option("PATH")->results();
   paths.insert(paths.begin(), before.begin(), before.end());
   if (paths.empty()) return fail(Reason::corrupt, "replay needs at least one file or folder");
   return format_of(replay, 3).map([&](Format format) -> Command {
-    return ReplayCommand{{paths.begin(), paths.end()}, format};
+    return ReplayCommand{{paths.begin(), paths.end()}, format, playback};
   });
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/clock.hpp"
 #include "base/result.hpp"
+#include "collectors/drm/oa/recording.hpp"
 #include "config/table.hpp"
 #include "daemon/cli/results.hpp"
 #include "daemon/control/protocol.hpp"
@@ -26,6 +27,7 @@ struct DaemonCommand {
 struct ReplayCommand {
   std::vector<std::filesystem::path> paths;
   Format format = Format::table;
+  oa::Playback oa{};
 };
 
 struct StatCommand {

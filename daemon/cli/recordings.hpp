@@ -10,9 +10,13 @@
 
 namespace accelstat::cli {
 
-/// The traces that stand for one device: those below one folder, or named files of one folder.
+/// Files that are played together. Thread traces are one device's if they lie below one folder, or
+/// are named files of one folder. Each file of another kind stands alone.
 struct Recording {
-  std::string device;
+  enum class Kind : std::uint8_t { sqtt, oa, jobs };
+
+  Kind kind = Kind::sqtt;
+  std::string device{};  ///< for `jobs` the events tell it
   std::vector<std::filesystem::path> files{};
   /// What could not be searched, or held no trace.
   std::vector<Error> errors{};

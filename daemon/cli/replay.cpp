@@ -1,5 +1,9 @@
 #include "daemon/cli/replay.hpp"
 
+#include <list>
+
+#include "collectors/drm/jobs/events.hpp"
+#include "collectors/drm/jobs/trace_file.hpp"
 #include "collectors/sqtt/decoder.hpp"
 #include "collectors/sqtt/discover.hpp"
 #include "collectors/sqtt/file_reporter.hpp"
@@ -10,24 +14,73 @@
 namespace accelstat::cli {
 namespace {
 
-/// Runs recordings through the daemon's own decoder, reporter and ledger.
+/// Runs recordings through the daemon's own decoders and ledger.
 class Replay {
  public:
-  explicit Replay(std::uint64_t total_bytes) : progress_(total_bytes) {}
+  Replay(const ReplayCommand& command, const oa::Options& oa_options, std::uint64_t total_bytes)
+      : command_(command), oa_options_(oa_options), progress_(total_bytes) {}
 
-  DeviceView play(const Recording& recording) {
-    const DeviceInfo info = sqtt::recorded_device(recording.device);
-    Ledger ledger{info.id, info.id_space, kKeepEverything};
-    Recorder sink{std::string{sqtt::kName},
-                  ledger,
-                  {.on_error = [this](const Error& error) { complain_of(error); },
-                   .heartbeat = [] { return true; }}};
+  void play(const Recording& recording) {
+    const std::uint64_t bytes_before = done_bytes_;
+    if (recording.kind == Recording::Kind::sqtt) {
+      play_sqtt(recording);
+    } else if (recording.kind == Recording::Kind::oa) {
+      play_oa(recording.device, recording.files.at(0));
+    } else {
+      play_jobs(recording.files.at(0));
+    }
+    done_bytes_ = bytes_before + recording.bytes;
+    progress_.clear();
+  }
+
+  Results finish() {
+    for (Played& played : devices_) {
+      auto snapshot = std::make_shared<DeviceSnapshot>(
+          DeviceSnapshot{played.info, {}, played.ledger.snapshot()});
+      for (const auto& [name, sink] : played.sinks) snapshot->collectors.push_back(sink.status());
+      results_.devices.push_back({std::move(snapshot)});
+    }
+    return std::move(results_);
+  }
+
+  [[nodiscard]] Exit status() const { return status_; }
+
+ private:
+  struct Played {
+    explicit Played(DeviceInfo device)
+        : info(std::move(device)), ledger(info.id, info.id_space, kKeepEverything) {}
+
+    DeviceInfo info;
+    Ledger ledger;
+    std::map<std::string_view, Recorder> sinks;  ///< by collector
+  };
+
+  Sink& sink_of(const DeviceInfo& info, std::string_view collector) {
+    auto played = std::ranges::find(
+        devices_, info.id, [](const Played& each) -> const std::string& { return each.info.id; });
+    if (played == devices_.end()) played = devices_.emplace(played, info);
+    if (const auto sink = played->sinks.find(collector); sink != played->sinks.end())
+      return sink->second;
+    Recorder::Hooks hooks{
+        .on_error = [this](const Error& error) { complain_of(error); },
+        .heartbeat = [] { return true; },
+        .on_warning =
+            [this, device = info.id](const std::string& text) {
+              progress_.clear();
+              complain({Reason::failed, fmt::format("warning: {}: {}", device, text)}, Exit::done);
+            }};
+    return played->sinks
+        .try_emplace(collector, std::string{collector}, played->ledger, std::move(hooks))
+        .first->second;
+  }
+
+  void play_sqtt(const Recording& recording) {
+    Sink& sink = sink_of(sqtt::recorded_device(recording.device), sqtt::kName);
     for (const Error& error : recording.errors) sink.error(error);
-
     sqtt::FileReporter reporter{Links::follow};
     for (const auto& path : recording.files) {
       const auto trace = File::open(path, Links::follow).and_then([this](const File& file) {
-        return decode(file);
+        return sqtt::decode(file, file.stamp().size, show_progress());
       });
       if (trace) {
         reporter.report(sink, path, *trace);
@@ -35,20 +88,32 @@ class Replay {
         sink.error(trace.error());
       }
     }
-    progress_.clear();
-    return {
-        std::make_shared<DeviceSnapshot>(DeviceSnapshot{info, {sink.status()}, ledger.snapshot()})};
   }
 
-  [[nodiscard]] Exit status() const { return status_; }
-
- private:
-  Result<sqtt::Summary> decode(const File& file) {
-    std::uint64_t done = std::exchange(done_bytes_, done_bytes_ + file.stamp().size);
-    return sqtt::decode(file, file.stamp().size, [&](std::size_t bytes) {
-      progress_.update(done += bytes);
-      return true;
+  void play_oa(const std::string& device, const std::filesystem::path& path) {
+    Sink& sink = sink_of({device, "intel", "", "i915", IdSpace::device}, oa::kName);
+    const auto played = File::open(path, Links::follow).and_then([&](const File& file) {
+      return oa::replay(
+          file, oa_options_, command_.oa, sink,
+          [&](oa::Run run) { results_.runs[device].push_back(std::move(run)); }, show_progress());
     });
+    if (!played) sink.error(played.error());
+  }
+
+  void play_jobs(const std::filesystem::path& path) {
+    const auto played = File::open(path, Links::follow).and_then([this](const File& file) {
+      return jobs::replay(file, [this](const std::string& device) -> Sink& {
+        return sink_of({.id = device, .id_space = IdSpace::recorded}, jobs::kName);
+      });
+    });
+    if (!played) complain_of(played.error());
+  }
+
+  File::Progress show_progress() {
+    return [this](std::size_t bytes) {
+      progress_.update(done_bytes_ += bytes);
+      return true;
+    };
   }
 
   void complain_of(const Error& error) {
@@ -56,22 +121,25 @@ class Replay {
     status_ = complain(error, Exit::failed);
   }
 
+  const ReplayCommand& command_;
+  const oa::Options& oa_options_;
   Progress progress_;
   std::uint64_t done_bytes_ = 0;
+  std::list<Played> devices_;
+  Results results_;
   Exit status_ = Exit::done;
 };
 
 }  // namespace
 
-Exit replay(const ReplayCommand& command) {
+Exit replay(const ReplayCommand& command, const oa::Options& oa_options) {
   const std::vector<Recording> recordings = find_recordings(command.paths);
   std::uint64_t bytes = 0;
   for (const Recording& recording : recordings) bytes += recording.bytes;
 
-  Replay replay{bytes};
-  Results results;
-  for (const Recording& recording : recordings) results.devices.push_back(replay.play(recording));
-  return std::max(print(render(results, command.format)), replay.status());
+  Replay replay{command, oa_options, bytes};
+  for (const Recording& recording : recordings) replay.play(recording);
+  return std::max(print(render(replay.finish(), command.format)), replay.status());
 }
 
 }  // namespace accelstat::cli

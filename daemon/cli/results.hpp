@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <string>
 #include <vector>
 
+#include "collectors/drm/oa/recording.hpp"
 #include "collectors/work.hpp"
 #include "config/series.hpp"
 #include "daemon/devices/snapshot.hpp"
@@ -31,6 +33,7 @@ struct Span {
 struct Results {
   std::vector<DeviceView> devices;
   std::vector<Span> spans;
+  std::map<std::string, std::vector<oa::Run>> runs;  ///< by device
 };
 
 enum class Format : std::uint8_t { table, json, prometheus };

@@ -1,5 +1,6 @@
 #include "daemon/cli/totals_json.hpp"
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "daemon/metrics/catalog.hpp"
@@ -43,11 +44,38 @@ Json span_json(const Span& span) {
           {"busy_seconds", static_cast<double>(span.work[Quantity::busy_seconds]) / 1e9}};
 }
 
+/// A count is written as an integer.
+Json number_json(double value) {
+  const bool is_count = value >= 0 && value < 0x1p53 && value == std::floor(value);
+  return is_count ? Json(static_cast<std::uint64_t>(value)) : Json(value);
+}
+
+Json run_json(const oa::Run& run) {
+  Json json;
+  if (run.context) json["process_id"] = std::to_string(*run.context);
+  json["start_seconds"] = run.start_seconds;
+  for (const Reading& reading : run.counters)
+    json["counters"][reading.labels.at(1)] = number_json(reading.value);
+  return json;
+}
+
+Json reading_json(const Gauge& gauge, const Reading& reading) {
+  Json json;
+  for (std::size_t label = 0; label < gauge.labels.size(); ++label)
+    json[std::string{gauge.labels[label]}] = reading.labels.at(label);
+  json["value"] = number_json(reading.value);
+  return json;
+}
+
 Json collector_json(const CollectorStatus& collector) {
   Json json{{"collector", collector.name}};
   if (collector.timer_hertz) json["timer_frequency_hertz"] = *collector.timer_hertz;
   for (const auto& [what, count] : collector.details) {
     json[std::string{what.first->name}][what.second] = count;
+  }
+  for (const auto& [gauge, readings] : collector.gauges) {
+    for (const Reading& reading : readings)
+      json[std::string{gauge->name}].push_back(reading_json(*gauge, reading));
   }
   json["losses"] = Json::object();
   for (const auto& [reason, count] : collector.losses) json["losses"][reason] = count;
@@ -73,6 +101,9 @@ std::string totals_json(const Results& results) {
   Json list = Json::array();
   for (const DeviceView& view : results.devices) {
     list.push_back(device_json(*view.snapshot));
+    if (const auto runs = results.runs.find(view.snapshot->info.id); runs != results.runs.end()) {
+      for (const oa::Run& run : runs->second) list.back()["runs"].push_back(run_json(run));
+    }
     for (const Span& span : results.spans) {
       if (span.device == view.snapshot->info.id) {
         list.back()["executions"].push_back(span_json(span));

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 
@@ -26,12 +27,16 @@ std::optional<std::pair<std::size_t, std::size_t>> ipc_columns(const TotalsTable
   return std::pair{*instructions, *cycles};
 }
 
+std::string heading_of(std::string_view name) {
+  std::string heading{name};
+  std::ranges::transform(name, heading.begin(), [](char letter) { return std::toupper(letter); });
+  return heading;
+}
+
 Row header_of(const TotalsTable& table) {
   Row cells{"PROCESS", "THREAD"};
-  for (const Quantity quantity : table.quantities) {
-    std::string& name = cells.emplace_back(info_of(quantity).name);
-    std::ranges::transform(name, name.begin(), [](char letter) { return std::toupper(letter); });
-  }
+  for (const Quantity quantity : table.quantities)
+    cells.push_back(heading_of(info_of(quantity).name));
   if (ipc_columns(table)) cells.emplace_back("IPC");
   return cells;
 }
@@ -80,6 +85,41 @@ std::string note(std::string_view title, const Range& counts) {
   return parts.empty() ? "" : fmt::format("{}: {}\n", title, fmt::join(parts, ", "));
 }
 
+std::string number_text(double value) {
+  return value == std::floor(value) ? fmt::format("{:.0f}", value) : fmt::format("{:.6f}", value);
+}
+
+std::string gauge_table(const Gauge& gauge, const std::vector<Reading>& readings) {
+  std::vector<Row> rows(1);
+  for (const std::string_view label : gauge.labels) rows[0].push_back(heading_of(label));
+  rows[0].emplace_back("VALUE");
+  for (const Reading& reading : readings)
+    rows.emplace_back(reading.labels).push_back(number_text(reading.value));
+  return readings.empty()
+             ? ""
+             : fmt::format("\n{}", align_columns(std::move(rows), gauge.labels.size()));
+}
+
+std::string runs_table(const Results& results, const std::string& device) {
+  const auto runs = results.runs.find(device);
+  if (runs == results.runs.end()) return {};
+  std::vector<Row> rows{{"PROCESS", "START_SECONDS"}};
+  for (const oa::Run& run : runs->second) {
+    rows.push_back({run.context ? std::to_string(*run.context) : "-",
+                    fmt::format("{:.6f}", run.start_seconds)});
+    for (const Reading& reading : run.counters) {
+      const auto column = static_cast<std::size_t>(
+          std::ranges::find(rows[0], reading.labels.at(1)) - rows[0].begin());
+      if (column == rows[0].size()) rows[0].push_back(reading.labels[1]);
+      rows.back().resize(rows[0].size());
+      rows.back()[column] = number_text(reading.value);
+    }
+  }
+  for (Row& row : rows) row.resize(rows[0].size());
+  return fmt::format("runs on device {}\n{}\n", printable(device),
+                     align_columns(std::move(rows), 1));
+}
+
 std::string notes_of(const CollectorStatus& collector) {
   std::map<const Detail*, std::map<std::string, std::uint64_t>> details;
   for (const auto& [what, count] : collector.details) details[what.first][what.second] = count;
@@ -88,7 +128,9 @@ std::string notes_of(const CollectorStatus& collector) {
     text += note(fmt::format("{} by {}", detail->name, detail->label), counts);
   }
   if (collector.timer_hertz) text += fmt::format("timer: {:g} MHz\n", *collector.timer_hertz / 1e6);
-  return text + note("losses", collector.losses);
+  text += note("losses", collector.losses);
+  for (const auto& [gauge, readings] : collector.gauges) text += gauge_table(*gauge, readings);
+  return text;
 }
 
 std::string spans_table(const std::vector<Span>& spans, const std::string& device) {
@@ -133,8 +175,9 @@ std::string device_table(const DeviceSnapshot& device) {
 std::string totals_table(const Results& results) {
   std::string text;
   for (const DeviceView& view : results.devices) {
-    const std::string table =
-        spans_table(results.spans, view.snapshot->info.id) + device_table(*view.snapshot);
+    const std::string table = spans_table(results.spans, view.snapshot->info.id) +
+                              runs_table(results, view.snapshot->info.id) +
+                              device_table(*view.snapshot);
     text += (text.empty() || table.empty() ? "" : "\n") + table;
   }
   return text;

@@ -41,6 +41,10 @@ void Recorder::observe(const Histogram& histogram, std::uint64_t nanoseconds) {
   seen.nanoseconds += nanoseconds;
 }
 
+void Recorder::set(const Gauge& gauge, std::vector<Reading> readings) {
+  status_.gauges[&gauge] = std::move(readings);
+}
+
 void Recorder::timer_frequency(double hertz) { status_.timer_hertz = hertz; }
 
 void Recorder::loss(std::string_view reason, std::uint64_t count) {
@@ -50,6 +54,16 @@ void Recorder::loss(std::string_view reason, std::uint64_t count) {
 void Recorder::error(const Error& error) {
   ++status_.errors[error.reason];
   hooks_.on_error(error);
+}
+
+void Recorder::count_errors(Reason reason, std::uint64_t count) { status_.errors[reason] += count; }
+
+void Recorder::warn(const std::string& text) {
+  // Bad input may give a new text each time.
+  constexpr std::size_t kMostWarnings = 32;
+  if (warnings_.size() < kMostWarnings && warnings_.insert(text).second && hooks_.on_warning) {
+    hooks_.on_warning(text);
+  }
 }
 
 bool Recorder::heartbeat() { return hooks_.heartbeat(); }

@@ -19,6 +19,7 @@ class Recorder final : public Sink {
     std::function<void(const Error&)> on_error;
     std::function<bool()> heartbeat;
     std::function<void(const Owner&, std::uint64_t start_ns, const Work&)> on_span{};
+    std::function<void(const std::string&)> on_warning{};
   };
 
   Recorder(std::string collector, Ledger& ledger, Hooks hooks);
@@ -29,9 +30,12 @@ class Recorder final : public Sink {
   void span(const Owner& owner, std::uint64_t start_ns, const Work& work) override;
   void count(const Detail& detail, std::string_view label, std::uint64_t amount) override;
   void observe(const Histogram& histogram, std::uint64_t nanoseconds) override;
+  void set(const Gauge& gauge, std::vector<Reading> readings) override;
   void timer_frequency(double hertz) override;
   void loss(std::string_view reason, std::uint64_t count) override;
   void error(const Error& error) override;
+  void count_errors(Reason reason, std::uint64_t count) override;
+  void warn(const std::string& text) override;
   void hindered(const Error& error) override { hindrance_ = error; }
   bool heartbeat() override;
 
@@ -49,6 +53,7 @@ class Recorder final : public Sink {
   Hooks hooks_;
   CollectorStatus status_;
   std::set<Meter> meters_;
+  std::set<std::string> warnings_;
   std::optional<Error> hindrance_;
 };
 

@@ -44,7 +44,11 @@ Runner::Runner(std::string device, const std::string& collector, Ledger& ledger,
                                                    {"reason", name_of(error.reason)},
                                                    {"err", error.message}});
                      },
-                 .heartbeat = std::move(heartbeat)}) {}
+                 .heartbeat = std::move(heartbeat),
+                 .on_warning =
+                     [this](const std::string& text) {
+                       log::warn(text, {{"device", device_}, {"collector", status().name}});
+                     }}) {}
 
 void Runner::accept(const Offer& offer) {
   if (collector_ && !offer.adapt(*collector_)) withdraw();

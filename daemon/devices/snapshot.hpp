@@ -53,6 +53,7 @@ struct CollectorStatus {
   std::map<std::pair<std::string, Quantity>, Method> methods{};  ///< by engine and quantity
   std::map<std::pair<const Detail*, std::string>, std::uint64_t> details{};
   std::map<const Histogram*, Observations> histograms{};
+  std::map<const Gauge*, std::vector<Reading>> gauges{};
   std::optional<double> timer_hertz{};
 };
 

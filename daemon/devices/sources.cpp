@@ -6,8 +6,13 @@
 
 #include "collectors/dpa/discover.hpp"
 #include "collectors/dpa/reader.hpp"
+#include "collectors/drm/discover.hpp"
+#include "collectors/drm/fdinfo/collector.hpp"
+#include "collectors/drm/oa/attribution.hpp"
+#include "collectors/drm/oa/metrics.hpp"
 #include "collectors/simulated/amd_gpu.hpp"
 #include "collectors/simulated/bluefield.hpp"
+#include "collectors/simulated/intel_gpu.hpp"
 #include "collectors/sqtt/discover.hpp"
 #include "collectors/sqtt/report.hpp"
 
@@ -30,9 +35,49 @@ Surveyor dpa_surveyor() {
           }};
 }
 
+Surveyor drm_surveyor(const Host& host) {
+  return {"drm",
+          [](const Settings& settings) { return settings.drm.is_any_enabled() && !settings.demo; },
+          [finder = drm::Finder{host}]() mutable {
+            finder.look();
+            Survey survey{[=](const Settings& settings) {
+                            return finder.discover(settings.drm, settings.poll_interval);
+                          },
+                          {},
+                          {}};
+            for (const drm::Gpu& gpu : finder.gpus()) {
+              survey.found.push_back(
+                  fmt::format("{} {} {} {}", gpu.id, gpu.driver, gpu.binding, gpu.nodes.size()));
+            }
+            return survey;
+          }};
+}
+
+/// It has to write its machine's files, which is no work for the event loop.
+Surveyor demo_intel_surveyor(const std::filesystem::path& folder) {
+  return {"demo",
+          [](const Settings& settings) { return settings.drm.is_any_enabled() && settings.demo; },
+          [folder, gpu = std::optional<Result<simulated::IntelGpuOffers>>{}]() mutable -> Survey {
+            if (!gpu) gpu = simulated::intel_gpu(folder);
+            if (!*gpu)
+              return {[](const Settings&) { return std::vector<Offer>{}; },
+                      {},
+                      {{gpu->error().message, true}}};
+            return {[offers = **gpu](const Settings& settings) {
+                      return offers(settings.drm, settings.poll_interval);
+                    },
+                    {},
+                    {}};
+          }};
+}
+
 }  // namespace
 
-std::vector<Surveyor> surveyors() { return {dpa_surveyor()}; }
+std::vector<Surveyor> surveyors(const Settings& settings,
+                                const std::filesystem::path& runtime_directory) {
+  return {dpa_surveyor(), drm_surveyor({settings.procfs, settings.sysfs, settings.rootfs}),
+          demo_intel_surveyor(runtime_directory / "demo-machine")};
+}
 
 std::vector<Offer> configured_offers(const Settings& settings) {
   std::vector<Offer> offers;
@@ -43,13 +88,18 @@ std::vector<Offer> configured_offers(const Settings& settings) {
 }
 
 std::span<const Detail* const> all_details() {
-  static constexpr std::array kDetails{&sqtt::kInstructionsByKind};
+  static constexpr std::array kDetails{&oa::kUnattributedCycles, &sqtt::kInstructionsByKind};
   return kDetails;
 }
 
 std::span<const Histogram* const> all_histograms() {
   static constexpr std::array kHistograms{&dpa::kExecutionTimes};
   return kHistograms;
+}
+
+std::span<const Gauge* const> all_gauges() {
+  static constexpr std::array kGauges{&fdinfo::kCapacity, &oa::kCounter};
+  return kGauges;
 }
 
 }  // namespace accelstat

@@ -26,7 +26,9 @@ struct Surveyor {
   std::function<Survey()> look;
 };
 
-std::vector<Surveyor> surveyors();
+/// They keep those of `settings` that need a restart to change.
+std::vector<Surveyor> surveyors(const Settings& settings,
+                                const std::filesystem::path& runtime_directory);
 
 /// The devices that the settings alone define: watched folders, and those of --demo.
 std::vector<Offer> configured_offers(const Settings& settings);
@@ -34,5 +36,6 @@ std::vector<Offer> configured_offers(const Settings& settings);
 /// Of all collectors.
 std::span<const Detail* const> all_details();
 std::span<const Histogram* const> all_histograms();
+std::span<const Gauge* const> all_gauges();
 
 }  // namespace accelstat

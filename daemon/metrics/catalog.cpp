@@ -100,6 +100,12 @@ Metric metric(const Histogram& histogram) {
           std::string{histogram.help}};
 }
 
+Metric metric(const Gauge& gauge) {
+  std::vector<std::string_view> labels{"device"};
+  for (const std::string_view label : gauge.labels) labels.push_back(label);
+  return {fmt::format("accelstat_{}", gauge.name), Type::gauge, labels, std::string{gauge.help}};
+}
+
 std::vector<Metric> catalog() {
   std::vector<Metric> all;
   for (const Level level : kLevels) {
@@ -107,6 +113,7 @@ std::vector<Metric> catalog() {
   }
   for (const Detail* detail : all_details()) all.push_back(metric(*detail));
   for (const Histogram* histogram : all_histograms()) all.push_back(metric(*histogram));
+  for (const Gauge* gauge : all_gauges()) all.push_back(metric(*gauge));
   for (const auto& [id, each] : fixed_metrics()) all.push_back(each);
   return all;
 }

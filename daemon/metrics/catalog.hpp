@@ -52,6 +52,7 @@ const Metric& metric(Id id);
 Metric metric(Level level, Quantity quantity);
 Metric metric(const Detail& detail);
 Metric metric(const Histogram& histogram);
+Metric metric(const Gauge& gauge);
 
 std::vector<Metric> catalog();
 

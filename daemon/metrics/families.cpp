@@ -16,7 +16,7 @@ void Families::add(const Metric& metric, std::initializer_list<std::string_view>
 }
 
 void Families::add(const Histogram& histogram, std::string_view device, const Observations& seen) {
-  auto& sample = add_sample(metric(histogram), {device}).histogram;
+  auto& sample = add_sample(metric(histogram), {&device, 1}).histogram;
   sample.sample_sum = static_cast<double>(seen.nanoseconds) / 1e9;
   for (std::size_t i = 0; i < seen.counts.size(); ++i) {
     sample.sample_count += seen.counts[i];
@@ -27,8 +27,14 @@ void Families::add(const Histogram& histogram, std::string_view device, const Ob
   }
 }
 
+void Families::add(const Gauge& gauge, std::string_view device, const Reading& reading) {
+  std::vector<std::string_view> labels{device};
+  for (const std::string& label : reading.labels) labels.emplace_back(label);
+  add_sample(metric(gauge), labels).gauge.value = reading.value;
+}
+
 prometheus::ClientMetric& Families::add_sample(const Metric& metric,
-                                               std::initializer_list<std::string_view> labels) {
+                                               std::span<const std::string_view> labels) {
   auto family = std::ranges::find(families_, metric.name, &prometheus::MetricFamily::name);
   if (family == families_.end()) {
     using prometheus::MetricType;

@@ -3,6 +3,7 @@
 #include <prometheus/metric_family.h>
 
 #include <initializer_list>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,12 +19,13 @@ class Families {
   /// `labels` are the values of the metric's labels, in its order. Empty ones are left out.
   void add(const Metric& metric, std::initializer_list<std::string_view> labels, double value);
   void add(const Histogram& histogram, std::string_view device, const Observations& seen);
+  void add(const Gauge& gauge, std::string_view device, const Reading& reading);
 
   [[nodiscard]] std::string text() const;
 
  private:
   prometheus::ClientMetric& add_sample(const Metric& metric,
-                                       std::initializer_list<std::string_view> labels);
+                                       std::span<const std::string_view> labels);
 
   std::vector<prometheus::MetricFamily> families_;
 };

@@ -20,6 +20,9 @@ void add_findings(Families& families, const std::string& device, const Collector
     families.add(metric(*what.first), {device, what.second}, number(count));
   }
   for (const auto& [histogram, seen] : collector.histograms) families.add(*histogram, device, seen);
+  for (const auto& [gauge, readings] : collector.gauges) {
+    for (const Reading& reading : readings) families.add(*gauge, device, reading);
+  }
   if (collector.timer_hertz) {
     families.add(metric(Id::timer_frequency), {device, collector.name}, *collector.timer_hertz);
   }

@@ -39,5 +39,7 @@ inline Race race(int rounds, const std::function<void()>& ours,
 /// Each prints its figures beside their targets.
 void sqtt_decoding();
 void dpa_poll();
+void oa_accumulation();
+void fdinfo_poll();
 
 }  // namespace accelstat::bench

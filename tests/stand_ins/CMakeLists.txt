@@ -3,6 +3,11 @@ add_library(hung_mount MODULE hung_mount.cpp)
 set_target_properties(hung_mount PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS ""
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand_ins)
 
+# i915, xe and tracefs, behind the C library's calls.
+add_library(intel_kernel MODULE intel_kernel.cpp)
+target_link_libraries(intel_kernel PRIVATE accelstat_collectors)
+set_target_properties(intel_kernel PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand_ins)
+
 # NVIDIA's DOCA, under its real sonames.
 function(doca_library target name folder)
   add_library(${target} SHARED ${ARGN})
@@ -16,10 +21,11 @@ doca_library(doca_common doca_common doca doca_common.cpp
   ../../base/file.cpp
   ../../base/result.cpp
   ../../collectors/simulated/doca_library.cpp
-  ../../collectors/simulated/dpa_card.cpp)
+  ../../collectors/simulated/dpa_card.cpp
+  ../../collectors/simulated/shared_memory.cpp)
 doca_library(doca_telemetry doca_telemetry doca doca_telemetry.cpp)
 target_link_libraries(doca_telemetry PRIVATE doca_common)
 doca_library(old_doca_telemetry doca_telemetry old_doca doca_telemetry.cpp)
 target_compile_definitions(old_doca_telemetry PRIVATE BEFORE_DOCA_3)
 
-add_custom_target(stand_ins DEPENDS hung_mount doca_telemetry old_doca_telemetry)
+add_custom_target(stand_ins DEPENDS hung_mount intel_kernel doca_telemetry old_doca_telemetry)

@@ -52,9 +52,11 @@ fs::path find_program(const std::string& name) {
   return {};
 }
 
-fs::path sqtt_captures() {
+fs::path reference_data(const fs::path& name) {
   const char* given = std::getenv("ACCELSTAT_REFERENCE_DATA");
-  return (source_dir() / (given != nullptr ? given : "../shared/data") / "sqtt").lexically_normal();
+  return (source_dir() / (given != nullptr ? given : "../shared/data") / name).lexically_normal();
 }
+
+fs::path sqtt_captures() { return reference_data("sqtt"); }
 
 }  // namespace accelstat::test

@@ -33,6 +33,8 @@ fs::path binary_dir();
 /// A program on PATH; empty if there is none.
 fs::path find_program(const std::string& name);
 
+/// A file or folder of the reference data.
+fs::path reference_data(const fs::path& name);
 /// The real SQTT captures, a folder each.
 fs::path sqtt_captures();
 inline constexpr const char* kCapturesHint = "the reference data; set ACCELSTAT_REFERENCE_DATA";

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <bit>
+#include <cstring>
+#include <span>
+
+namespace accelstat {
+
+static_assert(std::endian::native == std::endian::little, "devices' records are read as they lie");
+
+/// The value at `bytes`, which need not be aligned.
+template <class T>
+T load(const char* bytes) {
+  T value;
+  std::memcpy(&value, bytes, sizeof value);
+  return value;
+}
+
+template <class T>
+void store(char* bytes, const T& value) {
+  std::memcpy(bytes, &value, sizeof value);
+}
+
+using Bytes = std::span<const char>;
+
+}  // namespace accelstat

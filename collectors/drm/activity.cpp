@@ -1,0 +1,126 @@
+#include "collectors/drm/activity.hpp"
+
+#include <algorithm>
+
+namespace accelstat::drm {
+namespace {
+
+using namespace std::chrono_literals;
+using Verdict = Activity::Verdict;
+using Kind = Verdict::Kind;
+
+/// After a gap, jobs that we never saw may still run. Most are over in this time.
+constexpr Duration kSettling = 100ms;
+/// How long a process is remembered after its last job.
+constexpr Duration kMemory = 10min;
+
+/// What is certain if both hold.
+Verdict both(const Verdict& one, const Verdict& other) {
+  if (one.kind != Kind::alone || other.kind != Kind::alone) {
+    return one.kind > other.kind ? one : other;
+  }
+  const feeds::Identity& a = *one.who;
+  const feeds::Identity& b = *other.who;
+  const bool same_process = a.process && b.process && a.process->is(*b.process);
+  if (a.thread && b.thread && a.thread->is(*b.thread) && (same_process || a == b)) return one;
+  if (!same_process) return {Kind::shared};
+  if (!a.thread || !b.thread) return a.thread ? other : one;
+  return {Kind::alone, std::make_shared<feeds::Identity>(feeds::Identity{a.process})};
+}
+
+}  // namespace
+
+void Activity::lose_track(Time time) {
+  jobs_.clear();
+  users_.clear();
+  changes_.clear();
+  blind_until_ = time + kSettling;
+  record(time);
+}
+
+void Activity::open(std::uint64_t job, const Who& who, Time time) {
+  jobs_[job] = who;
+  User& user = users_[who.get()];
+  user.who = who;
+  if (++user.open_jobs == 1) record(time);
+}
+
+void Activity::close(std::uint64_t job, Time time) {
+  const auto closed = jobs_.extract(job);
+  if (!closed) return;
+  const Who& who = closed.mapped();
+  if (who && who->process) closings_[who->process->id] = time;
+  if (--users_.at(who.get()).open_jobs > 0) return;
+  users_.erase(who.get());
+  record(time);
+}
+
+void Activity::record(Time time) {
+  if (!keeps_history_) return;
+  Verdict verdict;
+  for (const auto& [key, user] : users_) {
+    verdict = both(verdict, user.who ? Verdict{Kind::alone, user.who} : Verdict{Kind::shared});
+    if (verdict.kind == Kind::shared) break;
+  }
+  changes_.push_back({changes_.empty() ? time : std::max(time, changes_.back().time), verdict});
+}
+
+void Activity::set_known_until(std::optional<Time> time) {
+  known_until_ = time;
+  const auto is_old = [&](const auto& entry) { return !time || *time - entry.second > kMemory; };
+  std::erase_if(submissions_, is_old);
+  std::erase_if(closings_, is_old);
+}
+
+void Activity::add_busy(const Who& process, std::uint64_t busy_ns, Time since) {
+  if (!keeps_history_ || !process || busy_ns == 0) return;
+  Share& share = shares_[process->process.value().id];
+  share = {process, share.busy_ns + busy_ns};
+  busy_since_.try_emplace(process->process.value().id, since);
+}
+
+std::set<std::uint64_t> Activity::submitters_since(Time since) const {
+  std::set<std::uint64_t> pids;
+  for (const auto& [pid, time] : submissions_) {
+    if (time >= since) pids.insert(pid);
+  }
+  return pids;
+}
+
+Verdict Activity::who_ran(Time from, Time to) const {
+  auto change = std::ranges::upper_bound(changes_, from, {}, &Change::time);
+  if (!known_until_ || to > *known_until_ || from < blind_until_ || change == changes_.begin()) {
+    return {Kind::unknown};
+  }
+  Verdict verdict;
+  for (--change; change != changes_.end() && change->time <= to; ++change) {
+    verdict = both(verdict, change->verdict);
+  }
+  return verdict;
+}
+
+bool Activity::take_unseen_work() {
+  auto busy = std::exchange(busy_since_, {});
+  for (const auto& [key, user] : users_) {
+    if (user.who && user.who->process) busy.erase(user.who->process->id);
+  }
+  return std::ranges::any_of(busy, [this](const auto& entry) {
+    // A driver may add a job's time some while after its end.
+    const auto closing = closings_.find(entry.first);
+    return closing == closings_.end() || closing->second < entry.second - 1s;
+  });
+}
+
+void Activity::keep_history(bool keep) {
+  keeps_history_ = keep;
+  changes_.clear();
+  shares_.clear();
+  busy_since_.clear();
+  if (known_until_) record(*known_until_);
+}
+
+void Activity::forget_before(Time time) {
+  while (changes_.size() > 1 && changes_[1].time <= time) changes_.pop_front();
+}
+
+}  // namespace accelstat::drm

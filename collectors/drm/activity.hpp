@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <set>
+#include <unordered_map>
+#include <utility>
+
+#include "base/clock.hpp"
+#include "collectors/feeds/tasks.hpp"
+
+namespace accelstat::drm {
+
+using feeds::Who;
+
+/// Who is active on one GPU. `jobs` and `fdinfo` write it, and all three collectors read it, on the
+/// device's thread and in the order fdinfo, jobs, oa.
+class Activity {
+ public:
+  /// Who had work on the render and compute engines during some time.
+  struct Verdict {
+    enum class Kind : std::uint8_t {
+      nobody,
+      alone,    ///< one thread, or one process
+      shared,   ///< several, or someone unknown
+      unknown,  ///< events are missing
+    };
+
+    Kind kind = Kind::nobody;
+    Who who{};  ///< if alone
+  };
+
+  struct Share {
+    Who process;
+    std::uint64_t busy_ns = 0;
+  };
+  using Shares = std::map<std::uint64_t, Share>;  ///< by pid
+
+  // From jobs.
+
+  /// Forgets the open jobs: events up to `time` may be missing.
+  void lose_track(Time time);
+  /// A job on the render or a compute engine. Calls come in order of time.
+  void open(std::uint64_t job, const Who& who, Time time);
+  void close(std::uint64_t job, Time time);
+  /// All that happened up to `time` has been told. Absent while jobs is not running.
+  void set_known_until(std::optional<Time> time);
+  /// On any engine.
+  void note_submission(std::uint64_t pid, Time now) { submissions_[pid] = now; }
+
+  // From fdinfo.
+
+  /// Time on the render and compute engines, spent after `since`.
+  void add_busy(const Who& process, std::uint64_t busy_ns, Time since);
+
+  // Questions.
+
+  [[nodiscard]] std::set<std::uint64_t> submitters_since(Time since) const;
+  [[nodiscard]] std::optional<Time> known_until() const { return known_until_; }
+  [[nodiscard]] Verdict who_ran(Time from, Time to) const;
+  /// Whether fdinfo has, since the last call, seen a process work that has had no job.
+  [[nodiscard]] bool take_unseen_work();
+  Shares take_shares() { return std::exchange(shares_, {}); }
+
+  /// For oa, without which nobody needs the history or the shares.
+  void keep_history(bool keep);
+  void forget_before(Time time);
+
+ private:
+  struct Change {
+    Time time;
+    Verdict verdict;
+  };
+
+  struct User {
+    Who who;
+    std::size_t open_jobs = 0;
+  };
+
+  void record(Time time);
+
+  std::unordered_map<std::uint64_t, Who> jobs_;
+  std::map<const feeds::Identity*, User> users_;  ///< of jobs_
+  std::map<std::uint64_t, Time> submissions_;     ///< the last, by pid
+  std::map<std::uint64_t, Time> closings_;        ///< the same
+  std::optional<Time> known_until_;
+  Time blind_until_;
+
+  bool keeps_history_ = false;
+  std::deque<Change> changes_;
+  Shares shares_;
+  std::map<std::uint64_t, Time> busy_since_;  ///< by pid
+};
+
+}  // namespace accelstat::drm

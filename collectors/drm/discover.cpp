@@ -1,0 +1,44 @@
+#include "collectors/drm/discover.hpp"
+
+#include "collectors/drm/fdinfo/collector.hpp"
+#include "collectors/drm/jobs/collector.hpp"
+#include "collectors/drm/oa/collector.hpp"
+
+namespace accelstat::drm {
+
+Finder::Finder(Host host)
+    : host_(std::move(host)),
+      scan_(std::make_shared<feeds::DescriptorScan>(host_.procfs)),
+      feed_(std::make_shared<jobs::Feed>(host_)),
+      shared_{{std::string{jobs::kUnknownDevice}, std::make_shared<Shared>(host_.procfs)}} {}
+
+void Finder::look() {
+  gpus_ = find_gpus(host_.sysfs);
+  feed_->set_gpus(gpus_);
+  for (const Gpu& gpu : gpus_) {
+    if (!shared_.contains(gpu.id)) shared_[gpu.id] = std::make_shared<Shared>(host_.procfs);
+  }
+}
+
+std::vector<Offer> Finder::discover(const Options& options, Duration poll_interval) const {
+  std::vector<Offer> offers;
+  for (const Gpu& gpu : gpus_) {
+    const DeviceInfo device{gpu.id, gpu.vendor, gpu.model, gpu.driver};
+    const std::shared_ptr<Shared>& shared = shared_.at(gpu.id);
+    if (options.fdinfo)
+      offers.push_back(
+          fdinfo::make_offer(device, {gpu, host_.procfs, scan_, shared, poll_interval}));
+    if (options.jobs && jobs::has_jobs(gpu))
+      offers.push_back(jobs::make_offer(device, {gpu, feed_, shared}));
+    if (options.oa.enabled && gpu.is_intel()) {
+      offers.push_back(oa::make_offer(device, {host_, gpu, shared, options.oa, poll_interval}));
+    }
+  }
+  if (options.jobs && jobs::could_be_confused(gpus_)) {
+    const std::string id{jobs::kUnknownDevice};
+    offers.push_back(jobs::make_offer({id}, {std::nullopt, feed_, shared_.at(id)}));
+  }
+  return offers;
+}
+
+}  // namespace accelstat::drm

@@ -1,0 +1,282 @@
+#include "collectors/drm/fdinfo/collector.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "base/file.hpp"
+#include "collectors/drm/fdinfo/clients.hpp"
+#include "collectors/ticks.hpp"
+
+namespace accelstat::fdinfo {
+namespace {
+
+using namespace std::chrono_literals;
+using feeds::Holder;
+using feeds::Who;
+
+constexpr std::size_t kLargestText = 65536;
+constexpr std::size_t kMostEngines = 32;
+/// Several times the 1 s that xe waits before it suspends.
+constexpr Duration kRest = 5s;
+constexpr std::string_view kImplausible = "implausible";
+
+/// These hold a device open on behalf of whoever uses it.
+bool is_broker(const feeds::HostTask& process) {
+  return process.id == 1 || process.name == "systemd-logind" || process.name == "elogind" ||
+         process.name == "seatd";
+}
+
+class UsageCollector final : public Collector {
+ public:
+  explicit UsageCollector(Setup setup) : setup_(std::move(setup)) {
+    for (const auto& node : setup_.gpu.nodes) {
+      nodes_.push_back(feeds::node_named(node.filename().native()).value());
+    }
+  }
+
+  bool adapt(const Setup& setup) {
+    setup_.poll_interval = setup.poll_interval;
+    return setup.gpu == setup_.gpu;
+  }
+
+  Result<void> start() override {
+    if (!count_) count_.emplace(setup_.now());
+    return {};
+  }
+
+  Result<void> read(Sink& sink) override {
+    const Time now = setup_.now();
+    sink.loss(kImplausible, 0);
+    setup_.shared->owners.end_those_gone(sink, now);
+    const auto holders =
+        setup_.gpu.check_present().and_then([&] { return find_holders(sink, now); });
+    if (!holders) return Failure{holders.error()};
+    if (!count_->older) count_->older = *holders;
+    if (!must_let_sleep(*holders, now)) count(sink, *holders, now);
+    count_->holders = *holders;
+    return {};
+  }
+
+  /// These counters are the clients' own, and cannot be cleared.
+  Result<void> restart(Sink& /*sink*/) override { return {}; }
+
+  Result<void> stop(Sink& sink, Stop why) override {
+    if (why == Stop::failure || !count_) return {};
+    count_->rests_until = {};
+    if (why == Stop::request) std::ignore = read(sink);
+    count_.reset();
+    return {};
+  }
+
+ private:
+  struct Sighting {
+    Client client;
+    std::set<std::uint64_t> pids{};
+    bool is_older = false;
+  };
+
+  /// All that lasts from a start until counting is given up.
+  struct Count {
+    explicit Count(Time now) : began(now), read_at(now), clients(now) {}
+
+    Time began;
+    Time read_at;
+    Time rests_until;
+    Clients clients;
+    std::set<Holder> holders;
+    /// Those of the first poll, until the GPU is awake and they can be read.
+    std::optional<std::set<Holder>> older;
+    /// Ticks that wait for the timer's rate, by pid and engine.
+    std::map<std::pair<std::uint64_t, std::string>, std::pair<Who, std::uint64_t>> ticks;
+  };
+
+  struct Engine {
+    Meter meter{};
+    std::string label{};
+    std::uint64_t capacity = 1;
+    TickConverter converter{};
+  };
+
+  Result<std::set<Holder>> find_holders(Sink& sink, Time now) {
+    // Whoever submits jobs has a client, however lately the scan has been by.
+    std::set<std::uint64_t> suspects =
+        setup_.shared->activity.submitters_since(now - (setup_.poll_interval * 2));
+    for (const Holder& holder : count_->holders) suspects.erase(holder.pid);
+    auto found = setup_.scan->find({now, nodes_, setup_.poll_interval, count_->began,
+                                    std::move(suspects), [&] { return sink.heartbeat(); }});
+    if (!found) return Failure{found.error()};
+    count_refusals(sink, found->refusals - std::exchange(refusals_, found->refusals));
+    return std::move(found->holders);
+  }
+
+  void count_refusals(Sink& sink, std::uint64_t count) const {
+    sink.count_errors(Reason::denied, count);
+    if (count > 0 && setup_.scan->is_first_to_complain()) {
+      sink.warn(
+          "some processes' descriptors cannot be read, so their work is not counted; run as root, "
+          "or with both CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH, and with no AppArmor profile");
+    }
+  }
+
+  /// Reading a client may wake the GPU, and on xe keeps it awake. So an idle xe gets a rest.
+  bool must_let_sleep(const std::set<Holder>& holders, Time now) {
+    if (setup_.gpu.is_suspended()) {
+      rate_.interrupt();
+      count_->rests_until = {};
+      return true;
+    }
+    return now < count_->rests_until && holders == count_->holders &&
+           setup_.shared->activity.submitters_since(count_->read_at).empty();
+  }
+
+  void count(Sink& sink, const std::set<Holder>& holders, Time now) {
+    bool has_worked = false;
+    for (const auto& [id, sighting] : read_clients(sink, holders)) {
+      declare(sink, sighting.client);
+      const std::vector<Rise> rises =
+          count_->clients.update(sighting.client, sighting.is_older, now);
+      const Who owner = rises.empty() ? nullptr : choose_owner(sighting.pids, now);
+      for (const Rise& rise : rises) add(sink, owner, rise);
+      has_worked = has_worked || !rises.empty();
+    }
+    convert_ticks(sink);
+    count_->clients.forget_gone(now);
+    count_->older->clear();
+    count_->read_at = now;
+    const bool may_rest = setup_.gpu.driver == "xe" && !has_worked && count_->ticks.empty() &&
+                          setup_.gpu.may_suspend();
+    count_->rests_until = may_rest ? now + kRest : Time{};
+  }
+
+  std::map<std::uint64_t, Sighting> read_clients(Sink& sink, const std::set<Holder>& holders) {
+    // If an older one has gone unread, any other could have inherited its client.
+    const bool all_are_older = !std::ranges::includes(holders, *count_->older);
+    std::map<std::uint64_t, Sighting> sightings;
+    for (const Holder& holder : holders) {
+      std::ignore = sink.heartbeat();
+      auto client = read_client(sink, holder);
+      if (!client) continue;
+      Sighting& sighting = sightings[client->id];
+      sighting.client = *std::move(client);
+      sighting.pids.insert(holder.pid);
+      sighting.is_older |= all_are_older || count_->older->contains(holder);
+    }
+    return sightings;
+  }
+
+  std::optional<Client> read_client(Sink& sink, const Holder& holder) {
+    const auto path = setup_.procfs / fmt::format("{}/fdinfo/{}", holder.pid, holder.descriptor);
+    const Time before = setup_.now();
+    const auto text = read_file(path, kLargestText);
+    const Time after = setup_.now();
+    if (!text && text.error().reason == Reason::denied) count_refusals(sink, 1);
+    if (!text && text.error().reason != Reason::corrupt) return std::nullopt;  // it has been closed
+    const auto client = text.and_then(parse_client);
+    if (!client) {
+      sink.count_errors(Reason::corrupt, 1);
+      sink.warn(text ? fail_at(path.native(), client.error()).value().message
+                     : text.error().message);
+      return std::nullopt;
+    }
+    // The descriptor's number may have gone to another file since the scan.
+    if (!*client || !((*client)->pci_address.empty() || (*client)->pci_address == setup_.gpu.id))
+      return std::nullopt;
+    for (const auto& [name, usage] : (*client)->engines) {
+      if (usage.total_cycles) rate_.observe(*usage.total_cycles, before, after);
+    }
+    return *client;
+  }
+
+  void declare(Sink& sink, const Client& client) {
+    for (const auto& [name, usage] : client.engines) {
+      std::vector<Measure> measures;
+      if (usage.nanoseconds || (usage.cycles && usage.total_cycles)) {
+        measures.push_back({Quantity::busy_seconds, Method::exact});
+      }
+      if (usage.cycles && !usage.total_cycles)
+        measures.push_back({Quantity::cycles, Method::exact});
+      const bool has_room = engines_.size() < kMostEngines || engines_.contains(name);
+      if (measures.empty() || !has_room) continue;
+      Engine& engine = engines_[name];
+      if (engine.label.empty()) engine.label = drm::engine_named(name);
+      engine.meter = sink.meter(engine.label, measures);
+      engine.capacity = usage.capacity;
+    }
+    std::map<std::string, double> capacities;
+    for (const auto& [name, engine] : engines_)
+      capacities[engine.label] += static_cast<double>(engine.capacity);
+    std::vector<Reading> readings;
+    readings.reserve(capacities.size());
+    for (const auto& [label, capacity] : capacities) readings.push_back({{label}, capacity});
+    sink.set(kCapacity, std::move(readings));
+  }
+
+  /// A client that several processes hold goes to one that submits jobs, else to the oldest.
+  [[nodiscard]] Who choose_owner(const std::set<std::uint64_t>& pids, Time now) const {
+    std::vector<feeds::HostTask> processes;
+    for (const std::uint64_t pid : pids) {
+      if (auto process = feeds::find_process(setup_.procfs, pid))
+        processes.push_back(*std::move(process));
+    }
+    if (processes.empty()) return nullptr;
+    const auto submitters =
+        setup_.shared->activity.submitters_since(now - (setup_.poll_interval * 2) - 10s);
+    return std::make_shared<feeds::Identity>(
+        feeds::Identity{std::ranges::min(processes, {}, [&](const feeds::HostTask& process) {
+          return std::tuple{!submitters.contains(process.id), is_broker(process), process.born,
+                            process.id};
+        })});
+  }
+
+  void add(Sink& sink, const Who& owner, const Rise& rise) {
+    if (rise.is_implausible) sink.loss(kImplausible, 1);
+    if (!engines_.contains(rise.engine)) return;
+    if (rise.ticks > 0) {
+      auto& [who, ticks] = count_->ticks[{owner ? owner->process.value().id : 0, rise.engine}];
+      who = owner;
+      ticks += rise.ticks;
+    }
+    Work work;
+    work[Quantity::busy_seconds] = rise.nanoseconds;
+    work[Quantity::cycles] = rise.cycles;
+    if (work != Work{}) report(sink, owner, engines_.at(rise.engine), work);
+  }
+
+  void convert_ticks(Sink& sink) {
+    if (rate_.kilohertz() == 0) return;
+    sink.timer_frequency(rate_.kilohertz() * 1e3);
+    for (const auto& [key, waiting] : std::exchange(count_->ticks, {})) {
+      Engine& engine = engines_.at(key.second);
+      Work work;
+      work[Quantity::busy_seconds] =
+          engine.converter.nanoseconds(waiting.second, rate_.kilohertz());
+      report(sink, waiting.first, engine, work);
+    }
+  }
+
+  void report(Sink& sink, const Who& owner, const Engine& engine, const Work& work) {
+    setup_.shared->owners.add(sink, engine.meter, owner, work);
+    if (drm::runs_shaders(engine.label)) {
+      setup_.shared->activity.add_busy(owner, work[Quantity::busy_seconds], count_->read_at);
+    }
+  }
+
+  Setup setup_;
+  std::vector<feeds::NodeNumber> nodes_;
+  std::optional<Count> count_;
+  std::map<std::string, Engine> engines_;  ///< by the kernel's name
+  TimerRate rate_;
+  std::uint64_t refusals_ = 0;  ///< of the scan's, those that have been counted
+};
+
+}  // namespace
+
+Offer make_offer(DeviceInfo device, const Setup& setup) {
+  return {std::move(device), std::string{kName},
+          [=] { return std::make_unique<UsageCollector>(setup); },
+          [=](Collector& running) { return dynamic_cast<UsageCollector&>(running).adapt(setup); }};
+}
+
+}  // namespace accelstat::fdinfo

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/result.hpp"
+
+/// The usage that DRM drivers state in /proc/PID/fdinfo: see the kernel's drm-usage-stats.rst.
+namespace accelstat::fdinfo {
+
+/// Of one class of engines, since the client was opened.
+struct Usage {
+  std::optional<std::uint64_t> nanoseconds{};
+  std::optional<std::uint64_t> cycles{};
+  /// The GPU's timer. Where there is one, as on xe, `cycles` are its ticks and not the core's.
+  std::optional<std::uint64_t> total_cycles{};
+  std::uint64_t capacity = 1;
+
+  bool operator==(const Usage&) const = default;
+};
+
+/// One opening of a GPU, which any number of descriptors and processes may share.
+struct Client {
+  std::string driver{};
+  std::string pci_address{};  ///< empty on other buses
+  std::uint64_t id = 0;
+  std::map<std::string, Usage> engines{};  ///< by the kernel's name
+};
+
+/// Absent if the text is not that of a DRM client. Errors begin with "line N".
+Result<std::optional<Client>> parse_client(std::string_view text);
+
+}  // namespace accelstat::fdinfo

@@ -1,0 +1,109 @@
+#include "collectors/drm/gpu.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "collectors/feeds/descriptor_scan.hpp"
+
+namespace accelstat::drm {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// sysfs never gives out an inode number twice.
+std::uint64_t inode_of(const fs::path& path) {
+  struct stat status{};
+  return ::stat(path.c_str(), &status) == 0 ? status.st_ino : 0;
+}
+
+std::string vendor_named(const std::string& pci_vendor) {
+  static const std::map<std::string, std::string> names{
+      {"0x8086", "intel"}, {"0x1002", "amd"}, {"0x1022", "amd"}, {"0x10de", "nvidia"}};
+  const auto found = names.find(pci_vendor);
+  return found != names.end() ? found->second : pci_vendor;
+}
+
+/// The folders of the nodes, by that of their device.
+std::map<fs::path, std::vector<fs::path>> list_nodes(const fs::path& sysfs) {
+  std::map<fs::path, std::vector<fs::path>> nodes;
+  for (const char* kind : {"class/drm", "class/accel"}) {
+    std::vector<fs::path> entries;
+    std::ignore = list_folder(sysfs / kind, entries, [&](const fs::path& link) {
+      entries.push_back(link);
+      return true;
+    });
+    std::ranges::sort(entries);
+    for (const fs::path& entry : entries) {
+      std::error_code gone;
+      const fs::path device = fs::canonical(entry / "device", gone);
+      if (!gone && feeds::node_named(entry.filename().native())) nodes[device].push_back(entry);
+    }
+  }
+  return nodes;
+}
+
+Gpu describe(const fs::path& folder, std::vector<fs::path> nodes) {
+  std::error_code unbound;
+  Gpu gpu{.id = folder.filename(),
+          .driver = fs::read_symlink(folder / "driver", unbound).filename(),
+          .vendor = vendor_named(read_attribute(folder / "vendor")),
+          .model = read_attribute(folder / "product_name"),
+          .folder = folder,
+          .nodes = std::move(nodes)};
+  if (gpu.model.empty()) gpu.model = read_attribute(folder / "device");
+  gpu.binding = inode_of(gpu.nodes.front());
+  return gpu;
+}
+
+}  // namespace
+
+std::string read_attribute(const fs::path& path) {
+  const std::string text = read_file(path, 4096).value_or("");
+  return std::string{trim(text.substr(0, text.find('\n')))};
+}
+
+fs::path Gpu::node(std::string_view kind) const {
+  const auto found = std::ranges::find_if(
+      nodes, [&](const fs::path& each) { return each.filename().native().starts_with(kind); });
+  return found != nodes.end() ? *found : fs::path{};
+}
+
+Result<void> Gpu::check_present() const {
+  if (inode_of(nodes.at(0)) == binding) return {};
+  return fail(Reason::absent, "{} has gone; the GPU was unplugged, or its driver unbound",
+              nodes[0].native());
+}
+
+bool Gpu::is_suspended() const {
+  return read_attribute(folder / "power/runtime_status").starts_with("suspend");
+}
+
+bool Gpu::may_suspend() const { return read_attribute(folder / "power/control") == "auto"; }
+
+std::vector<Gpu> find_gpus(const fs::path& sysfs) {
+  std::vector<Gpu> gpus;
+  for (auto& [folder, nodes] : list_nodes(sysfs)) {
+    Gpu gpu = describe(folder, std::move(nodes));
+    const bool computes = !gpu.node("renderD").empty() || !gpu.node("accel").empty();
+    // NVIDIA's own driver has nodes here, but sends no work through them.
+    if (computes && !gpu.driver.empty() && gpu.driver != "nvidia") gpus.push_back(std::move(gpu));
+  }
+  return gpus;
+}
+
+std::string engine_named(std::string_view name) {
+  static const std::map<std::string_view, std::string_view> engines{
+      {"gfx", "render"},  {"rcs", "render"}, {"comp", "compute"}, {"compute", "compute"},
+      {"ccs", "compute"}, {"sdma", "copy"},  {"dma", "copy"},     {"bcs", "copy"},
+      {"vcn", "video"},   {"uvd", "video"},  {"dec", "video"},    {"enc", "video"},
+      {"vcs", "video"}};
+  // A ring's name goes on with its number: gfx_0.0.0, sdma1, vcn_enc_0.0.
+  const auto found = engines.find(name.substr(0, name.find_first_of("_0123456789")));
+  return valid_utf8(found != engines.end() ? found->second : name);
+}
+
+}  // namespace accelstat::drm

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.hpp"
+#include "collectors/collector.hpp"
+
+/// GPUs and other accelerators under the kernel's Direct Rendering Manager.
+namespace accelstat::drm {
+
+/// What sysfs says of one. Nothing here wakes it.
+struct Gpu {
+  /// The PCI address, else the kernel's name. Unlike a card's number, it outlasts the driver.
+  std::string id;
+  std::string driver;
+  std::string vendor{};
+  std::string model{};
+  std::filesystem::path folder{};  ///< the device's own, in sysfs
+  /// The folders of its nodes, such as class/drm/card0, in the order of their names.
+  std::vector<std::filesystem::path> nodes{};
+  /// Differs each time that a driver is bound, even under the same card number.
+  std::uint64_t binding = 0;
+
+  [[nodiscard]] bool is_intel() const { return driver == "i915" || driver == "xe"; }
+  /// The folder of its node of one kind: "card" or "renderD". Empty if it has none.
+  [[nodiscard]] std::filesystem::path node(std::string_view kind) const;
+  /// Fails once it has been unplugged, or its driver unbound.
+  [[nodiscard]] Result<void> check_present() const;
+  [[nodiscard]] bool is_suspended() const;
+  [[nodiscard]] bool may_suspend() const;
+
+  bool operator==(const Gpu&) const = default;
+};
+
+/// Leaves out those that only drive a display.
+std::vector<Gpu> find_gpus(const std::filesystem::path& sysfs);
+
+/// The first line of a small file; empty if it cannot be read.
+std::string read_attribute(const std::filesystem::path& path);
+
+/// The `engine` label for the kernel's name of a ring, or of a class of them.
+std::string engine_named(std::string_view name);
+
+}  // namespace accelstat::drm

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "collectors/collector.hpp"
+#include "collectors/drm/jobs/feed.hpp"
+#include "collectors/drm/shared.hpp"
+
+namespace accelstat::jobs {
+
+struct Setup {
+  std::optional<drm::Gpu> gpu;  ///< absent for kUnknownDevice
+  std::shared_ptr<Feed> feed;
+  std::shared_ptr<drm::Shared> shared;
+};
+
+/// Submissions and estimated busy time for each thread.
+Offer make_offer(DeviceInfo device, const Setup& setup);
+
+}  // namespace accelstat::jobs

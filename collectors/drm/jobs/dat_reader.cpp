@@ -1,0 +1,151 @@
+// The only file that includes libtracecmd.
+
+#include "collectors/drm/jobs/dat_reader.hpp"
+
+#include "collectors/feeds/libtracefs.hpp"
+// After that, since it includes libtracefs too.
+#include <trace-cmd.h>
+#include <unistd.h>
+
+#include <map>
+#include <set>
+#include <vector>
+
+#include "base/apart.hpp"
+
+namespace accelstat::jobs {
+namespace {
+
+using namespace std::chrono_literals;
+constexpr int kLargestPage = 65536;
+
+using Visit = std::function<Result<void>(const tep_record&)>;
+
+/// An open file: its top buffer, and those of its instances. Only the child has one, so it is never
+/// closed.
+class Dat {
+ public:
+  static Result<Dat> open(const File& file) {
+    ::lseek(file.descriptor(), 0, SEEK_SET);
+    tracecmd_input* top = tracecmd_open_fd(::dup(file.descriptor()),  TRACECMD_FL_LOAD_NO_PLUGINS);
+    if (top == nullptr) {
+      return fail(
+          Reason::corrupt,
+          "its header is damaged or cut off, or of a version that libtracecmd does not read");
+    }
+    Dat dat{tracecmd_get_tep(top), {top}};
+    if (tep_is_file_bigendian(dat.events_))
+      return fail(Reason::unsupported, "is from a big-endian machine");
+    for (int index = 0; index < tracecmd_buffer_instances(top); ++index) {
+      dat.buffers_.push_back(tracecmd_buffer_instance_handle(top, index));
+      if (dat.buffers_.back() == nullptr)
+        return fail(Reason::corrupt, "its instance {} is damaged", index + 1);
+    }
+    return dat;
+  }
+
+  /// Visits the records of all CPUs and buffers in order of time, from their beginning.
+  [[nodiscard]] Result<void> for_each(Apart::Child& child, const Visit& visit) const {
+    // By time, CPU and buffer: the next record of each.
+    std::map<std::tuple<std::uint64_t, int, std::size_t>, tep_record*> next;
+    for (std::size_t buffer = 0; buffer < buffers_.size(); ++buffer) {
+      for (int cpu = 0; cpu < tep_get_cpus(events_); ++cpu) {
+        if (tep_record* first = tracecmd_read_cpu_first(buffers_[buffer], cpu))
+          next[{first->ts, cpu, buffer}] = first;
+      }
+    }
+    while (!next.empty()) {
+      const auto entry = next.extract(next.begin());
+      const auto [time, cpu, buffer] = entry.key();
+      tep_record* record = entry.mapped();
+      child.set_place(record->offset);
+      if (record->size < 0 || record->size > kLargestPage)
+        return fail(Reason::corrupt, "an event is larger than a page");
+      if (auto visited = visit(*record); !visited) return visited;
+      tep_record* following = tracecmd_read_data(buffers_[buffer], cpu);
+      if (following != nullptr && following->offset == record->offset)
+        return fail(Reason::corrupt, "an event has no length");
+      if (following != nullptr) next[{following->ts, cpu, buffer}] = following;
+      tracecmd_free_record(record);
+    }
+    return {};
+  }
+
+  [[nodiscard]] const tep_event* find(const Tracepoint& tracepoint) const {
+    return tep_find_event_by_name(events_, tracepoint.event.system, tracepoint.event.name);
+  }
+
+  [[nodiscard]] ShortText name_of(std::uint64_t id) const {
+    const auto pid = static_cast<int>(id);
+    return ShortText{tep_is_pid_registered(events_, pid) ? tep_data_comm_from_pid(events_, pid)
+                                                         : ""};
+  }
+
+ private:
+  Dat(tep_handle* events, std::vector<tracecmd_input*> buffers)
+      : events_(events), buffers_(std::move(buffers)) {}
+
+  tep_handle* events_;
+  std::vector<tracecmd_input*> buffers_;
+};
+
+Bytes bytes_of(const tep_record& record) {
+  return {static_cast<const char*>(record.data), static_cast<std::size_t>(record.size)};
+}
+
+/// A file may describe events that were not recorded, so the choice goes by those that occur.
+Result<EventDecoder> make_decoder(const Dat& dat, Apart::Child& child) {
+  std::set<int> ids;
+  const auto listed = dat.for_each(child, [&](const tep_record& record) -> Result<void> {
+    if (record.size >= 2) ids.insert(load<std::uint16_t>(bytes_of(record).data()));
+    return {};
+  });
+  // The second pass comes to the same error, with the jobs before it counted.
+  std::ignore = listed;
+  EventDecoder decoder;
+  for (const Tracepoint* tracepoint : choose_tracepoints([&](const Tracepoint& each) {
+         return dat.find(each) != nullptr && ids.contains(dat.find(each)->id);
+       })) {
+    const auto added = decoder.add(*tracepoint, feeds::format_of(*dat.find(*tracepoint)));
+    if (!added) return Failure{added.error()};
+  }
+  return decoder;
+}
+
+Result<void> send_items(const File& file, const std::function<std::uint64_t(std::uint64_t)>& pid_of,
+                        Apart::Child& child) {
+  const auto decoder =
+      Dat::open(file).and_then([&](const Dat& dat) { return make_decoder(dat, child); });
+  if (!decoder) return Failure{decoder.error()};
+  const auto send = [&](const DatItem& item) {
+    child.send({reinterpret_cast<const char*>(&item), sizeof item});
+  };
+  return Dat::open(file).and_then([&](const Dat& dat) {
+    return dat.for_each(child, [&](const tep_record& record) {
+      if (record.missed_events != 0) {
+        send({.event = {.time_ns = record.ts},
+              .lost = static_cast<std::uint64_t>(std::max(record.missed_events, 1LL))});
+      }
+      return decoder->decode({record.ts, bytes_of(record)})
+          .map([&](const std::optional<Event>& event) {
+            if (event) send({*event, dat.name_of(event->tid), dat.name_of(pid_of(event->tid))});
+          });
+    });
+  });
+}
+
+}  // namespace
+
+Result<void> read_dat(const File& file, const std::function<std::uint64_t(std::uint64_t)>& pid_of,
+                      const std::function<void(const DatItem&)>& take) {
+  const Apart::Outcome outcome =
+      Apart::run([&](Apart::Child& child) { return send_items(file, pid_of, child); },
+                 sizeof(DatItem), [&](Bytes bytes) { take(load<DatItem>(bytes.data())); }, 5s);
+  if (outcome.result) return {};
+  if (outcome.result.error().reason != Reason::corrupt) return fail_at(file.path().native(), outcome.result.error());
+  // The child shares the descriptor's offset, which tells how far it came in the header.
+  const auto place = outcome.place != 0 ? outcome.place : static_cast<std::uint64_t>(::lseek(file.descriptor(), 0, SEEK_CUR));
+  return fail_at(fmt::format("{}: near byte {}", file.path().native(), place), outcome.result.error());
+}
+
+}  // namespace accelstat::jobs

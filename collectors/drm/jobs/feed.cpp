@@ -1,0 +1,189 @@
+#include "collectors/drm/jobs/feed.hpp"
+
+#include <poll.h>
+#include <pthread.h>
+#include <sys/eventfd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+namespace accelstat::jobs {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// How often to look for events that came with a driver.
+constexpr Duration kLookEvery = 2s;
+/// From an event until the buffers are read. A job's thread must live this long to be named.
+constexpr Duration kRound = 25ms;
+
+/// Returns whether one is readable.
+bool wait_for(const std::vector<int>& descriptors, Duration longest) {
+  std::vector<pollfd> watched;
+  watched.reserve(descriptors.size());
+  for (const int descriptor : descriptors) watched.push_back({descriptor, POLLIN, 0});
+  return ::poll(watched.data(), watched.size(), static_cast<int>(longest / 1ms)) > 0;
+}
+
+}  // namespace
+
+/// The life of one tracefs instance.
+class Feed::Session {
+ public:
+  Session(std::unique_ptr<feeds::TraceInstance> instance, const std::filesystem::path& procfs)
+      : instance_(std::move(instance)), router_(procfs) {}
+
+  /// A failure is final.
+  Result<Time> read() {
+    if (!outcome_) return outcome_;
+    const Time now = Clock::now();
+    router_.advance(now);
+    if (now >= next_look_) {
+      switch_events();
+      next_look_ = now + kLookEvery;
+    }
+    outcome_ = instance_->read([this](const feeds::TraceRecord& record) { take(record); });
+    if (outcome_) tracker_.advance(nanoseconds_of(*outcome_));
+    return outcome_;
+  }
+
+  [[nodiscard]] bool hears(Family family) const {
+    return std::ranges::any_of(tracepoints(), [&](const Tracepoint& each) {
+      return each.family == family && each.stage == Stage::submit && decoder_.has(each);
+    });
+  }
+
+  [[nodiscard]] std::vector<int> descriptors() const {
+    return outcome_ ? instance_->descriptors() : std::vector<int>{};
+  }
+  [[nodiscard]] bool holds_back() const { return outcome_ && instance_->holds_back(); }
+  Router& router() { return router_; }
+
+ private:
+  void switch_events() {
+    const auto chosen =
+        choose_tracepoints([this](const Tracepoint& each) { return instance_->has(each.event); });
+    for (const Tracepoint& tracepoint : tracepoints()) {
+      const bool is_on = decoder_.has(tracepoint) && instance_->is_on(tracepoint.event);
+      const bool is_wanted = std::ranges::count(chosen, &tracepoint) > 0;
+      if (is_on && is_wanted) continue;
+      decoder_.remove(tracepoint);
+      if (is_on) std::ignore = instance_->turn(tracepoint.event, false);
+      if (!is_wanted) continue;
+      if (const auto switched = switch_on(tracepoint); !switched) {
+        decoder_.remove(tracepoint);
+        router_.complain(switched.error());
+      }
+    }
+  }
+
+  Result<void> switch_on(const Tracepoint& tracepoint) {
+    // Jobs from before now are open, and we cannot know them.
+    router_.lose_events(0, Clock::now());
+    return instance_->format(tracepoint.event)
+        .and_then(
+            [&](const feeds::EventFormat& format) { return decoder_.add(tracepoint, format); })
+        .and_then([&] { return instance_->turn(tracepoint.event, true); });
+  }
+
+  void take(const feeds::TraceRecord& record) {
+    if (record.lost > 0) {
+      tracker_.abandon_all(record.time_ns);
+      router_.lose_events(record.lost, time_at(record.time_ns));
+    } else if (const auto event = decoder_.decode(record); !event) {
+      router_.complain(event.error());
+    } else if (*event) {
+      tracker_.add(**event);
+    }
+  }
+
+  std::unique_ptr<feeds::TraceInstance> instance_;
+  EventDecoder decoder_;
+  Router router_;
+  Tracker tracker_{router_};
+  Time next_look_;
+  Result<Time> outcome_;
+};
+
+Feed::Feed(Host host) : host_(std::move(host)) {}
+
+Feed::~Feed() { end_session(); }
+
+void Feed::set_gpus(std::vector<drm::Gpu> gpus) {
+  const std::lock_guard lock{mutex_};
+  gpus_ = std::move(gpus);
+  if (session_) session_->router().set_gpus(gpus_);
+}
+
+Result<void> Feed::subscribe(const std::string& device) {
+  const std::lock_guard life{life_mutex_};
+  const std::lock_guard lock{mutex_};
+  if (!session_) {
+    stop_signal_ = Descriptor{::eventfd(0, EFD_CLOEXEC)};
+    if (!stop_signal_) return fail_errno(errno, "cannot make an eventfd");
+    auto instance = feeds::TraceInstance::create(host_);
+    if (!instance) return Failure{instance.error()};
+    session_ = std::make_unique<Session>(*std::move(instance), host_.procfs);
+    session_->router().set_gpus(gpus_);
+    thread_ = std::thread{[this, stop_signal = stop_signal_.get()] { run(stop_signal); }};
+  } else if (const auto read = session_->read(); !read) {  // so that earlier jobs do not count
+    return Failure{read.error()};
+  }
+  session_->router().batches()[device] = {.gap = Clock::now()};
+  return {};
+}
+
+void Feed::unsubscribe(const std::string& device) {
+  const std::lock_guard life{life_mutex_};
+  std::unique_lock lock{mutex_};
+  if (session_) session_->router().batches().erase(device);
+  const bool is_needed = session_ && !session_->router().batches().empty();
+  lock.unlock();
+  if (!is_needed) end_session();
+}
+
+void Feed::end_session() {
+  if (thread_.joinable()) {
+    ::eventfd_write(stop_signal_.get(), 1);
+    thread_.join();
+  }
+  stop_signal_ = {};
+  const std::lock_guard lock{mutex_};
+  session_.reset();
+}
+
+Result<Batch> Feed::take(const std::string& device) {
+  const std::lock_guard lock{mutex_};
+  return session_->read().map([&](Time known_until) {
+    Batch batch = std::exchange(session_->router().batches().at(device), {});
+    batch.known_until = known_until;
+    return batch;
+  });
+}
+
+bool Feed::hears(std::string_view driver) const {
+  const std::lock_guard lock{mutex_};
+  if (driver == "i915") return session_->hears(Family::i915);
+  return session_->hears(Family::scheduler) ||
+         session_->hears(driver == "xe" ? Family::xe : Family::amdgpu);
+}
+
+bool Feed::knows_threads() const {
+  const std::lock_guard lock{mutex_};
+  return session_->router().knows_threads();
+}
+
+void Feed::run(int stop_signal) {
+  ::pthread_setname_np(::pthread_self(), "tracefs");
+  do {
+    std::unique_lock lock{mutex_};
+    std::ignore = session_->read();  // take() tells of a failure
+    std::vector<int> descriptors = session_->descriptors();
+    const bool is_idle = !session_->holds_back();
+    lock.unlock();
+    descriptors.push_back(stop_signal);
+    if (is_idle) wait_for(descriptors, kLookEvery);
+  } while (!wait_for({stop_signal}, kRound));
+}
+
+}  // namespace accelstat::jobs

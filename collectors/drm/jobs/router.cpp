@@ -1,0 +1,121 @@
+#include "collectors/drm/jobs/router.hpp"
+
+#include <algorithm>
+
+#include "collectors/drm/shared.hpp"
+
+namespace accelstat::jobs {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A thread's id is not given out again so soon after it ends.
+constexpr Duration kTrustThread = 250ms;
+constexpr Duration kKeepThread = 2s;
+/// In one batch.
+constexpr std::size_t kMostSources = 16384;
+constexpr std::size_t kMostChanges = 65536;
+constexpr std::size_t kMostErrors = 16;
+
+Driver driver_of(const drm::Gpu& gpu) {
+  if (gpu.is_intel()) return gpu.driver == "xe" ? Driver::xe : Driver::i915;
+  return gpu.driver == "amdgpu" ? Driver::amdgpu : Driver::other;
+}
+
+void break_off(Batch& batch, Time time) {
+  batch.changes.clear();
+  batch.gap = time;
+}
+
+}  // namespace
+
+bool has_jobs(const drm::Gpu& gpu) {
+  // All but i915 are built on gpu_scheduler.
+  return std::ranges::any_of(
+      std::array{"i915", "xe", "amdgpu", "amdxdna", "asahi", "etnaviv", "lima", "msm", "adreno",
+                 "nouveau", "panfrost", "panthor", "powervr", "rocket", "v3d"},
+      [&](const char* driver) { return gpu.driver.starts_with(driver); });
+}
+
+bool could_be_confused(std::span<const drm::Gpu> gpus) {
+  return std::ranges::count_if(
+             gpus, [](const drm::Gpu& gpu) { return has_jobs(gpu) && !gpu.is_intel(); }) > 1;
+}
+
+Router::Router(std::filesystem::path procfs)
+    : procfs_(std::move(procfs)), knows_threads_(feeds::shows_host_pids(procfs_)) {}
+
+void Router::advance(Time now) {
+  now_ = now;
+  std::erase_if(threads_,
+                [&](const auto& entry) { return now - entry.second.looked_up > kKeepThread; });
+}
+
+void Router::lose_events(std::uint64_t count, Time time) {
+  for (auto& [device, batch] : batches_) {
+    batch.lost_events += count;
+    break_off(batch, time);
+  }
+}
+
+void Router::complain(const Error& error) {
+  for (auto& [device, batch] : batches_) {
+    if (batch.errors.size() < kMostErrors) batch.errors.push_back(error);
+  }
+}
+
+feeds::Who Router::who_is(std::uint64_t tid) {
+  if (tid == 0) return nullptr;
+  Thread& thread = threads_[tid];
+  if (thread.who && now_ - thread.looked_up < kTrustThread) return thread.who;
+  const auto found = knows_threads_ ? feeds::identify_thread(procfs_, tid) : std::nullopt;
+  // The last jobs of a thread that has just ended are still its own.
+  if (!found && thread.who) return thread.who;
+  if (!thread.who || *thread.who != found) {
+    thread.who = std::make_shared<feeds::Identity>(
+        found.value_or(feeds::Identity{.thread = feeds::HostTask{tid}}));
+  }
+  thread.looked_up = now_;
+  return thread.who;
+}
+
+std::string Router::device_of(std::string_view name, Driver driver) {
+  const auto could_own = [&](const drm::Gpu& gpu) {
+    if (!name.empty())
+      return gpu.id == name || (driver == Driver::i915 && gpu.node("card").filename() == name);
+    return has_jobs(gpu) && driver_of(gpu) == driver;
+  };
+  // amdgpu may have a kind of ring that we have not heard of.
+  if (driver == Driver::other && std::ranges::none_of(gpus_, could_own)) driver = Driver::amdgpu;
+  if (std::ranges::count_if(gpus_, could_own) != 1) return std::string{kUnknownDevice};
+  return std::ranges::find_if(gpus_, could_own)->id;
+}
+
+Batch* Router::batch_of(const Job& job) {
+  const auto found = batches_.find(job.device);
+  return found != batches_.end() ? &found->second : nullptr;
+}
+
+void Router::add(const Job& job, const Work& work) {
+  Batch* batch = batch_of(job);
+  if (batch == nullptr) return;
+  Batch::Source source{job.who, job.engine, job.is_timed};
+  if (batch->work.size() < kMostSources || batch->work.contains(source)) {
+    batch->work[std::move(source)] += work;
+  } else {
+    ++batch->dropped_reports;
+  }
+}
+
+void Router::abandoned(const Job& job) {
+  if (Batch* batch = batch_of(job); batch != nullptr && job.is_timed) ++batch->abandoned_jobs;
+}
+
+void Router::change(const Job& job, std::uint64_t time_ns, bool opens) {
+  Batch* batch = batch_of(job);
+  if (batch == nullptr || job.is_timed || !drm::runs_shaders(job.engine)) return;
+  if (batch->changes.size() >= kMostChanges) break_off(*batch, time_at(time_ns));
+  batch->changes.push_back({job.serial, job.who, time_at(time_ns), opens});
+}
+
+}  // namespace accelstat::jobs

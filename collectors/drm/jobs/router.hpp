@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <span>
+#include <string>
+#include <tuple>
+#include <unordered_map>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "collectors/drm/gpu.hpp"
+#include "collectors/drm/jobs/tracker.hpp"
+
+namespace accelstat::jobs {
+
+/// Whether the GPU's driver has tracepoints that we know.
+bool has_jobs(const drm::Gpu& gpu);
+/// Whether an event that names no device could be that of several of these.
+bool could_be_confused(std::span<const drm::Gpu> gpus);
+
+/// What one device's jobs have done since it last asked.
+struct Batch {
+  struct Source {
+    feeds::Who who;
+    std::string engine;
+    bool is_timed;
+
+    auto operator<=>(const Source&) const = default;
+  };
+
+  /// An Intel GPU's job, for its Activity.
+  struct Change {
+    std::uint64_t job;
+    feeds::Who who;
+    Time time;
+    bool opens;
+  };
+
+  std::map<Source, Work> work{};
+  /// Those after `gap`, if there was one.
+  std::vector<Change> changes{};
+  std::optional<Time> gap{};
+  Time known_until{};
+
+  std::uint64_t lost_events = 0;  ///< of any GPU
+  std::uint64_t abandoned_jobs = 0;
+  std::uint64_t dropped_reports = 0;
+  std::vector<Error> errors{};
+};
+
+/// Finds each live job's thread and GPU, and adds it to that GPU's batch.
+class Router final : public Tracker::Listener {
+ public:
+  explicit Router(std::filesystem::path procfs);
+
+  void set_gpus(std::vector<drm::Gpu> gpus) { gpus_ = std::move(gpus); }
+  /// By device. Jobs of a device that has none are dropped.
+  std::map<std::string, Batch>& batches() { return batches_; }
+  [[nodiscard]] bool knows_threads() const { return knows_threads_; }
+
+  void advance(Time now);
+  void lose_events(std::uint64_t count, Time time);
+  void complain(const Error& error);
+
+  feeds::Who who_is(std::uint64_t tid) override;
+  std::string device_of(std::string_view name, Driver driver) override;
+  void add(const Job& job, const Work& work) override;
+  void opened(const Job& job, std::uint64_t time_ns) override { change(job, time_ns, true); }
+  void closed(const Job& job, std::uint64_t time_ns) override { change(job, time_ns, false); }
+  void abandoned(const Job& job) override;
+
+ private:
+  struct Thread {
+    feeds::Who who;
+    Time looked_up;
+  };
+
+  Batch* batch_of(const Job& job);
+  void change(const Job& job, std::uint64_t time_ns, bool opens);
+
+  std::filesystem::path procfs_;
+  bool knows_threads_;
+  std::vector<drm::Gpu> gpus_;
+  std::map<std::string, Batch> batches_;
+  std::unordered_map<std::uint64_t, Thread> threads_;
+  Time now_;
+};
+
+}  // namespace accelstat::jobs

@@ -1,0 +1,120 @@
+#include "collectors/drm/jobs/trace_file.hpp"
+
+#include <set>
+
+#include "base/text.hpp"
+#include "collectors/drm/jobs/dat_reader.hpp"
+#include "collectors/drm/jobs/engines.hpp"
+#include "collectors/drm/jobs/tracker.hpp"
+#include "collectors/feeds/owners.hpp"
+
+namespace accelstat::jobs {
+namespace {
+
+using Processes = std::map<std::uint64_t, std::uint64_t>;  ///< by thread
+
+/// A copy of tracefs's saved_tgids: lines of "TID PID".
+Result<Processes> read_processes(const std::filesystem::path& path) {
+  const auto text = read_file(path, std::size_t{64} << 20);
+  if (!text && text.error().reason == Reason::absent) return Processes{};
+  if (!text) return Failure{text.error()};
+  std::string_view rest = *text;
+  if (rest.starts_with("\xEF\xBB\xBF")) rest.remove_prefix(3);
+  Processes processes;
+  for (std::size_t number = 1; !rest.empty(); ++number) {
+    std::string_view line = take_until(rest, '\n');
+    if (trim(line).empty()) continue;
+    const auto tid = parse_decimal(take_word(line));
+    const auto pid = parse_decimal(trim(line));
+    if (!tid || !pid)
+      return fail(Reason::corrupt, "{}:{}: expected a thread id and a process id", path.native(),
+                  number);
+    processes[*tid] = *pid;
+  }
+  return processes;
+}
+
+class Player final : public Tracker::Listener {
+ public:
+  Player(Processes processes, const std::function<Sink&(const std::string&)>& sink_of)
+      : processes_(std::move(processes)), sink_of_(sink_of) {}
+
+  Result<void> play(const File& file) {
+    const auto pid_of = [this](std::uint64_t tid) { return process_of(tid); };
+    auto read = read_dat(file, pid_of, [this](const DatItem& item) { take(item); });
+    tracker_.finish();
+    for (const auto& [device, engines] : devices_) sink_of_(device).loss(kLostEvents, lost_events_);
+    if (!read || !devices_.empty()) return read;
+    return fail(
+        Reason::absent,
+        "{}: holds no GPU job; record with: trace-cmd record -e gpu_scheduler -e i915 -e xe",
+        file.path().native());
+  }
+
+  feeds::Who who_is(std::uint64_t tid) override { return threads_[tid]; }
+
+  std::string device_of(std::string_view name, Driver /*driver*/) override {
+    // Only a damaged file names so many.
+    constexpr std::size_t kMostDevices = 256;
+    const std::string device = valid_utf8(name);
+    const bool has_room = devices_.size() < kMostDevices || devices_.contains(device);
+    return devices_.try_emplace(!name.empty() && has_room ? device : std::string{kUnknownDevice})
+        .first->first;
+  }
+
+  void add(const Job& job, const Work& work) override {
+    Sink& sink = sink_of_(job.device);
+    sink.add(devices_.at(job.device).meter(sink, job.engine, job.is_timed),
+             job.who ? feeds::owner_of(*job.who) : Owner{}, work);
+  }
+
+  void abandoned(const Job& job) override {
+    if (job.is_timed) sink_of_(job.device).loss(kUnfinishedJobs, 1);
+  }
+
+ private:
+  [[nodiscard]] std::uint64_t process_of(std::uint64_t tid) const {
+    const auto found = processes_.find(tid);
+    return found != processes_.end() ? found->second : 0;
+  }
+
+  void take(const DatItem& item) {
+    const std::uint64_t tid = item.event.tid;
+    if (item.lost > 0) {
+      lost_events_ += item.lost;
+      tracker_.abandon_all(item.event.time_ns);
+      return;
+    }
+    if (item.event.stage == Stage::submit && tid != 0 && !threads_[tid]) {
+      feeds::Identity identity{.thread =
+                                   feeds::HostTask{tid, 0, std::string{item.thread_name.view()}}};
+      if (const std::uint64_t pid = process_of(tid); pid != 0) {
+        identity.process = feeds::HostTask{pid, 0, std::string{item.process_name.view()}};
+      }
+      threads_[tid] = std::make_shared<feeds::Identity>(identity);
+    }
+    tracker_.add(item.event);
+  }
+
+  Processes processes_;
+  const std::function<Sink&(const std::string&)>& sink_of_;
+  Tracker tracker_{*this};
+  std::map<std::uint64_t, feeds::Who> threads_;
+  std::map<std::string, Engines> devices_;
+  std::uint64_t lost_events_ = 0;
+};
+
+}  // namespace
+
+bool is_trace_file(Bytes start) {
+  return std::string_view{start.data(), start.size()}.starts_with("\x17\x08\x44tracing");
+}
+
+Result<void> replay(const File& file, const std::function<Sink&(const std::string&)>& sink_of) {
+  const auto processes = read_processes(file.path().parent_path() / "saved_tgids.txt");
+  auto played = Player{processes.value_or(Processes{}), sink_of}.play(file);
+  if (played && !processes) return Failure{processes.error()};
+  return played;
+}
+
+}  // namespace accelstat::jobs

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "collectors/collector.hpp"
+#include "collectors/drm/shared.hpp"
+
+namespace accelstat::oa {
+
+inline constexpr Detail kUnattributedCycles{
+    "oa_unattributed_cycles", "reason",
+    "Busy cycles that could be given to no process, by the reason."};
+
+/// The work of one interval, and the time that surely holds it.
+struct Slice {
+  Work work;
+  bool has_loss = false;
+  std::optional<std::pair<Time, Time>> time{};
+};
+
+/// Gives cycles and instructions to the thread or process that provably ran alone. The hardware's
+/// context ids are no help: they are reused, and nothing links them to a process.
+class Attribution {
+ public:
+  void add(const Slice& slice) { waiting_.push_back(slice); }
+  /// Reports the slices that jobs has caught up with, and at the last all of them.
+  void report(Sink& sink, Meter meter, drm::Shared& shared, bool is_last);
+
+ private:
+  std::deque<Slice> waiting_;
+};
+
+/// Shares cycles and instructions among processes by their busy time, as estimates.
+class Estimate {
+ public:
+  static std::vector<Measure> measures_for(std::span<const Measure> exact);
+
+  void add(const Work& work) { work_ += work; }
+  void report(Sink& sink, Meter meter, drm::Shared& shared, Time now, bool is_last);
+
+ private:
+  void share_out(Sink& sink, Meter meter, feeds::Owners& owners);
+
+  Work work_;
+  drm::Activity::Shares shares_;
+  Time window_end_;
+  bool has_waited_ = false;
+};
+
+}  // namespace accelstat::oa

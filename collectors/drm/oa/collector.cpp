@@ -1,0 +1,222 @@
+#include "collectors/drm/oa/collector.hpp"
+
+#include "base/text.hpp"
+#include "collectors/drm/oa/attribution.hpp"
+#include "collectors/drm/oa/stream.hpp"
+
+namespace accelstat::oa {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// The GPU's timer showed `ticks` at some time from `earliest` to `latest`.
+struct TimerReading {
+  std::uint32_t ticks;
+  Time earliest;
+  Time latest;
+};
+
+class OaCollector final : public Collector {
+ public:
+  explicit OaCollector(Setup setup) : setup_(std::move(setup)) {}
+
+  bool adapt(const Setup& setup) {
+    if (setup.gpu != setup_.gpu || setup.options != setup_.options) return false;
+    setup_.poll_interval = setup.poll_interval;
+    return !stream_ || sampling_exponent(metrics_->chip(), setup.poll_interval) == exponent_;
+  }
+
+  Result<void> start() override {
+    auto driver = setup_.gpu.check_present().and_then(
+        [this] { return Driver::open(setup_.host, setup_.gpu); });
+    if (!driver) return Failure{driver.error()};
+    auto chip = (*driver)->describe();
+    if (!chip) return Failure{chip.error()};
+    choose_set(*std::move(chip));
+    exponent_ = sampling_exponent(metrics_->chip(), setup_.poll_interval);
+    auto stream = Stream::open(setup_.host, setup_.gpu, *std::move(driver), *metrics_, exponent_,
+                               [this](const Interval& interval) { take(interval); });
+    if (!stream) return Failure{stream.error()};
+    stream_ = *std::move(stream);
+    setup_.shared->activity.keep_history(true);
+    drained_at_ = Clock::now();
+    return stream_->enable();
+  }
+
+  Result<void> read(Sink& sink) override {
+    setup_.shared->owners.end_those_gone(sink, Clock::now());
+    for (const std::string& warning : warnings_) sink.warn(warning);
+    return setup_.gpu.check_present().and_then([&] { return collect(sink, false); });
+  }
+
+  Result<void> restart(Sink& sink) override {
+    return collect(sink, false).and_then([this] { return stream_->disable(); }).and_then([this] {
+      return stream_->enable();
+    });
+  }
+
+  Result<void> stop(Sink& sink, Stop why) override {
+    if (!stream_) return {};
+    if (why != Stop::failure && setup_.gpu.check_present()) {
+      std::ignore = collect(sink, true);
+      std::ignore = stream_->disable();
+    } else {
+      report(sink, true);
+    }
+    stream_.reset();
+    setup_.shared->activity.keep_history(false);
+    period_ = {};
+    sink.set(kCounter, {});
+    return {};
+  }
+
+ private:
+  /// An interval of this read, whose time is still that of the GPU.
+  struct Unplaced {
+    Slice slice;
+    std::uint32_t end;
+    std::uint64_t ticks;
+  };
+
+  struct Period {
+    Sums sums{};
+    std::uint64_t ticks = 0;
+  };
+
+  void choose_set(Chip chip) {
+    for (const auto& [name, file] : {std::pair{"GpuMinFrequency", "gt_RPn_freq_mhz"},
+                                     std::pair{"GpuMaxFrequency", "gt_RP0_freq_mhz"}}) {
+      const auto megahertz = parse_decimal(drm::read_attribute(setup_.gpu.node("card") / file));
+      if (megahertz) chip.properties[name] = *megahertz * 1'000'000;
+    }
+    const std::optional<MetricSet>& loaded = setup_.options.loaded;
+    const Platform platform = chip.platform;
+    warnings_.clear();
+    if (loaded && loaded->is_for(platform)) {
+      metrics_.emplace(*loaded, std::move(chip), setup_.options.properties);
+    } else {
+      metrics_.emplace(built_in_set(platform), std::move(chip), Properties{});
+      // One machine may have two kinds of GPU.
+      if (loaded)
+        warnings_.push_back(
+            fmt::format("the metric file is for {}, so this {} GPU has the built-in set",
+                        loaded->chipset, platform.name));
+    }
+    if (const auto lack = metrics_->lack()) warnings_.push_back(*lack);
+    time_ = field_of(platform.format(), Bank::time).value();
+  }
+
+  [[nodiscard]] Duration duration_of(std::uint64_t ticks) const {
+    return std::chrono::nanoseconds{ticks * 1'000'000'000 / metrics_->chip().timer_hertz};
+  }
+
+  [[nodiscard]] std::uint64_t period_ticks() const { return std::uint64_t{2} << exponent_; }
+
+  void take(const Interval& interval) {
+    newest_ = static_cast<std::uint32_t>(value_in(interval.after, time_));
+    const Work work = metrics_->work_in(interval);
+    if (metrics_->may_hide_wrap(interval) || !is_plausible(work, interval)) {
+      ++bad_intervals_;
+      return;
+    }
+    // The driver tells of a loss before the reports that precede it; the gap is where time jumps.
+    const bool has_loss =
+        interval.has_loss || (stream_->is_after_loss() && interval.ticks > period_ticks() * 3 / 2);
+    if (work != Work{}) unplaced_.push_back({{work, has_loss}, *newest_, interval.ticks});
+
+    period_.sums.add(metrics_->chip().platform.format(), interval.before, interval.after);
+    period_.ticks += interval.ticks;
+    if (seconds_of(setup_.options.aggregation_period.value_or(Options::kUsualAggregationPeriod)) *
+            static_cast<double>(metrics_->chip().timer_hertz) <=
+        static_cast<double>(period_.ticks)) {
+      ended_period_ = std::exchange(period_, {}).sums;
+    }
+  }
+
+  /// Far beyond any GPU: 10 GHz, and 100,000 instructions a cycle.
+  [[nodiscard]] bool is_plausible(const Work& work, const Interval& interval) const {
+    const auto most_cycles =
+        static_cast<std::uint64_t>((duration_of(interval.ticks) + 1ms) / 1ns) * 10;
+    return work[Quantity::cycles] <= most_cycles &&
+           work[Quantity::instructions] <= most_cycles * 100'000;
+  }
+
+  Result<void> collect(Sink& sink, bool is_last) {
+    const Time began = Clock::now();
+    auto drained = stream_->drain(losses_);
+    place_in_time(began);
+    report(sink, is_last);
+    return drained;
+  }
+
+  /// Reads the timer, and believes it if the newest report then is recent. Otherwise that report
+  /// stands in for it: it is at most a period old, and the time that the driver takes to notice it.
+  TimerReading read_timer(Time drain_began) {
+    const Time before = Clock::now();
+    const auto ticks = stream_->driver().read_timer();
+    const Time after = Clock::now();
+    if (ticks && duration_of(static_cast<std::uint32_t>(*ticks - *newest_)) < 1s) {
+      return {static_cast<std::uint32_t>(*ticks), before, after};
+    }
+    return {*newest_, drain_began - duration_of(period_ticks()) - 20ms, before};
+  }
+
+  void place_in_time(Time drain_began) {
+    // The timer's 32 bits come round in 112 s or more.
+    const bool is_unique = drain_began - std::exchange(drained_at_, drain_began) < 100s;
+    if (unplaced_.empty()) return;
+    const TimerReading timer = read_timer(drain_began);
+    for (auto& [slice, end, ticks] : std::exchange(unplaced_, {})) {
+      const Duration age = duration_of(static_cast<std::uint32_t>(timer.ticks - end));
+      // Our clock is steered by up to 0.05%, and the GPU's is not.
+      const Duration margin = 100us + (age / 1000);
+      if (is_unique)
+        slice.time = {timer.earliest - age - duration_of(ticks) - margin,
+                      timer.latest - age + margin};
+      attribution_.add(slice);
+      estimate_.add(slice.work);
+    }
+  }
+
+  void report(Sink& sink, bool is_last) {
+    sink.timer_frequency(static_cast<double>(metrics_->chip().timer_hertz));
+    report_losses(sink, std::exchange(losses_, {}), std::exchange(bad_intervals_, 0));
+    if (const auto sums = std::exchange(ended_period_, std::nullopt))
+      sink.set(kCounter, metrics_->evaluate(*sums));
+    const std::vector<Measure> measures = metrics_->measures();
+    if (measures.empty()) {
+      setup_.shared->activity.keep_history(false);
+      return;
+    }
+    attribution_.report(sink, sink.meter(kEngine, measures), *setup_.shared, is_last);
+    estimate_.report(sink, sink.meter(kEngine, Estimate::measures_for(measures)), *setup_.shared,
+                     Clock::now(), is_last);
+  }
+
+  Setup setup_;
+  std::optional<Metrics> metrics_;
+  std::vector<std::string> warnings_;
+  Field time_;
+  std::uint32_t exponent_ = 0;
+  std::unique_ptr<Stream> stream_;
+
+  std::optional<std::uint32_t> newest_;  ///< the time of the last report
+  Time drained_at_;
+  std::vector<Unplaced> unplaced_;
+  Losses losses_;
+  std::uint64_t bad_intervals_ = 0;
+  Period period_;
+  std::optional<Sums> ended_period_;
+  Attribution attribution_;
+  Estimate estimate_;
+};
+
+}  // namespace
+
+Offer make_offer(DeviceInfo device, const Setup& setup) {
+  return {std::move(device), std::string{kName},
+          [=] { return std::make_unique<OaCollector>(setup); },
+          [=](Collector& running) { return dynamic_cast<OaCollector&>(running).adapt(setup); }};
+}
+
+}  // namespace accelstat::oa

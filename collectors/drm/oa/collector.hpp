@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+
+#include "base/clock.hpp"
+#include "collectors/collector.hpp"
+#include "collectors/drm/gpu.hpp"
+#include "collectors/drm/oa/options.hpp"
+#include "collectors/drm/shared.hpp"
+#include "collectors/host.hpp"
+
+namespace accelstat::oa {
+
+struct Setup {
+  Host host;
+  drm::Gpu gpu;
+  std::shared_ptr<drm::Shared> shared;
+  Options options;
+  Duration poll_interval;
+};
+
+/// Busy cycles, instructions and a metric set's counters, from an Intel GPU's OA stream.
+Offer make_offer(DeviceInfo device, const Setup& setup);
+
+}  // namespace accelstat::oa

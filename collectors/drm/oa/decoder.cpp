@@ -1,0 +1,74 @@
+#include "collectors/drm/oa/decoder.hpp"
+
+#include <cstring>
+#include <utility>
+
+namespace accelstat::oa {
+namespace {
+
+constexpr std::uint32_t kContextSwitch = 1U << 22;
+
+bool names_idle(Generation generation, std::uint32_t word) {
+  constexpr std::uint32_t kSquashed = 0xffffffff;  // by the driver
+  if (word == kSquashed) return true;
+  if (generation >= Generation::xe_hpg) return (word >> 7 & 0xffff) == 0xffff;
+  return generation >= Generation::gen11 && (word >> 5 & 0x7ff) == 0x7ff;
+}
+
+}  // namespace
+
+Decoder::Decoder(const Platform& platform, std::function<void(const Interval&)> take)
+    : generation_(platform.generation),
+      size_(size_of(platform.format())),
+      time_(field_of(platform.format(), Bank::time).value()),
+      take_(std::move(take)) {}
+
+Result<void> Decoder::add(RecordType type, Bytes payload) {
+  if (type == RecordType::reports_lost) lose(Loss::reports);
+  if (type == RecordType::buffer_lost) lose(Loss::buffer);
+  if (type != RecordType::sample) return {};
+  if (payload.size() != size_) {
+    return fail(Reason::corrupt, "holds a report of {} bytes, where this GPU writes {}",
+                payload.size(), size_);
+  }
+  const char* report = payload.data();
+  if (last_ != nullptr) take_({last_, report, rise(time_, last_, report), context_, has_loss_});
+  last_ = report;
+  has_loss_ = false;
+  follow_context(report);
+  return {};
+}
+
+void Decoder::keep() {
+  if (last_ == nullptr || last_ == kept_.data()) return;
+  std::memcpy(kept_.data(), last_, size_);
+  last_ = kept_.data();
+}
+
+void Decoder::lose(Loss loss) {
+  ++losses_[loss];
+  has_loss_ = true;
+  if (loss == Loss::buffer) forget();
+}
+
+void Decoder::forget() {
+  last_ = nullptr;
+  context_.reset();
+  last_word_ = 0;
+}
+
+void Decoder::follow_context(const char* report) {
+  if (generation_ == Generation::haswell) return;
+  const auto flags = load<std::uint32_t>(report);
+  const auto word = load<std::uint32_t>(report + (generation_ == Generation::xe2 ? 16 : 8));
+  bool is_valid = (flags >> (generation_ == Generation::gen8 ? 25 : 16) & 1) != 0;
+  if (generation_ >= Generation::xe_hpg && (flags & kContextSwitch) == 0) {
+    // Here only a switch report has the valid bit. Others tell only of an id that is new.
+    if (word == 0 || word == last_word_) return;
+    is_valid = true;
+  }
+  last_word_ = word;
+  context_ = is_valid && !names_idle(generation_, word) ? std::optional{word} : std::nullopt;
+}
+
+}  // namespace accelstat::oa

@@ -1,0 +1,121 @@
+#include "collectors/drm/oa/metrics.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace accelstat::oa {
+
+Metrics::Metrics(MetricSet set, Chip chip, const Properties& overrides)
+    : set_(std::move(set)), chip_(std::move(chip)) {
+  for (const auto& [name, value] : overrides) chip_.properties[name] = value;
+  const Generation generation = chip_.platform.generation;
+  if (generation < Generation::xe2) {
+    // Whatever the set. None counts instructions: only pipe cycles and execution slots.
+    busy_ = field_of(chip_.platform.format(), Bank::a, generation == Generation::haswell ? 41 : 0);
+  } else {
+    busy_ = source_of("GPU_BUSY");
+    instructions_ = source_of("XVE_INST_ISSUED_ALL");
+  }
+}
+
+std::optional<Field> Metrics::source_of(std::string_view counter) const {
+  const auto found = std::ranges::find(set_.counters, counter, &MetricSet::Counter::name);
+  if (found == set_.counters.end()) return std::nullopt;
+  const std::vector<Equation::Read> reads = found->equation.reads();
+  if (reads.size() != 1 || reads[0].bank != Bank::pec) return std::nullopt;
+  return field_of(chip_.platform.format(), Bank::pec, reads[0].index);
+}
+
+std::optional<Number> Metrics::property(const std::string& name) const {
+  const auto found = chip_.properties.find(name);
+  if (found == chip_.properties.end()) return std::nullopt;
+  return Whole{found->second};
+}
+
+std::optional<bool> Metrics::holds(const std::optional<Equation>& availability) const {
+  if (!availability) return true;
+  const auto value =
+      availability->evaluate({[](Bank, std::uint64_t) { return std::nullopt; },
+                              [this](const std::string& name) { return property(name); }});
+  return value ? std::optional{real_of(*value) != 0} : std::nullopt;
+}
+
+Result<Registers> Metrics::registers() const {
+  Registers registers;
+  for (const MetricSet::Block& block : set_.blocks) {
+    const auto applies = holds(block.availability);
+    if (!applies) {
+      return fail(Reason::unsupported, "cannot tell which registers to write: {}",
+                  lack().value_or("their availability reads a counter"));
+    }
+    if (!*applies) continue;
+    auto& list = registers.at(static_cast<std::size_t>(block.kind));
+    list.insert(list.end(), block.registers.begin(), block.registers.end());
+  }
+  return registers;
+}
+
+std::vector<Measure> Metrics::measures() const {
+  std::vector<Measure> measures;
+  if (busy_) measures.push_back({Quantity::cycles, Method::exact});
+  if (instructions_) measures.push_back({Quantity::instructions, Method::exact});
+  return measures;
+}
+
+Work Metrics::work_in(const Interval& interval) const {
+  Work work;
+  if (busy_) work[Quantity::cycles] = rise(*busy_, interval.before, interval.after);
+  if (instructions_) {
+    work[Quantity::instructions] = rise(*instructions_, interval.before, interval.after);
+  }
+  return work;
+}
+
+bool Metrics::may_hide_wrap(const Interval& interval) const {
+  // That takes 1.4 s at 3 GHz.
+  return interval.ticks > chip_.timer_hertz * 14 / 10;
+}
+
+std::vector<Reading> Metrics::evaluate(const Sums& sums) const {
+  std::map<std::string_view, Number> values;
+  const Equation::Scope scope{[&](Bank bank, std::uint64_t index) {
+                                const auto field = field_of(chip_.platform.format(), bank, index);
+                                return field ? std::optional{sums[*field]} : std::nullopt;
+                              },
+                              [&](const std::string& name) {
+                                const auto found = values.find(name);
+                                return found != values.end() ? found->second : property(name);
+                              }};
+  std::vector<Reading> readings;
+  for (const MetricSet::Counter& counter : set_.counters) {
+    const auto result = counter.equation.evaluate(scope);
+    if (!result || !std::isfinite(real_of(*result))) continue;
+    const Number value = counter.is_real ? Number{real_of(*result)} : Number{whole_of(*result)};
+    // Others refer to a counter even where the chip lacks it.
+    values.emplace(counter.name, value);
+    if (holds(counter.availability).value_or(false)) {
+      readings.push_back({{set_.name, counter.name, counter.units}, real_of(value)});
+    }
+  }
+  return readings;
+}
+
+std::optional<std::string> Metrics::lack() const {
+  std::set<std::string> names = set_.properties();
+  std::erase_if(names, [this](const std::string& name) { return property(name).has_value(); });
+  if (names.empty()) return std::nullopt;
+  return fmt::format(
+      "the set {} needs properties that this GPU does not state: {}; what depends on them is left "
+      "out until they are given with --collector.oa.property=NAME=VALUE",
+      set_.name, fmt::join(names, ", "));
+}
+
+void report_losses(Sink& sink, const Losses& losses, std::uint64_t bad_intervals) {
+  sink.loss("reports", losses[Loss::reports]);
+  sink.loss("buffer", losses[Loss::buffer]);
+  sink.loss("bad_interval", bad_intervals);
+}
+
+}  // namespace accelstat::oa

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "collectors/collector.hpp"
+#include "collectors/drm/oa/decoder.hpp"
+#include "collectors/drm/oa/metric_set.hpp"
+#include "collectors/drm/oa/properties.hpp"
+
+namespace accelstat::oa {
+
+inline constexpr std::string_view kEngine = "render";
+
+inline constexpr std::array<std::string_view, 3> kCounterLabels{"set", "counter", "units"};
+inline constexpr Gauge kCounter{
+    "oa_counter", kCounterLabels,
+    "A counter of the OA metric set, over the last aggregation period that has ended."};
+
+/// By RegisterKind.
+using Registers = std::array<std::vector<Register>, 3>;
+
+/// A metric set on one chip.
+class Metrics {
+ public:
+  Metrics(MetricSet set, Chip chip, const Properties& overrides);
+
+  [[nodiscard]] const MetricSet& set() const { return set_; }
+  [[nodiscard]] const Chip& chip() const { return chip_; }
+
+  /// Those that apply to this chip.
+  [[nodiscard]] Result<Registers> registers() const;
+
+  /// Those of cycles and instructions that the set counts.
+  [[nodiscard]] std::vector<Measure> measures() const;
+  [[nodiscard]] Work work_in(const Interval& interval) const;
+  /// Whether an interval is so long that a 32-bit count of cycles may have wrapped unseen.
+  [[nodiscard]] bool may_hide_wrap(const Interval& interval) const;
+
+  /// For kCounter: each counter that this chip has, and whose equation has all that it needs.
+  [[nodiscard]] std::vector<Reading> evaluate(const Sums& sums) const;
+  /// Names the properties for want of which counters are left out, if any are.
+  [[nodiscard]] std::optional<std::string> lack() const;
+
+ private:
+  [[nodiscard]] std::optional<Number> property(const std::string& name) const;
+  /// Absent if a property is not known.
+  [[nodiscard]] std::optional<bool> holds(const std::optional<Equation>& availability) const;
+  [[nodiscard]] std::optional<Field> source_of(std::string_view counter) const;
+
+  MetricSet set_;
+  Chip chip_;
+  std::optional<Field> busy_;
+  std::optional<Field> instructions_;
+};
+
+/// Adds to the sink's losses, and so makes their series exist.
+void report_losses(Sink& sink, const Losses& losses, std::uint64_t bad_intervals);
+
+}  // namespace accelstat::oa

@@ -1,0 +1,211 @@
+#include "collectors/drm/oa/recording.hpp"
+
+#include <array>
+
+#include "base/text.hpp"
+#include "collectors/drm/oa/metrics.hpp"
+
+namespace accelstat::oa {
+namespace {
+
+/// The type of the version record in the files of IGT's recorder for xe.
+constexpr RecordType kXeVersion{4};
+
+struct DeviceRecord {
+  std::uint64_t timer_hertz;
+  std::uint32_t pci_id, revision, least_hertz, most_hertz, engine_class, engine_instance, format;
+  std::array<char, 256> set_name;
+  std::array<char, 40> set_guid;
+};
+
+std::string string_in(Bytes field) {
+  std::string_view text{field.data(), field.size()};
+  return valid_utf8(take_until(text, '\0'));
+}
+
+/// Counts the intervals of one recording.
+class Tally {
+ public:
+  Tally(Metrics metrics, const Options& options, const Playback& playback, Sink& sink,
+        const std::function<void(Run)>& take_run)
+      : metrics_(std::move(metrics)),
+        playback_(playback),
+        sink_(sink),
+        take_run_(take_run),
+        period_(options.aggregation_period),
+        meter_(sink.meter(kEngine, metrics_.measures())),
+        decoder_(metrics_.chip().platform, [this](const Interval& interval) { add(interval); }) {}
+
+  Decoder& decoder() { return decoder_; }
+
+  void finish() {
+    end_run();
+    sink_.timer_frequency(static_cast<double>(metrics_.chip().timer_hertz));
+    if (has_counted_) sink_.set(kCounter, metrics_.evaluate(all_));
+    if (const auto lack = metrics_.lack()) sink_.warn(*lack);
+    if (!has_counted_ && !playback_.contexts.empty()) sink_.warn("no such context ran");
+    report_losses(sink_, decoder_.take_losses(), long_intervals_);
+  }
+
+ private:
+  [[nodiscard]] double now() const {
+    return static_cast<double>(ticks_) / static_cast<double>(metrics_.chip().timer_hertz);
+  }
+
+  void add(const Interval& interval) {
+    const auto context = interval.has_loss ? std::nullopt : interval.context;
+    const bool is_wanted =
+        playback_.contexts.empty() || (context && playback_.contexts.contains(*context));
+    if (run_ && ((playback_.by_context && run_->context != context) ||
+                 (period_ && now() - run_->start_seconds >= seconds_of(*period_)))) {
+      end_run();
+    }
+    if (is_wanted) count(interval, context);
+    ticks_ += interval.ticks;
+  }
+
+  void count(const Interval& interval, std::optional<std::uint32_t> context) {
+    has_counted_ = true;
+    const Format format = metrics_.chip().platform.format();
+    all_.add(format, interval.before, interval.after);
+    if (playback_.by_context || period_) {
+      if (!run_) run_ = Run{context, now()};
+      if (run_->context != context) run_->context.reset();
+      of_run_.add(format, interval.before, interval.after);
+    }
+    // What such an interval shows is still the least that was done in it.
+    if (metrics_.may_hide_wrap(interval)) ++long_intervals_;
+    const Work work = metrics_.work_in(interval);
+    if (context) {
+      sink_.add(meter_, {Task{*context}}, work);
+    } else if (work != Work{}) {
+      sink_.add(meter_, {}, work);
+    }
+  }
+
+  void end_run() {
+    if (!run_) return;
+    run_->counters = metrics_.evaluate(std::exchange(of_run_, {}));
+    take_run_(*std::exchange(run_, std::nullopt));
+  }
+
+  Metrics metrics_;
+  const Playback& playback_;
+  Sink& sink_;
+  const std::function<void(Run)>& take_run_;
+  std::optional<Duration> period_;
+  Meter meter_;
+  Decoder decoder_;
+
+  std::uint64_t ticks_ = 0;
+  std::uint64_t long_intervals_ = 0;
+  bool has_counted_ = false;
+  Sums all_;
+  Sums of_run_;
+  std::optional<Run> run_;
+};
+
+/// The records that describe the GPU, which come before its reports.
+class Heading {
+ public:
+  Result<void> add(RecordType type, Bytes payload) {
+    if (!std::exchange(has_begun_, true) && type != RecordType::version) {
+      if (type == kXeVersion) return fail(Reason::unsupported, "recordings of xe are not read");
+      return fail(Reason::corrupt, "is not the version with which i915-perf-recorder begins");
+    }
+    if (type == RecordType::version &&
+        (payload.size() < 4 || load<std::uint32_t>(payload.data()) != 1)) {
+      return fail(Reason::unsupported, "gives a version other than 1");
+    }
+    if (type == RecordType::device) return read_device(payload);
+    if (type != RecordType::topology) return {};
+    return parse_i915_topology(payload).map([this](const Topology& parsed) { topology_ = parsed; });
+  }
+
+  Result<Metrics> metrics(const Options& options, Sink& sink) {
+    if (!chip_) return fail(Reason::corrupt, "no record has described the device by here");
+    if (topology_) add_topology(*chip_, *topology_);
+    if (options.metric_file.empty()) {
+      return Metrics{built_in_set(chip_->platform, set_name_), *chip_, options.properties};
+    }
+    const auto set = load_chosen_set(options, set_name_);
+    if (!set) return Failure{set.error()};
+    if (!set->is_for(chip_->platform)) {
+      return fail(Reason::unsupported, "this is {}, but {} is for {}", chip_->platform.name,
+                  options.metric_file.native(), in_quotes(set->chipset));
+    }
+    if (lower_case(set->guid) != lower_case(set_guid_)) {
+      sink.warn(fmt::format("recorded with the set {} {}; the counters of {} {} may mean nothing",
+                            set_name_, set_guid_, set->name, set->guid));
+    }
+    return Metrics{*set, *chip_, options.properties};
+  }
+
+ private:
+  Result<void> read_device(Bytes payload) {
+    if (chip_) return fail(Reason::corrupt, "describes a second device; were two files joined?");
+    if (payload.size() < sizeof(DeviceRecord)) return fail(Reason::corrupt, "is too short");
+    const auto device = load<DeviceRecord>(payload.data());
+    auto chip = make_chip(device.pci_id, device.revision, device.timer_hertz);
+    if (!chip) return Failure{chip.error()};
+    if (device.format == 0 || device.format != i915_number_of(chip->platform.format())) {
+      return fail(Reason::unsupported, "reports of format {} are not read on {}", device.format,
+                  chip->platform.name);
+    }
+    chip->properties["GpuMinFrequency"] = device.least_hertz;
+    chip->properties["GpuMaxFrequency"] = device.most_hertz;
+    chip_ = *std::move(chip);
+    set_name_ = string_in(device.set_name);
+    set_guid_ = string_in(device.set_guid);
+    return {};
+  }
+
+  bool has_begun_ = false;
+  std::optional<Chip> chip_;
+  std::optional<Topology> topology_;
+  std::string set_name_;
+  std::string set_guid_;
+};
+
+}  // namespace
+
+bool is_recording(Bytes start) {
+  if (start.size() < RecordSplitter::kHeaderSize) return false;
+  const auto type = load<RecordType>(start.data());
+  return (type == RecordType::version || type == kXeVersion) &&
+         load<std::uint32_t>(&start[4]) == 16U << 16;
+}
+
+Result<void> replay(const File& file, const Options& options, const Playback& playback, Sink& sink,
+                    const std::function<void(Run)>& take_run, const File::Progress& progress) {
+  Heading heading;
+  std::optional<Tally> tally;
+  const auto take = [&](RecordType type, Bytes payload) -> Result<void> {
+    if (type != RecordType::sample && type != RecordType::reports_lost &&
+        type != RecordType::buffer_lost) {
+      return heading.add(type, payload);
+    }
+    if (!tally) {
+      auto metrics = heading.metrics(options, sink);
+      if (!metrics) return Failure{metrics.error()};
+      tally.emplace(*std::move(metrics), options, playback, sink, take_run);
+    }
+    return tally->decoder().add(type, payload);
+  };
+
+  RecordSplitter splitter;
+  Result<void> decoded;
+  auto read = file.read_pieces(file.stamp().size, progress, [&](Bytes piece) {
+    decoded = splitter.feed(piece, take);
+    if (tally) tally->decoder().keep();
+    return decoded.has_value();
+  });
+  if (tally) tally->finish();
+  if (!read) return read;
+  if (decoded) decoded = splitter.finish();
+  if (decoded && !tally) decoded = fail(Reason::corrupt, "holds no report");
+  if (!decoded) return fail_at(file.path().native(), decoded.error());
+  return {};
+}
+
+}  // namespace accelstat::oa

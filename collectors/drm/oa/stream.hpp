@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "collectors/drm/oa/driver.hpp"
+
+namespace accelstat::oa {
+
+/// The time between two timer reports, as the drivers take it: 2^(exponent + 1) ticks. It is short
+/// enough that no counter can wrap twice, and long enough that the driver's ring holds many polls.
+std::uint32_t sampling_exponent(const Chip& chip, Duration poll_interval);
+
+/// The OA unit of one GPU, which is ours while this lives.
+class Stream {
+ public:
+  /// It begins disabled.
+  static Result<std::unique_ptr<Stream>> open(const Host& host, const drm::Gpu& gpu,
+                                              std::unique_ptr<Driver> driver,
+                                              const Metrics& metrics, std::uint32_t exponent,
+                                              std::function<void(const Interval&)> take);
+
+  /// Begins with an empty ring.
+  Result<void> enable();
+  Result<void> disable();
+  /// Passes on the intervals that have ended since the last call, and adds to `losses`.
+  Result<void> drain(Losses& losses);
+  /// Whether the driver has told of a loss during this drain().
+  [[nodiscard]] bool is_after_loss() const { return decoder_.losses().sum() > 0; }
+
+  Driver& driver() { return *driver_; }
+
+ private:
+  Stream(std::shared_ptr<Kernel> kernel, std::unique_ptr<Driver> driver, Descriptor stream,
+         const Platform& platform, std::function<void(const Interval&)> take);
+  /// Returns false when there is no more.
+  Result<bool> read_once();
+
+  std::shared_ptr<Kernel> kernel_;
+  std::unique_ptr<Driver> driver_;
+  Descriptor stream_;
+  RecordSplitter splitter_;
+  Decoder decoder_;
+  std::vector<char> buffer_;
+};
+
+}  // namespace accelstat::oa

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "collectors/drm/oa/options.hpp"
+
+namespace accelstat::drm {
+
+struct Options {
+  bool fdinfo = true;
+  bool jobs = true;
+  oa::Options oa{};
+
+  [[nodiscard]] bool is_any_enabled() const { return fdinfo || jobs || oa.enabled; }
+};
+
+}  // namespace accelstat::drm

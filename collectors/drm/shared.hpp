@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+
+#include "collectors/drm/activity.hpp"
+#include "collectors/feeds/owners.hpp"
+
+namespace accelstat::drm {
+
+/// What the collectors of one GPU have in common. Only its thread touches it.
+struct Shared {
+  explicit Shared(const std::filesystem::path& procfs) : owners(procfs) {}
+
+  feeds::Owners owners;
+  Activity activity;
+};
+
+/// Whether the OA unit's busy cycles cover the engine.
+inline bool runs_shaders(std::string_view engine) {
+  return engine == "render" || engine == "compute";
+}
+
+}  // namespace accelstat::drm

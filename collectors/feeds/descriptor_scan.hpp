@@ -1,0 +1,93 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <span>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "base/result.hpp"
+
+namespace accelstat::feeds {
+
+/// A device node's major and minor number.
+using NodeNumber = std::pair<std::uint32_t, std::uint32_t>;
+
+/// From the kernel's name for a DRM or accelerator node: card0, renderD128, accel0.
+std::optional<NodeNumber> node_named(std::string_view name);
+
+/// A descriptor of a process.
+struct Holder {
+  std::uint64_t pid;
+  std::uint64_t descriptor;
+
+  auto operator<=>(const Holder&) const = default;
+};
+
+/// Finds which processes have a GPU open. It only reads links, so it never waits for a driver.
+///
+/// Each look lists /proc, but opens only the processes that are due: new ones at once, and then
+/// less often as they age. Any thread may call it; the first to find it stale does the work.
+class DescriptorScan {
+ public:
+  /// The longest that a process goes without a look, unless the polls are further apart still.
+  static constexpr Duration kLongestRest = std::chrono::seconds{25};
+
+  struct Request {
+    Time now;
+    std::span<const NodeNumber> nodes;
+    Duration poll_interval;
+    /// Every process must have been looked at since then.
+    Time complete_since;
+    /// Processes that are known to use the GPU, and so are due at once.
+    std::set<std::uint64_t> suspects{};
+    std::function<bool()> heartbeat;
+  };
+
+  struct Findings {
+    std::set<Holder> holders{};
+    /// Looks that were refused, since the daemon began.
+    std::uint64_t refusals = 0;
+  };
+
+  explicit DescriptorScan(std::filesystem::path procfs) : procfs_(std::move(procfs)) {}
+
+  Result<Findings> find(const Request& request);
+
+  /// True only once, so that one device logs the remedy for all.
+  bool is_first_to_complain() { return !has_complained_.exchange(true); }
+
+ private:
+  struct Process {
+    /// Of its folder: a new owner of the pid has another.
+    std::uint64_t inode = 0;
+    std::uint64_t listing = 0;  ///< the last that had it
+    Time found;
+    Time due;
+  };
+
+  Result<void> refresh(const Request& request);
+  void look_at(std::uint64_t pid);
+
+  std::filesystem::path procfs_;
+  std::atomic<bool> has_complained_ = false;
+
+  std::mutex mutex_;
+  std::unordered_map<std::uint64_t, Process> processes_;
+  /// By pid, for the few that have any: the descriptors and their nodes.
+  std::unordered_map<std::uint64_t, std::vector<std::pair<std::uint64_t, NodeNumber>>> open_nodes_;
+  std::uint64_t listings_ = 0;
+  std::uint64_t refusals_ = 0;
+  Time listed_at_ = Time::min();
+  Time completed_at_ = Time::min();
+};
+
+}  // namespace accelstat::feeds

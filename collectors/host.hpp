@@ -1,0 +1,30 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <memory>
+#include <span>
+
+namespace accelstat {
+
+/// The system calls that no folder of plain files can stand in for. Each fails as its namesake
+/// does, with -1 and errno. Only the simulated machine overrides them.
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+  virtual int ioctl(int descriptor, unsigned long request, void* argument);
+  virtual ssize_t read(int descriptor, std::span<char> buffer);
+  virtual int mkdir(const std::filesystem::path& path);
+  virtual int rmdir(const std::filesystem::path& path);
+};
+
+/// The machine whose devices and processes are measured.
+struct Host {
+  std::filesystem::path procfs;
+  std::filesystem::path sysfs;
+  std::filesystem::path rootfs;
+  std::shared_ptr<Kernel> kernel = std::make_shared<Kernel>();
+};
+
+}  // namespace accelstat

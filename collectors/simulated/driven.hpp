@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <utility>
+
+#include "collectors/collector.hpp"
+
+namespace accelstat::simulated {
+
+/// Lets a simulated device work, and then the real collector do its part.
+class Driven : public Collector {
+ public:
+  explicit Driven(std::unique_ptr<Collector> collector) : collector_(std::move(collector)) {}
+
+  Result<void> start() override { return collector_->start(); }
+
+  Result<void> read(Sink& sink) override {
+    work();
+    return collector_->read(sink);
+  }
+
+  Result<void> restart(Sink& sink) override {
+    work();
+    return collector_->restart(sink);
+  }
+
+  Result<void> stop(Sink& sink, Stop why) override {
+    work();
+    return collector_->stop(sink, why);
+  }
+
+  Collector& real() { return *collector_; }
+
+ private:
+  virtual void work() = 0;
+
+  std::unique_ptr<Collector> collector_;
+};
+
+}  // namespace accelstat::simulated

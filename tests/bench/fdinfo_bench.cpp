@@ -1,0 +1,109 @@
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <stdexcept>
+
+#include "collectors/drm/fdinfo/collector.hpp"
+#include "collectors/simulated/machine.hpp"
+#include "tests/bench/bench.hpp"
+#include "tests/support/files.hpp"
+#include "tests/support/recording.hpp"
+
+namespace accelstat::bench {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int kProcesses = 5000;
+constexpr int kDescriptors = 10;
+constexpr int kClients = 20;
+constexpr int kPolls = 50;
+
+/// Idle children, to fill the real /proc.
+class Crowd {
+ public:
+  Crowd() {
+    while (pids_.size() < kProcesses) {
+      const pid_t pid = ::fork();
+      if (pid < 0) break;
+      if (pid == 0) idle();
+      pids_.push_back(pid);
+    }
+  }
+  Crowd(const Crowd&) = delete;
+  Crowd& operator=(const Crowd&) = delete;
+  ~Crowd() {
+    for (const pid_t pid : pids_) ::kill(pid, SIGKILL);
+    for (const pid_t pid : pids_) ::waitpid(pid, nullptr, 0);
+  }
+
+  [[nodiscard]] bool is_complete() const { return pids_.size() == kProcesses; }
+
+ private:
+  [[noreturn]] static void idle() {
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    for (int descriptor = 3; descriptor < kDescriptors; ++descriptor) ::dup2(0, descriptor);
+    ::sleep(120);
+    ::_exit(0);
+  }
+
+  std::vector<pid_t> pids_;
+};
+
+/// The first poll is a full scan. The others are a simulated second apart, and their mean counts.
+void measure(const std::string& name, const drm::Gpu& gpu, const std::filesystem::path& procfs, const std::function<void(int)>& work) {
+  Race best;
+  for (int round = 0; round < 3; ++round) {
+    Time now = Clock::now();
+    test::Recording recording;
+    const auto collector = fdinfo::make_offer({}, {gpu, procfs, std::make_shared<feeds::DescriptorScan>(procfs),
+                                                   std::make_shared<drm::Shared>(procfs), 1s, [&] { return now; }}).make();
+    collector->start().value();
+    const auto poll = [&] { collector->read(recording.sink).value(); };
+    best.baseline = std::min(best.baseline, cpu_seconds(poll));
+    double steady = 0;
+    for (int count = 1; count <= kPolls; ++count) {
+      work((round * kPolls) + count);
+      now += 1s;
+      steady += cpu_seconds(poll) / kPolls;
+    }
+    best.ours = std::min(best.ours, steady);
+  }
+  const double ratio = best.baseline / best.ours;
+  fmt::print("{:<34}{:>8.2f}{:>9.1f}{:>8}{:>8}  {}\n", name, best.ours * 1e3, best.baseline * 1e3, fmt::format("1/{:.1f}", ratio), "1/10",
+             ratio >= 10 ? "met" : "MISSED");
+}
+
+}  // namespace
+
+void fdinfo_poll() {
+  fmt::print("\nfdinfo: a steady poll of {} processes with {} descriptors each, beside a full scan\n", kProcesses, kDescriptors);
+  fmt::print("{:<34}{:>8}{:>9}{:>8}{:>8}\n", "/proc", "poll ms", "scan ms", "ratio", "target");
+  const test::TempDir folder;
+  simulated::Machine machine{folder.path()};
+  machine.plug({});
+  const drm::Gpu gpu = drm::find_gpus(machine.host().sysfs).at(0);
+  if (const Crowd crowd; crowd.is_complete()) {
+    measure("the real one, with no client", gpu, "/proc", [](int) {});
+  } else {
+    fmt::print("The real one needs room for {} more processes.\n", kProcesses);
+  }
+
+  for (int pid = 100; pid < 100 + kProcesses; ++pid) {
+    machine.spawn(pid, "idle");
+    for (int descriptor = 0; descriptor < kDescriptors; ++descriptor) {
+      std::filesystem::create_symlink("/dev/null", folder / fmt::format("proc/{}/fd/{}", pid, descriptor));
+    }
+  }
+  const auto work = [&](int seconds) {
+    for (int pid = 100; pid < 100 + kClients; ++pid) {
+      machine.open(pid, kDescriptors, "/dev/dri/renderD128", fmt::format("drm-client-id:\t{}\ndrm-engine-render:\t{} ns\n", pid, seconds * 1000));
+    }
+  };
+  work(0);
+  measure(fmt::format("a folder, with {} busy clients", kClients), gpu, machine.host().procfs, work);
+}
+
+}  // namespace accelstat::bench

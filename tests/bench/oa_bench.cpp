@@ -1,0 +1,67 @@
+#include <fmt/core.h>
+
+#include <stdexcept>
+
+#include "collectors/drm/oa/decoder.hpp"
+#include "collectors/simulated/oa_recording.hpp"
+#include "tests/bench/bench.hpp"
+#include "tests/support/igt.hpp"
+
+namespace accelstat::bench {
+namespace {
+
+constexpr double kTarget = 4;
+constexpr std::size_t kRecordSize = 264;
+/// What a read of 256 KB holds.
+constexpr std::size_t kReports = std::size_t{256} * 1024 / kRecordSize;
+constexpr int kReads = 50;
+
+void measure(std::uint32_t pci_id, std::size_t fields) {
+  const oa::Platform platform = oa::platform_of(pci_id).value();
+  const oa::Format format = platform.format();
+  const std::string read = simulated::generate_oa_recording({.pci_id = pci_id, .reports = kReports}).reports;
+
+  oa::Sums ours;
+  oa::RecordSplitter splitter;
+  oa::Decoder decoder{platform, [&](const oa::Interval& interval) { ours.add(format, interval.before, interval.after); }};
+  const test::Igt igt{pci_id};
+  test::Igt::Deltas theirs{};
+  const Race best = race(
+      40,
+      [&] {
+        for (int count = 0; count < kReads; ++count) {
+          decoder.forget();
+          splitter.feed(read, [&](oa::RecordType type, Bytes payload) { return decoder.add(type, payload); }).value();
+          decoder.keep();
+        }
+      },
+      [&] {
+        for (int count = 0; count < kReads; ++count) {
+          for (std::size_t at = kRecordSize; at < read.size(); at += kRecordSize) {
+            const test::Igt::Deltas deltas = igt.accumulate(&read[at - kRecordSize], &read[at]);
+            for (std::size_t field = 0; field < fields; ++field) theirs[field] += deltas[field];
+          }
+        }
+      });
+  if (ours[oa::field_of(format, oa::Bank::c, 7).value()] != theirs.at(fields - 1)) throw std::runtime_error{"the sums differ from IGT's"};
+  const double pairs = kReads * (kReports - 1);
+  const double ratio = best.baseline / best.ours;
+  fmt::print("{:<26}{:>7}{:>9.1f}{:>9.1f}{:>7.1f}{:>8.0f}  {}\n", platform.name, fields, best.ours / pairs * 1e9,
+             best.baseline / pairs * 1e9, ratio, kTarget, ratio >= kTarget ? "met" : "MISSED");
+}
+
+}  // namespace
+
+void oa_accumulation() {
+  fmt::print("\nOA: all counters of a report, on reads of 256 KB; times as fast as IGT's library\n");
+  if (!test::Igt::is_installed()) {
+    fmt::print("This needs {}.\n", test::Igt::kHint);
+    return;
+  }
+  fmt::print("{:<26}{:>7}{:>9}{:>9}{:>7}{:>8}\n", "GPU", "fields", "ours ns", "IGT ns", "ratio", "target");
+  measure(0x9a49, 54);
+  measure(0x7d55, 56);
+  measure(0x0416, 62);
+}
+
+}  // namespace accelstat::bench

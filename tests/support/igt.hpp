@@ -1,0 +1,71 @@
+#pragma once
+
+#include <dlfcn.h>
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "base/bytes.hpp"
+#include "collectors/drm/oa/metric_set.hpp"
+#include "collectors/simulated/oa_unit.hpp"
+
+namespace accelstat::test {
+
+/// The ComputeBasic set of one GPU in IGT's libi915_perf. Debian has no header for it, so these
+/// offsets are those of its version 1.27.1 on a 64-bit machine.
+class Igt {
+ public:
+  static constexpr const char* kHint = "libi915_perf, from Debian's intel-gpu-tools";
+  using Deltas = std::array<std::uint64_t, 64>;
+
+  static bool is_installed() { return library() != nullptr; }
+
+  explicit Igt(std::uint32_t pci_id)
+      : perf_(symbol<const char*(std::uint32_t, std::uint32_t, std::uint64_t, std::uint64_t, std::uint64_t, const char*)>(
+            "intel_perf_for_devinfo")(pci_id, 5, 19'200'000, 0, 0, simulated::i915_topology(0x7).data())) {
+    constexpr std::ptrdiff_t kLink = 128;
+    set_ = load<const char*>(perf_ + 24) - kLink;
+    while (load<const char*>(set_ + 8) != std::string_view{"ComputeBasic"}) set_ = load<const char*>(set_ + kLink + 8) - kLink;
+  }
+  Igt(const Igt&) = delete;
+  Igt& operator=(const Igt&) = delete;
+  ~Igt() { symbol<void(const char*)>("intel_perf_free")(perf_); }
+
+  /// The rises of time, clock, A, B and C between two records.
+  [[nodiscard]] Deltas accumulate(const char* before, const char* after) const {
+    Deltas deltas;
+    accumulate_(deltas.data(), perf_, set_, before, after);
+    return deltas;
+  }
+
+  /// The boolean and flex ones.
+  [[nodiscard]] std::vector<oa::Register> registers() const {
+    std::vector<oa::Register> all;
+    for (const std::ptrdiff_t list : {80, 112}) {
+      const auto* first = static_cast<const oa::Register*>(load<const void*>(set_ + list));
+      all.insert(all.end(), first, first + load<std::uint32_t>(set_ + list + 8));
+    }
+    return all;
+  }
+
+ private:
+  using Accumulate = void(std::uint64_t*, const char*, const char*, const char*, const char*);
+
+  static void* library() {
+    static void* const handle = ::dlopen("libi915_perf.so.1.5", RTLD_NOW);
+    return handle;
+  }
+
+  template <class Function>
+  static Function* symbol(const char* name) {
+    return reinterpret_cast<Function*>(::dlsym(library(), name));
+  }
+
+  const char* perf_;
+  const char* set_;
+  Accumulate* accumulate_ = symbol<Accumulate>("intel_perf_accumulate_reports");
+};
+
+}  // namespace accelstat::test
