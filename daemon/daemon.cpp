@@ -1,5 +1,7 @@
 #include "daemon/daemon.hpp"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
@@ -26,6 +28,14 @@ using boost::system::error_code;
 /// How long clients wait for the devices' first poll, and exit waits for their threads.
 constexpr Duration kStartGrace = 1s;
 constexpr Duration kStopGrace = 3s;
+
+/// tracefs takes a descriptor for each possible CPU, which the usual 1,024 may not cover.
+void raise_descriptor_limit() {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
 
 /// The event loop: signals, the fleet's upkeep, HTTP and control. Nothing on it waits for a device.
 class Daemon {
@@ -184,6 +194,7 @@ Result<void> run_daemon(config::Configuration configuration) {
   const Settings& settings = configuration.settings();
   log::configure(settings.log_level, settings.log_format);
   std::ignore = std::signal(SIGPIPE, SIG_IGN);  // whoever reads the log may go away
+  raise_descriptor_limit();
 
   const auto lock = lock_runtime_directory(runtime_directory(settings));
   if (!lock) return Failure{lock.error()};

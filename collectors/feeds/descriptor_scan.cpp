@@ -69,8 +69,9 @@ Result<DescriptorScan::Findings> DescriptorScan::find(const Request& request) {
     if (!request.heartbeat()) return fail(Reason::busy, "stopped while waiting for /proc");
     std::this_thread::sleep_for(2ms);
   }
-  if (completed_at_ < request.complete_since ||
-      listed_at_ < request.now - (request.poll_interval / 2)) {
+  // GPUs that are polled together share one listing.
+  const Time fresh_since = request.now - std::min<Duration>(request.poll_interval / 2, 500ms);
+  if (completed_at_ < request.complete_since || listed_at_ < fresh_since) {
     if (auto refreshed = refresh(request); !refreshed) return Failure{refreshed.error()};
   }
   for (const std::uint64_t pid : request.suspects) {

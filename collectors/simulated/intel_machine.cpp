@@ -22,7 +22,7 @@ Host IntelMachine::host() const {
 }
 
 void IntelMachine::add_events() {
-  int id = 1500;
+  int id = 9000;
   const auto add = [&](const std::string& system, const std::string& event,
                        const std::vector<std::pair<std::string, std::size_t>>& fields) {
     tracefs_.add_event(system, Tracefs::format_text(event, ++id, fields));

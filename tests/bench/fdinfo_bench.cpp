@@ -9,6 +9,7 @@
 #include "collectors/simulated/machine.hpp"
 #include "tests/bench/bench.hpp"
 #include "tests/support/files.hpp"
+#include "tests/support/must.hpp"
 #include "tests/support/recording.hpp"
 
 namespace accelstat::bench {
@@ -53,15 +54,18 @@ class Crowd {
 };
 
 /// The first poll is a full scan. The others are a simulated second apart, and their mean counts.
-void measure(const std::string& name, const drm::Gpu& gpu, const std::filesystem::path& procfs, const std::function<void(int)>& work) {
+void measure(const std::string& name, const drm::Gpu& gpu, const std::filesystem::path& procfs,
+             const std::function<void(int)>& work) {
   Race best;
   for (int round = 0; round < 3; ++round) {
     Time now = Clock::now();
     test::Recording recording;
-    const auto collector = fdinfo::make_offer({}, {gpu, procfs, std::make_shared<feeds::DescriptorScan>(procfs),
-                                                   std::make_shared<drm::Shared>(procfs), 1s, [&] { return now; }}).make();
-    collector->start().value();
-    const auto poll = [&] { collector->read(recording.sink).value(); };
+    const auto collector =
+        fdinfo::make_offer({}, {gpu, procfs, std::make_shared<feeds::DescriptorScan>(procfs),
+                                std::make_shared<drm::Shared>(procfs), 1s, [&] { return now; }})
+            .make();
+    test::must(collector->start());
+    const auto poll = [&] { test::must(collector->read(recording.sink)); };
     best.baseline = std::min(best.baseline, cpu_seconds(poll));
     double steady = 0;
     for (int count = 1; count <= kPolls; ++count) {
@@ -72,14 +76,16 @@ void measure(const std::string& name, const drm::Gpu& gpu, const std::filesystem
     best.ours = std::min(best.ours, steady);
   }
   const double ratio = best.baseline / best.ours;
-  fmt::print("{:<34}{:>8.2f}{:>9.1f}{:>8}{:>8}  {}\n", name, best.ours * 1e3, best.baseline * 1e3, fmt::format("1/{:.1f}", ratio), "1/10",
-             ratio >= 10 ? "met" : "MISSED");
+  fmt::print("{:<34}{:>8.2f}{:>9.1f}{:>8}{:>8}  {}\n", name, best.ours * 1e3, best.baseline * 1e3,
+             fmt::format("1/{:.1f}", ratio), "1/10", ratio >= 10 ? "met" : "MISSED");
 }
 
 }  // namespace
 
 void fdinfo_poll() {
-  fmt::print("\nfdinfo: a steady poll of {} processes with {} descriptors each, beside a full scan\n", kProcesses, kDescriptors);
+  fmt::print(
+      "\nfdinfo: a steady poll of {} processes with {} descriptors each, beside a full scan\n",
+      kProcesses, kDescriptors);
   fmt::print("{:<34}{:>8}{:>9}{:>8}{:>8}\n", "/proc", "poll ms", "scan ms", "ratio", "target");
   const test::TempDir folder;
   simulated::Machine machine{folder.path()};
@@ -94,16 +100,20 @@ void fdinfo_poll() {
   for (int pid = 100; pid < 100 + kProcesses; ++pid) {
     machine.spawn(pid, "idle");
     for (int descriptor = 0; descriptor < kDescriptors; ++descriptor) {
-      std::filesystem::create_symlink("/dev/null", folder / fmt::format("proc/{}/fd/{}", pid, descriptor));
+      std::filesystem::create_symlink("/dev/null",
+                                      folder / fmt::format("proc/{}/fd/{}", pid, descriptor));
     }
   }
   const auto work = [&](int seconds) {
     for (int pid = 100; pid < 100 + kClients; ++pid) {
-      machine.open(pid, kDescriptors, "/dev/dri/renderD128", fmt::format("drm-client-id:\t{}\ndrm-engine-render:\t{} ns\n", pid, seconds * 1000));
+      machine.open(
+          pid, kDescriptors, "/dev/dri/renderD128",
+          fmt::format("drm-client-id:\t{}\ndrm-engine-render:\t{} ns\n", pid, seconds * 1000));
     }
   };
   work(0);
-  measure(fmt::format("a folder, with {} busy clients", kClients), gpu, machine.host().procfs, work);
+  measure(fmt::format("a folder, with {} busy clients", kClients), gpu, machine.host().procfs,
+          work);
 }
 
 }  // namespace accelstat::bench

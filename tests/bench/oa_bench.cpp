@@ -6,6 +6,7 @@
 #include "collectors/simulated/oa_recording.hpp"
 #include "tests/bench/bench.hpp"
 #include "tests/support/igt.hpp"
+#include "tests/support/must.hpp"
 
 namespace accelstat::bench {
 namespace {
@@ -19,11 +20,14 @@ constexpr int kReads = 50;
 void measure(std::uint32_t pci_id, std::size_t fields) {
   const oa::Platform platform = oa::platform_of(pci_id).value();
   const oa::Format format = platform.format();
-  const std::string read = simulated::generate_oa_recording({.pci_id = pci_id, .reports = kReports}).reports;
+  const std::string read =
+      simulated::generate_oa_recording({.pci_id = pci_id, .reports = kReports}).reports;
 
   oa::Sums ours;
   oa::RecordSplitter splitter;
-  oa::Decoder decoder{platform, [&](const oa::Interval& interval) { ours.add(format, interval.before, interval.after); }};
+  oa::Decoder decoder{platform, [&](const oa::Interval& interval) {
+                        ours.add(format, interval.before, interval.after);
+                      }};
   const test::Igt igt{pci_id};
   test::Igt::Deltas theirs{};
   const Race best = race(
@@ -31,7 +35,9 @@ void measure(std::uint32_t pci_id, std::size_t fields) {
       [&] {
         for (int count = 0; count < kReads; ++count) {
           decoder.forget();
-          splitter.feed(read, [&](oa::RecordType type, Bytes payload) { return decoder.add(type, payload); }).value();
+          test::must(splitter.feed(read, [&](oa::RecordType type, Bytes payload) {
+            return decoder.add(type, payload);
+          }));
           decoder.keep();
         }
       },
@@ -43,22 +49,26 @@ void measure(std::uint32_t pci_id, std::size_t fields) {
           }
         }
       });
-  if (ours[oa::field_of(format, oa::Bank::c, 7).value()] != theirs.at(fields - 1)) throw std::runtime_error{"the sums differ from IGT's"};
+  if (ours[oa::field_of(format, oa::Bank::c, 7).value()] != theirs.at(fields - 1))
+    throw std::runtime_error{"the sums differ from IGT's"};
   const double pairs = kReads * (kReports - 1);
   const double ratio = best.baseline / best.ours;
-  fmt::print("{:<26}{:>7}{:>9.1f}{:>9.1f}{:>7.1f}{:>8.0f}  {}\n", platform.name, fields, best.ours / pairs * 1e9,
-             best.baseline / pairs * 1e9, ratio, kTarget, ratio >= kTarget ? "met" : "MISSED");
+  fmt::print("{:<26}{:>7}{:>9.1f}{:>9.1f}{:>7.1f}{:>8.0f}  {}\n", platform.name, fields,
+             best.ours / pairs * 1e9, best.baseline / pairs * 1e9, ratio, kTarget,
+             ratio >= kTarget ? "met" : "MISSED");
 }
 
 }  // namespace
 
 void oa_accumulation() {
-  fmt::print("\nOA: all counters of a report, on reads of 256 KB; times as fast as IGT's library\n");
+  fmt::print(
+      "\nOA: all counters of a report, on reads of 256 KB; times as fast as IGT's library\n");
   if (!test::Igt::is_installed()) {
     fmt::print("This needs {}.\n", test::Igt::kHint);
     return;
   }
-  fmt::print("{:<26}{:>7}{:>9}{:>9}{:>7}{:>8}\n", "GPU", "fields", "ours ns", "IGT ns", "ratio", "target");
+  fmt::print("{:<26}{:>7}{:>9}{:>9}{:>7}{:>8}\n", "GPU", "fields", "ours ns", "IGT ns", "ratio",
+             "target");
   measure(0x9a49, 54);
   measure(0x7d55, 56);
   measure(0x0416, 62);

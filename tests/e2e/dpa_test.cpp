@@ -153,7 +153,7 @@ TEST_CASE_METHOD(DocaMachine,
   const Scrape page = daemon.scrape();
   CHECK(std::fmod(page.sum("accelstat_device_executions_total"), 65536) == 0);
   CHECK(page.sum("accelstat_process_cycles_total") == page.sum("accelstat_device_cycles_total"));
-  CHECK(page.count("accelstat_device_info") == 1);
+  CHECK(page.count("accelstat_device_info", {{"vendor", "nvidia"}}) == 1);
   CHECK(armed() == 0);
 }
 

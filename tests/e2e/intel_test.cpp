@@ -14,7 +14,8 @@ constexpr std::uint64_t kMillisecond = 1'000'000;  // in cycles
 const std::string cycles = "accelstat_device_cycles_total";
 
 struct Intel : GpuMachine {
-  explicit Intel(const std::pair<std::string, std::uint32_t>& model) : GpuMachine(model.first, model.second) {}
+  explicit Intel(const std::pair<std::string, std::uint32_t>& model)
+      : GpuMachine(model.first, model.second) {}
 
   /// A job, and then quiet for longer than any doubt about the time.
   void run_job(std::uint64_t pid, std::uint64_t tid, std::uint64_t milliseconds) {
@@ -23,7 +24,8 @@ struct Intel : GpuMachine {
   }
 
   void finish(const std::vector<simulated::IntelMachine::Job>& jobs) {
-    REQUIRE(eventually([&] { return with_card([](IntelCard& card) { return card.cycles_to_do == 0; }); }));
+    REQUIRE(eventually(
+        [&] { return with_card([](IntelCard& card) { return card.cycles_to_do == 0; }); }));
     for (const auto& job : jobs) machine.complete(job, Clock::now());
     std::this_thread::sleep_for(60ms);
   }
@@ -35,7 +37,9 @@ struct Intel : GpuMachine {
   }
 
   auto configs() {
-    return with_card([](IntelCard& card) { return std::ranges::count_if(card.configs, [](const auto& each) { return each.id != 0; }); });
+    return with_card([](IntelCard& card) {
+      return std::ranges::count_if(card.configs, [](const auto& each) { return each.id != 0; });
+    });
   }
 
   /// As another profiler would.
@@ -60,8 +64,10 @@ TEST_CASE("intel: loads of 1:2:7 come out 1:2:7 in all three collectors") {
   Intel::settle(daemon);
   gpu.machine.spawn(200, "two");
   gpu.machine.spawn(700, "seven");
-  for (const std::uint64_t pid : {100, 200, 700}) gpu.machine.files().spawn_thread(pid, pid + 1, "worker");
-  if (model == lunar_lake) REQUIRE(daemon.reaches(19.2e6, "accelstat_timer_frequency_hertz", {{"collector", "fdinfo"}}));
+  for (const std::uint64_t pid : {100, 200, 700})
+    gpu.machine.files().spawn_thread(pid, pid + 1, "worker");
+  if (model == lunar_lake)
+    REQUIRE(daemon.reaches(19.2e6, "accelstat_timer_frequency_hertz", {{"collector", "fdinfo"}}));
 
   // Each round is shared out before the next, so that the estimates are exact too.
   for (const std::uint64_t pid : {100, 200, 700}) {
@@ -71,19 +77,24 @@ TEST_CASE("intel: loads of 1:2:7 come out 1:2:7 in all three collectors") {
   }
   const Scrape page = daemon.scrape();
   for (const int part : {1, 2, 7}) {
-    const Labels process{{"process_id", std::to_string(part * 100)}, {"engine", "render"}, {"device", "0000:00:02.0"}};
+    const Labels process{{"process_id", std::to_string(part * 100)},
+                         {"engine", "render"},
+                         {"device", "0000:00:02.0"}};
     const Labels thread{{"thread_id", std::to_string((part * 100) + 1)}, {"thread_name", "worker"}};
     CHECK(page.sum("accelstat_thread_executions_total", thread) == part);
     CHECK(page.sum("accelstat_process_busy_seconds_total", process) == part / 100.0);
     CHECK(page.sum("accelstat_thread_cycles_total", thread) == part * 1e7);
-    CHECK(page.sum("accelstat_thread_instructions_total", thread) == (model == lunar_lake ? part * 3e7 : 0));
+    CHECK(page.sum("accelstat_thread_instructions_total", thread) ==
+          (model == lunar_lake ? part * 3e7 : 0));
     // A window may end between a job's last cycles and its fdinfo.
     CHECK(page.sum("accelstat_process_estimated_cycles_total", process) >= (part - 1) * 1e7);
   }
   CHECK(page.sum(cycles) == 1e8);
   CHECK(page.count("accelstat_device_instructions_total") == (model == lunar_lake ? 1 : 0));
   CHECK(page.count("accelstat_device_estimated_busy_seconds_total") == 0);
-  CHECK(page.sum("accelstat_collector_losses_total") + page.sum("accelstat_collector_errors_total") == 0);
+  CHECK(page.sum("accelstat_collector_losses_total") +
+            page.sum("accelstat_collector_errors_total") ==
+        0);
 }
 
 TEST_CASE("intel: a shared GPU has unattributed cycles and estimates of 1:2:7") {
@@ -93,7 +104,8 @@ TEST_CASE("intel: a shared GPU has unattributed cycles and estimates of 1:2:7") 
   std::vector<simulated::IntelMachine::Job> jobs;
   for (const std::uint64_t part : {1, 2, 7}) gpu.machine.spawn(part * 100, "app");
   const Time now = Clock::now();
-  for (const std::uint64_t part : {1, 2, 7}) jobs.push_back(gpu.machine.submit({part * 100, part * 100, part * 10 * kMillisecond}, now));
+  for (const std::uint64_t part : {1, 2, 7})
+    jobs.push_back(gpu.machine.submit({part * 100, part * 100, part * 10 * kMillisecond}, now));
   gpu.finish(jobs);
   std::this_thread::sleep_for(500ms);
   REQUIRE(GpuMachine::control(daemon, {"restart"}).status == 0);  // brings the only poll
@@ -102,15 +114,20 @@ TEST_CASE("intel: a shared GPU has unattributed cycles and estimates of 1:2:7") 
   CHECK(page.sum("accelstat_process_cycles_total", {{"process_id", "unattributed"}}) == 1e8);
   CHECK(page.sum("accelstat_oa_unattributed_cycles_total", {{"reason", "shared"}}) == 1e8);
   for (const int part : {1, 2, 7}) {
-    CHECK(page.sum("accelstat_process_estimated_cycles_total", {{"process_id", std::to_string(part * 100)}}) == part * 1e7);
+    CHECK(page.sum("accelstat_process_estimated_cycles_total",
+                   {{"process_id", std::to_string(part * 100)}}) == part * 1e7);
   }
 }
 
-TEST_CASE("intel: each generation counts with its built-in set and with or without a timer to read") {
-  const Model model = GENERATE(Model{"i915", 0x0416}, Model{"i915", 0x1616}, Model{"i915", 0x1912}, Model{"i915", 0x56a5},
-                               Model{"xe", 0x9a49}, Model{"xe", 0x7d55}, Model{"xe", 0xe20b});
+TEST_CASE(
+    "intel: each generation counts with its built-in set and with or without a timer to read") {
+  const Model model = GENERATE(Model{"i915", 0x0416}, Model{"i915", 0x1616}, Model{"i915", 0x1912},
+                               Model{"i915", 0x56a5}, Model{"xe", 0x9a49}, Model{"xe", 0x7d55},
+                               Model{"xe", 0xe20b});
   Intel gpu{model};
-  gpu.with_card([&](IntelCard& card) { card.hides_timer = model.second == 0x1912 || model.second == 0xe20b; });
+  gpu.with_card([&](IntelCard& card) {
+    card.hides_timer = model.second == 0x1912 || model.second == 0xe20b;
+  });
   const Daemon daemon{gpu.flags({"--collector.oa"}), gpu.launch};
   Intel::settle(daemon);
   gpu.machine.spawn(100, "app");
@@ -130,7 +147,8 @@ TEST_CASE("intel: refusals are states with a remedy and are retried") {
   gpu.with_card([](IntelCard& card) { card.lacks_oa = false; });
   CHECK(Intel::becomes(daemon, "oa", "denied"));
   CHECK_THAT(GpuMachine::control(daemon, {"status"}).out,
-             has("CAP_PERFMON") && has(model == tiger_lake ? "dev.i915.perf_stream_paranoid=0" : "dev.xe.observation_paranoid=0"));
+             has("CAP_PERFMON") && has(model == tiger_lake ? "dev.i915.perf_stream_paranoid=0"
+                                                           : "dev.xe.observation_paranoid=0"));
   gpu.with_card([](IntelCard& card) { card.is_paranoid = false; });
   CHECK(Intel::becomes(daemon, "oa", "busy"));
   CHECK(Intel::becomes(daemon, "jobs", "running"));
@@ -166,12 +184,15 @@ TEST_CASE("intel: stop leaves no descriptor and counts nothing meanwhile") {
   CHECK(daemon.reaches(0.05, "accelstat_device_busy_seconds_total"));
 }
 
-TEST_CASE("intel: lost reports are unattributed and a lost buffer and garbage are counted as gaps") {
+TEST_CASE(
+    "intel: lost reports are unattributed and a lost buffer and garbage are counted as gaps") {
   Intel gpu{GENERATE(tiger_lake, lunar_lake)};
   const Daemon daemon{gpu.flags({"--collector.oa"}), gpu.launch};
   Intel::settle(daemon);
   const auto has_lost = [&](const std::string& reason) {
-    return eventually([&] { return daemon.scrape().sum("accelstat_collector_losses_total", {{"reason", reason}}) > 0; });
+    return eventually([&] {
+      return daemon.scrape().sum("accelstat_collector_losses_total", {{"reason", reason}}) > 0;
+    });
   };
   // All under one lock, so that the daemon reads nothing in between.
   const auto work_unread = [](IntelCard& card) {
@@ -192,6 +213,7 @@ TEST_CASE("intel: lost reports are unattributed and a lost buffer and garbage ar
     card.overflow();
   });
   CHECK(has_lost("buffer"));
+  std::this_thread::sleep_for(10ms);  // for a first report after the gap
   gpu.with_card([](IntelCard& card) { card.unit.run(0, std::uint64_t{1} << 39); });
   CHECK(has_lost("bad_interval"));
 
@@ -211,7 +233,8 @@ TEST_CASE("intel: an unplugged GPU is let go and counts on under a new card numb
     gpu.machine.spawn(100 + card, "app");
     gpu.run_job(100 + card, 100 + card, 10);
     const int jobs = card == 0 ? 1 : 2;
-    CHECK(daemon.reaches(jobs * 1e7, "accelstat_thread_cycles_total", {{"device", "0000:00:02.0"}}));
+    CHECK(
+        daemon.reaches(jobs * 1e7, "accelstat_thread_cycles_total", {{"device", "0000:00:02.0"}}));
     CHECK(daemon.reaches(jobs, "accelstat_device_executions_total"));
     CHECK(daemon.reaches(jobs / 100.0, "accelstat_device_busy_seconds_total"));
     gpu.machine.unplug();
@@ -243,23 +266,29 @@ TEST_CASE("intel: oa is off unless asked for and a kill leaves nothing that the 
 TEST_CASE("intel: a set from Intel's XML is loaded and evaluated") {
   if (lacks(fs::exists(reference_data("intel")), kCapturesHint)) return;
   const Model model = GENERATE(tiger_lake, lunar_lake);
-  const fs::path file = reference_data(model == tiger_lake ? "intel/metric_xml/i915-oa-tglgt2.xml" : "intel/metric_xml/xe-oa-lnl.xml");
+  const fs::path file = reference_data(model == tiger_lake ? "intel/metric_xml/i915-oa-tglgt2.xml"
+                                                           : "intel/metric_xml/xe-oa-lnl.xml");
   const oa::MetricSet set = oa::load_metric_set(file, "RenderBasic").value();
   Intel gpu{model};
   // Mesa has loaded the same set, which is not ours to remove.
   if (model == tiger_lake) gpu.machine.kernel().add_config(set.guid, set.blocks.at(0).registers);
-  const Daemon daemon{gpu.flags({"--collector.oa", "--collector.oa.metric-file=" + file.native(), "--collector.oa.metric-set=" + set.guid,
-                                 "--collector.oa.aggregation-period=50ms"}), gpu.launch};
+  const Daemon daemon{gpu.flags({"--collector.oa", "--collector.oa.metric-file=" + file.native(),
+                                 "--collector.oa.metric-set=" + set.guid,
+                                 "--collector.oa.aggregation-period=50ms"}),
+                      gpu.launch};
   Intel::settle(daemon);
   CHECK(gpu.configs() == (model == tiger_lake ? 1 : 0));
   gpu.machine.spawn(100, "app");
   gpu.run_job(100, 100, 10);
   CHECK(daemon.reaches(1e7, cycles));
-  CHECK(daemon.scrape().sum("accelstat_device_instructions_total") == (model == lunar_lake ? 3e7 : 0));
+  CHECK(daemon.scrape().sum("accelstat_device_instructions_total") ==
+        (model == lunar_lake ? 3e7 : 0));
 
   gpu.machine.submit({100, 100, 600'000 * kMillisecond}, Clock::now());
   CHECK(daemon.reaches(100, "accelstat_oa_counter",
-                       {{"set", "RenderBasic"}, {"counter", model == tiger_lake ? "GpuBusy" : "GPU_BUSY"}, {"units", "percent"}}));
+                       {{"set", "RenderBasic"},
+                        {"counter", model == tiger_lake ? "GpuBusy" : "GPU_BUSY"},
+                        {"units", "percent"}}));
   CHECK(daemon.scrape().count("accelstat_oa_counter") > 30);
   REQUIRE(GpuMachine::control(daemon, {"stop"}).status == 0);
   CHECK(daemon.scrape().count("accelstat_oa_counter") == 0);
@@ -268,13 +297,18 @@ TEST_CASE("intel: a set from Intel's XML is loaded and evaluated") {
 TEST_CASE("intel: a metric file that is for another GPU or that the driver refuses") {
   Intel gpu{tiger_lake};
   const auto with_set = [&](const std::string& chipset, const std::string& address) {
-    write_file(gpu.folder / "m.xml", "<metrics><set symbol_name='ComputeBasic' hw_config_guid='01234567-0123-0123-0123-0123456789ab' chipset='" +
-                   chipset + "'><register_config type='NOA'><register address='" + address + "' value='0'/></register_config></set></metrics>");
-    return gpu.flags({"--collector.oa", "--collector.oa.metric-file=" + (gpu.folder / "m.xml").native()});
+    write_file(gpu.folder / "m.xml",
+               "<metrics><set symbol_name='ComputeBasic' "
+               "hw_config_guid='01234567-0123-0123-0123-0123456789ab' chipset='" +
+                   chipset + "'><register_config type='NOA'><register address='" + address +
+                   "' value='0'/></register_config></set></metrics>");
+    return gpu.flags(
+        {"--collector.oa", "--collector.oa.metric-file=" + (gpu.folder / "m.xml").native()});
   };
   {
     Daemon daemon{with_set("SKLGT2", "0x9888"), gpu.launch};
-    daemon.process.wait_for_log("the metric file is for SKLGT2, so this Tiger Lake GPU has the built-in set");
+    daemon.process.wait_for_log(
+        "the metric file is for SKLGT2, so this Tiger Lake GPU has the built-in set");
     CHECK(Intel::becomes(daemon, "oa", "running"));
   }
   CHECK(Intel::becomes(Daemon{with_set("TGLGT2", "0x2358"), gpu.launch}, "oa", "unsupported"));

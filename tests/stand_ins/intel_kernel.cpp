@@ -41,11 +41,14 @@ int open_fdinfo(IntelKernel& kernel, const char* path) {
   for (std::string_view rest = *stored; !rest.empty();) {
     const std::string_view line = accelstat::take_until(rest, '\n');
     text += line.starts_with("drm-total-cycles-")
-                ? fmt::format("{}:\t{}\n", line.substr(0, line.find(':')), kernel.card().timer_ticks(accelstat::Clock::now()))
+                ? fmt::format("{}:\t{}\n", line.substr(0, line.find(':')),
+                              kernel.card().timer_ticks(accelstat::Clock::now()))
                 : fmt::format("{}\n", line);
   }
   const int file = ::memfd_create("fdinfo", MFD_CLOEXEC);
-  return real<ssize_t(int, const char*, std::size_t)>("write")(file, text.data(), text.size()) < 0 ? -1 : file;
+  return real<ssize_t(int, const char*, std::size_t)>("write")(file, text.data(), text.size()) < 0
+             ? -1
+             : file;
 }
 
 }  // namespace
@@ -65,7 +68,9 @@ int ioctl(int descriptor, unsigned long request, ...) {
 
 ssize_t read(int descriptor, void* buffer, std::size_t size) {
   if (is_inside) return real<ssize_t(int, void*, std::size_t)>("read")(descriptor, buffer, size);
-  return inside([&](IntelKernel& kernel) { return kernel.read(descriptor, {static_cast<char*>(buffer), size}); });
+  return inside([&](IntelKernel& kernel) {
+    return kernel.read(descriptor, {static_cast<char*>(buffer), size});
+  });
 }
 
 int mkdir(const char* path, mode_t mode) {
@@ -83,7 +88,9 @@ int open(const char* path, int flags, ...) {
   va_start(rest, flags);
   const auto mode = va_arg(rest, mode_t);
   va_end(rest);
-  if (is_inside || std::strstr(path, "/fdinfo/") == nullptr) return real<int(const char*, int, ...)>("open")(path, flags, mode);
+  if (is_inside || !std::string_view{path}.starts_with(std::getenv("SIMULATED_MACHINE")) ||
+      std::strstr(path, "/fdinfo/") == nullptr)
+    return real<int(const char*, int, ...)>("open")(path, flags, mode);
   return inside([&](IntelKernel& kernel) { return open_fdinfo(kernel, path); });
 }
 

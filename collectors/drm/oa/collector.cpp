@@ -110,8 +110,6 @@ class OaCollector final : public Collector {
     return std::chrono::nanoseconds{ticks * 1'000'000'000 / metrics_->chip().timer_hertz};
   }
 
-  [[nodiscard]] std::uint64_t period_ticks() const { return std::uint64_t{2} << exponent_; }
-
   void take(const Interval& interval) {
     newest_ = static_cast<std::uint32_t>(value_in(interval.after, time_));
     const Work work = metrics_->work_in(interval);
@@ -119,10 +117,7 @@ class OaCollector final : public Collector {
       ++bad_intervals_;
       return;
     }
-    // The driver tells of a loss before the reports that precede it; the gap is where time jumps.
-    const bool has_loss =
-        interval.has_loss || (stream_->is_after_loss() && interval.ticks > period_ticks() * 3 / 2);
-    if (work != Work{}) unplaced_.push_back({{work, has_loss}, *newest_, interval.ticks});
+    if (work != Work{}) unplaced_.push_back({{work, interval.has_loss}, *newest_, interval.ticks});
 
     period_.sums.add(metrics_->chip().platform.format(), interval.before, interval.after);
     period_.ticks += interval.ticks;
@@ -158,7 +153,7 @@ class OaCollector final : public Collector {
     if (ticks && duration_of(static_cast<std::uint32_t>(*ticks - *newest_)) < 1s) {
       return {static_cast<std::uint32_t>(*ticks), before, after};
     }
-    return {*newest_, drain_began - duration_of(period_ticks()) - 20ms, before};
+    return {*newest_, drain_began - duration_of(period_ticks(exponent_)) - 20ms, before};
   }
 
   void place_in_time(Time drain_began) {

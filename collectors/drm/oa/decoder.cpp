@@ -17,10 +17,12 @@ bool names_idle(Generation generation, std::uint32_t word) {
 
 }  // namespace
 
-Decoder::Decoder(const Platform& platform, std::function<void(const Interval&)> take)
+Decoder::Decoder(const Platform& platform, std::function<void(const Interval&)> take,
+                 std::uint64_t period_ticks)
     : generation_(platform.generation),
       size_(size_of(platform.format())),
       time_(field_of(platform.format(), Bank::time).value()),
+      period_ticks_(period_ticks),
       take_(std::move(take)) {}
 
 Result<void> Decoder::add(RecordType type, Bytes payload) {
@@ -32,7 +34,13 @@ Result<void> Decoder::add(RecordType type, Bytes payload) {
                 payload.size(), size_);
   }
   const char* report = payload.data();
-  if (last_ != nullptr) take_({last_, report, rise(time_, last_, report), context_, has_loss_});
+  if (last_ != nullptr) {
+    const std::uint64_t ticks = rise(time_, last_, report);
+    // The drivers tell of a loss before the reports that precede it. The gap is where time jumps.
+    const bool is_gap = awaits_gap_ && ticks > period_ticks_ * 3 / 2;
+    awaits_gap_ = awaits_gap_ && !is_gap;
+    take_({last_, report, ticks, context_, has_loss_ || is_gap});
+  }
   last_ = report;
   has_loss_ = false;
   follow_context(report);
@@ -48,6 +56,7 @@ void Decoder::keep() {
 void Decoder::lose(Loss loss) {
   ++losses_[loss];
   has_loss_ = true;
+  awaits_gap_ = loss == Loss::reports;
   if (loss == Loss::buffer) forget();
 }
 

@@ -36,7 +36,9 @@ using Losses = Counts<Loss, 2>;
 /// Turns records into intervals.
 class Decoder {
  public:
-  Decoder(const Platform& platform, std::function<void(const Interval&)> take);
+  /// `period_ticks` lie between two timer reports; 0 if that is not known.
+  Decoder(const Platform& platform, std::function<void(const Interval&)> take,
+          std::uint64_t period_ticks = 0);
   Decoder(const Decoder&) = delete;
   Decoder& operator=(const Decoder&) = delete;
 
@@ -48,7 +50,7 @@ class Decoder {
   void lose(Loss loss);
   /// The next report begins anew.
   void forget();
-  [[nodiscard]] const Losses& losses() const { return losses_; }
+
   Losses take_losses() { return std::exchange(losses_, {}); }
 
  private:
@@ -57,6 +59,7 @@ class Decoder {
   Generation generation_;
   std::size_t size_;
   Field time_;
+  std::uint64_t period_ticks_;
   std::function<void(const Interval&)> take_;
 
   const char* last_ = nullptr;
@@ -64,6 +67,7 @@ class Decoder {
   std::optional<std::uint32_t> context_;
   std::uint32_t last_word_ = 0;
   bool has_loss_ = false;
+  bool awaits_gap_ = false;
   Losses losses_;
 };
 

@@ -54,16 +54,17 @@ Result<std::unique_ptr<Stream>> Stream::open(const Host& host, const drm::Gpu& g
   auto stream = open_with_config(*driver, gpu, metrics, exponent);
   if (!stream) return Failure{stream.error()};
   return std::unique_ptr<Stream>{new Stream{host.kernel, std::move(driver), *std::move(stream),
-                                            metrics.chip().platform, std::move(take)}};
+                                            metrics.chip().platform, exponent, std::move(take)}};
 }
 
 Stream::Stream(std::shared_ptr<Kernel> kernel, std::unique_ptr<Driver> driver, Descriptor stream,
-               const Platform& platform, std::function<void(const Interval&)> take)
+               const Platform& platform, std::uint32_t exponent,
+               std::function<void(const Interval&)> take)
     : kernel_(std::move(kernel)),
       driver_(std::move(driver)),
       stream_(std::move(stream)),
       splitter_(driver_->sends_bare_reports() ? size_of(platform.format()) : 0),
-      decoder_(platform, std::move(take)),
+      decoder_(platform, std::move(take), period_ticks(exponent)),
       buffer_(kReadSize) {}
 
 Result<void> Stream::enable() {

@@ -14,6 +14,10 @@ namespace accelstat::oa {
 /// enough that no counter can wrap twice, and long enough that the driver's ring holds many polls.
 std::uint32_t sampling_exponent(const Chip& chip, Duration poll_interval);
 
+constexpr std::uint64_t period_ticks(std::uint32_t exponent) {
+  return std::uint64_t{2} << exponent;
+}
+
 /// The OA unit of one GPU, which is ours while this lives.
 class Stream {
  public:
@@ -28,14 +32,13 @@ class Stream {
   Result<void> disable();
   /// Passes on the intervals that have ended since the last call, and adds to `losses`.
   Result<void> drain(Losses& losses);
-  /// Whether the driver has told of a loss during this drain().
-  [[nodiscard]] bool is_after_loss() const { return decoder_.losses().sum() > 0; }
 
   Driver& driver() { return *driver_; }
 
  private:
   Stream(std::shared_ptr<Kernel> kernel, std::unique_ptr<Driver> driver, Descriptor stream,
-         const Platform& platform, std::function<void(const Interval&)> take);
+         const Platform& platform, std::uint32_t exponent,
+         std::function<void(const Interval&)> take);
   /// Returns false when there is no more.
   Result<bool> read_once();
 

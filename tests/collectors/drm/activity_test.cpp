@@ -8,7 +8,8 @@ namespace {
 using feeds::HostTask;
 
 feeds::Who thread(std::uint64_t pid, std::uint64_t tid, std::uint64_t born = 1) {
-  return std::make_shared<feeds::Identity>(feeds::Identity{HostTask{pid, born, "app"}, HostTask{tid, born, "worker"}});
+  return std::make_shared<feeds::Identity>(
+      feeds::Identity{HostTask{pid, born, "app"}, HostTask{tid, born, "worker"}});
 }
 
 Time at(int milliseconds) { return Time{1h + std::chrono::milliseconds{milliseconds}}; }
@@ -30,13 +31,15 @@ struct SharedGpu : Recording {
     Recording own;
     oa::Attribution attribution;
     attribution.add({cycles(1), has_loss, std::pair{at(from), at(to)}});
-    attribution.report(own.sink, own.sink.meter("render", kCycles), shared, true);
+    drm::Shared copy = shared;  // a report uses up the history
+    attribution.report(own.sink, own.sink.meter("render", kCycles), copy, true);
     const Scrape page = own.scrape();
     for (const auto& [labels, value] : page.select("accelstat_oa_unattributed_cycles_total")) {
       if (value > 0) return labels.at("reason");
     }
     const auto threads = page.select("accelstat_thread_cycles_total");
-    const std::string pid = page.select("accelstat_process_cycles_total").begin()->first.at("process_id");
+    const std::string pid =
+        page.select("accelstat_process_cycles_total").begin()->first.at("process_id");
     return threads.empty() ? pid : pid + "/" + threads.begin()->first.at("thread_id");
   }
 
@@ -110,8 +113,12 @@ TEST_CASE_METHOD(SharedGpu, "attribution: a slice waits until the jobs of its ti
 
 TEST_CASE_METHOD(SharedGpu, "estimate: the total is shared by busy time and nothing is left over") {
   const Meter meter = sink.meter("render", oa::Estimate::measures_for(kCycles));
-  const auto estimated = [&](const std::string& pid) { return scrape().sum("accelstat_process_estimated_cycles_total", {{"process_id", pid}}); };
-  const auto process = [](std::uint64_t pid) { return std::make_shared<feeds::Identity>(feeds::Identity{HostTask{pid}}); };
+  const auto estimated = [&](const std::string& pid) {
+    return scrape().sum("accelstat_process_estimated_cycles_total", {{"process_id", pid}});
+  };
+  const auto process = [](std::uint64_t pid) {
+    return std::make_shared<feeds::Identity>(feeds::Identity{HostTask{pid}});
+  };
   oa::Estimate estimate;
   estimate.add(cycles(1'000'003));
   estimate.report(sink, meter, shared, at(0), false);

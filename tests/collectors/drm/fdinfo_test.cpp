@@ -1,10 +1,10 @@
 #include <unistd.h>
 
-
 #include "collectors/drm/fdinfo/clients.hpp"
 #include "collectors/drm/fdinfo/collector.hpp"
 #include "collectors/simulated/machine.hpp"
 #include "tests/support/files.hpp"
+#include "tests/support/must.hpp"
 #include "tests/support/recording.hpp"
 #include "tests/support/test.hpp"
 
@@ -17,11 +17,14 @@ constexpr std::uint64_t kSecond = 1'000'000'000;
 
 /// One GPU's collector, on a clock that the test moves.
 struct Clients : Recording {
-  explicit Clients(const std::string& driver = "i915") : gpu{.driver = driver} { machine.plug(gpu); }
+  explicit Clients(const std::string& driver = "i915") : gpu{.driver = driver} {
+    machine.plug(gpu);
+  }
 
   void set(std::uint64_t pid, int descriptor, std::uint64_t client, const std::string& lines) {
     machine.open(pid, descriptor, "/dev/dri/renderD128",
-                 fmt::format("pos:\t0\ndrm-driver:\t{}\ndrm-client-id:\t{}\ndrm-pdev:\t{}\n{}", gpu.driver, client, gpu.address, lines));
+                 fmt::format("pos:\t0\ndrm-driver:\t{}\ndrm-client-id:\t{}\ndrm-pdev:\t{}\n{}",
+                             gpu.driver, client, gpu.address, lines));
   }
   void set(std::uint64_t pid, int descriptor, std::uint64_t client, std::uint64_t seconds) {
     set(pid, descriptor, client, fmt::format("drm-engine-render:\t{} ns\n", seconds * kSecond));
@@ -31,17 +34,20 @@ struct Clients : Recording {
     if (!collector) {
       const Host host = machine.host();
       collector = fdinfo::make_offer({}, {drm::find_gpus(host.sysfs).at(0), host.procfs,
-                                          std::make_shared<feeds::DescriptorScan>(host.procfs), shared, 1s, [this] { return now; }})
+                                          std::make_shared<feeds::DescriptorScan>(host.procfs),
+                                          shared, 1s, [this] { return now; }})
                       .make();
     }
     for (; times > 0; --times, now += 1s) {
-      collector->start().value();
+      must(collector->start());
       ledger.advance(now);
-      collector->read(sink).value();
+      must(collector->read(sink));
     }
   }
 
-  double busy(const std::string& pid) { return scrape().sum("accelstat_process_busy_seconds_total", {{"process_id", pid}}); }
+  double busy(const std::string& pid) {
+    return scrape().sum("accelstat_process_busy_seconds_total", {{"process_id", pid}});
+  }
 
   TempDir folder;
   simulated::Machine machine{folder.path()};
@@ -59,13 +65,35 @@ TEST_CASE("fdinfo: the samples of eight drivers") {
   const std::map<std::string, fdinfo::Client> expected{
       {"amdgpu-issue", {"amdgpu", "0000:08:00.0", 217, {{"gfx", {107322799}}}}},
       {"amdxdna-issue", {"amdxdna_accel_driver", "0000:c5:00.1", 76, {{"npu-amdxdna", {0}}}}},
-      {"i915-kernel-doc", {"i915", "0000:00:02.0", 7, {{"render", {9288864723}}, {"copy", {2035071108}}, {"video", {0, {}, {}, 2}}, {"video-enhance", {0}}}}},
-      {"i915-man-page-patch", {"i915", "0000:00:02.0", 39, {{"render", {346249}}, {"copy", {0}}, {"video", {0, {}, {}, 2}}, {"video-enhance", {0}}}}},
+      {"i915-kernel-doc",
+       {"i915",
+        "0000:00:02.0",
+        7,
+        {{"render", {9288864723}},
+         {"copy", {2035071108}},
+         {"video", {0, {}, {}, 2}},
+         {"video-enhance", {0}}}}},
+      {"i915-man-page-patch",
+       {"i915",
+        "0000:00:02.0",
+        39,
+        {{"render", {346249}}, {"copy", {0}}, {"video", {0, {}, {}, 2}}, {"video-enhance", {0}}}}},
       {"msm-commit-message", {"msm", "", 7, {{"gpu", {1734371319, 1153645024}}}}},
-      {"panfrost-kernel-doc", {"panfrost", "", 14, {{"fragment", {1846584880, 1424359409}}, {"vertex-tiler", {71932239, 52617357}}}}},
+      {"panfrost-kernel-doc",
+       {"panfrost",
+        "",
+        14,
+        {{"fragment", {1846584880, 1424359409}}, {"vertex-tiler", {71932239, 52617357}}}}},
       {"panthor-kernel-doc", {"panthor", "", 10, {{"panthor", {111110952750, 94439687187}}}}},
-      {"xe-kernel-doc", {"xe", "0000:03:00.0", 3, {{"rcs", {{}, 28257900, total}}, {"bcs", {{}, 0, total}}, {"vcs", {{}, 0, total, 2}},
-                                                   {"vecs", {{}, 0, total, 2}}, {"ccs", {{}, 0, total, 4}}}}}};
+      {"xe-kernel-doc",
+       {"xe",
+        "0000:03:00.0",
+        3,
+        {{"rcs", {{}, 28257900, total}},
+         {"bcs", {{}, 0, total}},
+         {"vcs", {{}, 0, total, 2}},
+         {"vecs", {{}, 0, total, 2}},
+         {"ccs", {{}, 0, total, 4}}}}}};
   std::size_t samples = 0;
   for (const auto& file : fs::directory_iterator{reference_data("fdinfo")}) {
     if (file.path().extension() != ".txt") continue;
@@ -74,7 +102,8 @@ TEST_CASE("fdinfo: the samples of eight drivers") {
     std::string text = contents(file.path());
     for (int form = 0; form < 2; ++form) {
       const fdinfo::Client client = fdinfo::parse_client(text).value().value();
-      CHECK(std::tie(client.driver, client.pci_address, client.id) == std::tie(wanted.driver, wanted.pci_address, wanted.id));
+      CHECK(std::tie(client.driver, client.pci_address, client.id) ==
+            std::tie(wanted.driver, wanted.pci_address, wanted.id));
       CHECK(client.engines == wanted.engines);
       // The kernel writes a tab.
       for (std::size_t at = 0; (at = text.find(": ", at)) != std::string::npos;) text[++at] = '\t';
@@ -84,24 +113,34 @@ TEST_CASE("fdinfo: the samples of eight drivers") {
 }
 
 TEST_CASE("fdinfo: bad text is refused with its line") {
-  const auto error = [](const std::string& line) { return fdinfo::parse_client("drm-client-id:\t1\n" + line).error().message; };
-  for (const char* value : {"", "12", "12 ms", "-1 ns", "1.5 ns", "99999999999999999999 ns", "1 ns 2"}) {
-    CHECK_THAT(error(fmt::format("drm-engine-gfx:\t{}\n", value)), has("line 2: drm-engine-gfx: expected"));
+  const auto error = [](const std::string& line) {
+    return fdinfo::parse_client("drm-client-id:\t1\n" + line).error().message;
+  };
+  for (const char* value :
+       {"", "12", "12 ms", "-1 ns", "1.5 ns", "99999999999999999999 ns", "1 ns 2"}) {
+    CHECK_THAT(error(fmt::format("drm-engine-gfx:\t{}\n", value)),
+               has("line 2: drm-engine-gfx: expected"));
   }
   CHECK_THAT(error("drm-cycles-rcs: x"), has("line 2: drm-cycles-rcs"));
-  CHECK_THAT(fdinfo::parse_client("drm-engine-gfx: 1 ns\n").error().message, has("no drm-client-id"));
+  CHECK_THAT(fdinfo::parse_client("drm-engine-gfx: 1 ns\n").error().message,
+             has("no drm-client-id"));
   CHECK_FALSE(fdinfo::parse_client("pos:\t0\nflags:\t02\n").value());
-  CHECK(fdinfo::parse_client("drm-client-id: 1\ndrm-engine-dec: 1 ns\ndrm-engine-dec: 2 ns").value()->engines.at("dec") == Usage{3});
+  CHECK(fdinfo::parse_client("drm-client-id: 1\ndrm-engine-dec: 1 ns\ndrm-engine-dec: 2 ns")
+            .value()
+            ->engines.at("dec") == Usage{3});
 }
 
 TEST_CASE("drm: the names of engines") {
   const std::map<std::string, std::vector<std::string>> rings{
-      {"render", {"gfx", "gfx_0.0.0", "rcs", "render"}}, {"compute", {"comp_1.2.0", "compute", "compute_1.0.0", "ccs"}},
-      {"copy", {"sdma1", "dma", "bcs", "copy"}}, {"video", {"vcn_unified_0", "uvd_enc1", "dec", "enc_1", "vcs", "video"}}};
+      {"render", {"gfx", "gfx_0.0.0", "rcs", "render"}},
+      {"compute", {"comp_1.2.0", "compute", "compute_1.0.0", "ccs"}},
+      {"copy", {"sdma1", "dma", "bcs", "copy"}},
+      {"video", {"vcn_unified_0", "uvd_enc1", "dec", "enc_1", "vcs", "video"}}};
   for (const auto& [engine, names] : rings) {
     for (const std::string& name : names) CHECK(drm::engine_named(name) == engine);
   }
-  for (const char* name : {"video-enhance", "vecs", "jpeg_dec_0", "vertex-tiler", "decoder"}) CHECK(drm::engine_named(name) == name);
+  for (const char* name : {"video-enhance", "vecs", "jpeg_dec_0", "vertex-tiler", "decoder"})
+    CHECK(drm::engine_named(name) == name);
 }
 
 TEST_CASE_METHOD(Clients, "fdinfo: older clients are a baseline and newer ones count from zero") {
@@ -113,17 +152,18 @@ TEST_CASE_METHOD(Clients, "fdinfo: older clients are a baseline and newer ones c
   set(20, 5, 2, 3);
   poll();
   CHECK(busy("10") == 1);
-  CHECK(scrape().sum("accelstat_process_busy_seconds_total", {{"process_name", "new) (x"}, {"engine", "render"}}) == 3);
+  CHECK(scrape().sum("accelstat_process_busy_seconds_total",
+                     {{"process_name", "new) (x"}, {"engine", "render"}}) == 3);
 
   SECTION("what is done during a stop does not count") {
-    collector->stop(sink, Stop::request).value();
+    must(collector->stop(sink, Stop::request));
     set(10, 5, 1, 600);
     set(10, 6, 3, 600);
     poll(30);
     CHECK(total("busy_seconds") == 4);
   }
   SECTION("what is done during a failure does") {
-    collector->stop(sink, Stop::failure).value();
+    must(collector->stop(sink, Stop::failure));
     set(10, 5, 1, 600);
     poll();
     CHECK(busy("10") == 100);
@@ -134,7 +174,8 @@ TEST_CASE_METHOD(Clients, "fdinfo: a client counts once through dup and fork and
   machine.spawn(5, "systemd-logind");
   poll();
   const auto set_all = [&](const std::vector<feeds::Holder>& holders, std::uint64_t seconds) {
-    for (const auto& [pid, descriptor] : holders) set(pid, static_cast<int>(descriptor), 7, seconds);
+    for (const auto& [pid, descriptor] : holders)
+      set(pid, static_cast<int>(descriptor), 7, seconds);
   };
   machine.spawn(30, "parent");
   machine.spawn(20, "child");
@@ -160,10 +201,12 @@ TEST_CASE_METHOD(Clients, "fdinfo: a client counts once through dup and fork and
   CHECK(total("busy_seconds") == (is_forgotten ? 3 : 5));
 }
 
-TEST_CASE_METHOD(Clients, "fdinfo: a value that steps back is held and an impossible one is dropped") {
+TEST_CASE_METHOD(Clients,
+                 "fdinfo: a value that steps back is held and an impossible one is dropped") {
   machine.spawn(10, "app");
   std::vector<double> totals;
-  for (const std::uint64_t seconds : std::vector<std::uint64_t>{0, 5, 3, 4, 6, UINT64_MAX / kSecond, 7}) {
+  for (const std::uint64_t seconds :
+       std::vector<std::uint64_t>{0, 5, 3, 4, 6, UINT64_MAX / kSecond, 7}) {
     set(10, 5, 1, seconds);
     poll();
     totals.push_back(busy("10"));
@@ -191,7 +234,8 @@ TEST_CASE_METHOD(Clients, "fdinfo: a new client of any long-running process is s
   CHECK(total("busy_seconds") == 101);
 }
 
-TEST_CASE_METHOD(Clients, "fdinfo: a pid's next owner gets its own series and the old one lingers and goes") {
+TEST_CASE_METHOD(
+    Clients, "fdinfo: a pid's next owner gets its own series and the old one lingers and goes") {
   ledger.configure({.limit = 1000, .linger = 1min});
   poll();
   machine.spawn(10, "first");
@@ -208,16 +252,21 @@ TEST_CASE_METHOD(Clients, "fdinfo: a pid's next owner gets its own series and th
   CHECK(scrape().count("accelstat_process_busy_seconds_total") == 0);
 }
 
-TEST_CASE("fdinfo: cycles count where they are real and an unused engine of amdgpu counts from zero") {
+TEST_CASE(
+    "fdinfo: cycles count where they are real and an unused engine of amdgpu counts from zero") {
   Clients gpu{GENERATE("amdgpu", "panfrost")};
   gpu.machine.spawn(10, "app");
   gpu.set(10, 5, 1, "drm-engine-dec:\t1 ns\ndrm-engine-gpu:\t10 ns\ndrm-cycles-gpu:\t100\n");
   gpu.poll();
-  gpu.set(10, 5, 1, "drm-engine-dec:\t1 ns\ndrm-engine-enc:\t4000000000 ns\ndrm-engine-gpu:\t10 ns\ndrm-cycles-gpu:\t175\n");
+  gpu.set(10, 5, 1,
+          "drm-engine-dec:\t1 ns\ndrm-engine-enc:\t4000000000 ns\ndrm-engine-gpu:\t10 "
+          "ns\ndrm-cycles-gpu:\t175\n");
   gpu.poll();
   const Scrape page = gpu.scrape();
-  CHECK(page.select("accelstat_device_cycles_total") == std::map<Labels, double>{{{{"device", "gpu"}, {"engine", "gpu"}}, 75}});
-  CHECK(page.sum("accelstat_device_busy_seconds_total", {{"engine", "video"}}) == (gpu.gpu.driver == "amdgpu" ? 4 : 0));
+  CHECK(page.select("accelstat_device_cycles_total") ==
+        std::map<Labels, double>{{{{"device", "gpu"}, {"engine", "gpu"}}, 75}});
+  CHECK(page.sum("accelstat_device_busy_seconds_total", {{"engine", "video"}}) ==
+        (gpu.gpu.driver == "amdgpu" ? 4 : 0));
   CHECK(page.sum("accelstat_engine_capacity", {{"engine", "video"}}) == 2);
 }
 
@@ -228,8 +277,10 @@ TEST_CASE("fdinfo: xe's ticks become seconds and an idle xe is left to fall asle
   xe.poll();
   xe.machine.spawn(10, "app");
   const auto poll_with = [&](std::uint64_t busy_seconds) {
-    xe.set(10, 5, 1, fmt::format("drm-cycles-ccs:\t{}\ndrm-total-cycles-ccs:\t{}\ndrm-engine-capacity-ccs:\t4\n", busy_seconds * hertz,
-                                 xe.now.time_since_epoch() / 1s * hertz));
+    xe.set(
+        10, 5, 1,
+        fmt::format("drm-cycles-ccs:\t{}\ndrm-total-cycles-ccs:\t{}\ndrm-engine-capacity-ccs:\t4\n",
+                    busy_seconds * hertz, xe.now.time_since_epoch() / 1s * hertz));
     xe.poll();
     return xe.busy("10");
   };
@@ -255,7 +306,8 @@ TEST_CASE("fdinfo: the timer's rate is a crystal's and is not taken from a slow 
   CHECK(rate.kilohertz() == 19'200);
 }
 
-TEST_CASE_METHOD(Clients, "fdinfo: a suspended GPU is not read and its older clients stay a baseline") {
+TEST_CASE_METHOD(Clients,
+                 "fdinfo: a suspended GPU is not read and its older clients stay a baseline") {
   machine.set_attribute(gpu, "power/runtime_status", "suspended");
   machine.spawn(10, "old");
   set(10, 5, 1, "drm-engine-render:\tread while asleep\n");
@@ -279,7 +331,8 @@ TEST_CASE_METHOD(Clients, "fdinfo: refused reads are counted and the remedy is t
   REQUIRE((!is_root || ::seteuid(65534) == 0));
   poll(60);
   REQUIRE((!is_root || ::seteuid(0) == 0));
-  for (const char* name : {"proc/10/fd", "proc/11/fd"}) fs::permissions(folder / name, fs::perms::owner_all);
+  for (const char* name : {"proc/10/fd", "proc/11/fd"})
+    fs::permissions(folder / name, fs::perms::owner_all);
   CHECK(scrape().sum("accelstat_collector_errors_total", {{"reason", "denied"}}) >= 4);
   REQUIRE(warnings.size() == 1);
   CHECK_THAT(warnings[0], has("CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH"));

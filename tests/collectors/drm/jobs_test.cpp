@@ -4,6 +4,7 @@
 #include "collectors/drm/jobs/router.hpp"
 #include "collectors/feeds/trace_merge.hpp"
 #include "tests/support/files.hpp"
+#include "tests/support/must.hpp"
 #include "tests/support/test.hpp"
 
 namespace accelstat::test {
@@ -17,17 +18,22 @@ constexpr std::uint64_t kSecond = 1'000'000'000;
 
 /// Totals by "TID DEVICE ENGINE".
 struct Tally final : jobs::Tracker::Listener {
-  feeds::Who who_is(std::uint64_t tid) override { return std::make_shared<feeds::Identity>(feeds::Identity{.thread = feeds::HostTask{tid}}); }
-  std::string device_of(std::string_view name, jobs::Driver /*driver*/) override { return name.empty() ? "-" : std::string{name}; }
+  feeds::Who who_is(std::uint64_t tid) override {
+    return std::make_shared<feeds::Identity>(feeds::Identity{.thread = feeds::HostTask{tid}});
+  }
+  std::string device_of(std::string_view name, jobs::Driver /*driver*/) override {
+    return name.empty() ? "-" : std::string{name};
+  }
   void add(const jobs::Job& job, const Work& work) override {
-    auto& [executions, busy_ns] = totals[fmt::format("{} {} {}", job.who ? job.who->thread->id : 0, job.device, job.engine)];
+    auto& [executions, busy_ns] =
+        totals[fmt::format("{} {} {}", job.who ? job.who->thread->id : 0, job.device, job.engine)];
     executions += work[Quantity::executions];
     busy_ns += work[Quantity::estimated_busy_seconds];
   }
   void abandoned(const jobs::Job& /*job*/) override { ++abandoned_jobs; }
 
-  void event(Stage stage, std::uint64_t time_ns, std::uint64_t tid, std::uint64_t key, const char* ring = "gfx",
-             const char* device = "", Family family = Family::scheduler) {
+  void event(Stage stage, std::uint64_t time_ns, std::uint64_t tid, std::uint64_t key,
+             const char* ring = "gfx", const char* device = "", Family family = Family::scheduler) {
     tracker.add({family, stage, time_ns, tid, {key, 0}, ShortText{device}, ShortText{ring}});
   }
 
@@ -39,10 +45,13 @@ struct Tally final : jobs::Tracker::Listener {
 
 /// Knows the events whose formats are below `folder`, as it would on that kernel.
 jobs::EventDecoder decoder_for(const fs::path& folder) {
-  const auto path_of = [&](const jobs::Tracepoint& each) { return folder / each.event.system / each.event.name / "format"; };
+  const auto path_of = [&](const jobs::Tracepoint& each) {
+    return folder / each.event.system / each.event.name / "format";
+  };
   jobs::EventDecoder decoder;
-  for (const auto* each : jobs::choose_tracepoints([&](const auto& each) { return fs::exists(path_of(each)); })) {
-    decoder.add(*each, feeds::parse_event_format(contents(path_of(*each))).value()).value();
+  for (const auto* each :
+       jobs::choose_tracepoints([&](const auto& each) { return fs::exists(path_of(each)); })) {
+    must(decoder.add(*each, feeds::parse_event_format(contents(path_of(*each))).value()));
   }
   return decoder;
 }
@@ -55,11 +64,14 @@ std::vector<std::string> submit_events(const jobs::EventDecoder& decoder) {
   return names;
 }
 
-void read_pages(const std::string& name, const std::function<void(const feeds::TraceRecord&)>& take) {
-  const auto format = feeds::parse_page_format(contents(reference_data("tracing/formats/debian-6.12/header_page"))).value();
+void read_pages(const std::string& name,
+                const std::function<void(const feeds::TraceRecord&)>& take) {
+  const auto format =
+      feeds::parse_page_format(contents(reference_data("tracing/formats/debian-6.12/header_page")))
+          .value();
   const std::string pages = contents(reference_data("tracing/simulated-gpu-6.12") / name);
   for (std::size_t at = 0; at < pages.size(); at += format.page_size) {
-    feeds::read_page(format, Bytes{pages}.subspan(at, format.page_size), take).value();
+    must(feeds::read_page(format, Bytes{pages}.subspan(at, format.page_size), take));
   }
 }
 
@@ -67,9 +79,11 @@ void read_pages(const std::string& name, const std::function<void(const feeds::T
 
 TEST_CASE("jobs: the pages of a real kernel give their expected totals") {
   if (lacks(fs::exists(reference_data("tracing")), kCapturesHint)) return;
-  const auto expected = nlohmann::json::parse(contents(reference_data("tracing/simulated-gpu-6.12/expected.json")));
+  const auto expected =
+      nlohmann::json::parse(contents(reference_data("tracing/simulated-gpu-6.12/expected.json")));
   feeds::TraceMerge merge;
-  for (const std::size_t cpu : {1, 0}) read_pages(fmt::format("cpu{}.raw", cpu), [&](const auto& record) { merge.add(cpu, record); });
+  for (const std::size_t cpu : {1, 0})
+    read_pages(fmt::format("cpu{}.raw", cpu), [&](const auto& record) { merge.add(cpu, record); });
   const jobs::EventDecoder decoder = decoder_for(reference_data("tracing/formats/debian-6.12"));
   Tally tally;
   std::size_t events = 0;
@@ -79,7 +93,9 @@ TEST_CASE("jobs: the pages of a real kernel give their expected totals") {
   });
   Tally::Totals wanted;
   for (const auto& row : expected.at("jobs_from_raw")) {
-    wanted[fmt::format("{} - {}", row.at("tid").get<int>(), row.at("ring") == "sdma0" ? "copy" : "render")] = {row.at("submitted"), row.at("busy_ns")};
+    wanted[fmt::format("{} - {}", row.at("tid").get<int>(),
+                       row.at("ring") == "sdma0" ? "copy" : "render")] = {row.at("submitted"),
+                                                                          row.at("busy_ns")};
   }
   CHECK(events == 3400);
   CHECK(wanted.size() == 5);
@@ -92,18 +108,24 @@ TEST_CASE("jobs: the pages of a real kernel give their expected totals") {
     events += record.lost == 0 ? 1 : 0;
   });
   CHECK(events == expected.at("overrun_cpu1_raw").at("events"));
-  CHECK(nlohmann::json(gaps) == expected.at("overrun_cpu1_raw").at("missed_counts_on_flagged_pages"));
+  CHECK(nlohmann::json(gaps) ==
+        expected.at("overrun_cpu1_raw").at("missed_counts_on_flagged_pages"));
 }
 
 TEST_CASE("jobs: each kernel's events are chosen so that a job has one family") {
   if (lacks(fs::exists(reference_data("tracing")), kCapturesHint)) return;
   using Names = std::vector<std::string>;
-  const auto on = [](const char* folder) { return submit_events(decoder_for(reference_data("tracing") / folder)); };
+  const auto on = [](const char* folder) {
+    return submit_events(decoder_for(reference_data("tracing") / folder));
+  };
   CHECK(on("amdgpu-4.11/events") == Names{"amdgpu_cs_ioctl"});
   CHECK(on("formats/debian-6.1") == Names{"drm_sched_job", "i915_request_queue"});
-  CHECK(on("formats/debian-6.12") == Names{"drm_sched_job", "i915_request_queue", "xe_sched_job_exec"});
+  CHECK(on("formats/debian-6.12") ==
+        Names{"drm_sched_job", "i915_request_queue", "xe_sched_job_exec"});
   CHECK(on("formats/perfetto-6.17") == Names{"drm_sched_job_queue"});
-  CHECK(jobs::choose_tracepoints([](const auto& each) { return each.event.system == std::string{"dma_fence"}; }).empty());
+  CHECK(jobs::choose_tracepoints([](const auto& each) {
+          return each.event.system == std::string{"dma_fence"};
+        }).empty());
 }
 
 TEST_CASE("jobs: a job's time starts when its ring is free") {
@@ -118,7 +140,10 @@ TEST_CASE("jobs: a job's time starts when its ring is free") {
   tally.event(Stage::done, 90, 99, 2);
   tally.event(Stage::run, 100, 99, 1);
   tally.event(Stage::done, 107, 99, 1);
-  CHECK(tally.totals == Tally::Totals{{"11 - render", {1, 20}}, {"12 - render", {1, 5}}, {"13 gpu1 render", {1, 23}}, {"0 - render", {0, 7}}});
+  CHECK(tally.totals == Tally::Totals{{"11 - render", {1, 20}},
+                                      {"12 - render", {1, 5}},
+                                      {"13 gpu1 render", {1, 23}},
+                                      {"0 - render", {0, 7}}});
 }
 
 TEST_CASE("jobs: an xe job counts once and has no time") {
@@ -145,7 +170,8 @@ TEST_CASE("jobs: open jobs are bounded in age and number and given up at a loss"
   CHECK(tally.totals.empty());
 
   const std::size_t count = 2 * jobs::Tracker::kMostJobs;
-  for (std::uint64_t key = 0; key < count; ++key) tally.event(Stage::submit, 125 * kSecond, 11, key);
+  for (std::uint64_t key = 0; key < count; ++key)
+    tally.event(Stage::submit, 125 * kSecond, 11, key);
   CHECK(count - (tally.abandoned_jobs - 2) <= jobs::Tracker::kMostJobs);
   CHECK(tally.totals.at("11 - render").first == count);
 }

@@ -5,11 +5,13 @@
 
 #include <csignal>
 #include <random>
+#include <set>
 #include <sstream>
 
 #include "collectors/feeds/trace_instance.hpp"
 #include "collectors/simulated/machine.hpp"
 #include "collectors/simulated/tracefs.hpp"
+#include "tests/support/must.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/test.hpp"
 
@@ -20,7 +22,8 @@ namespace {
 struct RealTracefs {
   RealTracefs() {
     fs::create_directories(top);
-    is_mounted = ::unshare(CLONE_NEWNS) == 0 && ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0 &&
+    is_mounted = ::unshare(CLONE_NEWNS) == 0 &&
+                 ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0 &&
                  ::mount("nodev", top.c_str(), "tracefs", 0, nullptr) == 0;
   }
   RealTracefs(const RealTracefs&) = delete;
@@ -32,7 +35,8 @@ struct RealTracefs {
 
   [[nodiscard]] std::set<std::string> instances() const {
     std::set<std::string> names;
-    for (const auto& entry : fs::directory_iterator{top / "instances"}) names.insert(entry.path().filename());
+    for (const auto& entry : fs::directory_iterator{top / "instances"})
+      names.insert(entry.path().filename());
     return names;
   }
 
@@ -50,7 +54,8 @@ void rename_thread(int count) {
     if (number % 7 == 0 && number < 1000) {
       cpu_set_t one;
       CPU_ZERO(&one);
-      do cpu = (cpu + 1) % CPU_SETSIZE; while (!CPU_ISSET(cpu, &allowed));
+      do cpu = (cpu + 1) % CPU_SETSIZE;
+      while (!CPU_ISSET(cpu, &allowed));
       CPU_SET(cpu, &one);
       ::sched_setaffinity(0, sizeof one, &one);
     }
@@ -87,7 +92,8 @@ TEST_CASE("tracefs: every format file of the reference data") {
       const feeds::TraceField& field = format.fields.at(name.substr(name.find_last_of(" *") + 1));
       CHECK(field.offset == std::stoul(line.substr(line.find("offset:") + 7)));
       CHECK(field.size == std::stoul(line.substr(line.find("\tsize:") + 6)));
-      CHECK((field.place == feeds::TraceField::Place::indirect) == line.starts_with("\tfield:__data_loc"));
+      CHECK((field.place == feeds::TraceField::Place::indirect) ==
+            line.starts_with("\tfield:__data_loc"));
     }
     CHECK(format.fields.size() == fields);
   }
@@ -95,16 +101,23 @@ TEST_CASE("tracefs: every format file of the reference data") {
 }
 
 TEST_CASE("tracefs: a damaged format file is an error and never a crash") {
-  const std::string good = simulated::Tracefs::format_text("job", 7, {{"__rel_loc char[] ring", 4}, {"char comm[3+1]", 4}, {"struct x * fence", 8}});
+  const std::string good = simulated::Tracefs::format_text(
+      "job", 7, {{"__rel_loc char[] ring", 4}, {"char comm[3+1]", 4}, {"struct x * fence", 8}});
   const auto error = [&](const std::string& from, const std::string& to) {
-    return feeds::parse_event_format(std::string{good}.replace(good.find(from), from.size(), to)).error().message;
+    return feeds::parse_event_format(std::string{good}.replace(good.find(from), from.size(), to))
+        .error()
+        .message;
   };
   CHECK_THAT(error("name: job", "<html>"), has("line 1: expected name"));
   CHECK_THAT(error("ID: 7", "ID: 70000"), has("line 2: expected ID"));
   CHECK_THAT(error("offset:8", "offset:-8"), has("line 7: expected field"));
   CHECK_THAT(error("[3+1]", "[3+1"), has("line 8: expected field"));
-  CHECK_THAT(feeds::parse_event_format(good.substr(0, good.find("print"))).error().message, has("line 11: ends before"));
-  CHECK_THAT(feeds::parse_page_format("\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\nx").error().message, has("line 2"));
+  CHECK_THAT(feeds::parse_event_format(good.substr(0, good.find("print"))).error().message,
+             has("line 11: ends before"));
+  CHECK_THAT(feeds::parse_page_format("\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\nx")
+                 .error()
+                 .message,
+             has("line 2"));
 
   const feeds::EventFormat format = feeds::parse_event_format(good).value();
   const std::string record{"\7\0\0\0\1\0\0\0\x0c\0\3\0abcd\1\0\0\0\0\0\0\1hi\0", 27};
@@ -139,7 +152,7 @@ TEST_CASE_METHOD(RealTracefs, "tracefs: this machine's kernel") {
     CHECK_FALSE(instance->has({"task", "no_such_event"}));
     const feeds::EventFormat format = instance->format(kRename).value();
     write_file(instance->folder() / "set_event_pid", std::to_string(::gettid()));
-    instance->turn(kRename, true).value();
+    must(instance->turn(kRename, true));
     CHECK(instance->is_on(kRename));
 
     std::vector<int> names;
@@ -153,7 +166,8 @@ TEST_CASE_METHOD(RealTracefs, "tracefs: this machine's kernel") {
         lost += record.lost;
         if (record.lost > 0) return;
         REQUIRE((before <= time_at(record.time_ns) && time_at(record.time_ns) <= after));
-        names.push_back(std::stoi(std::string{format.fields.at("newcomm").text_in(record.bytes).value()}));
+        names.push_back(
+            std::stoi(std::string{format.fields.at("newcomm").text_in(record.bytes).value()}));
       };
       REQUIRE(eventually([&] { return instance->read(take).value() > after; }));
     };
@@ -172,14 +186,19 @@ TEST_CASE_METHOD(RealTracefs, "tracefs: this machine's kernel") {
     const auto ours = [&] { return instances().size() - others.size(); };
     {
       Daemon killed{flags};
-      REQUIRE(eventually([&] { return killed.scrape().sum("accelstat_collector_state", {{"state", "waiting"}}) == 0 && ours() == 1; }));
+      REQUIRE(eventually([&] {
+        return killed.scrape().sum("accelstat_collector_state", {{"state", "waiting"}}) == 0 &&
+               ours() == 1;
+      }));
       killed.process.signal(SIGKILL);
       killed.process.wait();
     }
     REQUIRE(ours() == 1);
     if (others.empty()) CHECK(contents(top / "instances/accelstat/tracing_on") == "0\n");
     const Daemon next{flags};
-    REQUIRE(eventually([&] { return next.scrape().sum("accelstat_collector_state", {{"state", "waiting"}}) == 0; }));
+    REQUIRE(eventually([&] {
+      return next.scrape().sum("accelstat_collector_state", {{"state", "waiting"}}) == 0;
+    }));
     CHECK(ours() == 1);
   }
   CHECK(instances() == others);
