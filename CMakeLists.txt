@@ -42,12 +42,25 @@ function(accelstat_warnings target)
                          $<$<BOOL:${ACCELSTAT_WERROR}>:-Werror>)
 endfunction()
 
+# Under CMAKE_UNITY_BUILD, each folder's files are compiled as one. Most of a file's time goes to
+# its headers, so ./dev does this for the linter and the sanitizers.
+function(accelstat_unity_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    get_filename_component(folder ./${source} DIRECTORY)
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 function(accelstat_library name)
   add_library(${name} STATIC ${ARGN})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
   # The tests link them into a library that stands in for the kernel.
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
   accelstat_warnings(${name})
+  accelstat_unity_by_folder(${name})
 endfunction()
 
 # Each layer may use only those before it.

@@ -13,6 +13,7 @@ add_library(test_support OBJECT
   support/scrape.cpp)
 target_link_libraries(test_support PUBLIC
   accelstat_daemon Catch2::Catch2 nlohmann_json::nlohmann_json PkgConfig::deflate rapidcheck)
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(Catch2_VERSION VERSION_GREATER_EQUAL 3)
   target_link_libraries(test_support PUBLIC Catch2::Catch2WithMain)
 endif()
@@ -24,6 +25,7 @@ set_source_files_properties(support/files.cpp PROPERTIES COMPILE_DEFINITIONS
 function(accelstat_tests label)
   add_executable(${label}_tests ${ARGN})
   target_link_libraries(${label}_tests PRIVATE test_support)
+  accelstat_unity_by_folder(${label}_tests)
   catch_discover_tests(${label}_tests PROPERTIES
     LABELS ${label} TIMEOUT 180 SKIP_REGULAR_EXPRESSION "SKIPPED: needs")
 endfunction()

@@ -6,17 +6,17 @@ namespace accelstat::dpa {
 namespace {
 
 // Sampled, as whatever runs while a buffer is full goes unseen.
-constexpr std::array kMeasures{Measure{Quantity::cycles, Method::sampled},
-                               Measure{Quantity::instructions, Method::sampled},
-                               Measure{Quantity::executions, Method::sampled},
-                               Measure{Quantity::busy_seconds, Method::sampled}};
+constexpr std::array kTracerMeasures{Measure{Quantity::cycles, Method::sampled},
+                                     Measure{Quantity::instructions, Method::sampled},
+                                     Measure{Quantity::executions, Method::sampled},
+                                     Measure{Quantity::busy_seconds, Method::sampled}};
 
 class EventReader final : public Reader {
  public:
   explicit EventReader(const Counting& counting) : counting_(counting) {}
 
   Result<void> collect(Sink& sink, Session& session, Roster& roster) override {
-    meter_ = sink.meter(kEngine, kMeasures);
+    meter_ = sink.meter(kEngine, kTracerMeasures);
     for (const char* reason : {"bad_record", "buffer_full"}) sink.loss(reason, 0);
     for (auto& [id, process] : roster.processes()) {
       std::ignore = sink.heartbeat();

@@ -13,6 +13,8 @@ using Kind = Verdict::Kind;
 constexpr Duration kSettling = 100ms;
 /// How long a process is remembered after its last job.
 constexpr Duration kMemory = 10min;
+/// A driver may add a job's time only at its end, so some is carried from poll to poll.
+constexpr Duration kMostCredit = 1s;
 
 /// What is certain if both hold.
 Verdict both(const Verdict& one, const Verdict& other) {
@@ -42,17 +44,25 @@ void Activity::open(std::uint64_t job, const Who& who, Time time) {
   jobs_[job] = who;
   User& user = users_[who.get()];
   user.who = who;
-  if (++user.open_jobs == 1) record(time);
+  if (++user.open_jobs > 1) return;
+  user.credited_until = time;
+  record(time);
 }
 
 void Activity::close(std::uint64_t job, Time time) {
   const auto closed = jobs_.extract(job);
   if (!closed) return;
   const Who& who = closed.mapped();
-  if (who && who->process) closings_[who->process->id] = time;
-  if (--users_.at(who.get()).open_jobs > 0) return;
+  User& user = users_.at(who.get());
+  if (--user.open_jobs > 0) return;
+  credit(user, time);
   users_.erase(who.get());
   record(time);
+}
+
+void Activity::credit(User& user, Time time) {
+  const Duration open = time - std::exchange(user.credited_until, time);
+  if (keeps_history_ && user.who && user.who->process) credits_[user.who->process->id] += open;
 }
 
 void Activity::record(Time time) {
@@ -67,16 +77,18 @@ void Activity::record(Time time) {
 
 void Activity::set_known_until(std::optional<Time> time) {
   known_until_ = time;
-  const auto is_old = [&](const auto& entry) { return !time || *time - entry.second > kMemory; };
-  std::erase_if(submissions_, is_old);
-  std::erase_if(closings_, is_old);
+  std::erase_if(submissions_,
+                [&](const auto& entry) { return !time || *time - entry.second > kMemory; });
+  if (!time) return;
+  for (auto& [key, user] : users_) credit(user, *time);
 }
 
-void Activity::add_busy(const Who& process, std::uint64_t busy_ns, Time since) {
+void Activity::add_busy(const Who& process, std::uint64_t busy_ns) {
   if (!keeps_history_ || !process || busy_ns == 0) return;
   Share& share = shares_[process->process.value().id];
   share = {process, share.busy_ns + busy_ns};
-  busy_since_.try_emplace(process->process.value().id, since);
+  // Its clock and ours may differ a little.
+  credits_[process->process.value().id] -= std::chrono::nanoseconds{busy_ns - (busy_ns / 100)};
 }
 
 std::set<std::uint64_t> Activity::submitters_since(Time since) const {
@@ -99,23 +111,23 @@ Verdict Activity::who_ran(Time from, Time to) const {
   return verdict;
 }
 
-bool Activity::take_unseen_work() {
-  auto busy = std::exchange(busy_since_, {});
-  for (const auto& [key, user] : users_) {
-    if (user.who && user.who->process) busy.erase(user.who->process->id);
+std::set<std::uint64_t> Activity::take_strangers() {
+  std::set<std::uint64_t> strangers;
+  for (auto& [pid, credit] : credits_) {
+    if (credit < Duration{}) strangers.insert(pid);
+    credit = std::min(credit, kMostCredit);
   }
-  return std::ranges::any_of(busy, [this](const auto& entry) {
-    // A driver may add a job's time some while after its end.
-    const auto closing = closings_.find(entry.first);
-    return closing == closings_.end() || closing->second < entry.second - 1s;
+  std::erase_if(credits_, [&](const auto& entry) {
+    return strangers.contains(entry.first) || !submissions_.contains(entry.first);
   });
+  return strangers;
 }
 
 void Activity::keep_history(bool keep) {
   keeps_history_ = keep;
   changes_.clear();
   shares_.clear();
-  busy_since_.clear();
+  credits_.clear();
   if (known_until_) record(*known_until_);
 }
 

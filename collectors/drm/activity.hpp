@@ -52,16 +52,17 @@ class Activity {
 
   // From fdinfo.
 
-  /// Time on the render and compute engines, spent after `since`.
-  void add_busy(const Who& process, std::uint64_t busy_ns, Time since);
+  /// Time on the render and compute engines.
+  void add_busy(const Who& process, std::uint64_t busy_ns);
 
   // Questions.
 
   [[nodiscard]] std::set<std::uint64_t> submitters_since(Time since) const;
   [[nodiscard]] std::optional<Time> known_until() const { return known_until_; }
   [[nodiscard]] Verdict who_ran(Time from, Time to) const;
-  /// Whether fdinfo has, since the last call, seen a process work that has had no job.
-  [[nodiscard]] bool take_unseen_work();
+  /// The processes that fdinfo has, since the last call, seen busy for longer than they had jobs
+  /// open. They do work that jobs does not see.
+  std::set<std::uint64_t> take_strangers();
   Shares take_shares() { return std::exchange(shares_, {}); }
 
   /// For oa, without which nobody needs the history or the shares.
@@ -77,21 +78,24 @@ class Activity {
   struct User {
     Who who;
     std::size_t open_jobs = 0;
+    Time credited_until;
   };
 
   void record(Time time);
+  void credit(User& user, Time time);
 
   std::unordered_map<std::uint64_t, Who> jobs_;
   std::map<const feeds::Identity*, User> users_;  ///< of jobs_
   std::map<std::uint64_t, Time> submissions_;     ///< the last, by pid
-  std::map<std::uint64_t, Time> closings_;        ///< the same
+
   std::optional<Time> known_until_;
   Time blind_until_;
 
   bool keeps_history_ = false;
   std::deque<Change> changes_;
   Shares shares_;
-  std::map<std::uint64_t, Time> busy_since_;  ///< by pid
+  /// By pid: time with a job open, less busy time.
+  std::map<std::uint64_t, Duration> credits_;
 };
 
 }  // namespace accelstat::drm

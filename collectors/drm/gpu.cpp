@@ -84,6 +84,10 @@ bool Gpu::is_suspended() const {
 
 bool Gpu::may_suspend() const { return read_attribute(folder / "power/control") == "auto"; }
 
+std::string Gpu::time_suspended() const {
+  return read_attribute(folder / "power/runtime_suspended_time");
+}
+
 std::vector<Gpu> find_gpus(const fs::path& sysfs) {
   std::vector<Gpu> gpus;
   for (auto& [folder, nodes] : list_nodes(sysfs)) {

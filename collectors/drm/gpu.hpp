@@ -32,6 +32,8 @@ struct Gpu {
   [[nodiscard]] Result<void> check_present() const;
   [[nodiscard]] bool is_suspended() const;
   [[nodiscard]] bool may_suspend() const;
+  /// Differs if it has been suspended since the last call.
+  [[nodiscard]] std::string time_suspended() const;
 
   bool operator==(const Gpu&) const = default;
 };

@@ -62,7 +62,7 @@ std::optional<NodeNumber> node_named(std::string_view name) {
   return std::nullopt;
 }
 
-Result<DescriptorScan::Findings> DescriptorScan::find(const Request& request) {
+Result<std::set<Holder>> DescriptorScan::find(const Request& request) {
   // Another device's complete scan may take longer than a thread may be silent.
   std::unique_lock lock{mutex_, std::defer_lock};
   while (!lock.try_lock()) {
@@ -74,16 +74,25 @@ Result<DescriptorScan::Findings> DescriptorScan::find(const Request& request) {
   if (completed_at_ < request.complete_since || listed_at_ < fresh_since) {
     if (auto refreshed = refresh(request); !refreshed) return Failure{refreshed.error()};
   }
+  const std::set<Holder> known = holders_of(request.nodes);
   for (const std::uint64_t pid : request.suspects) {
-    if (processes_.contains(pid)) look_at(pid);
+    const auto process = processes_.find(pid);
+    if (process == processes_.end()) continue;
+    process->second.due = std::min(process->second.due, request.now + 3s);
+    const auto held = known.lower_bound({pid, 0});
+    if (held == known.end() || held->pid != pid) look_at(pid);
   }
-  Findings findings{.refusals = refusals_};
-  for (const auto& [pid, nodes] : open_nodes_) {
-    for (const auto& [descriptor, node] : nodes) {
-      if (std::ranges::count(request.nodes, node) > 0) findings.holders.insert({pid, descriptor});
+  return holders_of(request.nodes);
+}
+
+std::set<Holder> DescriptorScan::holders_of(std::span<const NodeNumber> nodes) const {
+  std::set<Holder> holders;
+  for (const auto& [pid, open] : open_nodes_) {
+    for (const auto& [descriptor, node] : open) {
+      if (std::ranges::count(nodes, node) > 0) holders.insert({pid, descriptor});
     }
   }
-  return findings;
+  return holders;
 }
 
 Result<void> DescriptorScan::refresh(const Request& request) {

@@ -47,20 +47,18 @@ class DescriptorScan {
     Duration poll_interval;
     /// Every process must have been looked at since then.
     Time complete_since;
-    /// Processes that are known to use the GPU, and so are due at once.
+    /// Processes that are known to use the GPU. One with no node of it is due at once, and any
+    /// other soon.
     std::set<std::uint64_t> suspects{};
     std::function<bool()> heartbeat;
   };
 
-  struct Findings {
-    std::set<Holder> holders{};
-    /// Looks that were refused, since the daemon began.
-    std::uint64_t refusals = 0;
-  };
-
   explicit DescriptorScan(std::filesystem::path procfs) : procfs_(std::move(procfs)) {}
 
-  Result<Findings> find(const Request& request);
+  Result<std::set<Holder>> find(const Request& request);
+
+  /// Looks that were refused, since the daemon began.
+  [[nodiscard]] std::uint64_t refusals() const { return refusals_; }
 
   /// True only once, so that one device logs the remedy for all.
   bool is_first_to_complain() { return !has_complained_.exchange(true); }
@@ -75,9 +73,11 @@ class DescriptorScan {
   };
 
   Result<void> refresh(const Request& request);
+  [[nodiscard]] std::set<Holder> holders_of(std::span<const NodeNumber> nodes) const;
   void look_at(std::uint64_t pid);
 
   std::filesystem::path procfs_;
+  std::atomic<std::uint64_t> refusals_ = 0;
   std::atomic<bool> has_complained_ = false;
 
   std::mutex mutex_;
@@ -85,7 +85,7 @@ class DescriptorScan {
   /// By pid, for the few that have any: the descriptors and their nodes.
   std::unordered_map<std::uint64_t, std::vector<std::pair<std::uint64_t, NodeNumber>>> open_nodes_;
   std::uint64_t listings_ = 0;
-  std::uint64_t refusals_ = 0;
+
   Time listed_at_ = Time::min();
   Time completed_at_ = Time::min();
 };

@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t kLargestFile = std::size_t{1} << 20;  // `status` lists every group
+constexpr std::size_t kLargestText = std::size_t{1} << 20;  // `status` lists every group
 
 struct Stat {
   HostTask task;
@@ -24,7 +24,7 @@ struct Stat {
 
 /// See proc_pid_stat(5).
 std::optional<Stat> read_stat(const fs::path& folder, std::uint64_t id) {
-  const auto text = read_file(folder / std::to_string(id) / "stat", kLargestFile);
+  const auto text = read_file(folder / std::to_string(id) / "stat", kLargestText);
   if (!text) return std::nullopt;
   // The name may hold spaces and brackets of its own.
   const std::size_t open = text->find('(');
@@ -58,7 +58,7 @@ std::optional<HostTask> find_thread(const fs::path& procfs, std::uint64_t pid, s
 
 std::optional<Identity> identify_thread(const fs::path& procfs, std::uint64_t tid) {
   // Threads are not listed at the top of /proc, but they can be opened there.
-  const auto status = read_file(procfs / std::to_string(tid) / "status", kLargestFile);
+  const auto status = read_file(procfs / std::to_string(tid) / "status", kLargestText);
   constexpr std::string_view kKey = "\nTgid:";
   const std::size_t at = status ? status->find(kKey) : std::string::npos;
   if (at == std::string::npos) return std::nullopt;

@@ -105,6 +105,7 @@ EventFormat format_of(const tep_event& event) {
       TraceField& ours = format.fields[field->name];
       ours = {static_cast<std::uint32_t>(field->offset), static_cast<std::uint32_t>(field->size)};
       if (has(TEP_FIELD_IS_DYNAMIC)) ours.place = has(TEP_FIELD_IS_RELATIVE) ? relative : indirect;
+      ours.is_text = has(TEP_FIELD_IS_ARRAY | TEP_FIELD_IS_DYNAMIC) || ours.size == 0;
     }
   }
   return format;

@@ -26,9 +26,13 @@ struct TraceField {
   std::size_t offset = 0;
   std::size_t size = 0;
   Place place = Place::fixed;
+  /// An array, wherever it lies; not a number or a pointer.
+  bool is_text = false;
 
   [[nodiscard]] std::optional<std::uint64_t> number_in(Bytes record) const;
   [[nodiscard]] std::optional<std::string_view> text_in(Bytes record) const;
+
+  bool operator==(const TraceField&) const = default;
 };
 
 /// What a `format` file says. Ids and offsets differ from kernel to kernel.
@@ -36,6 +40,8 @@ struct EventFormat {
   std::string name;
   std::uint16_t id = 0;
   std::map<std::string, TraceField, std::less<>> fields{};
+
+  bool operator==(const EventFormat&) const = default;
 };
 
 /// Errors begin with "line N" where one is at fault.

@@ -28,9 +28,9 @@ DpaMachine& machine() {
   return *made;
 }
 
-class Working final : public Driven {
+class WorkingCard final : public Driven {
  public:
-  Working(std::unique_ptr<Collector> collector, std::uint32_t threads)
+  WorkingCard(std::unique_ptr<Collector> collector, std::uint32_t threads)
       : Driven(std::move(collector)) {
     populate(threads);
   }
@@ -84,10 +84,10 @@ std::vector<Offer> bluefield(const dpa::Options& options, std::uint32_t threads)
     // Not its address, which a real card may have.
     offer.device = {"demo-bluefield", "nvidia", "Simulated BlueField-3", "", IdSpace::device, true};
     offer.make = [make = offer.make, threads] {
-      return std::make_unique<Working>(make(), threads);
+      return std::make_unique<WorkingCard>(make(), threads);
     };
     offer.adapt = [adapt = offer.adapt, threads](Collector& running) {
-      return adapt(dynamic_cast<Working&>(running).populate(threads));
+      return adapt(dynamic_cast<WorkingCard&>(running).populate(threads));
     };
   }
   return offers;

@@ -76,7 +76,11 @@ void IntelCard::write_report(OaUnit::Cause cause) {
 }
 
 void IntelCard::overflow() {
-  ring_begin = ring_end = 0;
+  const std::size_t kept =
+      is_xe ? std::min(ring_end - ring_begin, unit.report(OaUnit::Cause::timer).size()) : 0;
+  std::memmove(ring.data(), ring.data() + ring_begin, kept);
+  ring_begin = 0;
+  ring_end = kept;
   status |= kBufferOverflow;
 }
 

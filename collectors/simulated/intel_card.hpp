@@ -33,7 +33,7 @@ struct IntelCard : Lockable {
   /// Works and reports until `time`.
   void advance(Time time);
   void submit(std::uint32_t context, std::uint64_t cycles);
-  /// Drops the reports that have not been read, as a full ring does.
+  /// Loses reports as a full ring does. i915 then starts anew, while xe still gives the oldest.
   void overflow();
   /// Moves whole reports or records to `buffer`, and returns their size.
   std::size_t take(std::span<char> buffer);
@@ -62,6 +62,7 @@ struct IntelCard : Lockable {
 
   static constexpr std::uint32_t kReportLost = 1;
   static constexpr std::uint32_t kBufferOverflow = 2;
+  static constexpr std::uint32_t kCounterOverflow = 4;
 
  private:
   void run_until(Time time);

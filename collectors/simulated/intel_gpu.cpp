@@ -71,9 +71,9 @@ class Workshop {
   std::size_t next_ = 0;
 };
 
-class Working final : public Driven {
+class WorkingGpu final : public Driven {
  public:
-  Working(std::unique_ptr<Collector> collector, std::shared_ptr<Workshop> workshop)
+  WorkingGpu(std::unique_ptr<Collector> collector, std::shared_ptr<Workshop> workshop)
       : Driven(std::move(collector)), workshop_(std::move(workshop)) {}
 
  private:
@@ -99,10 +99,10 @@ Result<IntelGpuOffers> intel_gpu(const std::filesystem::path& folder) {
     for (Offer& offer : offers) {
       offer.device = {"demo-intel-gpu", "intel", "Simulated Lunar Lake", "xe", IdSpace::host, true};
       offer.make = [make = offer.make, workshop] {
-        return std::make_unique<Working>(make(), workshop);
+        return std::make_unique<WorkingGpu>(make(), workshop);
       };
       offer.adapt = [adapt = offer.adapt](Collector& running) {
-        return adapt(dynamic_cast<Working&>(running).real());
+        return adapt(dynamic_cast<WorkingGpu&>(running).real());
       };
     }
     return offers;

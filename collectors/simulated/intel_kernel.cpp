@@ -63,10 +63,13 @@ bool is_allowed(Generation generation, oa::RegisterKind kind, std::uint32_t addr
     return address == 0x2b2c || in(0xd900, 0xd97c) || in(0xdc00, 0xdc44) ||
            (generation > Generation::gen12 && (address == 0xdc48 || in(0xdd00, 0xdd48)));
   }
-  if (generation == Generation::xe2) return in(0x13000, 0x137fc) || in(0xd0e0, 0xd0f4);
+  if (generation == Generation::xe2) {
+    constexpr std::array kSingles{0x5194U, 0x8704U, 0xb1bcU, 0xe18cU, 0xe590U};
+    return in(0x13000, 0x137fc) || in(0xd0e0, 0xd0f4) || std::ranges::count(kSingles, address) > 0;
+  }
   if (is_gen12)
     return in(0xd00, 0xd04) || in(0xd0c, 0xd2c) || in(0x9884, 0x9888) || address == 0x9840 ||
-           address == 0x20cc;
+           (generation == Generation::gen12 ? address == 0x20cc : in(0x38d100, 0x38d114));
   return in(0x91b8, 0x91cc) || in(0x9800, 0x9888) ||
          (generation == Generation::haswell ? in(0x25100, 0x2ff90) : in(0xd00, 0xd2c));
 }

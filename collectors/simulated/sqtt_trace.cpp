@@ -29,7 +29,7 @@ struct Wave {
 
 class Run {
  public:
-  explicit Run(const Kernel& kernel)
+  explicit Run(const TracedKernel& kernel)
       : kernel_(kernel), chip_(make_chip(kernel.gfx)), random_(kernel.seed) {}
 
   Trace trace() {
@@ -93,7 +93,7 @@ class Run {
     ++truth_.instructions[kind];
   }
 
-  Kernel kernel_;
+  TracedKernel kernel_;
   std::unique_ptr<Chip> chip_;
   std::mt19937_64 random_;
   std::uint64_t time_ = 0;
@@ -102,6 +102,6 @@ class Run {
 
 }  // namespace
 
-Trace generate_trace(const Kernel& kernel) { return Run{kernel}.trace(); }
+Trace generate_trace(const TracedKernel& kernel) { return Run{kernel}.trace(); }
 
 }  // namespace accelstat::simulated

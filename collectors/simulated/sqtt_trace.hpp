@@ -8,7 +8,7 @@
 namespace accelstat::simulated {
 
 /// One dispatch on one shader engine.
-struct Kernel {
+struct TracedKernel {
   unsigned gfx = 9;  ///< 9 to 12
   unsigned waves = 32;
   /// Of each wave on the traced unit, about; at least 1.
@@ -27,6 +27,6 @@ inline constexpr double kShaderHertz = 2e9;
 
 /// Runs a made-up kernel and writes the tokens that the chip would. It shares no table with the
 /// decoder, so that each checks the other.
-Trace generate_trace(const Kernel& kernel);
+Trace generate_trace(const TracedKernel& kernel);
 
 }  // namespace accelstat::simulated

@@ -51,6 +51,11 @@ int query(const IntelCard& card, xe::Query& request) {
   if (answer.empty() || (request.extensions | request.reserved[0] | request.reserved[1]) != 0)
     return -EINVAL;
   if (request.size != 0 && request.size != answer.size()) return -EINVAL;
+  if (request.size != 0 && request.kind == xe::Query::engine_cycles) {
+    const auto& asked = *pointer_to<const xe::EngineCycles>(request.data);
+    if (asked.clock != CLOCK_MONOTONIC || (asked.engine.instance | asked.engine.gt) != 0)
+      return -EINVAL;
+  }
   if (request.size != 0) answer.copy(pointer_to<char>(request.data), answer.size());
   request.size = static_cast<std::uint32_t>(answer.size());
   return 0;

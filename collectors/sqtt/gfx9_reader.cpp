@@ -13,7 +13,7 @@
 namespace accelstat::sqtt {
 namespace {
 
-enum Type : std::uint8_t {
+enum Gfx9Type : std::uint8_t {
   kMisc = 0,
   kTime = 1,
   kRegister = 2,
@@ -37,15 +37,15 @@ constexpr unsigned kMessageClass = 15;
 constexpr std::uint32_t kSlotBits = 0x5555500;
 
 /// Masks that let one body without branches serve MISC, INST and ISSUE, which are 99% of a trace.
-struct Shape {
+struct Gfx9Shape {
   std::uint32_t delta = 0x10;  ///< the time field, which starts at bit 4 and counts 4 clocks
   std::uint32_t special = 0;   ///< with any of these bits set, the token needs handle()
   std::uint32_t slots = 0;
   std::uint32_t instructions = 0;
 };
 
-constexpr std::array<Shape, 16> kShapes = [] {
-  std::array<Shape, 16> shapes{};
+constexpr std::array<Gfx9Shape, 16> kShapes = [] {
+  std::array<Gfx9Shape, 16> shapes{};
   shapes.fill({.special = 0xF});
   shapes[kMisc] = {.delta = 0xFF0, .special = 0xE000};
   shapes[kInstruction] = {.instructions = 1};
@@ -117,7 +117,7 @@ class Gfx9Reader final : public TokenReader {
       const std::uint64_t token = load_word(bytes + at);
       const std::size_t next = at + kBytes[type_of(token)];
       if (next > limit) break;
-      const Shape& shape = kShapes[type_of(token)];
+      const Gfx9Shape& shape = kShapes[type_of(token)];
       ticks += token & shape.delta;
       issued_[field<5, 15>(token)] += shape.instructions;
 

@@ -16,7 +16,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Target, device, collector)
 namespace control {
 namespace {
 
-using Json = nlohmann::json;
+using StoredJson = nlohmann::json;
 
 constexpr const char* kFileName = "holds.json";
 constexpr int kFormat = 1;
@@ -47,10 +47,10 @@ Result<void> Holds::load() {
   const auto text = read_file(folder_ / kFileName, std::size_t{16} << 20U);
   if (!text) return text.error().reason == Reason::absent ? Result<void>{} : Failure{text.error()};
   try {
-    const Json json = Json::parse(*text);
+    const StoredJson json = StoredJson::parse(*text);
     if (json.at("format") != kFormat) throw std::invalid_argument{"it is of a later format"};
     Record record{json.at("stops").get<Targets>(), {}};
-    for (const Json& entry : json.at("pauses")) {
+    for (const StoredJson& entry : json.at("pauses")) {
       Pause& pause = record.pauses[entry.at("id").get<std::uint64_t>()];
       entry.at("targets").get_to(pause.targets);
       entry.at("has_holder").get_to(pause.has_holder);
@@ -67,12 +67,12 @@ Result<void> Holds::load() {
 }
 
 Result<void> Holds::commit(Record record) {
-  Json pauses = Json::array();
+  StoredJson pauses = StoredJson::array();
   for (const auto& [id, pause] : record.pauses) {
     pauses.push_back({{"id", id}, {"targets", pause.targets}, {"has_holder", pause.has_holder}});
     if (pause.until) pauses.back()["until_ms"] = pause.until->time_since_epoch().count();
   }
-  const Json json{{"format", kFormat}, {"stops", record.stops}, {"pauses", pauses}};
+  const StoredJson json{{"format", kFormat}, {"stops", record.stops}, {"pauses", pauses}};
   return replace_file(folder_ / kFileName, json.dump() + "\n").map([&] {
     record_ = std::move(record);
   });

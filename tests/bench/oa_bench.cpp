@@ -11,7 +11,7 @@
 namespace accelstat::bench {
 namespace {
 
-constexpr double kTarget = 4;
+constexpr double kSpeedUpTarget = 4;
 constexpr std::size_t kRecordSize = 264;
 /// What a read of 256 KB holds.
 constexpr std::size_t kReports = std::size_t{256} * 1024 / kRecordSize;
@@ -54,8 +54,8 @@ void measure(std::uint32_t pci_id, std::size_t fields) {
   const double pairs = kReads * (kReports - 1);
   const double ratio = best.baseline / best.ours;
   fmt::print("{:<26}{:>7}{:>9.1f}{:>9.1f}{:>7.1f}{:>8.0f}  {}\n", platform.name, fields,
-             best.ours / pairs * 1e9, best.baseline / pairs * 1e9, ratio, kTarget,
-             ratio >= kTarget ? "met" : "MISSED");
+             best.ours / pairs * 1e9, best.baseline / pairs * 1e9, ratio, kSpeedUpTarget,
+             ratio >= kSpeedUpTarget ? "met" : "MISSED");
 }
 
 }  // namespace

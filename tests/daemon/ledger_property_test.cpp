@@ -13,12 +13,12 @@ namespace {
 using Page = std::array<std::map<std::string, std::uint64_t>, 4>;
 
 const std::array<std::string, 5> names{"", "a", "b\xFE", "b\xFF", "\"\n\\"};
-const std::array<Workload, 6> workloads{Workload{},
-                                        Workload{.unit = "one.service"},
-                                        Workload{.unit = "overflow"},
-                                        Workload{.pod_namespace = "n", .pod = "p"},
-                                        Workload{.slurm_job_id = "1"},
-                                        Workload{.slurm_job_id = "2"}};
+const std::array<Workload, 6> some_workloads{Workload{},
+                                             Workload{.unit = "one.service"},
+                                             Workload{.unit = "overflow"},
+                                             Workload{.pod_namespace = "n", .pod = "p"},
+                                             Workload{.slurm_job_id = "1"},
+                                             Workload{.slurm_job_id = "2"}};
 
 template <class T>
 T below(T bound) {
@@ -34,7 +34,7 @@ Owner any_owner() {
   Owner owner;
   if (below(8) > 0) owner.process = Task{below<std::uint64_t>(12), names.at(below(names.size()))};
   if (below(3) > 0) owner.thread = Task{below<std::uint64_t>(4), names.at(below(names.size()))};
-  if (below(4) > 0) owner.workload = &workloads.at(below(workloads.size()));
+  if (below(4) > 0) owner.workload = &some_workloads.at(below(some_workloads.size()));
   return owner;
 }
 

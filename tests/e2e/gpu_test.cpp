@@ -5,7 +5,7 @@
 namespace accelstat::test {
 namespace {
 
-const std::string executions = "accelstat_thread_executions_total";
+const std::string thread_jobs = "accelstat_thread_executions_total";
 const std::string busy = "accelstat_thread_estimated_busy_seconds_total";
 const simulated::Machine::Gpu first{"0000:03:00.0", "amdgpu", 1, 0x1002, 0x744c};
 const simulated::Machine::Gpu second{"0000:04:00.0", "amdgpu", 2, 0x1002, 0x744c};
@@ -19,14 +19,16 @@ struct Amd : GpuMachine {
 
   void load_driver(const std::string& kernel, const Words& systems) {
     for (const std::string& system : systems) {
-      for (const auto& event : fs::directory_iterator{reference_data("tracing") / kernel / system}) {
+      for (const auto& event :
+           fs::directory_iterator{reference_data("tracing") / kernel / system}) {
         tracefs.add_event(system, contents(event.path() / "format"));
       }
     }
   }
 
   [[nodiscard]] bool is_on(const std::string& event) const {
-    const fs::path file = folder / "machine/sys/kernel/tracing/instances/accelstat/events" / event / "enable";
+    const fs::path file =
+        folder / "machine/sys/kernel/tracing/instances/accelstat/events" / event / "enable";
     return fs::exists(file) && contents(file).starts_with('1');
   }
 
@@ -51,7 +53,8 @@ struct Amd : GpuMachine {
 
 }  // namespace
 
-TEST_CASE_METHOD(Amd, "gpu: events are taken up as their driver comes and again after it is reloaded") {
+TEST_CASE_METHOD(Amd,
+                 "gpu: events are taken up as their driver comes and again after it is reloaded") {
   if (lacks(fs::exists(reference_data("tracing")), kCapturesHint)) return;
   const Daemon daemon{flags(), launch};
   CHECK(becomes(daemon, "jobs", "unsupported", first.address));
@@ -60,21 +63,29 @@ TEST_CASE_METHOD(Amd, "gpu: events are taken up as their driver comes and again 
   for (const char* kernel : {"formats/debian-6.1", "formats/debian-6.12"}) {
     tracefs.remove_events("gpu_scheduler");
     load_driver(kernel, {"gpu_scheduler", "amdgpu", "dma_fence"});
-    REQUIRE(eventually([&] { return is_on("gpu_scheduler/drm_sched_job") && is_on("gpu_scheduler/drm_run_job") &&
-                                    is_on("gpu_scheduler/drm_sched_process_job") && !is_on("amdgpu/amdgpu_cs_ioctl"); }));
+    REQUIRE(eventually([&] {
+      return is_on("gpu_scheduler/drm_sched_job") && is_on("gpu_scheduler/drm_run_job") &&
+             is_on("gpu_scheduler/drm_sched_process_job") && !is_on("amdgpu/amdgpu_cs_ioctl");
+    }));
     run_job();
-    const Labels labels{{"device", first.address}, {"engine", "render"}, {"process_name", "game"}, {"thread_name", "render"}};
-    CHECK(daemon.reaches(++jobs, executions, labels));
+    const Labels labels{{"device", first.address},
+                        {"engine", "render"},
+                        {"process_name", "game"},
+                        {"thread_name", "render"}};
+    CHECK(daemon.reaches(++jobs, thread_jobs, labels));
     CHECK(daemon.reaches(jobs / 1000.0, busy, labels));
   }
   CHECK(becomes(daemon, "jobs", "running", first.address));
-  CHECK(daemon.scrape().count("accelstat_device_info", {{"vendor", "amd"}, {"driver", "amdgpu"}, {"id_space", "host"}}) == 1);
+  CHECK(daemon.scrape().count("accelstat_device_info",
+                              {{"vendor", "amd"}, {"driver", "amdgpu"}, {"id_space", "host"}}) ==
+        1);
   CHECK(daemon.scrape().count("accelstat_device_info", {{"device", "unknown"}}) == 0);
 
   tracefs.lose(0, 1154);
   run_job(555);
-  CHECK(daemon.reaches(1154, "accelstat_collector_losses_total", {{"device", first.address}, {"reason", "events"}}));
-  CHECK(daemon.reaches(1, executions, {{"process_id", "unattributed"}, {"thread_id", "555"}}));
+  CHECK(daemon.reaches(1154, "accelstat_collector_losses_total",
+                       {{"device", first.address}, {"reason", "events"}}));
+  CHECK(daemon.reaches(1, thread_jobs, {{"process_id", "unattributed"}, {"thread_id", "555"}}));
 }
 
 TEST_CASE_METHOD(Amd, "gpu: two like GPUs are told apart only where the events name them") {
@@ -87,7 +98,10 @@ TEST_CASE_METHOD(Amd, "gpu: two like GPUs are told apart only where the events n
   REQUIRE(daemon.reaches(4, "accelstat_collector_up", {{"collector", "jobs"}}));
   if (names_device) {
     const Time start = next_start();
-    const simulated::Tracefs::Values job{{"fence_context", 1ULL << 40}, {"fence_seqno", 7U}, {"name", "sdma0"}, {"dev", second.address}};
+    const simulated::Tracefs::Values job{{"fence_context", 1ULL << 40},
+                                         {"fence_seqno", 7U},
+                                         {"name", "sdma0"},
+                                         {"dev", second.address}};
     tracefs.emit("drm_sched_job_queue", 0, start, 101, job);
     tracefs.emit("drm_sched_job_run", 1, start + 1ms, 2, job);
     tracefs.emit("drm_sched_job_done", 0, start + 2ms, 0, job);
@@ -95,15 +109,19 @@ TEST_CASE_METHOD(Amd, "gpu: two like GPUs are told apart only where the events n
     run_job();
   }
   CHECK(daemon.reaches(0.001, busy, {{"device", names_device ? second.address : "unknown"}}));
-  CHECK(daemon.scrape().sum(executions) == 1);
+  CHECK(daemon.scrape().sum(thread_jobs) == 1);
 
   // One client id on two GPUs is two clients.
   files.spawn(200, "both");
   for (const auto& gpu : {first, second}) {
     files.open(200, gpu.card + 3, fmt::format("/dev/dri/renderD{}", 128 + gpu.card),
-               fmt::format("drm-driver:\tamdgpu\ndrm-client-id:\t7\ndrm-pdev:\t{}\ndrm-engine-gfx:\t{}000000000 ns\n", gpu.address, gpu.card));
+               fmt::format("drm-driver:\tamdgpu\ndrm-client-id:\t7\ndrm-pdev:\t{}\ndrm-engine-gfx:"
+                           "\t{}000000000 ns\n",
+                           gpu.address, gpu.card));
   }
-  for (const auto& gpu : {first, second}) CHECK(daemon.reaches(gpu.card, "accelstat_process_busy_seconds_total", {{"device", gpu.address}}));
+  for (const auto& gpu : {first, second})
+    CHECK(daemon.reaches(gpu.card, "accelstat_process_busy_seconds_total",
+                         {{"device", gpu.address}}));
 }
 
 TEST_CASE_METHOD(Amd, "gpu: in another pid namespace jobs count and get no name") {
@@ -113,8 +131,8 @@ TEST_CASE_METHOD(Amd, "gpu: in another pid namespace jobs count and get no name"
   Daemon daemon{flags(), launch};
   REQUIRE(becomes(daemon, "jobs", "running", first.address));
   run_job();
-  CHECK(daemon.reaches(1, executions, {{"process_id", "unattributed"}, {"thread_id", "101"}}));
-  CHECK(daemon.scrape().count(executions, {{"thread_name", "render"}}) == 0);
+  CHECK(daemon.reaches(1, thread_jobs, {{"process_id", "unattributed"}, {"thread_id", "101"}}));
+  CHECK(daemon.scrape().count(thread_jobs, {{"thread_name", "render"}}) == 0);
   daemon.process.wait_for_log("use the host's pid namespace");
 }
 
@@ -134,9 +152,11 @@ TEST_CASE_METHOD(Amd, "gpu: a bad format file and a missing tracefs are named") 
 
 TEST_CASE_METHOD(GpuMachine, "gpu: the demo has an Intel GPU and opens no real one") {
   const Daemon daemon{flags({"--demo"}), launch};
-  for (const char* metric : {"thread_cycles", "thread_instructions", "thread_executions", "process_busy_seconds", "process_estimated_cycles"}) {
+  for (const char* metric : {"thread_cycles", "thread_instructions", "thread_executions",
+                             "process_busy_seconds", "process_estimated_cycles"}) {
     CHECK(eventually([&] {
-      return daemon.scrape().sum(fmt::format("accelstat_{}_total", metric), {{"device", "demo-intel-gpu"}, {"process_name", "blender"}}) > 0;
+      return daemon.scrape().sum(fmt::format("accelstat_{}_total", metric),
+                                 {{"device", "demo-intel-gpu"}, {"process_name", "blender"}}) > 0;
     }));
   }
   CHECK(daemon.scrape().count("accelstat_device_info", {{"simulated", "false"}}) == 0);

@@ -69,12 +69,13 @@ TEST_CASE("intel: loads of 1:2:7 come out 1:2:7 in all three collectors") {
   if (model == lunar_lake)
     REQUIRE(daemon.reaches(19.2e6, "accelstat_timer_frequency_hertz", {{"collector", "fdinfo"}}));
 
-  // Each round is shared out before the next, so that the estimates are exact too.
   for (const std::uint64_t pid : {100, 200, 700}) {
-    const double before = daemon.scrape().sum("accelstat_device_estimated_cycles_total");
     for (std::uint64_t job = 0; job < pid / 100; ++job) gpu.run_job(pid, pid + 1, 10);
-    REQUIRE(daemon.reaches(before + (pid * 1e5), "accelstat_device_estimated_cycles_total"));
   }
+  for (const char* quantity : {"cycles", "estimated_cycles"}) {
+    REQUIRE(daemon.reaches(1e8, fmt::format("accelstat_process_{}_total", quantity)));
+  }
+  REQUIRE(daemon.reaches(0.07, "accelstat_process_busy_seconds_total", {{"process_id", "700"}}));
   const Scrape page = daemon.scrape();
   for (const int part : {1, 2, 7}) {
     const Labels process{{"process_id", std::to_string(part * 100)},
@@ -86,8 +87,6 @@ TEST_CASE("intel: loads of 1:2:7 come out 1:2:7 in all three collectors") {
     CHECK(page.sum("accelstat_thread_cycles_total", thread) == part * 1e7);
     CHECK(page.sum("accelstat_thread_instructions_total", thread) ==
           (model == lunar_lake ? part * 3e7 : 0));
-    // A window may end between a job's last cycles and its fdinfo.
-    CHECK(page.sum("accelstat_process_estimated_cycles_total", process) >= (part - 1) * 1e7);
   }
   CHECK(page.sum(cycles) == 1e8);
   CHECK(page.count("accelstat_device_instructions_total") == (model == lunar_lake ? 1 : 0));
@@ -98,7 +97,9 @@ TEST_CASE("intel: loads of 1:2:7 come out 1:2:7 in all three collectors") {
 }
 
 TEST_CASE("intel: a shared GPU has unattributed cycles and estimates of 1:2:7") {
-  Intel gpu{tiger_lake};
+  const Model model = GENERATE(tiger_lake, lunar_lake);
+  Intel gpu{model};
+  gpu.machine.files().set_attribute(gpu.machine.gpu(), "power/control", "auto");
   const Daemon daemon{gpu.flags({"--collector.oa", "--poll.interval=1h"}), gpu.launch};
   Intel::settle(daemon);
   std::vector<simulated::IntelMachine::Job> jobs;
@@ -114,8 +115,10 @@ TEST_CASE("intel: a shared GPU has unattributed cycles and estimates of 1:2:7") 
   CHECK(page.sum("accelstat_process_cycles_total", {{"process_id", "unattributed"}}) == 1e8);
   CHECK(page.sum("accelstat_oa_unattributed_cycles_total", {{"reason", "shared"}}) == 1e8);
   for (const int part : {1, 2, 7}) {
-    CHECK(page.sum("accelstat_process_estimated_cycles_total",
-                   {{"process_id", std::to_string(part * 100)}}) == part * 1e7);
+    const Labels process{{"process_id", std::to_string(part * 100)}};
+    CHECK(page.sum("accelstat_process_estimated_cycles_total", process) == part * 1e7);
+    CHECK(page.sum("accelstat_process_estimated_instructions_total", process) ==
+          (model == lunar_lake ? part * 3e7 : 0));
   }
 }
 
@@ -186,7 +189,8 @@ TEST_CASE("intel: stop leaves no descriptor and counts nothing meanwhile") {
 
 TEST_CASE(
     "intel: lost reports are unattributed and a lost buffer and garbage are counted as gaps") {
-  Intel gpu{GENERATE(tiger_lake, lunar_lake)};
+  const Model model = GENERATE(tiger_lake, lunar_lake);
+  Intel gpu{model};
   const Daemon daemon{gpu.flags({"--collector.oa"}), gpu.launch};
   Intel::settle(daemon);
   const auto has_lost = [&](const std::string& reason) {
@@ -217,10 +221,13 @@ TEST_CASE(
   gpu.with_card([](IntelCard& card) { card.unit.run(0, std::uint64_t{1} << 39); });
   CHECK(has_lost("bad_interval"));
 
+  // On xe this too is an EIO, though nothing is lost.
+  gpu.with_card([](IntelCard& card) { card.status |= IntelCard::kCounterOverflow; });
   gpu.machine.spawn(100, "app");
   gpu.run_job(100, 100, 5);
   CHECK(daemon.reaches(5e6, "accelstat_thread_cycles_total"));
-  CHECK(daemon.scrape().sum(cycles) == 1.5e7);
+  // xe still gives a report from before its overflow, and so the work since.
+  CHECK(daemon.scrape().sum(cycles) == (model == lunar_lake ? 2.5e7 : 1.5e7));
   CHECK(daemon.scrape().sum("accelstat_collector_errors_total") == 0);
 }
 

@@ -12,6 +12,8 @@ using namespace std::chrono_literals;
 
 constexpr Duration kKeepGone = 2min;
 constexpr std::size_t kMostClients = 16384;
+/// Whatever capacity is stated: amdgpu states none.
+constexpr double kMostEnginesOfClass = 64;
 
 /// The rate that xe's timer can have within 1.5% of `kilohertz`: a crystal's, divided by a power of
 /// two (xe_gt_clock.c).
@@ -26,40 +28,52 @@ std::optional<std::uint32_t> crystal_rate_near(double kilohertz) {
 
 }  // namespace
 
-std::vector<Rise> Clients::update(const Client& client, bool is_older, Time now) {
+std::optional<std::uint64_t> Clients::Counter::advance(std::uint64_t value, double most_per_second,
+                                                       Time now) {
+  // An impossible value is never counted. If the client counts on from it, so do we.
+  if (value < refused) refused.reset();
+  // A value may step back for a while; it counts again once it is past its highest.
+  const std::uint64_t grown = growth(refused.value_or(highest), value);
+  if (grown == 0) return 0;
+  // Drivers add a long job's time at its end, so the bound runs from the last rise.
+  if (static_cast<double>(grown) >
+      kMostEnginesOfClass * most_per_second * seconds_of(now - rose + 2s)) {
+    refused = value;
+    return std::nullopt;
+  }
+  *this = {value, now};
+  return grown;
+}
+
+std::vector<Rise> Clients::update(const Client& client, Time now) {
   const auto [entry, is_unknown] = known_.try_emplace(client.id);
   Known& known = entry->second;
-  if (is_unknown) known.is_older = is_older || client.id <= highest_forgotten_;
+  if (is_unknown && client.id > last_older_) known.zero_since = began_;
   known.seen = now;
-  // Only amdgpu leaves out an engine because it is at 0.
-  const bool first_value_counts = !known.is_older || (!is_unknown && client.driver == "amdgpu");
-  // Drivers add a long job's time at its end, so the bound is loose: 64 engines, and an hour more.
-  const double most_seconds = (64 * seconds_of(now - began_)) + 3600;
 
   std::vector<Rise> rises;
   for (const auto& [engine, usage] : client.engines) {
     Rise rise{engine};
-    // A value may step back for a while; it counts again once it is past its highest.
-    const auto advance = [&](auto Usage::* field, double most_per_second) -> std::uint64_t {
-      const std::optional<std::uint64_t>& value = usage.*field;
-      std::optional<std::uint64_t>& highest = known.highest[engine].*field;
+    const auto advance = [&](std::optional<std::uint64_t> value, bool is_cycles,
+                             double per_second) -> std::uint64_t {
       if (!value) return 0;
-      const std::uint64_t grown = growth(highest.value_or(first_value_counts ? 0 : *value), *value);
-      const bool is_plausible = static_cast<double>(grown) <= most_seconds * most_per_second;
-      rise.is_implausible |= !is_plausible;
-      if (!is_plausible) return 0;
-      highest = std::max(highest, value);
-      return grown;
+      const Counter first = known.zero_since ? Counter{0, *known.zero_since} : Counter{*value, now};
+      Counter& counter = known.counters.try_emplace({engine, is_cycles}, first).first->second;
+
+      const auto grown = counter.advance(*value, per_second, now);
+      rise.is_implausible |= !grown;
+      return grown.value_or(0);
     };
-    rise.nanoseconds = advance(&Usage::nanoseconds, 1e9);
+    rise.nanoseconds = advance(usage.nanoseconds, false, 1e9);
     if (!usage.total_cycles) {
-      rise.cycles = advance(&Usage::cycles, 1e10);
+      rise.cycles = advance(usage.cycles, true, 1e10);
     } else if (!usage.nanoseconds) {
-      rise.ticks = advance(&Usage::cycles, 1e9);
+      rise.ticks = advance(usage.cycles, true, 4e7);
     }
     if (rise.is_implausible || (rise.nanoseconds | rise.cycles | rise.ticks) != 0)
       rises.push_back(rise);
   }
+  if (client.omits_idle_engines && !known.zero_since) known.zero_since = now;
   return rises;
 }
 
@@ -67,7 +81,7 @@ void Clients::forget_gone(Time now) {
   for (auto entry = known_.begin(); entry != known_.end();) {
     const Duration missed = now - entry->second.seen;
     if (missed > (known_.size() > kMostClients ? Duration{} : kKeepGone)) {
-      highest_forgotten_ = std::max(highest_forgotten_.value_or(0), entry->first);
+      mark_older(entry->first);
       entry = known_.erase(entry);
     } else {
       ++entry;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -26,23 +27,36 @@ class Clients {
  public:
   explicit Clients(Time now) : began_(now) {}
 
-  /// An unknown client counts from zero, unless it `is_older` than our counting.
-  std::vector<Rise> update(const Client& client, bool is_older, Time now);
+  /// Ids only rise, so this client and all before it are older than our counting. What such a
+  /// client first shows is its baseline.
+  void mark_older(std::uint64_t id) { last_older_ = std::max(last_older_.value_or(0), id); }
+  std::vector<Rise> update(const Client& client, Time now);
   /// Call it after each round of updates. One that is missing may yet turn up in another process,
   /// so it is kept for a while.
   void forget_gone(Time now);
 
  private:
+  /// One value of one client.
+  struct Counter {
+    /// Absent if it cannot be. `most_per_second` is that of one engine.
+    std::optional<std::uint64_t> advance(std::uint64_t value, double most_per_second, Time now);
+
+    std::uint64_t highest;
+    Time rose;
+    std::optional<std::uint64_t> refused{};
+  };
+
   struct Known {
-    std::map<std::string, Usage> highest{};
-    bool is_older = false;
+    /// By engine, and by whether it is of cycles.
+    std::map<std::pair<std::string, bool>, Counter> counters{};
+    /// Since when a value that appears has been 0; absent if its first is a baseline.
+    std::optional<Time> zero_since{};
     Time seen;
   };
 
   Time began_;
   std::map<std::uint64_t, Known> known_;
-  /// Ids only rise, so one that is no higher than this has been counted before.
-  std::optional<std::uint64_t> highest_forgotten_;
+  std::optional<std::uint64_t> last_older_;
 };
 
 /// Finds the rate of xe's timer, which fdinfo does not state, by comparing it with our clock.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <thread>
 #include <tuple>
 
 #include "base/file.hpp"
@@ -20,12 +21,21 @@ constexpr std::size_t kLargestText = 65536;
 constexpr std::size_t kMostEngines = 32;
 /// Several times the 1 s that xe waits before it suspends.
 constexpr Duration kRest = 5s;
+/// A second descriptor of a client is read only this often, to see that it still is one.
+constexpr Duration kTrustCopy = 10s;
 constexpr std::string_view kImplausible = "implausible";
 
 /// These hold a device open on behalf of whoever uses it.
 bool is_broker(const feeds::HostTask& process) {
   return process.id == 1 || process.name == "systemd-logind" || process.name == "elogind" ||
          process.name == "seatd";
+}
+
+/// These drivers answer without the GPU, which they suspend after some 50 ms: too soon to wait for
+/// a poll that finds it awake.
+bool is_read_asleep(const drm::Gpu& gpu) {
+  return std::ranges::any_of(std::array{"adreno", "msm", "panfrost", "panthor", "v3d"},
+                             [&](const char* driver) { return gpu.driver.starts_with(driver); });
 }
 
 class UsageCollector final : public Collector {
@@ -42,7 +52,9 @@ class UsageCollector final : public Collector {
   }
 
   Result<void> start() override {
-    if (!count_) count_.emplace(setup_.now());
+    if (count_) return {};
+    count_.emplace(setup_.now());
+    refusals_ = setup_.scan->refusals();
     return {};
   }
 
@@ -74,7 +86,6 @@ class UsageCollector final : public Collector {
   struct Sighting {
     Client client;
     std::set<std::uint64_t> pids{};
-    bool is_older = false;
   };
 
   /// All that lasts from a start until counting is given up.
@@ -88,6 +99,8 @@ class UsageCollector final : public Collector {
     std::set<Holder> holders;
     /// Those of the first poll, until the GPU is awake and they can be read.
     std::optional<std::set<Holder>> older;
+    /// Of each holder: its client, and when that was read.
+    std::map<Holder, std::pair<std::uint64_t, Time>> last_read;
     /// Ticks that wait for the timer's rate, by pid and engine.
     std::map<std::pair<std::uint64_t, std::string>, std::pair<Who, std::uint64_t>> ticks;
   };
@@ -101,14 +114,13 @@ class UsageCollector final : public Collector {
 
   Result<std::set<Holder>> find_holders(Sink& sink, Time now) {
     // Whoever submits jobs has a client, however lately the scan has been by.
-    std::set<std::uint64_t> suspects =
-        setup_.shared->activity.submitters_since(now - (setup_.poll_interval * 2));
-    for (const Holder& holder : count_->holders) suspects.erase(holder.pid);
-    auto found = setup_.scan->find({now, nodes_, setup_.poll_interval, count_->began,
-                                    std::move(suspects), [&] { return sink.heartbeat(); }});
-    if (!found) return Failure{found.error()};
-    count_refusals(sink, found->refusals - std::exchange(refusals_, found->refusals));
-    return std::move(found->holders);
+    auto found = setup_.scan->find(
+        {now, nodes_, setup_.poll_interval, count_->began,
+         setup_.shared->activity.submitters_since(now - (setup_.poll_interval * 2)),
+         [&] { return sink.heartbeat(); }});
+    const std::uint64_t refusals = setup_.scan->refusals();
+    count_refusals(sink, refusals - std::exchange(refusals_, refusals));
+    return found;
   }
 
   void count_refusals(Sink& sink, std::uint64_t count) const {
@@ -122,8 +134,7 @@ class UsageCollector final : public Collector {
 
   /// Reading a client may wake the GPU, and on xe keeps it awake. So an idle xe gets a rest.
   bool must_let_sleep(const std::set<Holder>& holders, Time now) {
-    if (setup_.gpu.is_suspended()) {
-      rate_.interrupt();
+    if (!is_read_asleep(setup_.gpu) && setup_.gpu.is_suspended()) {
       count_->rests_until = {};
       return true;
     }
@@ -132,15 +143,18 @@ class UsageCollector final : public Collector {
   }
 
   void count(Sink& sink, const std::set<Holder>& holders, Time now) {
+    if (const std::string slept = setup_.gpu.time_suspended();
+        std::exchange(time_suspended_, slept) != slept)
+      rate_.interrupt();
     bool has_worked = false;
-    for (const auto& [id, sighting] : read_clients(sink, holders)) {
+    for (const auto& [id, sighting] : read_clients(sink, holders, now)) {
       declare(sink, sighting.client);
-      const std::vector<Rise> rises =
-          count_->clients.update(sighting.client, sighting.is_older, now);
+      const std::vector<Rise> rises = count_->clients.update(sighting.client, now);
       const Who owner = rises.empty() ? nullptr : choose_owner(sighting.pids, now);
       for (const Rise& rise : rises) add(sink, owner, rise);
       has_worked = has_worked || !rises.empty();
     }
+    find_rate(sink, holders);
     convert_ticks(sink);
     count_->clients.forget_gone(now);
     count_->older->clear();
@@ -150,20 +164,38 @@ class UsageCollector final : public Collector {
     count_->rests_until = may_rest ? now + kRest : Time{};
   }
 
-  std::map<std::uint64_t, Sighting> read_clients(Sink& sink, const std::set<Holder>& holders) {
+  std::map<std::uint64_t, Sighting> read_clients(Sink& sink, const std::set<Holder>& holders,
+                                                 Time now) {
     // If an older one has gone unread, any other could have inherited its client.
     const bool all_are_older = !std::ranges::includes(holders, *count_->older);
+    std::erase_if(count_->last_read,
+                  [&](const auto& entry) { return now - entry.second.second > kTrustCopy; });
     std::map<std::uint64_t, Sighting> sightings;
     for (const Holder& holder : holders) {
+      const auto last = count_->last_read.find(holder);
+      if (last != count_->last_read.end() && sightings.contains(last->second.first)) {
+        sightings.at(last->second.first).pids.insert(holder.pid);
+        continue;
+      }
       std::ignore = sink.heartbeat();
       auto client = read_client(sink, holder);
       if (!client) continue;
+      if (all_are_older || count_->older->contains(holder)) count_->clients.mark_older(client->id);
+      count_->last_read[holder] = {client->id, now};
       Sighting& sighting = sightings[client->id];
       sighting.client = *std::move(client);
       sighting.pids.insert(holder.pid);
-      sighting.is_older |= all_are_older || count_->older->contains(holder);
     }
     return sightings;
+  }
+
+  /// A GPU that sleeps between polls never shows its timer's rate, so look again while it is awake.
+  void find_rate(Sink& sink, const std::set<Holder>& holders) {
+    if (rate_.kilohertz() != 0 || count_->ticks.empty() || holders.empty() ||
+        !setup_.gpu.may_suspend())
+      return;
+    std::this_thread::sleep_for(150ms);
+    read_client(sink, *holders.begin());
   }
 
   std::optional<Client> read_client(Sink& sink, const Holder& holder) {
@@ -172,12 +204,11 @@ class UsageCollector final : public Collector {
     const auto text = read_file(path, kLargestText);
     const Time after = setup_.now();
     if (!text && text.error().reason == Reason::denied) count_refusals(sink, 1);
-    if (!text && text.error().reason != Reason::corrupt) return std::nullopt;  // it has been closed
-    const auto client = text.and_then(parse_client);
+    if (!text) return std::nullopt;  // closed, or by now a file of another kind
+    const auto client = parse_client(*text);
     if (!client) {
       sink.count_errors(Reason::corrupt, 1);
-      sink.warn(text ? fail_at(path.native(), client.error()).value().message
-                     : text.error().message);
+      sink.warn(fail_at(path.native(), client.error()).value().message);
       return std::nullopt;
     }
     // The descriptor's number may have gone to another file since the scan.
@@ -259,7 +290,7 @@ class UsageCollector final : public Collector {
   void report(Sink& sink, const Who& owner, const Engine& engine, const Work& work) {
     setup_.shared->owners.add(sink, engine.meter, owner, work);
     if (drm::runs_shaders(engine.label)) {
-      setup_.shared->activity.add_busy(owner, work[Quantity::busy_seconds], count_->read_at);
+      setup_.shared->activity.add_busy(owner, work[Quantity::busy_seconds]);
     }
   }
 
@@ -268,6 +299,7 @@ class UsageCollector final : public Collector {
   std::optional<Count> count_;
   std::map<std::string, Engine> engines_;  ///< by the kernel's name
   TimerRate rate_;
+  std::string time_suspended_;
   std::uint64_t refusals_ = 0;  ///< of the scan's, those that have been counted
 };
 

@@ -5,7 +5,7 @@
 namespace accelstat::fdinfo {
 namespace {
 
-constexpr std::size_t kMostEngines = 32;
+constexpr std::size_t kMostEnginesOfClient = 32;
 
 Result<std::uint64_t> number_of(std::string_view value, std::string_view unit = "") {
   std::string_view rest = value;
@@ -57,10 +57,13 @@ Result<std::optional<Client>> parse_client(std::string_view text) {
     } else if (key == "drm-client-id") {
       added = number_of(value).map([&](std::uint64_t id) { client.id = id; });
       has_id = true;
+    } else if (key.starts_with("drm-memory-")) {
+      client.omits_idle_engines = client.driver == "amdgpu";
     } else {
       added = add_usage(client, key, value);
     }
-    if (client.engines.size() > kMostEngines) added = fail(Reason::corrupt, "one engine too many");
+    if (client.engines.size() > kMostEnginesOfClient)
+      added = fail(Reason::corrupt, "one engine too many");
     if (!added) return fail_at(fmt::format("line {}: {}", line, key.substr(0, 80)), added.error());
   }
   if (has_id) return client;

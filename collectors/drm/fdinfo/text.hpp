@@ -28,6 +28,9 @@ struct Client {
   std::string pci_address{};  ///< empty on other buses
   std::uint64_t id = 0;
   std::map<std::string, Usage> engines{};  ///< by the kernel's name
+  /// amdgpu leaves out the engines that are at 0. It also leaves out everything, memory too, when
+  /// it cannot take a lock.
+  bool omits_idle_engines = false;
 };
 
 /// Absent if the text is not that of a DRM client. Errors begin with "line N".

@@ -70,6 +70,7 @@ class JobCollector final : public Collector {
     sink.loss(kLostEvents, batch.lost_events);
     sink.loss(kUnfinishedJobs, batch.abandoned_jobs);
     sink.loss("queue", batch.dropped_reports);
+    sink.loss("no_device", batch.homeless_jobs);
   }
 
   void tell_of_trouble(Sink& sink, const Batch& batch) const {

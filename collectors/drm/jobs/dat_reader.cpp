@@ -27,7 +27,7 @@ class Dat {
  public:
   static Result<Dat> open(const File& file) {
     ::lseek(file.descriptor(), 0, SEEK_SET);
-    tracecmd_input* top = tracecmd_open_fd(::dup(file.descriptor()),  TRACECMD_FL_LOAD_NO_PLUGINS);
+    tracecmd_input* top = tracecmd_open_fd(::dup(file.descriptor()), TRACECMD_FL_LOAD_NO_PLUGINS);
     if (top == nullptr) {
       return fail(
           Reason::corrupt,
@@ -102,11 +102,15 @@ Result<EventDecoder> make_decoder(const Dat& dat, Apart::Child& child) {
   });
   // The second pass comes to the same error, with the jobs before it counted.
   std::ignore = listed;
+  Formats formats;
+  for (const Tracepoint& tracepoint : tracepoints()) {
+    const tep_event* event = dat.find(tracepoint);
+    if (event != nullptr && ids.contains(event->id))
+      formats[&tracepoint] = feeds::format_of(*event);
+  }
   EventDecoder decoder;
-  for (const Tracepoint* tracepoint : choose_tracepoints([&](const Tracepoint& each) {
-         return dat.find(each) != nullptr && ids.contains(dat.find(each)->id);
-       })) {
-    const auto added = decoder.add(*tracepoint, feeds::format_of(*dat.find(*tracepoint)));
+  for (const auto& [tracepoint, format] : choose_tracepoints(std::move(formats))) {
+    const auto added = decoder.add(*tracepoint, format);
     if (!added) return Failure{added.error()};
   }
   return decoder;
@@ -142,10 +146,15 @@ Result<void> read_dat(const File& file, const std::function<std::uint64_t(std::u
       Apart::run([&](Apart::Child& child) { return send_items(file, pid_of, child); },
                  sizeof(DatItem), [&](Bytes bytes) { take(load<DatItem>(bytes.data())); }, 5s);
   if (outcome.result) return {};
-  if (outcome.result.error().reason != Reason::corrupt) return fail_at(file.path().native(), outcome.result.error());
+  if (outcome.result.error().reason != Reason::corrupt)
+    return fail_at(file.path().native(), outcome.result.error());
   // The child shares the descriptor's offset, which tells how far it came in the header.
-  const auto place = outcome.place != 0 ? outcome.place : static_cast<std::uint64_t>(::lseek(file.descriptor(), 0, SEEK_CUR));
-  return fail_at(fmt::format("{}: near byte {}", file.path().native(), place), outcome.result.error());
+  const auto place = outcome.place != 0
+                         ? outcome.place
+                         : static_cast<std::uint64_t>(::lseek(file.descriptor(), 0, SEEK_CUR));
+  return fail_at(fmt::format("{}: near byte {} of {}", file.path().native(),
+                             std::min(place, file.stamp().size), file.stamp().size),
+                 outcome.result.error());
 }
 
 }  // namespace accelstat::jobs

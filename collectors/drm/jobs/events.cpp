@@ -30,6 +30,14 @@ constexpr std::array kTracepoints{
 };
 // clang-format on
 
+/// Older kernels lack some names, or give only a pointer to them.
+std::optional<feeds::TraceField> text_field(const feeds::EventFormat& format,
+                                            std::string_view name) {
+  const auto found = format.fields.find(name);
+  if (found == format.fields.end() || !found->second.is_text) return std::nullopt;
+  return found->second;
+}
+
 /// As in i915's fdinfo.
 std::string_view i915_class_name(std::uint64_t number) {
   constexpr std::array kNames{"render", "copy", "video", "video-enhance", "compute"};
@@ -40,21 +48,18 @@ std::string_view i915_class_name(std::uint64_t number) {
 
 std::span<const Tracepoint> tracepoints() { return kTracepoints; }
 
-std::vector<const Tracepoint*> choose_tracepoints(
-    const std::function<bool(const Tracepoint&)>& is_there) {
-  std::vector<const Tracepoint*> chosen;
-  for (const Tracepoint& tracepoint : kTracepoints) {
-    if (is_there(tracepoint)) chosen.push_back(&tracepoint);
-  }
-  const auto submits = [&](Family family) {
-    return std::ranges::any_of(chosen, [&](const Tracepoint* each) {
-      return each->family == family && each->stage == submit;
+Formats choose_tracepoints(Formats formats) {
+  const auto names_rings = [&](Family family) {
+    return std::ranges::any_of(formats, [&](const auto& entry) {
+      const auto& [tracepoint, format] = entry;
+      return tracepoint->family == family && tracepoint->stage == submit &&
+             text_field(format, tracepoint->ring);
     });
   };
   // The scheduler tells of all amdgpu's jobs, the kernel's own too, and with fewer events.
-  const Family spare = submits(scheduler) || !submits(amdgpu) ? amdgpu : scheduler;
-  std::erase_if(chosen, [&](const Tracepoint* each) { return each->family == spare; });
-  return chosen;
+  const Family spare = names_rings(scheduler) || !names_rings(amdgpu) ? amdgpu : scheduler;
+  std::erase_if(formats, [&](const auto& entry) { return entry.first->family == spare; });
+  return formats;
 }
 
 Result<void> EventDecoder::add(const Tracepoint& tracepoint, const feeds::EventFormat& format) {
@@ -65,10 +70,13 @@ Result<void> EventDecoder::add(const Tracepoint& tracepoint, const feeds::EventF
     if (!name.empty()) missing = name;
     return std::nullopt;
   };
+  const auto find_name = [&](std::string_view name) {
+    return tracepoint.family == i915 ? find(name) : text_field(format, name);
+  };
   const Layout layout{&tracepoint,
                       find("common_pid"),
-                      find(tracepoint.device),
-                      find(tracepoint.ring),
+                      find_name(tracepoint.device),
+                      find_name(tracepoint.ring),
                       {find(tracepoint.key[0]), find(tracepoint.key[1])}};
   remove(tracepoint);
   if (!missing.empty()) {

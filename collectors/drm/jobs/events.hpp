@@ -2,12 +2,10 @@
 
 #include <array>
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <optional>
 #include <span>
 #include <string_view>
-#include <vector>
 
 #include "base/result.hpp"
 #include "collectors/feeds/trace_format.hpp"
@@ -61,14 +59,16 @@ struct Tracepoint {
 /// All that we know. A job's later steps come first, which is the order to switch them on in.
 std::span<const Tracepoint> tracepoints();
 
-/// Those to use of the ones that are there, so that no job is told of twice.
-std::vector<const Tracepoint*> choose_tracepoints(
-    const std::function<bool(const Tracepoint&)>& is_there);
+/// The formats of those that a kernel or a recording has.
+using Formats = std::map<const Tracepoint*, feeds::EventFormat>;
+
+/// Leaves those to use, so that no job is told of twice.
+Formats choose_tracepoints(Formats formats);
 
 /// Turns tracepoints' records into events.
 class EventDecoder {
  public:
-  /// Fails if the format lacks a field that is needed.
+  /// Fails if the format lacks a field without which jobs cannot be counted.
   Result<void> add(const Tracepoint& tracepoint, const feeds::EventFormat& format);
   void remove(const Tracepoint& tracepoint);
   [[nodiscard]] bool has(const Tracepoint& tracepoint) const;

@@ -61,29 +61,43 @@ class Feed::Session {
 
  private:
   void switch_events() {
-    const auto chosen =
-        choose_tracepoints([this](const Tracepoint& each) { return instance_->has(each.event); });
+    Formats present;
     for (const Tracepoint& tracepoint : tracepoints()) {
-      const bool is_on = decoder_.has(tracepoint) && instance_->is_on(tracepoint.event);
-      const bool is_wanted = std::ranges::count(chosen, &tracepoint) > 0;
-      if (is_on && is_wanted) continue;
-      decoder_.remove(tracepoint);
-      if (is_on) std::ignore = instance_->turn(tracepoint.event, false);
-      if (!is_wanted) continue;
-      if (const auto switched = switch_on(tracepoint); !switched) {
-        decoder_.remove(tracepoint);
-        router_.complain(switched.error());
-      }
+      if (!instance_->has(tracepoint.event)) continue;
+      const auto read =
+          instance_->format(tracepoint.event).map([&](const feeds::EventFormat& format) {
+            present[&tracepoint] = format;
+          });
+      if (!read) complain_once(tracepoint, read.error());
+    }
+    const Formats before = std::exchange(chosen_, choose_tracepoints(std::move(present)));
+    for (const auto& [tracepoint, format] : before) {
+      if (chosen_.contains(tracepoint)) continue;
+      decoder_.remove(*tracepoint);
+      std::ignore = instance_->turn(tracepoint->event, false);
+    }
+    for (const auto& [tracepoint, format] : chosen_) {
+      const bool is_same = before.contains(tracepoint) && before.at(tracepoint) == format;
+      if (!is_same || !instance_->is_on(tracepoint->event)) switch_on(*tracepoint, format);
     }
   }
 
-  Result<void> switch_on(const Tracepoint& tracepoint) {
-    // Jobs from before now are open, and we cannot know them.
-    router_.lose_events(0, Clock::now());
-    return instance_->format(tracepoint.event)
-        .and_then(
-            [&](const feeds::EventFormat& format) { return decoder_.add(tracepoint, format); })
-        .and_then([&] { return instance_->turn(tracepoint.event, true); });
+  void switch_on(const Tracepoint& tracepoint, const feeds::EventFormat& format) {
+    const auto switched = decoder_.add(tracepoint, format).and_then([&] {
+      return instance_->turn(tracepoint.event, true);
+    });
+    if (switched) {
+      router_.lose_events(0, Clock::now());  // jobs from before now may be open
+    } else {
+      decoder_.remove(tracepoint);
+      complain_once(tracepoint, switched.error());
+    }
+  }
+
+  void complain_once(const Tracepoint& tracepoint, const Error& error) {
+    if (router_.batches().empty()) return;  // nobody would hear it
+    if (std::exchange(complaints_[&tracepoint], error.message) != error.message)
+      router_.complain(error);
   }
 
   void take(const feeds::TraceRecord& record) {
@@ -98,6 +112,8 @@ class Feed::Session {
   }
 
   std::unique_ptr<feeds::TraceInstance> instance_;
+  Formats chosen_;
+  std::map<const Tracepoint*, std::string> complaints_;
   EventDecoder decoder_;
   Router router_;
   Tracker tracker_{router_};

@@ -38,8 +38,10 @@ bool has_jobs(const drm::Gpu& gpu) {
 }
 
 bool could_be_confused(std::span<const drm::Gpu> gpus) {
+  // Early versions of xe name no device either.
   return std::ranges::count_if(
-             gpus, [](const drm::Gpu& gpu) { return has_jobs(gpu) && !gpu.is_intel(); }) > 1;
+             gpus, [](const drm::Gpu& gpu) { return has_jobs(gpu) && !gpu.is_intel(); }) > 1 ||
+         std::ranges::count(gpus, "xe", &drm::Gpu::driver) > 1;
 }
 
 Router::Router(std::filesystem::path procfs)
@@ -85,8 +87,13 @@ std::string Router::device_of(std::string_view name, Driver driver) {
       return gpu.id == name || (driver == Driver::i915 && gpu.node("card").filename() == name);
     return has_jobs(gpu) && driver_of(gpu) == driver;
   };
-  // amdgpu may have a kind of ring that we have not heard of.
-  if (driver == Driver::other && std::ranges::none_of(gpus_, could_own)) driver = Driver::amdgpu;
+  // amdgpu may have a kind of ring that we have not heard of, but so may any driver that we do not
+  // know.
+  if (driver == Driver::other && std::ranges::none_of(gpus_, [](const drm::Gpu& gpu) {
+        return driver_of(gpu) == Driver::other;
+      })) {
+    driver = Driver::amdgpu;
+  }
   if (std::ranges::count_if(gpus_, could_own) != 1) return std::string{kUnknownDevice};
   return std::ranges::find_if(gpus_, could_own)->id;
 }
@@ -98,6 +105,9 @@ Batch* Router::batch_of(const Job& job) {
 
 void Router::add(const Job& job, const Work& work) {
   Batch* batch = batch_of(job);
+  if (batch == nullptr && job.device == kUnknownDevice && !could_be_confused(gpus_)) {
+    for (auto& [device, other] : batches_) other.homeless_jobs += work[Quantity::executions];
+  }
   if (batch == nullptr) return;
   Batch::Source source{job.who, job.engine, job.is_timed};
   if (batch->work.size() < kMostSources || batch->work.contains(source)) {

@@ -47,6 +47,8 @@ struct Batch {
   std::uint64_t lost_events = 0;  ///< of any GPU
   std::uint64_t abandoned_jobs = 0;
   std::uint64_t dropped_reports = 0;
+  /// Of any GPU: submissions for which there was no device to count them on.
+  std::uint64_t homeless_jobs = 0;
   std::vector<Error> errors{};
 };
 

@@ -25,28 +25,32 @@ constexpr std::array kEstimates{
 
 /// An owner, or the reason for none.
 std::pair<feeds::Who, std::string_view> judge(const Slice& slice, const drm::Activity& activity,
-                                              bool has_unseen_work) {
+                                              const std::set<std::uint64_t>& strangers) {
   if (slice.has_loss) return {nullptr, kLost};
-  if (!slice.time || !activity.known_until()) return {nullptr, kNoSource};
-  const auto [kind, who] = activity.who_ran(slice.time->first, slice.time->second);
+  if (!activity.known_until()) return {nullptr, kNoSource};
+  const auto [kind, who] = activity.who_ran(slice.time.first, slice.time.second);
   if (kind == Kind::unknown) return {nullptr, kLost};
   if (kind == Kind::nobody) return {nullptr, kNoJob};
-  if (kind == Kind::shared || has_unseen_work) return {nullptr, kShared};
-  return {who, who->process ? "" : kNoSource};
+  if (kind == Kind::shared) return {nullptr, kShared};
+  if (strangers.empty()) return {who, who->process ? "" : kNoSource};
+  // If only its own process did unseen work, that is still certain.
+  if (!who->process || strangers != std::set{who->process->id}) return {nullptr, kShared};
+  return {std::make_shared<feeds::Identity>(feeds::Identity{who->process}), ""};
 }
 
 }  // namespace
 
 void Attribution::report(Sink& sink, Meter meter, drm::Shared& shared, bool is_last) {
   drm::Activity& activity = shared.activity;
-  const bool has_unseen_work = activity.take_unseen_work();
+  std::set<std::uint64_t> strangers = activity.take_strangers();
+  strangers.merge(std::exchange(last_strangers_, strangers));
   const std::optional<Time> known_until = activity.known_until();
   std::map<std::string_view, std::uint64_t> reasons{
       {kShared, 0}, {kLost, 0}, {kNoSource, 0}, {kNoJob, 0}};
   for (; !waiting_.empty(); waiting_.pop_front()) {
     const Slice& slice = waiting_.front();
-    if (!is_last && known_until && slice.time && slice.time->second > *known_until) break;
-    const auto [who, reason] = judge(slice, activity, has_unseen_work);
+    if (!is_last && known_until && slice.time.second > *known_until) break;
+    const auto [who, reason] = judge(slice, activity, strangers);
     shared.owners.add(sink, meter, who, slice.work);
     if (!reason.empty()) reasons[reason] += slice.work[Quantity::cycles];
   }

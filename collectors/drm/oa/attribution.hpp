@@ -2,7 +2,7 @@
 
 #include <cstdint>
 #include <deque>
-#include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -20,7 +20,7 @@ inline constexpr Detail kUnattributedCycles{
 struct Slice {
   Work work;
   bool has_loss = false;
-  std::optional<std::pair<Time, Time>> time{};
+  std::pair<Time, Time> time{};  ///< not needed with a loss
 };
 
 /// Gives cycles and instructions to the thread or process that provably ran alone. The hardware's
@@ -33,6 +33,8 @@ class Attribution {
 
  private:
   std::deque<Slice> waiting_;
+  /// Of the last poll, some of whose slices may still wait.
+  std::set<std::uint64_t> last_strangers_;
 };
 
 /// Shares cycles and instructions among processes by their busy time, as estimates.

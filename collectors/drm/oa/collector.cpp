@@ -39,7 +39,6 @@ class OaCollector final : public Collector {
     if (!stream) return Failure{stream.error()};
     stream_ = *std::move(stream);
     setup_.shared->activity.keep_history(true);
-    drained_at_ = Clock::now();
     return stream_->enable();
   }
 
@@ -74,7 +73,7 @@ class OaCollector final : public Collector {
   /// An interval of this read, whose time is still that of the GPU.
   struct Unplaced {
     Slice slice;
-    std::uint32_t end;
+    std::uint64_t end;  ///< as elapsed_ticks_
     std::uint64_t ticks;
   };
 
@@ -102,22 +101,31 @@ class OaCollector final : public Collector {
             fmt::format("the metric file is for {}, so this {} GPU has the built-in set",
                         loaded->chipset, platform.name));
     }
-    if (const auto lack = metrics_->lack()) warnings_.push_back(*lack);
+    for (const std::string& lack : metrics_->lacks()) warnings_.push_back(lack);
     time_ = field_of(platform.format(), Bank::time).value();
   }
 
   [[nodiscard]] Duration duration_of(std::uint64_t ticks) const {
-    return std::chrono::nanoseconds{ticks * 1'000'000'000 / metrics_->chip().timer_hertz};
+    return std::chrono::nanoseconds{
+        static_cast<std::uint64_t>(Whole{ticks} * 1'000'000'000 / metrics_->chip().timer_hertz)};
   }
 
   void take(const Interval& interval) {
+    const bool is_bad = metrics_->may_hide_wrap(interval) || metrics_->outruns_time(interval);
+    if (is_bad || newest_ != static_cast<std::uint32_t>(value_in(interval.before, time_))) {
+      // Time is reckoned back from the newest report, which cannot be done across a gap.
+      for (const Unplaced& earlier : std::exchange(unplaced_, {}))
+        hand_over({earlier.slice.work, true});
+    }
     newest_ = static_cast<std::uint32_t>(value_in(interval.after, time_));
-    const Work work = metrics_->work_in(interval);
-    if (metrics_->may_hide_wrap(interval) || !is_plausible(work, interval)) {
+    if (is_bad) {
       ++bad_intervals_;
       return;
     }
-    if (work != Work{}) unplaced_.push_back({{work, interval.has_loss}, *newest_, interval.ticks});
+    elapsed_ticks_ += interval.ticks;
+    const Work work = metrics_->work_in(interval);
+    if (work != Work{})
+      unplaced_.push_back({{work, interval.has_loss}, elapsed_ticks_, interval.ticks});
 
     period_.sums.add(metrics_->chip().platform.format(), interval.before, interval.after);
     period_.ticks += interval.ticks;
@@ -128,12 +136,9 @@ class OaCollector final : public Collector {
     }
   }
 
-  /// Far beyond any GPU: 10 GHz, and 100,000 instructions a cycle.
-  [[nodiscard]] bool is_plausible(const Work& work, const Interval& interval) const {
-    const auto most_cycles =
-        static_cast<std::uint64_t>((duration_of(interval.ticks) + 1ms) / 1ns) * 10;
-    return work[Quantity::cycles] <= most_cycles &&
-           work[Quantity::instructions] <= most_cycles * 100'000;
+  void hand_over(const Slice& slice) {
+    attribution_.add(slice);
+    estimate_.add(slice.work);
   }
 
   Result<void> collect(Sink& sink, bool is_last) {
@@ -157,19 +162,15 @@ class OaCollector final : public Collector {
   }
 
   void place_in_time(Time drain_began) {
-    // The timer's 32 bits come round in 112 s or more.
-    const bool is_unique = drain_began - std::exchange(drained_at_, drain_began) < 100s;
     if (unplaced_.empty()) return;
     const TimerReading timer = read_timer(drain_began);
     for (auto& [slice, end, ticks] : std::exchange(unplaced_, {})) {
-      const Duration age = duration_of(static_cast<std::uint32_t>(timer.ticks - end));
+      const Duration age = duration_of(elapsed_ticks_ - end) + duration_of(timer.ticks - *newest_);
       // Our clock is steered by up to 0.05%, and the GPU's is not.
       const Duration margin = 100us + (age / 1000);
-      if (is_unique)
-        slice.time = {timer.earliest - age - duration_of(ticks) - margin,
-                      timer.latest - age + margin};
-      attribution_.add(slice);
-      estimate_.add(slice.work);
+      slice.time = {timer.earliest - age - duration_of(ticks) - margin,
+                    timer.latest - age + margin};
+      hand_over(slice);
     }
   }
 
@@ -196,7 +197,7 @@ class OaCollector final : public Collector {
   std::unique_ptr<Stream> stream_;
 
   std::optional<std::uint32_t> newest_;  ///< the time of the last report
-  Time drained_at_;
+  std::uint64_t elapsed_ticks_ = 0;      ///< the same, not wrapped
   std::vector<Unplaced> unplaced_;
   Losses losses_;
   std::uint64_t bad_intervals_ = 0;

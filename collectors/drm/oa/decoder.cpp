@@ -1,5 +1,6 @@
 #include "collectors/drm/oa/decoder.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -23,6 +24,7 @@ Decoder::Decoder(const Platform& platform, std::function<void(const Interval&)> 
       size_(size_of(platform.format())),
       time_(field_of(platform.format(), Bank::time).value()),
       period_ticks_(period_ticks),
+      learns_period_(period_ticks == 0),
       take_(std::move(take)) {}
 
 Result<void> Decoder::add(RecordType type, Bytes payload) {
@@ -37,7 +39,8 @@ Result<void> Decoder::add(RecordType type, Bytes payload) {
   if (last_ != nullptr) {
     const std::uint64_t ticks = rise(time_, last_, report);
     // The drivers tell of a loss before the reports that precede it. The gap is where time jumps.
-    const bool is_gap = awaits_gap_ && ticks > period_ticks_ * 3 / 2;
+    const bool is_gap = awaits_gap_ && period_ticks_ != 0 && ticks > period_ticks_ * 3 / 2;
+    if (learns_period_ && !is_gap) period_ticks_ = std::max(period_ticks_, ticks);
     awaits_gap_ = awaits_gap_ && !is_gap;
     take_({last_, report, ticks, context_, has_loss_ || is_gap});
   }
@@ -56,7 +59,7 @@ void Decoder::keep() {
 void Decoder::lose(Loss loss) {
   ++losses_[loss];
   has_loss_ = true;
-  awaits_gap_ = loss == Loss::reports;
+  awaits_gap_ = true;
   if (loss == Loss::buffer) forget();
 }
 

@@ -36,7 +36,7 @@ using Losses = Counts<Loss, 2>;
 /// Turns records into intervals.
 class Decoder {
  public:
-  /// `period_ticks` lie between two timer reports; 0 if that is not known.
+  /// `period_ticks` lie between two timer reports; with 0, the longest ordinary interval stands in.
   Decoder(const Platform& platform, std::function<void(const Interval&)> take,
           std::uint64_t period_ticks = 0);
   Decoder(const Decoder&) = delete;
@@ -60,6 +60,7 @@ class Decoder {
   std::size_t size_;
   Field time_;
   std::uint64_t period_ticks_;
+  bool learns_period_;
   std::function<void(const Interval&)> take_;
 
   const char* last_ = nullptr;

@@ -114,6 +114,8 @@ Result<Equation::Step> Equation::take_step(std::string_view& text) {
 }
 
 Result<Equation> Equation::parse(std::string_view text) {
+  // Many times Intel's longest.
+  if (text.size() > 4096) return fail(Reason::corrupt, "is longer than 4096 characters");
   Equation equation;
   std::size_t depth = 0;
   while (!trim(text).empty()) {

@@ -8,7 +8,7 @@
 namespace accelstat::oa {
 namespace {
 
-constexpr std::string_view kSysctl = "dev.i915.perf_stream_paranoid";
+constexpr std::string_view kI915Sysctl = "dev.i915.perf_stream_paranoid";
 /// I915_PARAM_OA_TIMESTAMP_FREQUENCY, which Debian 12's header lacks.
 constexpr int kOaTimerParameter = 57;
 constexpr std::uint64_t kRenderTimerRegister = 0x2358;
@@ -44,7 +44,7 @@ class I915 final : public Driver {
                                    .boolean_regs_ptr = address_of(boolean.data()),
                                    .flex_regs_ptr = address_of(flex.data())};
     guid.copy(static_cast<char*>(config.uuid), sizeof config.uuid);
-    return added_config(call(DRM_IOCTL_I915_PERF_ADD_CONFIG, &config), kSysctl);
+    return added_config(call(DRM_IOCTL_I915_PERF_ADD_CONFIG, &config), kI915Sysctl);
   }
 
   void remove_config(std::uint64_t id) override { call(DRM_IOCTL_I915_PERF_REMOVE_CONFIG, &id); }
@@ -61,7 +61,7 @@ class I915 final : public Driver {
         .num_properties = properties.size(),
         .properties_ptr = address_of(properties.data())};
     Descriptor stream{call(DRM_IOCTL_I915_PERF_OPEN, &request)};
-    if (!stream) return refusal(errno, "cannot open the OA stream", kSysctl);
+    if (!stream) return refusal(errno, "cannot open the OA stream", kI915Sysctl);
     return stream;
   }
 

@@ -127,7 +127,7 @@ class SetReader {
 
   [[nodiscard]] Result<std::vector<MetricSet::Counter>> read_counters(Node set) const {
     std::vector<MetricSet::Counter> waiting;
-    std::map<std::string, Node> nodes;  // of those that wait
+    std::map<std::string, Node> nodes;
     for (const Node node : set.children("counter")) {
       auto counter = read_counter(node);
       if (!counter) return Failure{counter.error()};
@@ -138,16 +138,26 @@ class SetReader {
       waiting.push_back(*std::move(counter));
     }
 
+    return in_order(std::move(waiting), nodes);
+  }
+
+  /// Each after those that it refers to, and otherwise as they were.
+  [[nodiscard]] Result<std::vector<MetricSet::Counter>> in_order(
+      std::vector<MetricSet::Counter> waiting, const std::map<std::string, Node>& nodes) const {
+    std::map<std::string, std::set<std::string>> needs;  // by counter: those that still wait
+    for (const MetricSet::Counter& counter : waiting) {
+      for (const std::string& name : counter.equation.variables()) {
+        if (nodes.contains(name)) needs[counter.name].insert(name);
+      }
+    }
     std::vector<MetricSet::Counter> ordered;
     while (!waiting.empty()) {
-      const auto ready = std::ranges::find_if(waiting, [&](const MetricSet::Counter& counter) {
-        return std::ranges::none_of(counter.equation.variables(),
-                                    [&](const std::string& name) { return nodes.contains(name); });
-      });
+      const auto ready =
+          std::ranges::find_if(waiting, [&](const auto& each) { return needs[each.name].empty(); });
       if (ready == waiting.end()) {
         return fail_on(nodes.at(waiting[0].name), "its equation leads into a circle of counters");
       }
-      nodes.erase(ready->name);
+      for (auto& [name, needed] : needs) needed.erase(ready->name);
       ordered.push_back(std::move(*ready));
       waiting.erase(ready);
     }

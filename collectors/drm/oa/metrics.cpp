@@ -47,8 +47,8 @@ Result<Registers> Metrics::registers() const {
   for (const MetricSet::Block& block : set_.blocks) {
     const auto applies = holds(block.availability);
     if (!applies) {
-      return fail(Reason::unsupported, "cannot tell which registers to write: {}",
-                  lack().value_or("their availability reads a counter"));
+      return fail(Reason::unsupported, "cannot tell which of the set's registers to write; {}",
+                  fmt::join(lacks(), "; "));
     }
     if (!*applies) continue;
     auto& list = registers.at(static_cast<std::size_t>(block.kind));
@@ -78,6 +78,22 @@ bool Metrics::may_hide_wrap(const Interval& interval) const {
   return interval.ticks > chip_.timer_hertz * 14 / 10;
 }
 
+bool Metrics::outruns_time(const Interval& interval) const {
+  // 10 GHz, and 100,000 instructions a cycle.
+  const double most_cycles =
+      1e10 *
+      ((static_cast<double>(interval.ticks) / static_cast<double>(chip_.timer_hertz)) + 0.001);
+  const Work work = work_in(interval);
+  return static_cast<double>(work[Quantity::cycles]) > most_cycles ||
+         static_cast<double>(work[Quantity::instructions]) > most_cycles * 1e5;
+}
+
+bool Metrics::outruns_clock(const Interval& interval) const {
+  const auto clock = field_of(chip_.platform.format(), Bank::clock);
+  return !clock ||
+         work_in(interval)[Quantity::cycles] > rise(*clock, interval.before, interval.after);
+}
+
 std::vector<Reading> Metrics::evaluate(const Sums& sums) const {
   std::map<std::string_view, Number> values;
   const Equation::Scope scope{[&](Bank bank, std::uint64_t index) {
@@ -102,14 +118,27 @@ std::vector<Reading> Metrics::evaluate(const Sums& sums) const {
   return readings;
 }
 
-std::optional<std::string> Metrics::lack() const {
+std::vector<std::string> Metrics::lacks() const {
+  std::vector<std::string> reasons;
   std::set<std::string> names = set_.properties();
   std::erase_if(names, [this](const std::string& name) { return property(name).has_value(); });
-  if (names.empty()) return std::nullopt;
-  return fmt::format(
-      "the set {} needs properties that this GPU does not state: {}; what depends on them is left "
-      "out until they are given with --collector.oa.property=NAME=VALUE",
-      set_.name, fmt::join(names, ", "));
+  if (!names.empty()) {
+    reasons.push_back(
+        fmt::format("the set {} needs properties that this GPU does not state: {}; what depends on "
+                    "them is left "
+                    "out until they are given with --collector.oa.property=NAME=VALUE",
+                    set_.name, fmt::join(names, ", ")));
+  }
+  for (const MetricSet::Counter& counter : set_.counters) {
+    if (std::ranges::any_of(counter.equation.reads(), [this](const Equation::Read& read) {
+          return read.bank && !field_of(chip_.platform.format(), *read.bank, read.index);
+        })) {
+      reasons.push_back(fmt::format(
+          "{} of the set {} is left out: it reads a counter that this GPU's reports lack",
+          counter.name, set_.name));
+    }
+  }
+  return reasons;
 }
 
 void report_losses(Sink& sink, const Losses& losses, std::uint64_t bad_intervals) {

@@ -38,11 +38,15 @@ class Metrics {
   [[nodiscard]] Work work_in(const Interval& interval) const;
   /// Whether an interval is so long that a 32-bit count of cycles may have wrapped unseen.
   [[nodiscard]] bool may_hide_wrap(const Interval& interval) const;
+  /// Whether it claims far more than any GPU could do in its time.
+  [[nodiscard]] bool outruns_time(const Interval& interval) const;
+  /// Whether it claims more busy cycles than its own clock had, or has no clock to vouch for them.
+  [[nodiscard]] bool outruns_clock(const Interval& interval) const;
 
   /// For kCounter: each counter that this chip has, and whose equation has all that it needs.
   [[nodiscard]] std::vector<Reading> evaluate(const Sums& sums) const;
-  /// Names the properties for want of which counters are left out, if any are.
-  [[nodiscard]] std::optional<std::string> lack() const;
+  /// Says why counters are left out, if any are.
+  [[nodiscard]] std::vector<std::string> lacks() const;
 
  private:
   [[nodiscard]] std::optional<Number> property(const std::string& name) const;

@@ -33,6 +33,7 @@ class Tally {
         sink_(sink),
         take_run_(take_run),
         period_(options.aggregation_period),
+        time_(field_of(metrics_.chip().platform.format(), Bank::time).value()),
         meter_(sink.meter(kEngine, metrics_.measures())),
         decoder_(metrics_.chip().platform, [this](const Interval& interval) { add(interval); }) {}
 
@@ -42,9 +43,9 @@ class Tally {
     end_run();
     sink_.timer_frequency(static_cast<double>(metrics_.chip().timer_hertz));
     if (has_counted_) sink_.set(kCounter, metrics_.evaluate(all_));
-    if (const auto lack = metrics_.lack()) sink_.warn(*lack);
+    for (const std::string& lack : metrics_.lacks()) sink_.warn(lack);
     if (!has_counted_ && !playback_.contexts.empty()) sink_.warn("no such context ran");
-    report_losses(sink_, decoder_.take_losses(), long_intervals_);
+    report_losses(sink_, decoder_.take_losses(), bad_intervals_);
   }
 
  private:
@@ -53,6 +54,17 @@ class Tally {
   }
 
   void add(const Interval& interval) {
+    const auto start = static_cast<std::uint32_t>(value_in(interval.before, time_));
+    if (end_ && start != end_) {  // a buffer was lost
+      end_run();
+      ticks_ += start - *end_;
+    }
+    end_ = static_cast<std::uint32_t>(value_in(interval.after, time_));
+    // A long interval still shows the least that was done in it, unless its own clock denies that.
+    const bool is_doubtful = metrics_.may_hide_wrap(interval) || metrics_.outruns_time(interval);
+    const bool is_garbage = is_doubtful && metrics_.outruns_clock(interval);
+    if (is_garbage || metrics_.may_hide_wrap(interval)) ++bad_intervals_;
+
     const auto context = interval.has_loss ? std::nullopt : interval.context;
     const bool is_wanted =
         playback_.contexts.empty() || (context && playback_.contexts.contains(*context));
@@ -60,7 +72,7 @@ class Tally {
                  (period_ && now() - run_->start_seconds >= seconds_of(*period_)))) {
       end_run();
     }
-    if (is_wanted) count(interval, context);
+    if (is_wanted && !is_garbage) count(interval, context);
     ticks_ += interval.ticks;
   }
 
@@ -73,8 +85,6 @@ class Tally {
       if (run_->context != context) run_->context.reset();
       of_run_.add(format, interval.before, interval.after);
     }
-    // What such an interval shows is still the least that was done in it.
-    if (metrics_.may_hide_wrap(interval)) ++long_intervals_;
     const Work work = metrics_.work_in(interval);
     if (context) {
       sink_.add(meter_, {Task{*context}}, work);
@@ -94,11 +104,13 @@ class Tally {
   Sink& sink_;
   const std::function<void(Run)>& take_run_;
   std::optional<Duration> period_;
+  Field time_;
   Meter meter_;
   Decoder decoder_;
 
+  std::optional<std::uint32_t> end_;  ///< the time of the last report
   std::uint64_t ticks_ = 0;
-  std::uint64_t long_intervals_ = 0;
+  std::uint64_t bad_intervals_ = 0;
   bool has_counted_ = false;
   Sums all_;
   Sums of_run_;
@@ -123,7 +135,8 @@ class Heading {
   }
 
   Result<Metrics> metrics(const Options& options, Sink& sink) {
-    if (!chip_) return fail(Reason::corrupt, "no record has described the device by here");
+    if (!chip_)
+      return fail(Reason::corrupt, "no record describes the device before the first report");
     if (topology_) add_topology(*chip_, *topology_);
     if (options.metric_file.empty()) {
       return Metrics{built_in_set(chip_->platform, set_name_), *chip_, options.properties};
@@ -180,6 +193,7 @@ Result<void> replay(const File& file, const Options& options, const Playback& pl
                     const std::function<void(Run)>& take_run, const File::Progress& progress) {
   Heading heading;
   std::optional<Tally> tally;
+  std::optional<Error> unfit;
   const auto take = [&](RecordType type, Bytes payload) -> Result<void> {
     if (type != RecordType::sample && type != RecordType::reports_lost &&
         type != RecordType::buffer_lost) {
@@ -187,7 +201,8 @@ Result<void> replay(const File& file, const Options& options, const Playback& pl
     }
     if (!tally) {
       auto metrics = heading.metrics(options, sink);
-      if (!metrics) return Failure{metrics.error()};
+      // The fault may be the metric file's, so no record's place goes in front of it.
+      if (!metrics) return Failure{unfit.emplace(metrics.error())};
       tally.emplace(*std::move(metrics), options, playback, sink, take_run);
     }
     return tally->decoder().add(type, payload);
@@ -202,6 +217,7 @@ Result<void> replay(const File& file, const Options& options, const Playback& pl
   });
   if (tally) tally->finish();
   if (!read) return read;
+  if (unfit) decoded = Failure{*unfit};
   if (decoded) decoded = splitter.finish();
   if (decoded && !tally) decoded = fail(Reason::corrupt, "holds no report");
   if (!decoded) return fail_at(file.path().native(), decoded.error());

@@ -12,7 +12,7 @@
 namespace accelstat::oa {
 namespace {
 
-constexpr std::string_view kSysctl = "dev.xe.observation_paranoid";
+constexpr std::string_view kXeSysctl = "dev.xe.observation_paranoid";
 
 template <class T>
 std::optional<T> item_at(Bytes answer, std::size_t offset) {
@@ -31,7 +31,7 @@ class Xe final : public Driver {
     // The first unit watches the render and compute engines.
     const std::vector<char> units = query(xe::Query::oa_units);
     const auto unit = item_at<xe::OaUnit>(units, xe::kFirstOaUnit);
-    if (!unit) return refusal(ENODEV, "xe lists no OA unit", kSysctl);
+    if (!unit) return refusal(ENODEV, "xe lists no OA unit", kXeSysctl);
     unit_ = *unit;
     engine_ =
         item_at<xe::EngineName>(units, xe::kFirstOaUnit + sizeof unit_).value_or(xe::EngineName{});
@@ -52,7 +52,7 @@ class Xe final : public Driver {
     xe::OaConfig config{.count = static_cast<std::uint32_t>(all.size()),
                         .registers = address_of(all.data())};
     guid.copy(config.guid.data(), config.guid.size());
-    return added_config(observe(xe::Observation::add_config, &config), kSysctl);
+    return added_config(observe(xe::Observation::add_config, &config), kXeSysctl);
   }
 
   void remove_config(std::uint64_t id) override { observe(xe::Observation::remove_config, &id); }
@@ -73,7 +73,7 @@ class Xe final : public Driver {
     // xe takes no flags.
     if (!stream || ::fcntl(stream.get(), F_SETFD, FD_CLOEXEC) != 0 ||
         ::fcntl(stream.get(), F_SETFL, O_NONBLOCK) != 0) {
-      return refusal(errno, "cannot open the OA stream", kSysctl);
+      return refusal(errno, "cannot open the OA stream", kXeSysctl);
     }
     return stream;
   }

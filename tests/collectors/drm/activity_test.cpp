@@ -92,12 +92,17 @@ TEST_CASE_METHOD(SharedGpu, "attribution: a pid's next owner is somebody else") 
   CHECK(owner_of(50, 150) == "shared");
 }
 
-TEST_CASE_METHOD(SharedGpu, "attribution: nobody is alone while fdinfo sees work that has no job") {
+TEST_CASE_METHOD(SharedGpu,
+                 "attribution: nobody is alone while another is busy for longer than it has jobs") {
+  constexpr std::uint64_t kMillisecond = 1'000'000;
   job(thread(10, 11), 0, 100);
-  activity.add_busy(thread(10, 11), 5, at(0));
+  job(thread(20, 21), 200, 210);
+  activity.add_busy(thread(10, 11), 100 * kMillisecond);
+  activity.add_busy(thread(20, 21), 9 * kMillisecond);
   CHECK(owner_of(10, 20) == "10/11");
-  activity.add_busy(thread(20, 21), 5, at(0));
+  activity.add_busy(thread(20, 21), 500 * kMillisecond);
   CHECK(owner_of(10, 20) == "shared");
+  CHECK(owner_of(201, 202) == "20");
 }
 
 TEST_CASE_METHOD(SharedGpu, "attribution: a slice waits until the jobs of its time are known") {
@@ -123,7 +128,7 @@ TEST_CASE_METHOD(SharedGpu, "estimate: the total is shared by busy time and noth
   estimate.add(cycles(1'000'003));
   estimate.report(sink, meter, shared, at(0), false);
   CHECK(total("estimated_cycles") == 0);  // fdinfo may be a poll behind
-  for (const std::uint64_t part : {1, 2, 7}) activity.add_busy(process(part), part * 900, at(0));
+  for (const std::uint64_t part : {1, 2, 7}) activity.add_busy(process(part), part * 900);
   estimate.report(sink, meter, shared, at(1000), false);
   CHECK(estimated("1") == 100'000);
   CHECK(estimated("2") == 200'000);

@@ -59,7 +59,7 @@ struct Clients : Recording {
 
 }  // namespace
 
-TEST_CASE("fdinfo: the samples of eight drivers") {
+TEST_CASE("fdinfo: the samples of seven drivers") {
   if (lacks(fs::exists(reference_data("fdinfo")), kCapturesHint)) return;
   const std::uint64_t total = 7655183225;
   const std::map<std::string, fdinfo::Client> expected{
@@ -155,6 +155,12 @@ TEST_CASE_METHOD(Clients, "fdinfo: older clients are a baseline and newer ones c
   CHECK(scrape().sum("accelstat_process_busy_seconds_total",
                      {{"process_name", "new) (x"}, {"engine", "render"}}) == 3);
 
+  SECTION("one that the first poll missed is known by its lower id") {
+    machine.spawn(30, "receiver");
+    set(30, 5, 0, 20);
+    poll();
+    CHECK(total("busy_seconds") == 4);
+  }
   SECTION("what is done during a stop does not count") {
     must(collector->stop(sink, Stop::request));
     set(10, 5, 1, 600);
@@ -205,14 +211,14 @@ TEST_CASE_METHOD(Clients,
                  "fdinfo: a value that steps back is held and an impossible one is dropped") {
   machine.spawn(10, "app");
   std::vector<double> totals;
-  for (const std::uint64_t seconds :
-       std::vector<std::uint64_t>{0, 5, 3, 4, 6, UINT64_MAX / kSecond, 7}) {
+  for (const std::uint64_t seconds : std::vector<std::uint64_t>{0, 5, 3, 4, 6, UINT64_MAX / kSecond,
+                                                                7, 3000, 8, 5000, 5000, 5001}) {
     set(10, 5, 1, seconds);
     poll();
     totals.push_back(busy("10"));
   }
-  CHECK(totals == std::vector<double>{0, 5, 5, 5, 6, 6, 7});
-  CHECK(scrape().sum("accelstat_collector_losses_total", {{"reason", "implausible"}}) == 1);
+  CHECK(totals == std::vector<double>{0, 5, 5, 5, 6, 6, 7, 7, 8, 8, 8, 9});
+  CHECK(scrape().sum("accelstat_collector_losses_total", {{"reason", "implausible"}}) == 3);
 
   set(10, 5, 1, "drm-engine-render:\tmuch\n");
   poll(2);
@@ -232,6 +238,11 @@ TEST_CASE_METHOD(Clients, "fdinfo: a new client of any long-running process is s
   CHECK(busy("150") == 1);
   poll(27);
   CHECK(total("busy_seconds") == 101);
+
+  set(150, 6, 1000, 1);
+  shared->activity.note_submission(150, now);
+  poll(5);
+  CHECK(busy("150") == 2);
 }
 
 TEST_CASE_METHOD(
@@ -256,7 +267,11 @@ TEST_CASE(
     "fdinfo: cycles count where they are real and an unused engine of amdgpu counts from zero") {
   Clients gpu{GENERATE("amdgpu", "panfrost")};
   gpu.machine.spawn(10, "app");
-  gpu.set(10, 5, 1, "drm-engine-dec:\t1 ns\ndrm-engine-gpu:\t10 ns\ndrm-cycles-gpu:\t100\n");
+  gpu.set(10, 5, 1, "");  // amdgpu could not take its lock
+  gpu.poll();
+  gpu.set(10, 5, 1,
+          "drm-memory-gtt:\t0 KiB\ndrm-engine-dec:\t1 ns\ndrm-engine-gpu:\t10 "
+          "ns\ndrm-cycles-gpu:\t100\n");
   gpu.poll();
   gpu.set(10, 5, 1,
           "drm-engine-dec:\t1 ns\ndrm-engine-enc:\t4000000000 ns\ndrm-engine-gpu:\t10 "
@@ -294,6 +309,28 @@ TEST_CASE("fdinfo: xe's ticks become seconds and an idle xe is left to fall asle
   CHECK(poll_with(6) == 5);
   xe.shared->activity.note_submission(10, xe.now);
   CHECK(poll_with(6) == 6);
+}
+
+TEST_CASE("fdinfo: xe's rate is not measured across a sleep") {
+  Clients xe{"xe"};
+  xe.poll();
+  xe.machine.spawn(10, "app");
+  for (const std::uint64_t ticks : {0, 6'400'000, 25'600'000}) {
+    xe.machine.set_attribute(xe.gpu, "power/runtime_suspended_time", ticks == 0 ? "0" : "667");
+    xe.set(10, 5, 1, fmt::format("drm-cycles-rcs:\t19200000\ndrm-total-cycles-rcs:\t{}\n", ticks));
+    xe.poll();
+  }
+  CHECK(xe.busy("10") == 1);
+}
+
+TEST_CASE("fdinfo: a GPU that sleeps between frames is read all the same") {
+  Clients mali{"panfrost"};
+  mali.machine.set_attribute(mali.gpu, "power/runtime_status", "suspended");
+  mali.poll();
+  mali.machine.spawn(10, "app");
+  mali.set(10, 5, 1, 2);
+  mali.poll();
+  CHECK(mali.busy("10") == 2);
 }
 
 TEST_CASE("fdinfo: the timer's rate is a crystal's and is not taken from a slow read") {

@@ -14,7 +14,7 @@ using jobs::Family;
 using jobs::ShortText;
 using jobs::Stage;
 
-constexpr std::uint64_t kSecond = 1'000'000'000;
+constexpr std::uint64_t kSecondNs = 1'000'000'000;
 
 /// Totals by "TID DEVICE ENGINE".
 struct Tally final : jobs::Tracker::Listener {
@@ -44,15 +44,17 @@ struct Tally final : jobs::Tracker::Listener {
 };
 
 /// Knows the events whose formats are below `folder`, as it would on that kernel.
-jobs::EventDecoder decoder_for(const fs::path& folder) {
-  const auto path_of = [&](const jobs::Tracepoint& each) {
-    return folder / each.event.system / each.event.name / "format";
-  };
-  jobs::EventDecoder decoder;
-  for (const auto* each :
-       jobs::choose_tracepoints([&](const auto& each) { return fs::exists(path_of(each)); })) {
-    must(decoder.add(*each, feeds::parse_event_format(contents(path_of(*each))).value()));
+jobs::EventDecoder decoder_for(
+    const fs::path& folder, const std::function<void(feeds::EventFormat&)>& change = [](auto&) {}) {
+  jobs::Formats formats;
+  for (const jobs::Tracepoint& each : jobs::tracepoints()) {
+    const fs::path path = folder / each.event.system / each.event.name / "format";
+    if (fs::exists(path))
+      change(formats[&each] = feeds::parse_event_format(contents(path)).value());
   }
+  jobs::EventDecoder decoder;
+  for (const auto& [each, format] : jobs::choose_tracepoints(formats))
+    must(decoder.add(*each, format));
   return decoder;
 }
 
@@ -123,9 +125,18 @@ TEST_CASE("jobs: each kernel's events are chosen so that a job has one family") 
   CHECK(on("formats/debian-6.12") ==
         Names{"drm_sched_job", "i915_request_queue", "xe_sched_job_exec"});
   CHECK(on("formats/perfetto-6.17") == Names{"drm_sched_job_queue"});
-  CHECK(jobs::choose_tracepoints([](const auto& each) {
-          return each.event.system == std::string{"dma_fence"};
-        }).empty());
+  CHECK(jobs::choose_tracepoints(
+            {{&*std::ranges::find(jobs::tracepoints(), Family::amdgpu, &jobs::Tracepoint::family),
+              {}}})
+            .empty());
+
+  // Older kernels give only a pointer to the scheduler's name, and xe names no device.
+  const auto older = [](feeds::EventFormat& format) {
+    if (format.fields.contains("name")) format.fields["name"] = format.fields.at("fence");
+    if (format.name == "xe_sched_job_exec") format.fields.erase("dev");
+  };
+  CHECK(submit_events(decoder_for(reference_data("tracing/formats/debian-6.12"), older)) ==
+        Names{"amdgpu_cs_ioctl", "i915_request_queue", "xe_sched_job_exec"});
 }
 
 TEST_CASE("jobs: a job's time starts when its ring is free") {
@@ -154,24 +165,24 @@ TEST_CASE("jobs: an xe job counts once and has no time") {
   tally.event(Stage::run, 3, 99, 1, "vecs17");
   tally.event(Stage::done, 9, 99, 1);
   tally.event(Stage::submit, 10, 12, 0, "", "gpu1", Family::xe);
-  tally.tracker.advance(3 * kSecond);
+  tally.tracker.advance(3 * kSecondNs);
   CHECK(tally.totals == Tally::Totals{{"11 gpu0 vecs", {1, 0}}, {"12 gpu1 other", {2, 0}}});
 }
 
 TEST_CASE("jobs: open jobs are bounded in age and number and given up at a loss") {
   Tally tally;
   tally.event(Stage::run, 0, 99, 1);
-  tally.event(Stage::done, 121 * kSecond, 99, 1);
+  tally.event(Stage::done, 121 * kSecondNs, 99, 1);
   CHECK(tally.abandoned_jobs == 1);
-  tally.event(Stage::run, 122 * kSecond, 99, 1);
-  tally.tracker.abandon_all(123 * kSecond);
-  tally.event(Stage::done, 124 * kSecond, 99, 1);
+  tally.event(Stage::run, 122 * kSecondNs, 99, 1);
+  tally.tracker.abandon_all(123 * kSecondNs);
+  tally.event(Stage::done, 124 * kSecondNs, 99, 1);
   CHECK(tally.abandoned_jobs == 2);
   CHECK(tally.totals.empty());
 
   const std::size_t count = 2 * jobs::Tracker::kMostJobs;
   for (std::uint64_t key = 0; key < count; ++key)
-    tally.event(Stage::submit, 125 * kSecond, 11, key);
+    tally.event(Stage::submit, 125 * kSecondNs, 11, key);
   CHECK(count - (tally.abandoned_jobs - 2) <= jobs::Tracker::kMostJobs);
   CHECK(tally.totals.at("11 - render").first == count);
 }
@@ -188,6 +199,13 @@ TEST_CASE("jobs: an event goes to the one GPU that could own it and else to unkn
   CHECK(router.device_of("", Driver::xe) == "unknown");
   router.set_gpus({intel, {"amd", "amdgpu"}});
   CHECK(router.device_of("", Driver::other) == "amd");
+  router.set_gpus({{"amd", "amdgpu"}, {"new", "unheard_of"}});
+  CHECK(router.device_of("", Driver::other) == "unknown");
+  const jobs::Batch& batch = router.batches()["amd"];
+  Work work;
+  work[Quantity::executions] = 1;
+  router.add({.device = "unknown"}, work);
+  CHECK(batch.homeless_jobs == 1);
   router.set_gpus({{"amd", "amdgpu"}, {"second", "amdgpu"}});
   CHECK(router.device_of("", Driver::amdgpu) == "unknown");
   CHECK(router.device_of("second", Driver::amdgpu) == "second");

@@ -238,6 +238,7 @@ TEST_CASE("oa: bad XML is refused with its line") {
              has("m.xml:4: address and value"));
   CHECK_THAT(xml_error("", "oa_format='128B_MPEC8_NOA16'"),
              has("m.xml:2: this set is for the media engine"));
+  CHECK_THAT(xml_error(counter("X", std::string(5000, '1'))), has("m.xml:3: equation: is longer"));
   std::string deep;
   for (int level = 0; level < 200'000; ++level) deep += "<a>";
   CHECK_THAT(xml_error(deep), has("m.xml:4: "));
@@ -256,7 +257,7 @@ TEST_CASE("oa: Intel's basic sets give their counters and registers that the dri
       const oa::Metrics metrics{set, chip_of(pci_id), {}};
       const bool is_xe2 = file.starts_with("xe");
       CHECK(metrics.measures().size() == (is_xe2 ? 2 : 1));
-      CHECK(metrics.lack().has_value() == is_xe2);
+      CHECK(metrics.lacks().size() == (is_xe2 ? 1 : 0));
       CHECK(metrics.evaluate({}).size() > 15);
       const oa::Registers registers = metrics.registers().value();
       for (std::size_t kind = 0; kind < registers.size() && !is_xe2; ++kind) {
@@ -309,10 +310,13 @@ TEST_CASE("oa: a property is overridden or supplied and one of no use is refused
   CHECK_THAT(oa::load_chosen_set(options, "ComputeBsic").error().message,
              has("nearest of its 22 is \"ComputeBasic\""));
 
+  CHECK_THAT((oa::Metrics{set, chip_of(kLunarLake), {}}.lacks().at(0)),
+             has("reads a counter that this GPU's reports lack"));
+
   const auto lunar =
       oa::load_metric_set(reference_data("intel/metric_xml/xe-oa-lnl.xml"), "ComputeBasic").value();
   const oa::Metrics lacking{lunar, chip_of(kLunarLake), {}};
-  CHECK_THAT(lacking.lack().value(), has("SqidiTotalCount") && has("--collector.oa.property"));
+  CHECK_THAT(lacking.lacks().at(0), has("SqidiTotalCount") && has("--collector.oa.property"));
   CHECK(oa::Metrics{lunar, chip_of(kLunarLake), {{"SqidiTotalCount", 2}}}.evaluate({}).size() ==
         lacking.evaluate({}).size() + 1);
 }

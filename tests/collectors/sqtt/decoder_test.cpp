@@ -42,7 +42,7 @@ std::string random_bytes(std::size_t count) {
   return bytes;
 }
 
-simulated::Kernel any_kernel() {
+simulated::TracedKernel any_kernel() {
   return {*rc::gen::element(9U, 10U, 11U, 12U), *rc::gen::inRange(0U, 500U),
           *rc::gen::inRange(1U, 300U), *rc::gen::arbitrary<std::uint64_t>()};
 }
