@@ -75,6 +75,7 @@ void Apart::Child::run(const std::function<Result<void>(Child&)>& body) {
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   ::prctl(PR_SET_DUMPABLE, 0);
   const int nowhere = ::open("/dev/null", O_WRONLY | O_CLOEXEC);
+  if (nowhere < 0) ::_exit(1);
   for (const int output : {STDOUT_FILENO, STDERR_FILENO}) ::dup2(nowhere, output);
   try {
     const Result<void> result = body(*this);
@@ -114,8 +115,8 @@ Apart::Outcome Apart::run(const std::function<Result<void>(Child&)>& body, std::
   ::waitpid(pid, nullptr, 0);
   Outcome outcome{{}, board->place};
   if (!board->has_ended) {
-    outcome.result =
-        fail(Reason::corrupt, "is damaged or cut off: its reader {}", has_closed ? "crashed" : "hung");
+    outcome.result = fail(Reason::corrupt, "is damaged or cut off: its reader {}",
+                          has_closed ? "crashed" : "hung");
   } else if (board->has_failed) {
     outcome.result = fail(board->reason, "{}", board->message.data());
   }

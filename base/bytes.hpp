@@ -12,7 +12,7 @@ static_assert(std::endian::native == std::endian::little, "devices' records are 
 template <class T>
 T load(const char* bytes) {
   T value;
-  std::memcpy(&value, bytes, sizeof value);
+  std::memcpy(static_cast<void*>(&value), bytes, sizeof value);
   return value;
 }
 

@@ -20,7 +20,7 @@ class TraceMerge {
 
   /// Passes on those up to `horizon_ns`. Later ones wait, as another CPU may have earlier ones yet.
   template <class Take>
-  void release(std::uint64_t horizon_ns, Take take) {
+  void release(std::uint64_t horizon_ns, const Take& take) {
     std::ranges::sort(held_, {}, [](const Held& held) {
       return std::tuple{held.time_ns, held.cpu, held.serial};
     });

@@ -61,7 +61,7 @@ class Replay {
     if (played == devices_.end()) played = devices_.emplace(played, info);
     if (const auto sink = played->sinks.find(collector); sink != played->sinks.end())
       return sink->second;
-    Recorder::Hooks hooks{
+    const Recorder::Hooks hooks{
         .on_error = [this](const Error& error) { complain_of(error); },
         .heartbeat = [] { return true; },
         .on_warning =
@@ -69,8 +69,7 @@ class Replay {
               progress_.clear();
               complain({Reason::failed, fmt::format("warning: {}: {}", device, text)}, Exit::done);
             }};
-    return played->sinks
-        .try_emplace(collector, std::string{collector}, played->ledger, std::move(hooks))
+    return played->sinks.try_emplace(collector, std::string{collector}, played->ledger, hooks)
         .first->second;
   }
 

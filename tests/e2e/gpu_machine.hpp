@@ -15,8 +15,9 @@ struct GpuMachine {
 
   [[nodiscard]] Words flags(Words more = {}) const {
     const Host host = machine.host();
-    more.insert(more.begin(), {"--poll.interval=20ms", "--path.procfs=" + host.procfs.native(),
-                               "--path.sysfs=" + host.sysfs.native(), "--path.rootfs=" + host.rootfs.native()});
+    more.insert(more.begin(),
+                {"--poll.interval=20ms", "--path.procfs=" + host.procfs.native(),
+                 "--path.sysfs=" + host.sysfs.native(), "--path.rootfs=" + host.rootfs.native()});
     return more;
   }
 
@@ -30,7 +31,8 @@ struct GpuMachine {
 
   static bool becomes(const Daemon& daemon, const std::string& collector, const std::string& state,
                       const std::string& device = "0000:00:02.0") {
-    return daemon.reaches(1, "accelstat_collector_state", {{"device", device}, {"collector", collector}, {"state", state}});
+    return daemon.reaches(1, "accelstat_collector_state",
+                          {{"device", device}, {"collector", collector}, {"state", state}});
   }
 
   static Outcome control(const Daemon& daemon, Words words) {
@@ -39,23 +41,28 @@ struct GpuMachine {
   }
 
   /// The daemon's descriptors on anything of the simulated machine, but for passing reads.
-  [[nodiscard]] std::size_t descriptors(const Daemon& daemon, const std::string& part = "") const {
+  static std::size_t descriptors(const Daemon& daemon, const std::string& part = "") {
     std::size_t count = 0;
-    for (const auto& link : fs::directory_iterator{fmt::format("/proc/{}/fd", daemon.process.pid())}) {
+    for (const auto& link :
+         fs::directory_iterator{fmt::format("/proc/{}/fd", daemon.process.pid())}) {
       std::error_code closed;
       const std::string target = fs::read_symlink(link, closed);
-      const bool is_held = target.ends_with("/node") || target.ends_with("/oa-unit") || target.find("/instances/") != std::string::npos;
+      const bool is_held = target.ends_with("/node") || target.ends_with("/oa-unit") ||
+                           target.find("/instances/") != std::string::npos;
       count += is_held && target.find(part) != std::string::npos ? 1 : 0;
     }
     return count;
   }
 
-  [[nodiscard]] bool has_instance() const { return !fs::is_empty(simulated::Tracefs::instances_of(machine.host().rootfs)); }
+  [[nodiscard]] bool has_instance() const {
+    return !fs::is_empty(simulated::Tracefs::instances_of(machine.host().rootfs));
+  }
 
   TempDir folder;
   simulated::IntelMachine machine;
   Launch launch{{"LD_PRELOAD=" + (binary_dir() / "stand_ins/libintel_kernel.so").native(),
-                 "SIMULATED_MACHINE=" + (folder / "machine").native(), "ASAN_OPTIONS=verify_asan_link_order=0"}};
+                 "SIMULATED_MACHINE=" + (folder / "machine").native(),
+                 "ASAN_OPTIONS=verify_asan_link_order=0"}};
 };
 
 }  // namespace accelstat::test

@@ -169,10 +169,10 @@ TEST_CASE("intel: stop leaves no descriptor and counts nothing meanwhile") {
   gpu.run_job(100, 100, 10);
   CHECK(daemon.reaches(0.01, "accelstat_device_busy_seconds_total"));
   CHECK_FALSE(gpu.take_oa_unit());
-  CHECK(gpu.descriptors(daemon) > 2);
+  CHECK(Intel::descriptors(daemon) > 2);
 
   REQUIRE(GpuMachine::control(daemon, {"stop"}).status == 0);
-  CHECK(gpu.descriptors(daemon) == 0);
+  CHECK(Intel::descriptors(daemon) == 0);
   CHECK(gpu.take_oa_unit());
   CHECK_FALSE(gpu.has_instance());
   CHECK(gpu.configs() == 0);
@@ -246,7 +246,7 @@ TEST_CASE("intel: an unplugged GPU is let go and counts on under a new card numb
     CHECK(daemon.reaches(jobs / 100.0, "accelstat_device_busy_seconds_total"));
     gpu.machine.unplug();
     CHECK(eventually([&] { return daemon.scrape().count("accelstat_collector_up") == 0; }));
-    CHECK(gpu.descriptors(daemon) == 0);
+    CHECK(Intel::descriptors(daemon) == 0);
   }
 }
 
@@ -255,7 +255,7 @@ TEST_CASE("intel: oa is off unless asked for and a kill leaves nothing that the 
   {
     Daemon daemon{gpu.flags(), gpu.launch};
     CHECK(daemon.reaches(2, "accelstat_collector_up"));
-    CHECK(gpu.descriptors(daemon, "node") == 0);
+    CHECK(Intel::descriptors(daemon, "node") == 0);
     daemon.process.signal(SIGKILL);
     daemon.process.wait();
   }

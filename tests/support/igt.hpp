@@ -23,11 +23,13 @@ class Igt {
   static bool is_installed() { return library() != nullptr; }
 
   explicit Igt(std::uint32_t pci_id)
-      : perf_(symbol<const char*(std::uint32_t, std::uint32_t, std::uint64_t, std::uint64_t, std::uint64_t, const char*)>(
-            "intel_perf_for_devinfo")(pci_id, 5, 19'200'000, 0, 0, simulated::i915_topology(0x7).data())) {
+      : perf_(symbol<const char*(std::uint32_t, std::uint32_t, std::uint64_t, std::uint64_t,
+                                 std::uint64_t, const char*)>("intel_perf_for_devinfo")(
+            pci_id, 5, 19'200'000, 0, 0, simulated::i915_topology(0x7).data())) {
     constexpr std::ptrdiff_t kLink = 128;
     set_ = load<const char*>(perf_ + 24) - kLink;
-    while (load<const char*>(set_ + 8) != std::string_view{"ComputeBasic"}) set_ = load<const char*>(set_ + kLink + 8) - kLink;
+    while (load<const char*>(set_ + 8) != std::string_view{"ComputeBasic"})
+      set_ = load<const char*>(set_ + kLink + 8) - kLink;
   }
   Igt(const Igt&) = delete;
   Igt& operator=(const Igt&) = delete;

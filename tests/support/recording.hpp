@@ -12,12 +12,12 @@ namespace accelstat::test {
 struct Recording {
   Ledger ledger{"gpu", IdSpace::device, {.limit = 1'000'000}};
   std::vector<Error> errors;
- std::vector<std::string> warnings;
+  std::vector<std::string> warnings;
   Recorder sink{"test",
                 ledger,
                 {.on_error = [this](const Error& error) { errors.push_back(error); },
                  .heartbeat = [] { return true; },
- .on_warning = [this](const std::string& text) { warnings.push_back(text); }}};
+                 .on_warning = [this](const std::string& text) { warnings.push_back(text); }}};
 
   Scrape scrape() { return Scrape{DeviceSnapshot{{"gpu"}, {sink.status()}, ledger.snapshot()}}; }
 

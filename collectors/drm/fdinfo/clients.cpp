@@ -52,14 +52,14 @@ std::vector<Rise> Clients::update(const Client& client, Time now) {
   known.seen = now;
 
   std::vector<Rise> rises;
-  for (const auto& [engine, usage] : client.engines) {
-    Rise rise{engine};
+  for (const auto& engine : client.engines) {
+    const Usage& usage = engine.second;
+    Rise rise{engine.first};
     const auto advance = [&](std::optional<std::uint64_t> value, bool is_cycles,
                              double per_second) -> std::uint64_t {
       if (!value) return 0;
       const Counter first = known.zero_since ? Counter{0, *known.zero_since} : Counter{*value, now};
-      Counter& counter = known.counters.try_emplace({engine, is_cycles}, first).first->second;
-
+      Counter& counter = known.counters.try_emplace({rise.engine, is_cycles}, first).first->second;
       const auto grown = counter.advance(*value, per_second, now);
       rise.is_implausible |= !grown;
       return grown.value_or(0);

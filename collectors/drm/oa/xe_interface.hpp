@@ -5,6 +5,7 @@
 
 /// The layouts and numbers of the kernel's xe_drm.h (Linux 6.12), which Debian 12's libdrm lacks.
 namespace accelstat::xe {
+// NOLINTBEGIN(performance-enum-size)
 
 inline constexpr unsigned long kQueryRequest = 0xc0286440;
 inline constexpr unsigned long kObservationRequest = 0x4020644b;
@@ -12,7 +13,7 @@ inline constexpr unsigned long kObservationRequest = 0x4020644b;
 inline constexpr unsigned long kStatusRequest = 0x6903;
 
 struct Query {
-  enum Kind : std::uint32_t {  // NOLINT(performance-enum-size)
+  enum Kind : std::uint32_t {
     engines = 0,
     config = 2,
     gt_list = 3,
@@ -54,7 +55,7 @@ struct Gt {
 
 /// Its mask follows it.
 struct TopologyMask {
-  enum Kind : std::uint16_t {  // NOLINT(performance-enum-size)
+  enum Kind : std::uint16_t {
     geometry_cores = 1,
     compute_cores = 2,
     l3_banks = 3,
@@ -84,11 +85,7 @@ struct OaUnit {
 };
 
 struct Observation {
-  enum Operation : std::uint64_t {
-    open,
-    add_config,
-    remove_config
-  };  // NOLINT(performance-enum-size)
+  enum Operation : std::uint64_t { open, add_config, remove_config };
 
   std::uint64_t extensions = 0;
   std::uint64_t type = 0;  ///< OA
@@ -105,14 +102,7 @@ struct OaConfig {
 
 /// A link in the chain that `open` takes.
 struct Property {
-  enum Key : std::uint32_t {
-    unit = 1,
-    sample,
-    config,
-    format,
-    exponent,
-    disabled
-  };  // NOLINT(performance-enum-size)
+  enum Key : std::uint32_t { unit = 1, sample, config, format, exponent, disabled };
 
   std::uint64_t next = 0;
   std::uint32_t extension = 0, pad = 0;
@@ -140,4 +130,5 @@ static_assert(sizeof(Query) == 40 && sizeof(Engine) == 32 && sizeof(Gt) == 96 &&
               sizeof(EngineCycles) == 40 && sizeof(OaUnit) == 72 && sizeof(Observation) == 32 &&
               sizeof(OaConfig) == 56 && sizeof(Property) == 48 && sizeof(StreamStatus) == 40);
 
+// NOLINTEND(performance-enum-size)
 }  // namespace accelstat::xe

@@ -27,7 +27,7 @@ struct SharedGpu : Recording {
   }
 
   /// Who gets one slice: "PID/TID", "PID", or the reason for nobody.
-  std::string owner_of(int from, int to, bool has_loss = false) {
+  [[nodiscard]] std::string owner_of(int from, int to, bool has_loss = false) const {
     Recording own;
     oa::Attribution attribution;
     attribution.add({cycles(1), has_loss, std::pair{at(from), at(to)}});

@@ -339,7 +339,7 @@ TEST_CASE("fdinfo: the timer's rate is a crystal's and is not taken from a slow 
   rate.observe(0, start, start + 100ms);
   rate.observe(19'200'000, start + 1s, start + 1s);
   CHECK(rate.kilohertz() == 0);
-  rate.observe(19'200'000 * 20, start + 20s, start + 20s);
+  rate.observe(384'000'000, start + 20s, start + 20s);
   CHECK(rate.kilohertz() == 19'200);
 }
 

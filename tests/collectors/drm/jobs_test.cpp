@@ -44,13 +44,14 @@ struct Tally final : jobs::Tracker::Listener {
 };
 
 /// Knows the events whose formats are below `folder`, as it would on that kernel.
-jobs::EventDecoder decoder_for(
-    const fs::path& folder, const std::function<void(feeds::EventFormat&)>& change = [](auto&) {}) {
+jobs::EventDecoder decoder_for(const fs::path& folder,
+                               void (*change)(feeds::EventFormat&) = nullptr) {
   jobs::Formats formats;
   for (const jobs::Tracepoint& each : jobs::tracepoints()) {
     const fs::path path = folder / each.event.system / each.event.name / "format";
-    if (fs::exists(path))
-      change(formats[&each] = feeds::parse_event_format(contents(path)).value());
+    if (!fs::exists(path)) continue;
+    formats[&each] = feeds::parse_event_format(contents(path)).value();
+    if (change != nullptr) change(formats[&each]);
   }
   jobs::EventDecoder decoder;
   for (const auto& [each, format] : jobs::choose_tracepoints(formats))
@@ -85,7 +86,8 @@ TEST_CASE("jobs: the pages of a real kernel give their expected totals") {
       nlohmann::json::parse(contents(reference_data("tracing/simulated-gpu-6.12/expected.json")));
   feeds::TraceMerge merge;
   for (const std::size_t cpu : {1, 0})
-    read_pages(fmt::format("cpu{}.raw", cpu), [&](const auto& record) { merge.add(cpu, record); });
+    read_pages(fmt::format("cpu{}.raw", cpu),
+               [&](const feeds::TraceRecord& record) { merge.add(cpu, record); });
   const jobs::EventDecoder decoder = decoder_for(reference_data("tracing/formats/debian-6.12"));
   Tally tally;
   std::size_t events = 0;

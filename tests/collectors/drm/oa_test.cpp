@@ -1,4 +1,3 @@
-#include <cmath>
 #include <random>
 
 #include "collectors/drm/oa/metrics.hpp"
@@ -189,12 +188,14 @@ TEST_CASE("oa: no sampling period lets a counter wrap twice or the ring fill wit
   for (const std::uint64_t hertz : {12'000'000, 12'500'000, 19'200'000, 38'400'000}) {
     for (const Duration poll : std::vector<Duration>{1ms, 1s, 15s, 5min, 24h}) {
       const auto period = [&](std::uint32_t pci_id) {
-        return std::ldexp(2.0, oa::sampling_exponent(chip_of(pci_id, hertz), poll)) / hertz;
+        return static_cast<double>(
+                   oa::period_ticks(oa::sampling_exponent(chip_of(pci_id, hertz), poll))) /
+               static_cast<double>(hertz);
       };
       CHECK(period(0x0416) < 0x1p32 / 40 / 1.3e9 / 2);
       CHECK(period(0x56a5) < 0x1p40 / 512 / 2.4e9 / 2);
       CHECK(period(kLunarLake) > 1e-3);
-      if (poll <= 5min) CHECK(seconds_of(poll) / period(kLunarLake) < 29127 / 4);
+      if (poll <= 5min) CHECK(seconds_of(poll) / period(kLunarLake) < 29127 / 4.0);
     }
   }
 }
