@@ -22,18 +22,12 @@ class Igt {
 
   static bool is_installed() { return library() != nullptr; }
 
-  explicit Igt(std::uint32_t pci_id)
-      : perf_(symbol<const char*(std::uint32_t, std::uint32_t, std::uint64_t, std::uint64_t,
-                                 std::uint64_t, const char*)>("intel_perf_for_devinfo")(
-            pci_id, 5, 19'200'000, 0, 0, simulated::i915_topology(0x7).data())) {
+  explicit Igt(std::uint32_t pci_id) : perf_(describe(pci_id)) {
     constexpr std::ptrdiff_t kLink = 128;
     set_ = load<const char*>(perf_ + 24) - kLink;
     while (load<const char*>(set_ + 8) != std::string_view{"ComputeBasic"})
       set_ = load<const char*>(set_ + kLink + 8) - kLink;
   }
-  Igt(const Igt&) = delete;
-  Igt& operator=(const Igt&) = delete;
-  ~Igt() { symbol<void(const char*)>("intel_perf_free")(perf_); }
 
   /// The rises of time, clock, A, B and C between two records.
   [[nodiscard]] Deltas accumulate(const char* before, const char* after) const {
@@ -63,6 +57,15 @@ class Igt {
   template <class Function>
   static Function* symbol(const char* name) {
     return reinterpret_cast<Function*>(::dlsym(library(), name));
+  }
+
+  /// Kept for good: the library's own function to free one leaks most of it.
+  static const char* describe(std::uint32_t pci_id) {
+    using Describe = const char*(std::uint32_t, std::uint32_t, std::uint64_t, std::uint64_t,
+                                 std::uint64_t, const char*);
+    static auto* const kept = new std::vector<const char*>;
+    return kept->emplace_back(symbol<Describe>("intel_perf_for_devinfo")(
+        pci_id, 5, 19'200'000, 0, 0, simulated::i915_topology(0x7).data()));
   }
 
   const char* perf_;

@@ -120,11 +120,13 @@ class Xe final : public Driver {
     using Mask = xe::TopologyMask;
     const std::vector<char> answer = query(xe::Query::topology);
     std::map<Mask::Kind, std::uint64_t> masks;  // of the first tile
-    for (std::size_t at = 0; const auto header = item_at<Mask>(answer, at);
-         at += sizeof(Mask) + header->size) {
-      if (header->gt != 0 || at + sizeof(Mask) + header->size > answer.size()) continue;
-      std::memcpy(&masks[header->kind], answer.data() + at + sizeof(Mask),
-                  std::min(header->size, 8U));
+    for (Bytes rest = answer; rest.size() >= sizeof(Mask);) {
+      const auto header = load<Mask>(rest.data());
+      rest = rest.subspan(sizeof header);
+      const Bytes mask = rest.first(std::min<std::size_t>(header.size, rest.size()));
+      if (header.gt == 0)
+        std::memcpy(&masks[header.kind], mask.data(), std::min<std::size_t>(mask.size(), 8));
+      rest = rest.subspan(mask.size());
     }
     const auto count = [](std::uint64_t mask) {
       return static_cast<std::uint64_t>(std::popcount(mask));
