@@ -51,6 +51,14 @@ void add_tops(std::uint32_t* __restrict tops, const char* __restrict before,
   }
 }
 
+#ifdef __x86_64__
+/// The portable code, compiled again for wider vectors.
+[[gnu::target("avx2"), gnu::flatten]] void add_with_avx2(Sums& sums, Format format,
+                                                         const char* before, const char* after) {
+  sums.add_portably(format, before, after);
+}
+#endif
+
 }  // namespace
 
 std::optional<Field> field_of(Format format, Bank bank, std::uint64_t index) {
@@ -87,6 +95,16 @@ std::uint64_t rise(Field field, const char* before, const char* after) {
 }
 
 void Sums::add(Format format, const char* before, const char* after) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2")) {
+    add_with_avx2(*this, format, before, after);
+    return;
+  }
+#endif
+  add_portably(format, before, after);
+}
+
+void Sums::add_portably(Format format, const char* before, const char* after) {
   if (format == Format::pec64) {
     add_words<std::uint64_t, 0, 68>(words_.data(), before, after);
     return;

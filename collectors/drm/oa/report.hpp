@@ -49,10 +49,15 @@ std::uint64_t rise(Field field, const char* before, const char* after);
 class Sums {
  public:
   void add(Format format, const char* before, const char* after);
+  /// The same, with only the instructions that every CPU has.
+  void add_portably(Format format, const char* before, const char* after);
   [[nodiscard]] std::uint64_t operator[](Field field) const;
 
+  bool operator==(const Sums&) const = default;
+
  private:
-  std::array<std::uint64_t, kLargestReport / 8> words_{};
+  /// Aligned, so that no vector straddles two cache lines.
+  alignas(32) std::array<std::uint64_t, kLargestReport / 8> words_{};
   /// What the 40-bit counters rose by beyond their word, in units of 2^32.
   std::array<std::uint32_t, 32> tops_{};
 };

@@ -97,6 +97,7 @@ TEST_CASE("oa: every counter of random reports rises as IGT's library says") {
     return simulated::oa_record(1, report);
   };
   oa::Sums sums;
+  oa::Sums portable;
   std::vector<std::uint64_t> expected(fields.size());
   std::vector<std::uint64_t> one_by_one(fields.size());
   for (int pair = 0; pair < 500; ++pair) {
@@ -104,12 +105,14 @@ TEST_CASE("oa: every counter of random reports rises as IGT's library says") {
     const std::string after = random_record();
     const auto theirs = igt.accumulate(before.data(), after.data());
     sums.add(format, &before[8], &after[8]);
+    portable.add_portably(format, &before[8], &after[8]);
     for (std::size_t i = 0; i < fields.size(); ++i) {
       expected[i] += theirs.at(i);
       one_by_one[i] += oa::rise(fields[i], &before[8], &after[8]);
     }
   }
   CHECK(one_by_one == expected);
+  CHECK(sums == portable);
   for (std::size_t i = 0; i < fields.size(); ++i) CHECK(sums[fields[i]] == expected[i]);
 }
 
