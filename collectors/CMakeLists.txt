@@ -38,8 +38,10 @@ accelstat_library(accelstat_collectors
   drm/oa/report.cpp
   drm/oa/stream.cpp
   drm/oa/xe.cpp
+  feeds/cgroup.cpp
   feeds/descriptor_scan.cpp
   feeds/owners.cpp
+  feeds/pod_names.cpp
   feeds/tasks.cpp
   feeds/trace_format.cpp
   feeds/trace_instance.cpp

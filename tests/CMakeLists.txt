@@ -39,6 +39,7 @@ accelstat_tests(unit
   collectors/drm/jobs_test.cpp
   collectors/drm/oa_test.cpp
   collectors/feeds/tracefs_test.cpp
+  collectors/feeds/workloads_test.cpp
   collectors/sqtt/captures_test.cpp
   collectors/sqtt/decoder_test.cpp
   collectors/sqtt/folder_collector_test.cpp

@@ -27,7 +27,7 @@ Verdict both(const Verdict& one, const Verdict& other) {
   if (a.thread && b.thread && a.thread->is(*b.thread) && (same_process || a == b)) return one;
   if (!same_process) return {Kind::shared};
   if (!a.thread || !b.thread) return a.thread ? other : one;
-  return {Kind::alone, std::make_shared<feeds::Identity>(feeds::Identity{a.process})};
+  return {Kind::alone, std::make_shared<feeds::Identity>(a.without_thread())};
 }
 
 }  // namespace

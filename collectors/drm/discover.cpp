@@ -10,13 +10,13 @@ Finder::Finder(Host host)
     : host_(std::move(host)),
       scan_(std::make_shared<feeds::DescriptorScan>(host_.procfs)),
       feed_(std::make_shared<jobs::Feed>(host_)),
-      shared_{{std::string{jobs::kUnknownDevice}, std::make_shared<Shared>(host_.procfs)}} {}
+      shared_{{std::string{jobs::kUnknownDevice}, std::make_shared<Shared>(host_)}} {}
 
 void Finder::look() {
   gpus_ = find_gpus(host_.sysfs);
   feed_->set_gpus(gpus_);
   for (const Gpu& gpu : gpus_) {
-    if (!shared_.contains(gpu.id)) shared_[gpu.id] = std::make_shared<Shared>(host_.procfs);
+    if (!shared_.contains(gpu.id)) shared_[gpu.id] = std::make_shared<Shared>(host_);
   }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <filesystem>
+#include <string_view>
 
 #include "collectors/drm/activity.hpp"
 #include "collectors/feeds/owners.hpp"
@@ -9,7 +9,7 @@ namespace accelstat::drm {
 
 /// What the collectors of one GPU have in common. Only its thread touches it.
 struct Shared {
-  explicit Shared(const std::filesystem::path& procfs) : owners(procfs) {}
+  explicit Shared(const Host& host) : owners(host) {}
 
   feeds::Owners owners;
   Activity activity;

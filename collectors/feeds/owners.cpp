@@ -26,12 +26,13 @@ void Owners::add(Sink& sink, Meter meter, const Who& who, const Work& work) {
     sink.add(meter, who ? owner_of(*who) : Owner{}, work);
     return;
   }
-  Process& process = processes_.try_emplace(who->process->id, Process{*who->process}).first->second;
-  if (!process.task.is(*who->process)) {
-    sink.end({Task{process.task.id}});
-    process = {*who->process};
+  const auto [entry, is_new] = processes_.try_emplace(who->process->id);
+  Process& process = entry->second;
+  if (is_new || !process.task.is(*who->process)) {
+    if (!is_new) sink.end({Task{process.task.id}});
+    process = {*who->process, pod_names_.name(who->workload, Clock::now())};
   }
-  Owner owner{Task{process.task.id, process.task.name}};
+  Owner owner{Task{process.task.id, process.task.name}, std::nullopt, &process.workload};
   if (who->thread) {
     HostTask& thread = process.threads.try_emplace(who->thread->id, *who->thread).first->second;
     if (!thread.is(*who->thread)) {

@@ -6,7 +6,9 @@
 
 #include "base/clock.hpp"
 #include "collectors/collector.hpp"
+#include "collectors/feeds/pod_names.hpp"
 #include "collectors/feeds/tasks.hpp"
+#include "collectors/host.hpp"
 
 namespace accelstat::feeds {
 
@@ -14,11 +16,11 @@ namespace accelstat::feeds {
 Owner owner_of(const Identity& identity);
 
 /// The host's processes and threads that have series on one device. Its collectors all report
-/// through this, so that a task has one name, ends once, and never inherits from an id's last
-/// owner.
+/// through this, so that a task has one name and one workload, ends once, and never inherits from
+/// an id's last owner.
 class Owners {
  public:
-  explicit Owners(std::filesystem::path procfs) : procfs_(std::move(procfs)) {}
+  explicit Owners(const Host& host) : procfs_(host.procfs), pod_names_(host.rootfs) {}
 
   void add(Sink& sink, Meter meter, const Who& who, const Work& work);
   /// Looks at most once a second.
@@ -27,10 +29,12 @@ class Owners {
  private:
   struct Process {
     HostTask task;
+    Workload workload;
     std::map<std::uint64_t, HostTask> threads{};
   };
 
   std::filesystem::path procfs_;
+  PodNames pod_names_;
   std::map<std::uint64_t, Process> processes_;
   /// Threads of no known process cannot be looked up, so they end when idle. By id: the last work.
   std::map<std::uint64_t, Time> strays_;

@@ -7,6 +7,7 @@
 
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "collectors/feeds/cgroup.hpp"
 
 namespace accelstat::feeds {
 namespace {
@@ -56,7 +57,8 @@ std::optional<HostTask> find_thread(const fs::path& procfs, std::uint64_t pid, s
   return stat->task;
 }
 
-std::optional<Identity> identify_thread(const fs::path& procfs, std::uint64_t tid) {
+std::optional<Identity> identify_thread(const fs::path& procfs, std::uint64_t tid,
+                                        const Who& before) {
   // Threads are not listed at the top of /proc, but they can be opened there.
   const auto status = read_file(procfs / std::to_string(tid) / "status", kLargestText);
   constexpr std::string_view kKey = "\nTgid:";
@@ -68,7 +70,15 @@ std::optional<Identity> identify_thread(const fs::path& procfs, std::uint64_t ti
   const auto process = read_stat(procfs, pid);
   const auto thread = read_stat(procfs / std::to_string(pid) / "task", tid);
   if (!process) return std::nullopt;
-  return Identity{process->task, thread ? thread->task : HostTask{tid}};
+  const bool is_known = before && before->process == process->task;
+  Identity identity = is_known ? *before : identify_process(procfs, process->task);
+  identity.thread = thread ? thread->task : HostTask{tid};
+  return identity;
+}
+
+Identity identify_process(const fs::path& procfs, const HostTask& process) {
+  const auto groups = read_file(procfs / std::to_string(process.id) / "cgroup", kLargestText);
+  return {process, std::nullopt, workload_in(groups.value_or(""))};
 }
 
 bool shows_host_pids(const fs::path& procfs) {

@@ -6,6 +6,8 @@
 #include <optional>
 #include <string>
 
+#include "collectors/work.hpp"
+
 /// Sources that serve the whole machine, and so are read once for all devices.
 namespace accelstat::feeds {
 
@@ -24,6 +26,10 @@ struct HostTask {
 struct Identity {
   std::optional<HostTask> process{};
   std::optional<HostTask> thread{};
+  /// Of the process, as its cgroup tells it: with no pod's or container's name yet.
+  Workload workload{};
+
+  [[nodiscard]] Identity without_thread() const { return {process, std::nullopt, workload}; }
 
   bool operator==(const Identity&) const = default;
 };
@@ -35,7 +41,12 @@ using Who = std::shared_ptr<const Identity>;
 std::optional<HostTask> find_process(const std::filesystem::path& procfs, std::uint64_t pid);
 std::optional<HostTask> find_thread(const std::filesystem::path& procfs, std::uint64_t pid,
                                     std::uint64_t tid);
-std::optional<Identity> identify_thread(const std::filesystem::path& procfs, std::uint64_t tid);
+/// If it is still of the process that it was `before`, its cgroup is not read again.
+std::optional<Identity> identify_thread(const std::filesystem::path& procfs, std::uint64_t tid,
+                                        const Who& before = {});
+
+/// `process` with its workload. Ask seldom: it takes a lock that all of the kernel's cgroups share.
+Identity identify_process(const std::filesystem::path& procfs, const HostTask& process);
 
 /// Whether the ids in `procfs` are those that the kernel itself uses, and not a container's.
 bool shows_host_pids(const std::filesystem::path& procfs);

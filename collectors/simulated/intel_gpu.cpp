@@ -13,16 +13,15 @@ using namespace std::chrono_literals;
 
 struct Turn {
   std::uint64_t pid;
-  std::string_view process;
+
   std::uint64_t tid;
   std::string_view thread;
   Duration length;
 };
 
-constexpr std::array kTurns{Turn{2100, "blender", 2101, "render-0", 80ms},
-                            Turn{2100, "blender", 2102, "render-1", 60ms},
-                            Turn{2200, "llama-server", 2201, "decode", 40ms},
-                            Turn{2300, "gnome-shell", 2301, "compositor", 20ms}};
+constexpr std::array kTurns{Turn{2100, 2101, "render-0", 80ms}, Turn{2100, 2102, "render-1", 60ms},
+                            Turn{2200, 2201, "decode", 40ms}, Turn{2300, 2301, "compositor", 20ms},
+                            Turn{2400, 2401, "trainer", 50ms}};
 constexpr Duration kPause = 15ms;
 /// The simulated tracefs holds about this much of the work.
 constexpr Duration kLongestCatchUp = 5s;
@@ -32,10 +31,11 @@ class Workshop {
  public:
   explicit Workshop(const std::filesystem::path& folder)
       : machine_(folder, {.driver = "xe", .pci_id = 0x64a0}, false) {
-    for (const Turn& turn : kTurns) {
-      if (turn.tid == turn.pid + 1) machine_.spawn(turn.pid, turn.process);
-      machine_.files().spawn_thread(turn.pid, turn.tid, turn.thread);
-    }
+    machine_.spawn(2100, "blender", "/system.slice/slurmstepd.scope/job_211/step_0/user/task_0");
+    machine_.spawn(2200, "llama-server", add_pod("chat", "llama-0", "server", '1'));
+    machine_.spawn(2300, "gnome-shell", "/system.slice/gdm.service");
+    machine_.spawn(2400, "python", add_pod("research", "finetune-7", "torch", '2'));
+    for (const Turn& turn : kTurns) machine_.files().spawn_thread(turn.pid, turn.tid, turn.thread);
   }
 
   Workshop(const Workshop&) = delete;
@@ -65,6 +65,18 @@ class Workshop {
   }
 
  private:
+  /// Returns its container's cgroup. Its ids are made of `digit`.
+  std::string add_pod(const std::string& space, const std::string& name,
+                      const std::string& container, char digit) {
+    const Workload pod{.pod_namespace = space,
+                       .pod = name,
+                       .container = container,
+                       .pod_uid = fmt::format("00000000-0000-4000-8000-00000000000{}", digit),
+                       .container_id = std::string(64, digit)};
+    machine_.files().add_pod(pod);
+    return fmt::format("/kubepods/burstable/pod{}/{}", pod.pod_uid, pod.container_id);
+  }
+
   IntelMachine machine_;
   Time time_ = Clock::now();
   Time called_;

@@ -59,8 +59,8 @@ void IntelMachine::unplug() {
   files_.unplug(gpu_);
 }
 
-void IntelMachine::spawn(std::uint64_t pid, std::string_view name) {
-  files_.spawn(pid, name);
+void IntelMachine::spawn(std::uint64_t pid, std::string_view name, std::string_view cgroup) {
+  files_.spawn(pid, name, cgroup);
   clients_[pid] = {++serial_};
   write_fdinfo(pid);
 }

@@ -35,7 +35,7 @@ class IntelMachine {
   void unplug();
 
   /// Starts a process that has the GPU open.
-  void spawn(std::uint64_t pid, std::string_view name);
+  void spawn(std::uint64_t pid, std::string_view name, std::string_view cgroup = "/");
 
   /// The GPU catches up with `time`, and then has the job to do.
   Job submit(Job job, Time time);

@@ -84,8 +84,19 @@ void Machine::describe_task(const fs::path& folder, std::uint64_t pid, std::uint
            fmt::format("Name:\ttask\nState:\tS (sleeping)\nTgid:\t{}\nPid:\t{}\n", pid, tid));
 }
 
-void Machine::spawn(std::uint64_t pid, std::string_view name) {
+void Machine::add_pod(const Workload& pod) {
+  const fs::path logs =
+      root_ / "var/log/pods" / fmt::format("{}_{}_{}", pod.pod_namespace, pod.pod, pod.pod_uid);
+  fs::create_directories(logs);
+  link(logs / pod.container / "0.log",
+       root_ / "var/log/containers" /
+           fmt::format("{}_{}_{}-{}.log", pod.pod, pod.pod_namespace, pod.container,
+                       pod.container_id));
+}
+
+void Machine::spawn(std::uint64_t pid, std::string_view name, std::string_view cgroup) {
   ++births_;
+  put_file(folder_of(pid) / "cgroup", fmt::format("0::{}\n", cgroup));
   fs::create_directories(folder_of(pid) / "fd");
   describe_task(folder_of(pid) / "task" / std::to_string(pid), pid, pid, name);
   describe_task(folder_of(pid), pid, pid, name);

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "collectors/host.hpp"
+#include "collectors/work.hpp"
 
 namespace accelstat::simulated {
 
@@ -33,7 +34,10 @@ class Machine {
   /// A file below the device's own folder, such as power/runtime_status.
   void set_attribute(const Gpu& gpu, const std::string& name, std::string_view value);
 
-  void spawn(std::uint64_t pid, std::string_view name);
+  /// As the kubelet does, in var/log.
+  void add_pod(const Workload& pod);
+
+  void spawn(std::uint64_t pid, std::string_view name, std::string_view cgroup = "/");
   void spawn_thread(std::uint64_t pid, std::uint64_t tid, std::string_view name);
   void end(std::uint64_t pid);
   void end_thread(std::uint64_t pid, std::uint64_t tid);

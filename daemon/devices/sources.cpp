@@ -38,7 +38,7 @@ Surveyor dpa_surveyor() {
 Surveyor drm_surveyor(const Host& host) {
   return {"drm",
           [](const Settings& settings) { return settings.drm.is_any_enabled() && !settings.demo; },
-          [finder = drm::Finder{host}]() mutable {
+          [host, finder = drm::Finder{host}]() mutable {
             finder.look();
             Survey survey{[=](const Settings& settings) {
                             return finder.discover(settings.drm, settings.poll_interval);
@@ -48,6 +48,12 @@ Surveyor drm_surveyor(const Host& host) {
             for (const drm::Gpu& gpu : finder.gpus()) {
               survey.found.push_back(
                   fmt::format("{} {} {} {}", gpu.id, gpu.driver, gpu.binding, gpu.nodes.size()));
+            }
+            if (!survey.found.empty() && !feeds::shows_host_pids(host.procfs)) {
+              survey.notes.push_back(
+                  {"path.procfs shows a container's pids, so GPU work gets no process or workload; "
+                   "use the host's pid namespace, or mount its /proc and set --path.procfs",
+                   true});
             }
             return survey;
           }};

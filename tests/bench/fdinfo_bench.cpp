@@ -61,8 +61,9 @@ void measure(const std::string& name, const drm::Gpu& gpu, const std::filesystem
     Time now = Clock::now();
     test::Recording recording;
     const auto collector =
-        fdinfo::make_offer({}, {gpu, procfs, std::make_shared<feeds::DescriptorScan>(procfs),
-                                std::make_shared<drm::Shared>(procfs), 1s, [&] { return now; }})
+        fdinfo::make_offer(
+            {}, {gpu, procfs, std::make_shared<feeds::DescriptorScan>(procfs),
+                 std::make_shared<drm::Shared>(Host{procfs, {}, {}}), 1s, [&] { return now; }})
             .make();
     test::must(collector->start());
     const auto poll = [&] { test::must(collector->read(recording.sink)); };

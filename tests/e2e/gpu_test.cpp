@@ -13,7 +13,7 @@ const simulated::Machine::Gpu second{"0000:04:00.0", "amdgpu", 2, 0x1002, 0x744c
 struct Amd : GpuMachine {
   Amd() {
     files.plug(first);
-    files.spawn(100, "game");
+    files.spawn(100, "game", "/system.slice/game.service");
     files.spawn_thread(100, 101, "render");
   }
 
@@ -80,6 +80,9 @@ TEST_CASE_METHOD(Amd,
                               {{"vendor", "amd"}, {"driver", "amdgpu"}, {"id_space", "host"}}) ==
         1);
   CHECK(daemon.scrape().count("accelstat_device_info", {{"device", "unknown"}}) == 0);
+
+  CHECK(daemon.scrape().count("accelstat_workload_executions_total", {{"unit", "game.service"}}) ==
+        1);
 
   tracefs.lose(0, 1154);
   run_job(555);
@@ -158,6 +161,16 @@ TEST_CASE_METHOD(GpuMachine, "gpu: the demo has an Intel GPU and opens no real o
       return daemon.scrape().sum(fmt::format("accelstat_{}_total", metric),
                                  {{"device", "demo-intel-gpu"}, {"process_name", "blender"}}) > 0;
     }));
+  }
+  for (const Labels& workload :
+       {Labels{{"namespace", "chat"}, {"pod", "llama-0"}, {"container", "server"}},
+        Labels{{"unit", "gdm.service"}}, Labels{{"slurm_job_id", "211"}}}) {
+    for (const char* quantity : {"cycles", "estimated_cycles", "busy_seconds", "executions"}) {
+      CHECK(eventually([&] {
+        return daemon.scrape().sum(fmt::format("accelstat_workload_{}_total", quantity), workload) >
+               0;
+      }));
+    }
   }
   CHECK(daemon.scrape().count("accelstat_device_info", {{"simulated", "false"}}) == 0);
   CHECK_FALSE(has_instance());

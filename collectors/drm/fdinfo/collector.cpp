@@ -99,6 +99,7 @@ class UsageCollector final : public Collector {
     std::set<Holder> holders;
     /// Those of the first poll, until the GPU is awake and they can be read.
     std::optional<std::set<Holder>> older;
+    std::map<std::uint64_t, Who> owners;  ///< by pid
     /// Of each holder: its client, and when that was read.
     std::map<Holder, std::pair<std::uint64_t, Time>> last_read;
     /// Ticks that wait for the timer's rate, by pid and engine.
@@ -156,6 +157,10 @@ class UsageCollector final : public Collector {
     }
     find_rate(sink, holders);
     convert_ticks(sink);
+    std::erase_if(count_->owners, [&](const auto& owner) {
+      const auto held = holders.lower_bound({owner.first, 0});
+      return held == holders.end() || held->pid != owner.first;
+    });
     count_->clients.forget_gone(now);
     count_->older->clear();
     count_->read_at = now;
@@ -245,7 +250,7 @@ class UsageCollector final : public Collector {
   }
 
   /// A client that several processes hold goes to one that submits jobs, else to the oldest.
-  [[nodiscard]] Who choose_owner(const std::set<std::uint64_t>& pids, Time now) const {
+  Who choose_owner(const std::set<std::uint64_t>& pids, Time now) {
     std::vector<feeds::HostTask> processes;
     for (const std::uint64_t pid : pids) {
       if (auto process = feeds::find_process(setup_.procfs, pid))
@@ -254,11 +259,15 @@ class UsageCollector final : public Collector {
     if (processes.empty()) return nullptr;
     const auto submitters =
         setup_.shared->activity.submitters_since(now - (setup_.poll_interval * 2) - 10s);
-    return std::make_shared<feeds::Identity>(
-        feeds::Identity{std::ranges::min(processes, {}, [&](const feeds::HostTask& process) {
+    const feeds::HostTask chosen =
+        std::ranges::min(processes, {}, [&](const feeds::HostTask& process) {
           return std::tuple{!submitters.contains(process.id), is_broker(process), process.born,
                             process.id};
-        })});
+        });
+    Who& owner = count_->owners[chosen.id];
+    if (!owner || owner->process != chosen)
+      owner = std::make_shared<feeds::Identity>(feeds::identify_process(setup_.procfs, chosen));
+    return owner;
   }
 
   void add(Sink& sink, const Who& owner, const Rise& rise) {

@@ -73,15 +73,10 @@ class JobCollector final : public Collector {
     sink.loss("no_device", batch.homeless_jobs);
   }
 
-  void tell_of_trouble(Sink& sink, const Batch& batch) const {
+  static void tell_of_trouble(Sink& sink, const Batch& batch) {
     for (const Error& error : batch.errors) {
       sink.count_errors(error.reason, 1);
       sink.warn(error.message);
-    }
-    if (!setup_.feed->knows_threads()) {
-      sink.warn(
-          "path.procfs shows a container's pids, so jobs get no process or name; use the "
-          "host's pid namespace, or mount its /proc and set --path.procfs");
     }
   }
 

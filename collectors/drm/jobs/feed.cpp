@@ -184,11 +184,6 @@ bool Feed::hears(std::string_view driver) const {
          session_->hears(driver == "xe" ? Family::xe : Family::amdgpu);
 }
 
-bool Feed::knows_threads() const {
-  const std::lock_guard lock{mutex_};
-  return session_->router().knows_threads();
-}
-
 void Feed::run(int stop_signal) {
   ::pthread_setname_np(::pthread_self(), "tracefs");
   do {

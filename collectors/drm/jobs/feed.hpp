@@ -33,8 +33,6 @@ class Feed {
 
   /// Whether the submissions of a driver's jobs are being read.
   [[nodiscard]] bool hears(std::string_view driver) const;
-  /// False in a container's own pid namespace.
-  [[nodiscard]] bool knows_threads() const;
 
  private:
   class Session;

@@ -70,7 +70,8 @@ feeds::Who Router::who_is(std::uint64_t tid) {
   if (tid == 0) return nullptr;
   Thread& thread = threads_[tid];
   if (thread.who && now_ - thread.looked_up < kTrustThread) return thread.who;
-  const auto found = knows_threads_ ? feeds::identify_thread(procfs_, tid) : std::nullopt;
+  const auto found =
+      knows_threads_ ? feeds::identify_thread(procfs_, tid, thread.who) : std::nullopt;
   // The last jobs of a thread that has just ended are still its own.
   if (!found && thread.who) return thread.who;
   if (!thread.who || *thread.who != found) {

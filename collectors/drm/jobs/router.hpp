@@ -60,7 +60,6 @@ class Router final : public Tracker::Listener {
   void set_gpus(std::vector<drm::Gpu> gpus) { gpus_ = std::move(gpus); }
   /// By device. Jobs of a device that has none are dropped.
   std::map<std::string, Batch>& batches() { return batches_; }
-  [[nodiscard]] bool knows_threads() const { return knows_threads_; }
 
   void advance(Time now);
   void lose_events(std::uint64_t count, Time time);

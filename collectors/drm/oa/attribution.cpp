@@ -35,7 +35,7 @@ std::pair<feeds::Who, std::string_view> judge(const Slice& slice, const drm::Act
   if (strangers.empty()) return {who, who->process ? "" : kNoSource};
   // If only its own process did unseen work, that is still certain.
   if (!who->process || strangers != std::set{who->process->id}) return {nullptr, kShared};
-  return {std::make_shared<feeds::Identity>(feeds::Identity{who->process}), ""};
+  return {std::make_shared<feeds::Identity>(who->without_thread()), ""};
 }
 
 }  // namespace

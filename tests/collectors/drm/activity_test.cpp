@@ -50,7 +50,7 @@ struct SharedGpu : Recording {
   }
 
   static constexpr std::array kCycles{Measure{Quantity::cycles, Method::exact}};
-  drm::Shared shared{"/nonexistent"};
+  drm::Shared shared{{"/nonexistent", "/nonexistent", "/nonexistent"}};
   drm::Activity& activity = shared.activity;
   std::uint64_t serial = 0;
 };

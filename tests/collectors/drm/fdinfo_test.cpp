@@ -52,7 +52,7 @@ struct Clients : Recording {
   TempDir folder;
   simulated::Machine machine{folder.path()};
   simulated::Machine::Gpu gpu;
-  std::shared_ptr<drm::Shared> shared = std::make_shared<drm::Shared>(machine.host().procfs);
+  std::shared_ptr<drm::Shared> shared = std::make_shared<drm::Shared>(machine.host());
   Time now{100h};
   std::unique_ptr<Collector> collector;
 };
