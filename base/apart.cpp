@@ -46,8 +46,9 @@ bool receive(int pipe, const std::atomic<std::uint64_t>& place, std::size_t mess
     if (size <= 0) return true;
     received.append(piece.data(), static_cast<std::size_t>(size));
     std::size_t taken = 0;
-    for (; taken + message_size <= received.size(); taken += message_size)
+    for (; taken + message_size <= received.size(); taken += message_size) {
       take({&received[taken], message_size});
+    }
     received.erase(0, taken);
   }
 }

@@ -13,6 +13,7 @@ accelstat_library(accelstat_collectors
   drm/discover.cpp
   drm/fdinfo/clients.cpp
   drm/fdinfo/collector.cpp
+  drm/fdinfo/engines.cpp
   drm/fdinfo/text.cpp
   drm/gpu.cpp
   drm/jobs/collector.cpp

@@ -145,10 +145,12 @@ Result<void> parse_oa_property(std::string_view text, oa::Properties& properties
   std::string_view value = text.substr(text.starts_with('$') ? 1 : 0);
   const std::string name{take_until(value, '=')};
   const auto number = parse_number(value);
-  if (name.empty() || !number)
+  if (name.empty() || !number) {
     return expected("NAME=NUMBER, such as EuCoresTotalCount=96 or SliceMask=0x1", text);
-  if (!properties.emplace(name, *number).second)
+  }
+  if (!properties.emplace(name, *number).second) {
     return fail(Reason::corrupt, "{} is given twice", in_quotes(name));
+  }
   return {};
 }
 

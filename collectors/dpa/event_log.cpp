@@ -49,8 +49,9 @@ EventLog::News EventLog::read(std::span<const Event> buffer, std::uint32_t capac
 
   // Runs of one microsecond keep the order of the buffer, which is the same at every read.
   std::multimap<std::uint64_t, Execution> by_start;
-  for (const Execution& execution : pair(buffer, news))
+  for (const Execution& execution : pair(buffer, news)) {
     by_start.emplace(execution.start_microseconds, execution);
+  }
   std::map<std::uint32_t, std::size_t> seen_then;
   for (const auto& [start, execution] : by_start) {
     Thread& thread = threads_[execution.thread];

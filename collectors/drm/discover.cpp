@@ -25,11 +25,13 @@ std::vector<Offer> Finder::discover(const Options& options, Duration poll_interv
   for (const Gpu& gpu : gpus_) {
     const DeviceInfo device{gpu.id, gpu.vendor, gpu.model, gpu.driver};
     const std::shared_ptr<Shared>& shared = shared_.at(gpu.id);
-    if (options.fdinfo)
+    if (options.fdinfo) {
       offers.push_back(
           fdinfo::make_offer(device, {gpu, host_.procfs, scan_, shared, poll_interval}));
-    if (options.jobs && jobs::has_jobs(gpu))
+    }
+    if (options.jobs && jobs::has_jobs(gpu)) {
       offers.push_back(jobs::make_offer(device, {gpu, feed_, shared}));
+    }
     if (options.oa.enabled && gpu.is_intel()) {
       offers.push_back(oa::make_offer(device, {host_, gpu, shared, options.oa, poll_interval}));
     }

@@ -1,6 +1,7 @@
 #include "collectors/feeds/cgroup.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -50,12 +51,23 @@ Text slurm_job_in(Text grandparent, Text parent, Text group) {
   const bool is_v1 =
       (grandparent == "slurm" || grandparent.starts_with("slurm_")) && parent.starts_with("uid_");
   const bool is_v2 = parent == "slurmstepd.scope" || parent.ends_with("_slurmstepd.scope");
-  if ((is_v1 || is_v2) && group.starts_with("job_") && parse_decimal(group.substr(4)))
+  if ((is_v1 || is_v2) && group.starts_with("job_") && parse_decimal(group.substr(4))) {
     return group.substr(4);
+  }
   // From Slurm 26.05 a job's group has an opaque id.
   const bool is_opaque =
       group.starts_with('s') && is_made_of(group.substr(1), "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ");
   return is_v2 && is_opaque ? group : "";
+}
+
+/// A container or virtual machine with a whole system inside, and so groups of every kind.
+std::optional<Workload> system_container_in(Text parent, Text group) {
+  constexpr Text kLxc = "lxc.payload.";
+  if (group.starts_with(kLxc)) return Workload{.container = std::string{group.substr(kLxc.size())}};
+  if (parent == "lxc" || parent == "lxc.payload") return Workload{.container = std::string{group}};
+  const bool is_machine = (group.starts_with("machine-") && group.ends_with(".scope")) ||
+                          group.starts_with("systemd-nspawn@");
+  return is_machine ? std::optional{Workload{.unit = std::string{group}}} : std::nullopt;
 }
 
 Workload workload_at(Text path) {
@@ -72,8 +84,10 @@ Workload workload_at(Text path) {
       const Text container = is_joined ? group.substr(group.rfind(':') + 1) : take_until(path, '/');
       return {.pod_uid = uid, .container_id = std::string{container_id_in(container)}};
     }
-    if (const Text id = container_id_in(group); !id.empty())
+    if (const Text id = container_id_in(group); !id.empty()) {
       return {.container_id = std::string{id}};
+    }
+    if (auto system = system_container_in(parent, group); system && !is_users_own) return *system;
     if (const Text job = slurm_job_in(grandparent, parent, group); !job.empty() && !is_users_own) {
       return {.slurm_job_id = std::string{job}};
     }
@@ -90,7 +104,8 @@ Workload workload_in(Text text) {
   // On cgroup v1 there is a line for each hierarchy, and a runtime may use only some of them.
   const auto rank = [](const Workload& workload) {
     return std::tuple{!workload.pod_uid.empty(), !workload.slurm_job_id.empty(),
-                      !workload.container_id.empty(), !workload.unit.empty()};
+                      !(workload.container_id + workload.container).empty(),
+                      !workload.unit.empty()};
   };
   Workload best;
   while (!text.empty()) {

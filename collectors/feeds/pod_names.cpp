@@ -64,8 +64,10 @@ void PodNames::look_up(Workload& workload) const {
     // Within a known pod, little of the id is enough.
     const bool is_enough =
         id.size() >= kShortId || (is_ours && !id.empty() && link.size() == kLongestName);
-    if (!is_enough || !workload.container_id.starts_with(id) || !(is_ours || workload.pod.empty()))
+    if (!is_enough || !workload.container_id.starts_with(id) ||
+        !(is_ours || workload.pod.empty())) {
       continue;
+    }
     workload.pod_namespace = space;
     workload.pod = pod;
     workload.container = rest.substr(0, hyphen);

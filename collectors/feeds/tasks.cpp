@@ -33,8 +33,9 @@ std::optional<Stat> read_stat(const fs::path& folder, std::uint64_t id) {
   if (close == std::string::npos || open > close) return std::nullopt;
   std::string_view rest = std::string_view{*text}.substr(close + 1);
   std::array<std::string_view, 23> fields;
-  for (std::size_t number = 3; number < fields.size(); ++number)
+  for (std::size_t number = 3; number < fields.size(); ++number) {
     fields.at(number) = take_word(rest);
+  }
   const auto number = [&](std::size_t at) { return parse_decimal(fields.at(at)).value_or(0); };
   return Stat{{id, number(22), text->substr(open + 1, close - open - 1)},
               fields[3] == "Z" || fields[3] == "X",

@@ -127,8 +127,9 @@ Result<void> TraceInstance::open_cpus() {
 }
 
 Result<void> TraceInstance::write(const std::string& file, const char* text) {
-  if (tracefs_instance_file_write(instance_, file.c_str(), text) < 0)
+  if (tracefs_instance_file_write(instance_, file.c_str(), text) < 0) {
     return refusal(errno, folder_ / file);
+  }
   return {};
 }
 

@@ -32,8 +32,9 @@ int query(const drm_i915_query& request) {
        std::span{pointer_to<drm_i915_query_item>(request.items_ptr), request.num_items}) {
     const bool is_sound = item.query_id == DRM_I915_QUERY_TOPOLOGY_INFO && item.flags == 0 &&
                           (item.length == 0 || item.length >= size);
-    if (is_sound && item.length != 0)
+    if (is_sound && item.length != 0) {
       topology.copy(pointer_to<char>(item.data_ptr), topology.size());
+    }
     item.length = is_sound ? size : -EINVAL;
   }
   return 0;
@@ -85,8 +86,9 @@ int IntelKernel::i915_add_config(const void* argument) {
 
 int IntelKernel::i915_open(const void* argument) {
   const auto& parameters = *static_cast<const drm_i915_perf_open_param*>(argument);
-  if (parameters.flags > 7 || parameters.num_properties == 0 || parameters.num_properties > 10)
+  if (parameters.flags > 7 || parameters.num_properties == 0 || parameters.num_properties > 10) {
     return -EINVAL;
+  }
   const auto has = [&](std::uint32_t flag) { return (parameters.flags & flag) != 0; };
   StreamRequest request{.is_disabled = has(I915_PERF_FLAG_DISABLED),
                         .flags = (has(I915_PERF_FLAG_FD_CLOEXEC) ? O_CLOEXEC : 0) |
@@ -101,8 +103,9 @@ int IntelKernel::i915_open(const void* argument) {
     if (key == DRM_I915_PERF_PROP_SAMPLE_OA) request.samples = value != 0;
     if (key == DRM_I915_PERF_PROP_OA_METRICS_SET) request.config = value;
     if (key == DRM_I915_PERF_PROP_OA_EXPONENT) request.exponent = value;
-    if (key == DRM_I915_PERF_PROP_OA_FORMAT)
+    if (key == DRM_I915_PERF_PROP_OA_FORMAT) {
       request.has_format = value == (format != unusual_formats.end() ? format->second : 10);
+    }
   }
   return open_stream(request);
 }

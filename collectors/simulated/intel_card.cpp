@@ -62,8 +62,9 @@ void IntelCard::submit(std::uint32_t context, std::uint64_t cycles) {
 
 void IntelCard::write_report(OaUnit::Cause cause) {
   if (!is_enabled ||
-      (cause == OaUnit::Cause::context_switch && unit.generation == oa::Generation::haswell))
+      (cause == OaUnit::Cause::context_switch && unit.generation == oa::Generation::haswell)) {
     return;
+  }
   if (reports_to_skip > 0) {
     --reports_to_skip;
     status |= kReportLost;

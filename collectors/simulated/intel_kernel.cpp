@@ -41,8 +41,9 @@ bool is_uuid(std::string_view text) {
   for (std::size_t at = 0; at < 36; ++at) {
     const bool wants_dash = at == 8 || at == 13 || at == 18 || at == 23;
     if (wants_dash ? text.at(at) != '-'
-                   : std::isxdigit(static_cast<unsigned char>(text.at(at))) == 0)
+                   : std::isxdigit(static_cast<unsigned char>(text.at(at))) == 0) {
       return false;
+    }
   }
   return true;
 }
@@ -67,9 +68,10 @@ bool is_allowed(Generation generation, oa::RegisterKind kind, std::uint32_t addr
     constexpr std::array kSingles{0x5194U, 0x8704U, 0xb1bcU, 0xe18cU, 0xe590U};
     return in(0x13000, 0x137fc) || in(0xd0e0, 0xd0f4) || std::ranges::count(kSingles, address) > 0;
   }
-  if (is_gen12)
+  if (is_gen12) {
     return in(0xd00, 0xd04) || in(0xd0c, 0xd2c) || in(0x9884, 0x9888) || address == 0x9840 ||
            (generation == Generation::gen12 ? address == 0x20cc : in(0x38d100, 0x38d114));
+  }
   return in(0x91b8, 0x91cc) || in(0x9800, 0x9888) ||
          (generation == Generation::haswell ? in(0x25100, 0x2ff90) : in(0xd00, 0xd2c));
 }
@@ -81,8 +83,9 @@ IntelKernel::IntelKernel(fs::path root, bool follows_clock)
 
 int IntelKernel::ioctl(int descriptor, unsigned long request, void* argument) {
   const bool is_stream = is_open_on(descriptor, unit_file());
-  if (!is_stream && !is_open_on(descriptor, node_file()))
+  if (!is_stream && !is_open_on(descriptor, node_file())) {
     return Kernel::ioctl(descriptor, request, argument);
+  }
   const std::lock_guard lock{*card_};
   if (follows_clock_) card_->advance(Clock::now());
   if (card_->is_unplugged) return with_errno(-ENODEV);
@@ -132,10 +135,12 @@ int IntelKernel::add_config(std::string_view guid, std::span<const oa::Register>
   guid.copy(config->guid.data(), config->guid.size());
   // On Xe2 a counter counts the event whose code is in its register.
   for (const auto& [address, value] : registers) {
-    if (value == 0x60b && address >= 0x13000 && address < 0x13100)
+    if (value == 0x60b && address >= 0x13000 && address < 0x13100) {
       config->instruction_counter = (address - 0x13000) / 8;
-    if (value == 0x5a00 && address >= 0x13300 && address < 0x13400)
+    }
+    if (value == 0x5a00 && address >= 0x13300 && address < 0x13400) {
       config->busy_counter = 32 + ((address - 0x13300) / 8);
+    }
   }
   put_file(config_folder(guid) / "id", fmt::format("{}\n", config->id));
   return config->id;

@@ -30,8 +30,9 @@ void put_file(const fs::path& path, std::string_view text) {
   fs::create_directories(path.parent_path());
   const fs::path next = path.native() + ".next";
   const Descriptor file{::open(next.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644)};
-  if (::write(file.get(), text.data(), text.size()) < 0)
+  if (::write(file.get(), text.data(), text.size()) < 0) {
     throw std::system_error{errno, std::generic_category(), path};
+  }
   fs::rename(next, path);
 }
 
@@ -111,8 +112,9 @@ void Machine::spawn_thread(std::uint64_t pid, std::uint64_t tid, std::string_vie
 
 void Machine::end(std::uint64_t pid) {
   for (const auto& thread : fs::directory_iterator{folder_of(pid) / "task"}) {
-    if (thread.path().filename() != folder_of(pid).filename())
+    if (thread.path().filename() != folder_of(pid).filename()) {
       fs::remove_all(root_ / "proc" / thread.path().filename());
+    }
   }
   fs::rename(folder_of(pid), root_ / fmt::format("ended-{}", ++births_));
 }
@@ -129,8 +131,9 @@ void Machine::open(std::uint64_t pid, int descriptor, const std::string& target,
 }
 
 void Machine::close(std::uint64_t pid, int descriptor) {
-  for (const char* folder : {"fd", "fdinfo"})
+  for (const char* folder : {"fd", "fdinfo"}) {
     fs::remove(folder_of(pid) / folder / std::to_string(descriptor));
+  }
 }
 
 }  // namespace accelstat::simulated

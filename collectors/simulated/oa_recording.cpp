@@ -39,8 +39,9 @@ OaRecording generate_oa_recording(const OaRecordingPlan& plan) {
   std::mt19937_64 random{plan.seed};
   for (std::size_t count = 1; count <= plan.reports; ++count) {
     const std::uint32_t before = unit.context;
-    if (random() % 4 == 0 && platform.generation != oa::Generation::haswell)
+    if (random() % 4 == 0 && platform.generation != oa::Generation::haswell) {
       unit.context = static_cast<std::uint32_t>(random() % 4) << 7;
+    }
     recording.reports +=
         unit.sample(unit.context != before ? OaUnit::Cause::context_switch : OaUnit::Cause::timer);
     if (count == plan.reports) break;

@@ -22,8 +22,9 @@ void put_a_counters(std::string& report, const OaUnit& unit) {
     return;
   }
   for (std::size_t i = 0; i < 36; ++i) put32(report, 16 + (4 * i), unit.counters.at(i));
-  for (std::size_t i = 0; i < 32; ++i)
+  for (std::size_t i = 0; i < 32; ++i) {
     report.at(160 + i) = static_cast<char>(unit.counters.at(i) >> 32);
+  }
   if (unit.generation == Generation::xe_hpg) {
     put32(report, 160, unit.counters[36]);
     put32(report, 184, unit.counters[37]);
@@ -52,8 +53,9 @@ void OaUnit::run(std::uint64_t clocks, std::uint64_t busy) {
     counters.at(i) += events;
   }
   // Haswell's basic sets count the clock in C2.
-  for (std::size_t i = 0; i < b_and_c.size(); ++i)
+  for (std::size_t i = 0; i < b_and_c.size(); ++i) {
     b_and_c.at(i) += i == 10 ? clocks : busy / (i + 2);
+  }
 }
 
 std::string OaUnit::report(Cause cause) const {
@@ -94,8 +96,9 @@ std::string oa_record(std::uint32_t type, std::string_view payload) {
 std::string i915_topology(std::uint8_t subslice_mask) {
   const std::array<std::uint16_t, 8> header{0, 1, 8, 16, 1, 1, 2, 2};
   std::string topology = bytes_of(header, std::uint8_t{1}, subslice_mask);
-  for (int subslice = 0; subslice < 8; ++subslice)
+  for (int subslice = 0; subslice < 8; ++subslice) {
     topology.append(2, (subslice_mask >> subslice & 1) != 0 ? '\xff' : '\0');
+  }
   return topology;
 }
 

@@ -29,8 +29,9 @@ std::string field_line(const std::string& declaration, std::size_t offset, std::
 std::string record_of(const feeds::EventFormat& format, Tracefs::Values values) {
   values["common_type"] = format.id;
   std::string record;
-  for (const auto& [name, field] : format.fields)
+  for (const auto& [name, field] : format.fields) {
     record.resize(std::max(record.size(), field.offset + field.size));
+  }
   for (const auto& [name, field] : format.fields) {
     const auto value = values.find(name);
     std::uint64_t number = 0;
@@ -73,8 +74,9 @@ fs::path Tracefs::instances_of(const fs::path& root) {
 
 std::vector<fs::path> Tracefs::instances() const {
   std::vector<fs::path> folders{top_};
-  for (const auto& instance : fs::directory_iterator{top_ / "instances"})
+  for (const auto& instance : fs::directory_iterator{top_ / "instances"}) {
     folders.push_back(instance);
+  }
   return folders;
 }
 
@@ -100,8 +102,9 @@ void Tracefs::emit(const std::string& event, std::size_t cpu, Time time, std::ui
   for (const fs::path& instance : instances()) {
     if (!read_file(instance / "events" / system / event / "enable", 16)
              .value_or("")
-             .starts_with('1'))
+             .starts_with('1')) {
       continue;
+    }
     const Descriptor pipe{::open(pipe_of(instance, cpu).c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC)};
     ::fcntl(pipe.get(), F_SETPIPE_SZ, 256 * kPageSize);
     const std::string page = page_of(time, record_of(format, all), lost_.at(cpu));
@@ -145,8 +148,9 @@ int Tracefs::make_instance(const fs::path& folder) {
 int Tracefs::remove_instance(const fs::path& folder) {
   if (!fs::exists(folder)) return ENOENT;
   // This succeeds only if the FIFO has a reader.
-  if (Descriptor{::open(pipe_of(folder, 0).c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC)})
+  if (Descriptor{::open(pipe_of(folder, 0).c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC)}) {
     return EBUSY;
+  }
   std::error_code error;
   fs::remove_all(folder, error);
   return error.value();

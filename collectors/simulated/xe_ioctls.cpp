@@ -48,13 +48,15 @@ std::string answer_to(const IntelCard& card, xe::Query::Kind kind) {
 
 int query(const IntelCard& card, xe::Query& request) {
   const std::string answer = answer_to(card, request.kind);
-  if (answer.empty() || (request.extensions | request.reserved[0] | request.reserved[1]) != 0)
+  if (answer.empty() || (request.extensions | request.reserved[0] | request.reserved[1]) != 0) {
     return -EINVAL;
+  }
   if (request.size != 0 && request.size != answer.size()) return -EINVAL;
   if (request.size != 0 && request.kind == xe::Query::engine_cycles) {
     const auto& asked = *pointer_to<const xe::EngineCycles>(request.data);
-    if (asked.clock != CLOCK_MONOTONIC || (asked.engine.instance | asked.engine.gt) != 0)
+    if (asked.clock != CLOCK_MONOTONIC || (asked.engine.instance | asked.engine.gt) != 0) {
       return -EINVAL;
+    }
   }
   if (request.size != 0) answer.copy(pointer_to<char>(request.data), answer.size());
   request.size = static_cast<std::uint32_t>(answer.size());
@@ -96,8 +98,9 @@ int IntelKernel::xe_open(std::uint64_t chain) {
   for (int links = 0; chain != 0; chain = pointer_to<const Property>(chain)->next) {
     if (++links > 16) return -E2BIG;
     const Property& link = *pointer_to<const Property>(chain);
-    if ((link.extension | link.pad | link.second_pad) != 0 || link.key == 0 || link.key > 11)
+    if ((link.extension | link.pad | link.second_pad) != 0 || link.key == 0 || link.key > 11) {
       return -EINVAL;
+    }
     if (link.key == Property::unit && link.value != 0) return -EINVAL;
     if (link.key == Property::sample) request.samples = link.value != 0;
     if (link.key == Property::config) request.config = link.value;

@@ -199,9 +199,10 @@ Result<Command> replay_command(const CLI::App& app, const CLI::App& replay,
   oa::Playback playback{.by_context = last(replay, "runs").has_value()};
   for (const std::string& text : given(replay, "context")) {
     const std::uint64_t context = parse_number(text).value_or(UINT64_MAX);
-    if (context > UINT32_MAX)
+    if (context > UINT32_MAX) {
       return fail(Reason::corrupt, "--context: expected an id such as 32 or 0x20, but got {}",
                   in_quotes(text));
+    }
     playback.contexts.insert(static_cast<std::uint32_t>(context));
   }
   const auto& before = replay.get_option("PATH")->results();

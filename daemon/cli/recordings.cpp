@@ -50,8 +50,9 @@ std::vector<fs::path> search(const fs::path& top, std::vector<Error>& errors) {
     folders.pop_back();
     const auto listed = list_folder(folder, folders, [&](const fs::path& file) {
       // Many programs write .dat files.
-      if (sqtt::has_trace_extension(file) || (has_other_extension(file) && kind_by_content(file)))
+      if (sqtt::has_trace_extension(file) || (has_other_extension(file) && kind_by_content(file))) {
         traces.push_back(file);
+      }
       return true;
     });
     if (!listed) errors.push_back(listed.error());

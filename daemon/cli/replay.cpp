@@ -59,8 +59,9 @@ class Replay {
     auto played = std::ranges::find(
         devices_, info.id, [](const Played& each) -> const std::string& { return each.info.id; });
     if (played == devices_.end()) played = devices_.emplace(played, info);
-    if (const auto sink = played->sinks.find(collector); sink != played->sinks.end())
+    if (const auto sink = played->sinks.find(collector); sink != played->sinks.end()) {
       return sink->second;
+    }
     const Recorder::Hooks hooks{
         .on_error = [this](const Error& error) { complain_of(error); },
         .heartbeat = [] { return true; },

@@ -54,15 +54,17 @@ Json run_json(const oa::Run& run) {
   Json json;
   if (run.context) json["process_id"] = std::to_string(*run.context);
   json["start_seconds"] = run.start_seconds;
-  for (const Reading& reading : run.counters)
+  for (const Reading& reading : run.counters) {
     json["counters"][reading.labels.at(1)] = number_json(reading.value);
+  }
   return json;
 }
 
 Json reading_json(const Gauge& gauge, const Reading& reading) {
   Json json;
-  for (std::size_t label = 0; label < gauge.labels.size(); ++label)
+  for (std::size_t label = 0; label < gauge.labels.size(); ++label) {
     json[std::string{gauge.labels[label]}] = reading.labels.at(label);
+  }
   json["value"] = number_json(reading.value);
   return json;
 }
@@ -74,8 +76,9 @@ Json collector_json(const CollectorStatus& collector) {
     json[std::string{what.first->name}][what.second] = count;
   }
   for (const auto& [gauge, readings] : collector.gauges) {
-    for (const Reading& reading : readings)
+    for (const Reading& reading : readings) {
       json[std::string{gauge->name}].push_back(reading_json(*gauge, reading));
+    }
   }
   json["losses"] = Json::object();
   for (const auto& [reason, count] : collector.losses) json["losses"][reason] = count;

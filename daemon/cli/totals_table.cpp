@@ -35,8 +35,9 @@ std::string heading_of(std::string_view name) {
 
 Row header_of(const TotalsTable& table) {
   Row cells{"PROCESS", "THREAD"};
-  for (const Quantity quantity : table.quantities)
+  for (const Quantity quantity : table.quantities) {
     cells.push_back(heading_of(info_of(quantity).name));
+  }
   if (ipc_columns(table)) cells.emplace_back("IPC");
   return cells;
 }
@@ -93,8 +94,9 @@ std::string gauge_table(const Gauge& gauge, const std::vector<Reading>& readings
   std::vector<Row> rows(1);
   for (const std::string_view label : gauge.labels) rows[0].push_back(heading_of(label));
   rows[0].emplace_back("VALUE");
-  for (const Reading& reading : readings)
+  for (const Reading& reading : readings) {
     rows.emplace_back(reading.labels).push_back(number_text(reading.value));
+  }
   return readings.empty()
              ? ""
              : fmt::format("\n{}", align_columns(std::move(rows), gauge.labels.size()));

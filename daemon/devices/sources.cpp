@@ -51,8 +51,9 @@ Surveyor drm_surveyor(const Host& host) {
             }
             if (!survey.found.empty() && !feeds::shows_host_pids(host.procfs)) {
               survey.notes.push_back(
-                  {"path.procfs shows a container's pids, so GPU work gets no process or workload; "
-                   "use the host's pid namespace, or mount its /proc and set --path.procfs",
+                  {"path.procfs shows a container's pids, so jobs get no process and fdinfo misses "
+                   "other containers; use the host's pid namespace, or mount its /proc and set "
+                   "--path.procfs",
                    true});
             }
             return survey;
@@ -65,10 +66,11 @@ Surveyor demo_intel_surveyor(const std::filesystem::path& folder) {
           [](const Settings& settings) { return settings.drm.is_any_enabled() && settings.demo; },
           [folder, gpu = std::optional<Result<simulated::IntelGpuOffers>>{}]() mutable -> Survey {
             if (!gpu) gpu = simulated::intel_gpu(folder);
-            if (!*gpu)
+            if (!*gpu) {
               return {[](const Settings&) { return std::vector<Offer>{}; },
                       {},
                       {{gpu->error().message, true}}};
+            }
             return {[offers = **gpu](const Settings& settings) {
                       return offers(settings.drm, settings.poll_interval);
                     },

@@ -49,8 +49,9 @@ void measure(std::uint32_t pci_id, std::size_t fields) {
           }
         }
       });
-  if (ours[oa::field_of(format, oa::Bank::c, 7).value()] != theirs.at(fields - 1))
+  if (ours[oa::field_of(format, oa::Bank::c, 7).value()] != theirs.at(fields - 1)) {
     throw std::runtime_error{"the sums differ from IGT's"};
+  }
   const double pairs = kReads * (kReports - 1);
   const double ratio = best.baseline / best.ours;
   fmt::print("{:<26}{:>7}{:>9.1f}{:>9.1f}{:>7.1f}{:>8.0f}  {}\n", platform.name, fields,

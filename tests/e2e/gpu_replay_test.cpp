@@ -25,8 +25,9 @@ std::vector<IgtRun> read_with_igt(const fs::path& recording) {
   std::vector<IgtRun> runs;
   std::istringstream lines{igt.out};
   for (std::string line; std::getline(lines, line);) {
-    if (line.starts_with("hw_id="))
+    if (line.starts_with("hw_id=")) {
       runs.push_back({std::to_string(std::stoul(line.substr(6), nullptr, 16))});
+    }
     if (line.starts_with("   ") && !runs.empty()) {
       runs.back().counters[line.substr(3, line.find(':') - 3)] =
           std::stod(line.substr(line.find(':') + 1));
@@ -98,8 +99,9 @@ TEST_CASE(
 
 TEST_CASE("oa replay: every counter of Intel's basic sets equals IGT's reader's") {
   if (lacks(!find_program("i915-perf-reader").empty(), "Debian's intel-gpu-tools") ||
-      lacks(fs::exists(reference_data("intel")), kCapturesHint))
+      lacks(fs::exists(reference_data("intel")), kCapturesHint)) {
     return;
+  }
   const auto [pci_id, file] = GENERATE(
       table<std::uint32_t, std::string>({{0x1912, "sklgt2"}, {0x9a49, "tglgt2"}, {0x46a6, "adl"}}));
   const std::string set = GENERATE("RenderBasic", "ComputeBasic");
@@ -145,8 +147,9 @@ TEST_CASE("oa replay: long recordings and filters and periods") {
   const Json periods =
       replay_json({folder.path(), "--collector.oa.aggregation-period=10s"}).at("runs");
   double clocks = 0;
-  for (const Json& period : periods)
+  for (const Json& period : periods) {
     clocks += period.at("counters").at("GpuCoreClocks").get<double>();
+  }
   CHECK(periods.size() ==
         std::ceil(all.sum("accelstat_oa_counter", {{"counter", "GpuTime"}}) / 1e10));
   CHECK(clocks ==
@@ -242,8 +245,9 @@ TEST_CASE("oa replay: a damaged recording is an error that names the place") {
 
 TEST_CASE("jobs replay: a real amdgpu trace") {
   if (lacks(fs::exists(reference_data("tracing")), kCapturesHint) ||
-      lacks(!find_program("trace-cmd").empty(), "Debian's trace-cmd"))
+      lacks(!find_program("trace-cmd").empty(), "Debian's trace-cmd")) {
     return;
+  }
   const fs::path trace = reference_data("tracing/amdgpu-4.11/trace.dat");
   const auto check = [](const Scrape& page, const Labels& render, const Labels& xorg) {
     CHECK(page.sum("accelstat_thread_executions_total", render) == 501);
@@ -291,8 +295,9 @@ TEST_CASE("jobs replay: a damaged trace is an error that names the place") {
   std::mt19937 random{1};
   for (int round = 0; round < 12; ++round) {
     std::string bytes = good;
-    for (int change = 0; change < 30; ++change)
+    for (int change = 0; change < 30; ++change) {
       bytes[random() % (round % 2 == 0 ? 20480 : bytes.size())] = static_cast<char>(random());
+    }
     const Outcome damaged = replay(bytes);
     CHECK((damaged.status == 0 ||
            (damaged.status == 1 && damaged.err.find("bad.dat: ") != std::string::npos)));

@@ -122,9 +122,10 @@ TEST_CASE_METHOD(Amd, "gpu: two like GPUs are told apart only where the events n
                            "\t{}000000000 ns\n",
                            gpu.address, gpu.card));
   }
-  for (const auto& gpu : {first, second})
+  for (const auto& gpu : {first, second}) {
     CHECK(daemon.reaches(gpu.card, "accelstat_process_busy_seconds_total",
                          {{"device", gpu.address}}));
+  }
 }
 
 TEST_CASE_METHOD(Amd, "gpu: in another pid namespace jobs count and get no name") {

@@ -64,10 +64,12 @@ TEST_CASE("intel: loads of 1:2:7 come out 1:2:7 in all three collectors") {
   Intel::settle(daemon);
   gpu.machine.spawn(200, "two");
   gpu.machine.spawn(700, "seven");
-  for (const std::uint64_t pid : {100, 200, 700})
+  for (const std::uint64_t pid : {100, 200, 700}) {
     gpu.machine.files().spawn_thread(pid, pid + 1, "worker");
-  if (model == lunar_lake)
+  }
+  if (model == lunar_lake) {
     REQUIRE(daemon.reaches(19.2e6, "accelstat_timer_frequency_hertz", {{"collector", "fdinfo"}}));
+  }
 
   for (const std::uint64_t pid : {100, 200, 700}) {
     for (std::uint64_t job = 0; job < pid / 100; ++job) gpu.run_job(pid, pid + 1, 10);
@@ -105,8 +107,9 @@ TEST_CASE("intel: a shared GPU has unattributed cycles and estimates of 1:2:7") 
   std::vector<simulated::IntelMachine::Job> jobs;
   for (const std::uint64_t part : {1, 2, 7}) gpu.machine.spawn(part * 100, "app");
   const Time now = Clock::now();
-  for (const std::uint64_t part : {1, 2, 7})
+  for (const std::uint64_t part : {1, 2, 7}) {
     jobs.push_back(gpu.machine.submit({part * 100, part * 100, part * 10 * kMillisecond}, now));
+  }
   gpu.finish(jobs);
   std::this_thread::sleep_for(500ms);
   REQUIRE(GpuMachine::control(daemon, {"restart"}).status == 0);  // brings the only poll

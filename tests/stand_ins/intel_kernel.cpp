@@ -89,8 +89,9 @@ int open(const char* path, int flags, ...) {
   const auto mode = va_arg(rest, mode_t);
   va_end(rest);
   if (is_inside || !std::string_view{path}.starts_with(std::getenv("SIMULATED_MACHINE")) ||
-      std::strstr(path, "/fdinfo/") == nullptr)
+      std::strstr(path, "/fdinfo/") == nullptr) {
     return real<int(const char*, int, ...)>("open")(path, flags, mode);
+  }
   return inside([&](IntelKernel& kernel) { return open_fdinfo(kernel, path); });
 }
 

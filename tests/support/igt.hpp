@@ -25,8 +25,9 @@ class Igt {
   explicit Igt(std::uint32_t pci_id) : perf_(describe(pci_id)) {
     constexpr std::ptrdiff_t kLink = 128;
     set_ = load<const char*>(perf_ + 24) - kLink;
-    while (load<const char*>(set_ + 8) != std::string_view{"ComputeBasic"})
+    while (load<const char*>(set_ + 8) != std::string_view{"ComputeBasic"}) {
       set_ = load<const char*>(set_ + kLink + 8) - kLink;
+    }
   }
 
   /// The rises of time, clock, A, B and C between two records.

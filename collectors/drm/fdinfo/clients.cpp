@@ -70,8 +70,9 @@ std::vector<Rise> Clients::update(const Client& client, Time now) {
     } else if (!usage.nanoseconds) {
       rise.ticks = advance(usage.cycles, true, 4e7);
     }
-    if (rise.is_implausible || (rise.nanoseconds | rise.cycles | rise.ticks) != 0)
+    if (rise.is_implausible || (rise.nanoseconds | rise.cycles | rise.ticks) != 0) {
       rises.push_back(rise);
+    }
   }
   if (client.omits_idle_engines && !known.zero_since) known.zero_since = now;
   return rises;

@@ -8,7 +8,7 @@
 
 #include "base/file.hpp"
 #include "collectors/drm/fdinfo/clients.hpp"
-#include "collectors/ticks.hpp"
+#include "collectors/drm/fdinfo/engines.hpp"
 
 namespace accelstat::fdinfo {
 namespace {
@@ -18,10 +18,12 @@ using feeds::Holder;
 using feeds::Who;
 
 constexpr std::size_t kLargestText = 65536;
-constexpr std::size_t kMostEngines = 32;
+
 /// Several times the 1 s that xe waits before it suspends.
 constexpr Duration kRest = 5s;
-/// A second descriptor of a client is read only this often, to see that it still is one.
+/// A process may have thousands of descriptors of one client. Beyond its first few, such a copy is
+/// read only now and then, to see that it still is one.
+constexpr std::size_t kAlwaysRead = 16;
 constexpr Duration kTrustCopy = 10s;
 constexpr std::string_view kImplausible = "implausible";
 
@@ -102,15 +104,6 @@ class UsageCollector final : public Collector {
     std::map<std::uint64_t, Who> owners;  ///< by pid
     /// Of each holder: its client, and when that was read.
     std::map<Holder, std::pair<std::uint64_t, Time>> last_read;
-    /// Ticks that wait for the timer's rate, by pid and engine.
-    std::map<std::pair<std::uint64_t, std::string>, std::pair<Who, std::uint64_t>> ticks;
-  };
-
-  struct Engine {
-    Meter meter{};
-    std::string label{};
-    std::uint64_t capacity = 1;
-    TickConverter converter{};
   };
 
   Result<std::set<Holder>> find_holders(Sink& sink, Time now) {
@@ -144,19 +137,21 @@ class UsageCollector final : public Collector {
   }
 
   void count(Sink& sink, const std::set<Holder>& holders, Time now) {
-    if (const std::string slept = setup_.gpu.time_suspended();
-        std::exchange(time_suspended_, slept) != slept)
-      rate_.interrupt();
+    const std::string slept = setup_.gpu.time_suspended();
+    if (std::exchange(time_suspended_, slept) != slept) rate_.interrupt();
     bool has_worked = false;
     for (const auto& [id, sighting] : read_clients(sink, holders, now)) {
-      declare(sink, sighting.client);
+      engines_.declare(sink, sighting.client);
       const std::vector<Rise> rises = count_->clients.update(sighting.client, now);
       const Who owner = rises.empty() ? nullptr : choose_owner(sighting.pids, now);
-      for (const Rise& rise : rises) add(sink, owner, rise);
+      for (const Rise& rise : rises) {
+        if (rise.is_implausible) sink.loss(kImplausible, 1);
+        engines_.add(sink, owner, rise);
+      }
       has_worked = has_worked || !rises.empty();
     }
     find_rate(sink, holders);
-    convert_ticks(sink);
+    if (rate_.kilohertz() != 0) engines_.convert_ticks(sink, rate_.kilohertz());
     std::erase_if(count_->owners, [&](const auto& owner) {
       const auto held = holders.lower_bound({owner.first, 0});
       return held == holders.end() || held->pid != owner.first;
@@ -164,7 +159,7 @@ class UsageCollector final : public Collector {
     count_->clients.forget_gone(now);
     count_->older->clear();
     count_->read_at = now;
-    const bool may_rest = setup_.gpu.driver == "xe" && !has_worked && count_->ticks.empty() &&
+    const bool may_rest = setup_.gpu.driver == "xe" && !has_worked && !engines_.has_ticks() &&
                           setup_.gpu.may_suspend();
     count_->rests_until = may_rest ? now + kRest : Time{};
   }
@@ -176,10 +171,13 @@ class UsageCollector final : public Collector {
     std::erase_if(count_->last_read,
                   [&](const auto& entry) { return now - entry.second.second > kTrustCopy; });
     std::map<std::uint64_t, Sighting> sightings;
+    std::map<std::uint64_t, std::size_t> descriptors;  // by pid
     for (const Holder& holder : holders) {
       const auto last = count_->last_read.find(holder);
-      if (last != count_->last_read.end() && sightings.contains(last->second.first)) {
-        sightings.at(last->second.first).pids.insert(holder.pid);
+      const auto copied =
+          last != count_->last_read.end() ? sightings.find(last->second.first) : sightings.end();
+      if (++descriptors[holder.pid] > kAlwaysRead && copied != sightings.end() &&
+          copied->second.pids.contains(holder.pid)) {
         continue;
       }
       std::ignore = sink.heartbeat();
@@ -196,9 +194,10 @@ class UsageCollector final : public Collector {
 
   /// A GPU that sleeps between polls never shows its timer's rate, so look again while it is awake.
   void find_rate(Sink& sink, const std::set<Holder>& holders) {
-    if (rate_.kilohertz() != 0 || count_->ticks.empty() || holders.empty() ||
-        !setup_.gpu.may_suspend())
+    if (rate_.kilohertz() != 0 || !engines_.has_ticks() || holders.empty() ||
+        !setup_.gpu.may_suspend()) {
       return;
+    }
     std::this_thread::sleep_for(150ms);
     read_client(sink, *holders.begin());
   }
@@ -217,44 +216,22 @@ class UsageCollector final : public Collector {
       return std::nullopt;
     }
     // The descriptor's number may have gone to another file since the scan.
-    if (!*client || !((*client)->pci_address.empty() || (*client)->pci_address == setup_.gpu.id))
+    if (!*client || !((*client)->pci_address.empty() || (*client)->pci_address == setup_.gpu.id)) {
       return std::nullopt;
+    }
     for (const auto& [name, usage] : (*client)->engines) {
       if (usage.total_cycles) rate_.observe(*usage.total_cycles, before, after);
     }
     return *client;
   }
 
-  void declare(Sink& sink, const Client& client) {
-    for (const auto& [name, usage] : client.engines) {
-      std::vector<Measure> measures;
-      if (usage.nanoseconds || (usage.cycles && usage.total_cycles)) {
-        measures.push_back({Quantity::busy_seconds, Method::exact});
-      }
-      if (usage.cycles && !usage.total_cycles)
-        measures.push_back({Quantity::cycles, Method::exact});
-      const bool has_room = engines_.size() < kMostEngines || engines_.contains(name);
-      if (measures.empty() || !has_room) continue;
-      Engine& engine = engines_[name];
-      if (engine.label.empty()) engine.label = drm::engine_named(name);
-      engine.meter = sink.meter(engine.label, measures);
-      engine.capacity = usage.capacity;
-    }
-    std::map<std::string, double> capacities;
-    for (const auto& [name, engine] : engines_)
-      capacities[engine.label] += static_cast<double>(engine.capacity);
-    std::vector<Reading> readings;
-    readings.reserve(capacities.size());
-    for (const auto& [label, capacity] : capacities) readings.push_back({{label}, capacity});
-    sink.set(kCapacity, std::move(readings));
-  }
-
   /// A client that several processes hold goes to one that submits jobs, else to the oldest.
   Who choose_owner(const std::set<std::uint64_t>& pids, Time now) {
     std::vector<feeds::HostTask> processes;
     for (const std::uint64_t pid : pids) {
-      if (auto process = feeds::find_process(setup_.procfs, pid))
+      if (auto process = feeds::find_process(setup_.procfs, pid)) {
         processes.push_back(*std::move(process));
+      }
     }
     if (processes.empty()) return nullptr;
     const auto submitters =
@@ -265,48 +242,16 @@ class UsageCollector final : public Collector {
                             process.id};
         });
     Who& owner = count_->owners[chosen.id];
-    if (!owner || owner->process != chosen)
+    if (!owner || owner->process != chosen) {
       owner = std::make_shared<feeds::Identity>(feeds::identify_process(setup_.procfs, chosen));
+    }
     return owner;
-  }
-
-  void add(Sink& sink, const Who& owner, const Rise& rise) {
-    if (rise.is_implausible) sink.loss(kImplausible, 1);
-    if (!engines_.contains(rise.engine)) return;
-    if (rise.ticks > 0) {
-      auto& [who, ticks] = count_->ticks[{owner ? owner->process.value().id : 0, rise.engine}];
-      who = owner;
-      ticks += rise.ticks;
-    }
-    Work work;
-    work[Quantity::busy_seconds] = rise.nanoseconds;
-    work[Quantity::cycles] = rise.cycles;
-    if (work != Work{}) report(sink, owner, engines_.at(rise.engine), work);
-  }
-
-  void convert_ticks(Sink& sink) {
-    if (rate_.kilohertz() == 0) return;
-    sink.timer_frequency(rate_.kilohertz() * 1e3);
-    for (const auto& [key, waiting] : std::exchange(count_->ticks, {})) {
-      Engine& engine = engines_.at(key.second);
-      Work work;
-      work[Quantity::busy_seconds] =
-          engine.converter.nanoseconds(waiting.second, rate_.kilohertz());
-      report(sink, waiting.first, engine, work);
-    }
-  }
-
-  void report(Sink& sink, const Who& owner, const Engine& engine, const Work& work) {
-    setup_.shared->owners.add(sink, engine.meter, owner, work);
-    if (drm::runs_shaders(engine.label)) {
-      setup_.shared->activity.add_busy(owner, work[Quantity::busy_seconds]);
-    }
   }
 
   Setup setup_;
   std::vector<feeds::NodeNumber> nodes_;
   std::optional<Count> count_;
-  std::map<std::string, Engine> engines_;  ///< by the kernel's name
+  Engines engines_{*setup_.shared};
   TimerRate rate_;
   std::string time_suspended_;
   std::uint64_t refusals_ = 0;  ///< of the scan's, those that have been counted

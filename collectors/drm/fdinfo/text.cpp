@@ -62,8 +62,9 @@ Result<std::optional<Client>> parse_client(std::string_view text) {
     } else {
       added = add_usage(client, key, value);
     }
-    if (client.engines.size() > kMostEnginesOfClient)
+    if (client.engines.size() > kMostEnginesOfClient) {
       added = fail(Reason::corrupt, "one engine too many");
+    }
     if (!added) return fail_at(fmt::format("line {}: {}", line, key.substr(0, 80)), added.error());
   }
   if (has_id) return client;

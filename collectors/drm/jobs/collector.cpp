@@ -46,8 +46,9 @@ class JobCollector final : public Collector {
   Result<void> restart(Sink& /*sink*/) override { return {}; }
 
   Result<void> stop(Sink& sink, Stop /*why*/) override {
-    if (is_subscribed_)
+    if (is_subscribed_) {
       setup_.feed->take(device_).map([&](const Batch& batch) { count(sink, batch); });
+    }
     leave();
     return {};
   }

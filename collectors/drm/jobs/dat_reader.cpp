@@ -34,12 +34,14 @@ class Dat {
           "its header is damaged or cut off, or of a version that libtracecmd does not read");
     }
     Dat dat{tracecmd_get_tep(top), {top}};
-    if (tep_is_file_bigendian(dat.events_))
+    if (tep_is_file_bigendian(dat.events_)) {
       return fail(Reason::unsupported, "is from a big-endian machine");
+    }
     for (int index = 0; index < tracecmd_buffer_instances(top); ++index) {
       dat.buffers_.push_back(tracecmd_buffer_instance_handle(top, index));
-      if (dat.buffers_.back() == nullptr)
+      if (dat.buffers_.back() == nullptr) {
         return fail(Reason::corrupt, "its instance {} is damaged", index + 1);
+      }
     }
     return dat;
   }
@@ -50,8 +52,9 @@ class Dat {
     std::map<std::tuple<std::uint64_t, int, std::size_t>, tep_record*> next;
     for (std::size_t buffer = 0; buffer < buffers_.size(); ++buffer) {
       for (int cpu = 0; cpu < tep_get_cpus(events_); ++cpu) {
-        if (tep_record* first = tracecmd_read_cpu_first(buffers_[buffer], cpu))
+        if (tep_record* first = tracecmd_read_cpu_first(buffers_[buffer], cpu)) {
           next[{first->ts, cpu, buffer}] = first;
+        }
       }
     }
     while (!next.empty()) {
@@ -59,12 +62,14 @@ class Dat {
       const auto [time, cpu, buffer] = entry.key();
       tep_record* record = entry.mapped();
       child.set_place(record->offset);
-      if (record->size < 0 || record->size > kLargestPage)
+      if (record->size < 0 || record->size > kLargestPage) {
         return fail(Reason::corrupt, "an event is larger than a page");
+      }
       if (auto visited = visit(*record); !visited) return visited;
       tep_record* following = tracecmd_read_data(buffers_[buffer], cpu);
-      if (following != nullptr && following->offset == record->offset)
+      if (following != nullptr && following->offset == record->offset) {
         return fail(Reason::corrupt, "an event has no length");
+      }
       if (following != nullptr) next[{following->ts, cpu, buffer}] = following;
       tracecmd_free_record(record);
     }
@@ -105,8 +110,9 @@ Result<EventDecoder> make_decoder(const Dat& dat, Apart::Child& child) {
   Formats formats;
   for (const Tracepoint& tracepoint : tracepoints()) {
     const tep_event* event = dat.find(tracepoint);
-    if (event != nullptr && ids.contains(event->id))
+    if (event != nullptr && ids.contains(event->id)) {
       formats[&tracepoint] = feeds::format_of(*event);
+    }
   }
   EventDecoder decoder;
   for (const auto& [tracepoint, format] : choose_tracepoints(std::move(formats))) {
@@ -146,8 +152,9 @@ Result<void> read_dat(const File& file, const std::function<std::uint64_t(std::u
       Apart::run([&](Apart::Child& child) { return send_items(file, pid_of, child); },
                  sizeof(DatItem), [&](Bytes bytes) { take(load<DatItem>(bytes.data())); }, 5s);
   if (outcome.result) return {};
-  if (outcome.result.error().reason != Reason::corrupt)
+  if (outcome.result.error().reason != Reason::corrupt) {
     return fail_at(file.path().native(), outcome.result.error());
+  }
   // The child shares the descriptor's offset, which tells how far it came in the header.
   const auto place = outcome.place != 0
                          ? outcome.place

@@ -65,8 +65,9 @@ Formats choose_tracepoints(Formats formats) {
 Result<void> EventDecoder::add(const Tracepoint& tracepoint, const feeds::EventFormat& format) {
   std::string_view missing;
   const auto find = [&](std::string_view name) -> std::optional<feeds::TraceField> {
-    if (const auto found = format.fields.find(name); found != format.fields.end())
+    if (const auto found = format.fields.find(name); found != format.fields.end()) {
       return found->second;
+    }
     if (!name.empty()) missing = name;
     return std::nullopt;
   };

@@ -75,6 +75,7 @@ class Feed::Session {
       if (chosen_.contains(tracepoint)) continue;
       decoder_.remove(*tracepoint);
       std::ignore = instance_->turn(tracepoint->event, false);
+      router_.lose_events(0, Clock::now());
     }
     for (const auto& [tracepoint, format] : chosen_) {
       const bool is_same = before.contains(tracepoint) && before.at(tracepoint) == format;
@@ -96,8 +97,9 @@ class Feed::Session {
 
   void complain_once(const Tracepoint& tracepoint, const Error& error) {
     if (router_.batches().empty()) return;  // nobody would hear it
-    if (std::exchange(complaints_[&tracepoint], error.message) != error.message)
+    if (std::exchange(complaints_[&tracepoint], error.message) != error.message) {
       router_.complain(error);
+    }
   }
 
   void take(const feeds::TraceRecord& record) {

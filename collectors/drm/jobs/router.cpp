@@ -84,8 +84,9 @@ feeds::Who Router::who_is(std::uint64_t tid) {
 
 std::string Router::device_of(std::string_view name, Driver driver) {
   const auto could_own = [&](const drm::Gpu& gpu) {
-    if (!name.empty())
+    if (!name.empty()) {
       return gpu.id == name || (driver == Driver::i915 && gpu.node("card").filename() == name);
+    }
     return has_jobs(gpu) && driver_of(gpu) == driver;
   };
   // amdgpu may have a kind of ring that we have not heard of, but so may any driver that we do not

@@ -26,9 +26,10 @@ Result<Processes> read_processes(const std::filesystem::path& path) {
     if (trim(line).empty()) continue;
     const auto tid = parse_decimal(take_word(line));
     const auto pid = parse_decimal(trim(line));
-    if (!tid || !pid)
+    if (!tid || !pid) {
       return fail(Reason::corrupt, "{}:{}: expected a thread id and a process id", path.native(),
                   number);
+    }
     processes[*tid] = *pid;
   }
   return processes;

@@ -96,10 +96,11 @@ class OaCollector final : public Collector {
     } else {
       metrics_.emplace(built_in_set(platform), std::move(chip), Properties{});
       // One machine may have two kinds of GPU.
-      if (loaded)
+      if (loaded) {
         warnings_.push_back(
             fmt::format("the metric file is for {}, so this {} GPU has the built-in set",
                         loaded->chipset, platform.name));
+      }
     }
     for (const std::string& lack : metrics_->lacks()) warnings_.push_back(lack);
     time_ = field_of(platform.format(), Bank::time).value();
@@ -114,8 +115,9 @@ class OaCollector final : public Collector {
     const bool is_bad = metrics_->may_hide_wrap(interval) || metrics_->outruns_time(interval);
     if (is_bad || newest_ != static_cast<std::uint32_t>(value_in(interval.before, time_))) {
       // Time is reckoned back from the newest report, which cannot be done across a gap.
-      for (const Unplaced& earlier : std::exchange(unplaced_, {}))
+      for (const Unplaced& earlier : std::exchange(unplaced_, {})) {
         hand_over({earlier.slice.work, true});
+      }
     }
     newest_ = static_cast<std::uint32_t>(value_in(interval.after, time_));
     if (is_bad) {
@@ -124,8 +126,9 @@ class OaCollector final : public Collector {
     }
     elapsed_ticks_ += interval.ticks;
     const Work work = metrics_->work_in(interval);
-    if (work != Work{})
+    if (work != Work{}) {
       unplaced_.push_back({{work, interval.has_loss}, elapsed_ticks_, interval.ticks});
+    }
 
     period_.sums.add(metrics_->chip().platform.format(), interval.before, interval.after);
     period_.ticks += interval.ticks;
@@ -177,8 +180,9 @@ class OaCollector final : public Collector {
   void report(Sink& sink, bool is_last) {
     sink.timer_frequency(static_cast<double>(metrics_->chip().timer_hertz));
     report_losses(sink, std::exchange(losses_, {}), std::exchange(bad_intervals_, 0));
-    if (const auto sums = std::exchange(ended_period_, std::nullopt))
+    if (const auto sums = std::exchange(ended_period_, std::nullopt)) {
       sink.set(kCounter, metrics_->evaluate(*sums));
+    }
     const std::vector<Measure> measures = metrics_->measures();
     if (measures.empty()) {
       setup_.shared->activity.keep_history(false);

@@ -8,6 +8,8 @@ namespace accelstat::oa {
 namespace {
 
 constexpr std::uint32_t kContextSwitch = 1U << 22;
+/// In ticks: about a second. A longer interval is no period to go by.
+constexpr std::uint64_t kLongestPeriod = 1U << 24;
 
 bool names_idle(Generation generation, std::uint32_t word) {
   constexpr std::uint32_t kSquashed = 0xffffffff;  // by the driver
@@ -40,7 +42,9 @@ Result<void> Decoder::add(RecordType type, Bytes payload) {
     const std::uint64_t ticks = rise(time_, last_, report);
     // The drivers tell of a loss before the reports that precede it. The gap is where time jumps.
     const bool is_gap = awaits_gap_ && period_ticks_ != 0 && ticks > period_ticks_ * 3 / 2;
-    if (learns_period_ && !is_gap) period_ticks_ = std::max(period_ticks_, ticks);
+    if (learns_period_ && !is_gap && ticks < kLongestPeriod) {
+      period_ticks_ = std::max(period_ticks_, ticks);
+    }
     awaits_gap_ = awaits_gap_ && !is_gap;
     take_({last_, report, ticks, context_, has_loss_ || is_gap});
   }

@@ -135,8 +135,9 @@ class Heading {
   }
 
   Result<Metrics> metrics(const Options& options, Sink& sink) {
-    if (!chip_)
+    if (!chip_) {
       return fail(Reason::corrupt, "no record describes the device before the first report");
+    }
     if (topology_) add_topology(*chip_, *topology_);
     if (options.metric_file.empty()) {
       return Metrics{built_in_set(chip_->platform, set_name_), *chip_, options.properties};

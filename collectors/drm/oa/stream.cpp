@@ -27,9 +27,10 @@ Result<Descriptor> open_with_config(Driver& driver, const drm::Gpu& gpu, const M
   if (!added) return Failure{added.error()};
   const std::filesystem::path known = gpu.node("card") / "metrics" / guid / "id";
   const auto config = *added ? *added : parse_decimal(drm::read_attribute(known));
-  if (!config)
+  if (!config) {
     return fail(Reason::busy, "the metric set is loaded already, but {} does not give its id",
                 known.native());
+  }
   auto stream = driver.open_stream(*config, metrics.chip().platform.format(), exponent);
   if (*added || guid == kBuiltInGuid) driver.remove_config(*config);
   return stream;
@@ -69,22 +70,25 @@ Stream::Stream(std::shared_ptr<Kernel> kernel, std::unique_ptr<Driver> driver, D
 
 Result<void> Stream::enable() {
   decoder_.forget();
-  if (kernel_->ioctl(stream_.get(), kEnable, nullptr) != 0)
+  if (kernel_->ioctl(stream_.get(), kEnable, nullptr) != 0) {
     return fail_errno(errno, "cannot enable the OA stream");
+  }
   return {};
 }
 
 Result<void> Stream::disable() {
-  if (kernel_->ioctl(stream_.get(), kDisable, nullptr) != 0)
+  if (kernel_->ioctl(stream_.get(), kDisable, nullptr) != 0) {
     return fail_errno(errno, "cannot disable the OA stream");
+  }
   return {};
 }
 
 Result<void> Stream::drain(Losses& losses) {
   Result<bool> has_more = true;
   for (std::size_t reads = 0; has_more.value_or(false) && reads < 2 * kRingSize / kReadSize;
-       ++reads)
+       ++reads) {
     has_more = read_once();
+  }
   losses += decoder_.take_losses();
   return has_more.map([](bool) {});
 }

@@ -67,8 +67,9 @@ class Xe final : public Driver {
                               .value = format == Format::pec64 ? xe::kPec64Format : xe::kOagFormat},
                      Property{.key = Property::exponent, .value = exponent},
                      Property{.key = Property::disabled, .value = 1}};
-    for (std::size_t link = 1; link < chain.size(); ++link)
+    for (std::size_t link = 1; link < chain.size(); ++link) {
       chain.at(link - 1).next = address_of(&chain.at(link));
+    }
     Descriptor stream{observe(xe::Observation::open, chain.data())};
     // xe takes no flags.
     if (!stream || ::fcntl(stream.get(), F_SETFD, FD_CLOEXEC) != 0 ||
@@ -83,8 +84,9 @@ class Xe final : public Driver {
   std::optional<Losses> explain_eio(int stream) override {
     using Status = xe::StreamStatus;
     Status status;
-    if (kernel().ioctl(stream, xe::kStatusRequest, &status) != 0 || status.bits == 0)
+    if (kernel().ioctl(stream, xe::kStatusRequest, &status) != 0 || status.bits == 0) {
       return std::nullopt;
+    }
     // The remaining bit says that a counter wrapped, as they all do.
     Losses losses;
     losses[Loss::reports] =
@@ -124,15 +126,17 @@ class Xe final : public Driver {
       const auto header = load<Mask>(rest.data());
       rest = rest.subspan(sizeof header);
       const Bytes mask = rest.first(std::min<std::size_t>(header.size, rest.size()));
-      if (header.gt == 0)
+      if (header.gt == 0) {
         std::memcpy(&masks[header.kind], mask.data(), std::min<std::size_t>(mask.size(), 8));
+      }
       rest = rest.subspan(mask.size());
     }
     const auto count = [](std::uint64_t mask) {
       return static_cast<std::uint64_t>(std::popcount(mask));
     };
-    if (masks[Mask::l3_banks] != 0)
+    if (masks[Mask::l3_banks] != 0) {
       chip.properties["L3BankTotalCount"] = count(masks[Mask::l3_banks]);
+    }
     const std::uint64_t cores = masks[Mask::geometry_cores] | masks[Mask::compute_cores];
     const std::uint64_t eus = masks[Mask::eus_per_core] | masks[Mask::simd16_eus_per_core];
     if (cores != 0) add_topology(chip, {{cores}, count(cores) * count(eus)});
@@ -142,10 +146,12 @@ class Xe final : public Driver {
     const std::vector<char> answer = query(xe::Query::engines);
     for (std::size_t at = xe::kFirstItem; const auto engine = item_at<xe::Engine>(answer, at);
          at += sizeof(xe::Engine)) {
-      if (engine->name.engine_class == xe::EngineName::kCompute)
+      if (engine->name.engine_class == xe::EngineName::kCompute) {
         ++chip.properties["ComputeEngineTotalCount"];
-      if (engine->name.engine_class == xe::EngineName::kCopy)
+      }
+      if (engine->name.engine_class == xe::EngineName::kCopy) {
         ++chip.properties["CopyEngineTotalCount"];
+      }
     }
   }
 

@@ -139,8 +139,9 @@ TEST_CASE("drm: the names of engines") {
   for (const auto& [engine, names] : rings) {
     for (const std::string& name : names) CHECK(drm::engine_named(name) == engine);
   }
-  for (const char* name : {"video-enhance", "vecs", "jpeg_dec_0", "vertex-tiler", "decoder"})
+  for (const char* name : {"video-enhance", "vecs", "jpeg_dec_0", "vertex-tiler", "decoder"}) {
     CHECK(drm::engine_named(name) == name);
+  }
 }
 
 TEST_CASE_METHOD(Clients, "fdinfo: older clients are a baseline and newer ones count from zero") {
@@ -180,8 +181,9 @@ TEST_CASE_METHOD(Clients, "fdinfo: a client counts once through dup and fork and
   machine.spawn(5, "systemd-logind");
   poll();
   const auto set_all = [&](const std::vector<feeds::Holder>& holders, std::uint64_t seconds) {
-    for (const auto& [pid, descriptor] : holders)
+    for (const auto& [pid, descriptor] : holders) {
       set(pid, static_cast<int>(descriptor), 7, seconds);
+    }
   };
   machine.spawn(30, "parent");
   machine.spawn(20, "child");
@@ -195,6 +197,13 @@ TEST_CASE_METHOD(Clients, "fdinfo: a client counts once through dup and fork and
   poll();
   CHECK(busy("20") == 1);
 
+  // The child opens the GPU anew, and gets the same descriptor.
+  set(20, 5, 8, 0);
+  poll();
+  set(20, 5, 8, 10);
+  poll();
+  CHECK(busy("20") == 11);
+
   // In a socket's queue, it belongs to no process.
   machine.close(5, 9);
   machine.end(20);
@@ -204,7 +213,7 @@ TEST_CASE_METHOD(Clients, "fdinfo: a client counts once through dup and fork and
   machine.spawn(40, "receiver");
   set(40, 3, 7, 5);
   poll();
-  CHECK(total("busy_seconds") == (is_forgotten ? 3 : 5));
+  CHECK(total("busy_seconds") == (is_forgotten ? 13 : 15));
 }
 
 TEST_CASE_METHOD(Clients,
@@ -368,8 +377,9 @@ TEST_CASE_METHOD(Clients, "fdinfo: refused reads are counted and the remedy is t
   REQUIRE((!is_root || ::seteuid(65534) == 0));
   poll(60);
   REQUIRE((!is_root || ::seteuid(0) == 0));
-  for (const char* name : {"proc/10/fd", "proc/11/fd"})
+  for (const char* name : {"proc/10/fd", "proc/11/fd"}) {
     fs::permissions(folder / name, fs::perms::owner_all);
+  }
   CHECK(scrape().sum("accelstat_collector_errors_total", {{"reason", "denied"}}) >= 4);
   REQUIRE(warnings.size() == 1);
   CHECK_THAT(warnings[0], has("CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH"));

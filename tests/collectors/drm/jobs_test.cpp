@@ -54,8 +54,9 @@ jobs::EventDecoder decoder_for(const fs::path& folder,
     if (change != nullptr) change(formats[&each]);
   }
   jobs::EventDecoder decoder;
-  for (const auto& [each, format] : jobs::choose_tracepoints(formats))
+  for (const auto& [each, format] : jobs::choose_tracepoints(formats)) {
     must(decoder.add(*each, format));
+  }
   return decoder;
 }
 
@@ -85,9 +86,10 @@ TEST_CASE("jobs: the pages of a real kernel give their expected totals") {
   const auto expected =
       nlohmann::json::parse(contents(reference_data("tracing/simulated-gpu-6.12/expected.json")));
   feeds::TraceMerge merge;
-  for (const std::size_t cpu : {1, 0})
+  for (const std::size_t cpu : {1, 0}) {
     read_pages(fmt::format("cpu{}.raw", cpu),
                [&](const feeds::TraceRecord& record) { merge.add(cpu, record); });
+  }
   const jobs::EventDecoder decoder = decoder_for(reference_data("tracing/formats/debian-6.12"));
   Tally tally;
   std::size_t events = 0;
@@ -183,8 +185,9 @@ TEST_CASE("jobs: open jobs are bounded in age and number and given up at a loss"
   CHECK(tally.totals.empty());
 
   const std::size_t count = 2 * jobs::Tracker::kMostJobs;
-  for (std::uint64_t key = 0; key < count; ++key)
+  for (std::uint64_t key = 0; key < count; ++key) {
     tally.event(Stage::submit, 125 * kSecondNs, 11, key);
+  }
   CHECK(count - (tally.abandoned_jobs - 2) <= jobs::Tracker::kMostJobs);
   CHECK(tally.totals.at("11 - render").first == count);
 }

@@ -85,8 +85,9 @@ TEST_CASE("oa: every counter of random reports rises as IGT's library says") {
                                                    {Bank::a, a_counters},
                                                    {Bank::b, 8},
                                                    {Bank::c, 8}}) {
-    for (std::uint64_t index = 0; index < count; ++index)
+    for (std::uint64_t index = 0; index < count; ++index) {
       fields.push_back(oa::field_of(format, bank, index).value());
+    }
     CHECK_FALSE(oa::field_of(format, bank, count));
   }
 
@@ -220,8 +221,9 @@ TEST_CASE("oa: equations") {
   CHECK(value_of("7200000000000 1000000000 UMUL 3600000000000 UDIV") == 2e9);
   CHECK_FALSE(value_of("$Unknown 1 UADD"));
   CHECK_FALSE(value_of("PERFCNT 0 READ"));
-  for (const char* bad : {"", "1 2", "1 UADD", "A READ", "A 1", "READ", "$", "1 2 POW", "-1"})
+  for (const char* bad : {"", "1 2", "1 UADD", "A READ", "A 1", "READ", "$", "1 2 POW", "-1"}) {
     CHECK_FALSE(oa::Equation::parse(bad));
+  }
 }
 
 TEST_CASE("oa: bad XML is refused with its line") {
@@ -276,8 +278,9 @@ TEST_CASE("oa: Intel's basic sets give their counters and registers that the dri
 
 TEST_CASE("oa: the built-in registers are a part of Intel's ComputeBasic") {
   if (lacks(Igt::is_installed(), Igt::kHint) ||
-      lacks(fs::exists(reference_data("intel")), kCapturesHint))
+      lacks(fs::exists(reference_data("intel")), kCapturesHint)) {
     return;
+  }
   const auto check = [](std::uint32_t pci_id, const std::vector<oa::Register>& intels) {
     INFO(pci_id);
     for (const auto& block : oa::built_in_set(oa::platform_of(pci_id).value()).blocks) {
@@ -292,8 +295,9 @@ TEST_CASE("oa: the built-in registers are a part of Intel's ComputeBasic") {
     std::vector<oa::Register> intels;
     const auto set =
         oa::load_metric_set(reference_data("intel/metric_xml") / file, "ComputeBasic").value();
-    for (const auto& block : set.blocks)
+    for (const auto& block : set.blocks) {
       intels.insert(intels.end(), block.registers.begin(), block.registers.end());
+    }
     check(intel_files.at(file), intels);
   }
 }

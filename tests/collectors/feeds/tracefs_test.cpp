@@ -39,8 +39,9 @@ struct RealTracefs {
 
   [[nodiscard]] std::set<std::string> instances() const {
     std::set<std::string> names;
-    for (const auto& entry : fs::directory_iterator{top / "instances"})
+    for (const auto& entry : fs::directory_iterator{top / "instances"}) {
       names.insert(entry.path().filename());
+    }
     return names;
   }
 

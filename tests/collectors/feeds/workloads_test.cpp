@@ -12,8 +12,9 @@ const std::string container_id = "0123456789abcdef0123456789abcdef0123456789abcd
 const std::string pod_uid = "2fc932ce-fdcc-454b-97bd-aadfdeb4c340";
 
 std::string replaced(std::string text, const std::string& from, const std::string& to) {
-  for (std::size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
+  for (std::size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size()) {
     text.replace(at, from.size(), to);
+  }
   return text;
 }
 
@@ -25,6 +26,7 @@ std::string described(const std::string& text) {
   std::string words;
   for (const auto& [kind, value] : {std::pair{"pod", found.pod_uid},
                                     {"container", found.container_id},
+                                    {"name", found.container},
                                     {"job", found.slurm_job_id},
                                     {"unit", found.unit}}) {
     if (!value.empty()) words += fmt::format("{}{} {}", words.empty() ? "" : ", ", kind, value);
@@ -109,6 +111,11 @@ TEST_CASE("workloads: groups that a workload makes for itself do not move its bi
       {user + "slurmstepd.scope/job_1", "unit user@1000.service"},
       {user + "app.slice/ssh.service", "unit user@1000.service"},
       {"/system.slice/app.service/job_1", "unit app.service"},
+      {"/lxc.payload.c1/kubepods/podUID/ID", "name c1"},
+      {"/lxc/c1/system.slice/ssh.service", "name c1"},
+      {"/machine.slice/machine-x.scope/payload/slurmstepd.scope/job_7", "unit machine-x.scope"},
+      {"/machine.slice/systemd-nspawn@x.service/payload/docker/ID",
+       "unit systemd-nspawn@x.service"},
   });
 }
 

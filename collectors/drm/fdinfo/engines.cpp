@@ -1,0 +1,60 @@
+#include "collectors/drm/fdinfo/engines.hpp"
+
+#include <vector>
+
+#include "collectors/drm/fdinfo/collector.hpp"
+
+namespace accelstat::fdinfo {
+
+void Engines::declare(Sink& sink, const Client& client) {
+  constexpr std::size_t kMostEngines = 32;
+  for (const auto& [name, usage] : client.engines) {
+    std::vector<Measure> measures;
+    if (usage.nanoseconds || (usage.cycles && usage.total_cycles)) {
+      measures.push_back({Quantity::busy_seconds, Method::exact});
+    }
+    if (usage.cycles && !usage.total_cycles) measures.push_back({Quantity::cycles, Method::exact});
+    const bool has_room = engines_.size() < kMostEngines || engines_.contains(name);
+    if (measures.empty() || !has_room) continue;
+    Engine& engine = engines_[name];
+    if (engine.label.empty()) engine.label = drm::engine_named(name);
+    engine.meter = sink.meter(engine.label, measures);
+    engine.capacity = usage.capacity;
+  }
+  std::map<std::string, double> capacities;
+  for (const auto& [name, engine] : engines_) {
+    capacities[engine.label] += static_cast<double>(engine.capacity);
+  }
+  std::vector<Reading> readings;
+  readings.reserve(capacities.size());
+  for (const auto& [label, capacity] : capacities) readings.push_back({{label}, capacity});
+  sink.set(kCapacity, std::move(readings));
+}
+
+void Engines::add(Sink& sink, const feeds::Who& owner, const Rise& rise) {
+  if (!engines_.contains(rise.engine)) return;
+  if (rise.ticks > 0) ticks_[{owner, rise.engine}] += rise.ticks;
+  Work work;
+  work[Quantity::busy_seconds] = rise.nanoseconds;
+  work[Quantity::cycles] = rise.cycles;
+  if (work != Work{}) report(sink, owner, engines_.at(rise.engine), work);
+}
+
+void Engines::convert_ticks(Sink& sink, std::uint32_t kilohertz) {
+  sink.timer_frequency(kilohertz * 1e3);
+  for (const auto& [key, ticks] : std::exchange(ticks_, {})) {
+    Engine& engine = engines_.at(key.second);
+    Work work;
+    work[Quantity::busy_seconds] = engine.converter.nanoseconds(ticks, kilohertz);
+    report(sink, key.first, engine, work);
+  }
+}
+
+void Engines::report(Sink& sink, const feeds::Who& owner, const Engine& engine, const Work& work) {
+  shared_.owners.add(sink, engine.meter, owner, work);
+  if (drm::runs_shaders(engine.label)) {
+    shared_.activity.add_busy(owner, work[Quantity::busy_seconds]);
+  }
+}
+
+}  // namespace accelstat::fdinfo

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <utility>
+
+#include "collectors/collector.hpp"
+#include "collectors/drm/fdinfo/clients.hpp"
+#include "collectors/drm/shared.hpp"
+#include "collectors/ticks.hpp"
+
+namespace accelstat::fdinfo {
+
+/// The meters of one GPU's engines, which become known as its clients name them.
+class Engines {
+ public:
+  explicit Engines(drm::Shared& shared) : shared_(shared) {}
+
+  void declare(Sink& sink, const Client& client);
+  /// Ticks wait for convert_ticks(); the rest is reported at once.
+  void add(Sink& sink, const feeds::Who& owner, const Rise& rise);
+  [[nodiscard]] bool has_ticks() const { return !ticks_.empty(); }
+  void convert_ticks(Sink& sink, std::uint32_t kilohertz);
+
+ private:
+  struct Engine {
+    Meter meter{};
+    std::string label{};
+    std::uint64_t capacity = 1;
+    TickConverter converter{};
+  };
+
+  void report(Sink& sink, const feeds::Who& owner, const Engine& engine, const Work& work);
+
+  drm::Shared& shared_;
+  std::map<std::string, Engine> engines_;                              ///< by the kernel's name
+  std::map<std::pair<feeds::Who, std::string>, std::uint64_t> ticks_;  ///< by owner and engine
+};
+
+}  // namespace accelstat::fdinfo
