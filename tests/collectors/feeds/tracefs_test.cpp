@@ -26,9 +26,10 @@ namespace {
 struct RealTracefs {
   RealTracefs() {
     fs::create_directories(top);
-    is_mounted = ::unshare(CLONE_NEWNS) == 0 &&
-                 ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0 &&
-                 ::mount("nodev", top.c_str(), "tracefs", 0, nullptr) == 0;
+    if (::unshare(CLONE_NEWNS) != 0) return;
+    // This fails in a chroot, where the mount is then seen outside until the test ends.
+    ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr);
+    is_mounted = ::mount("nodev", top.c_str(), "tracefs", 0, nullptr) == 0;
   }
   RealTracefs(const RealTracefs&) = delete;
   RealTracefs& operator=(const RealTracefs&) = delete;
