@@ -148,10 +148,11 @@ TEST_CASE_METHOD(DocaMachine,
   const Daemon daemon{{"--demo", "--collector.dpa", "--no-collector.sqtt", "--demo.threads=65536",
                        "--series.limit=100"},
                       launch};
+  const Labels dpa{{"engine", "dpa"}};
   CHECK(eventually(
-      [&] { return daemon.scrape().sum("accelstat_device_executions_total") >= 65536; }));
+      [&] { return daemon.scrape().sum("accelstat_device_executions_total", dpa) >= 65536; }));
   const Scrape page = daemon.scrape();
-  CHECK(std::fmod(page.sum("accelstat_device_executions_total"), 65536) == 0);
+  CHECK(std::fmod(page.sum("accelstat_device_executions_total", dpa), 65536) == 0);
   CHECK(page.sum("accelstat_process_cycles_total") == page.sum("accelstat_device_cycles_total"));
   CHECK(page.count("accelstat_device_info", {{"vendor", "nvidia"}}) == 1);
   CHECK(armed() == 0);

@@ -5,6 +5,7 @@
 #include "base/apart.hpp"
 #include "collectors/simulated/oa_recording.hpp"
 #include "collectors/simulated/oa_unit.hpp"
+#include "tests/support/mounts.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/test.hpp"
 
@@ -265,6 +266,7 @@ TEST_CASE("jobs replay: a real amdgpu trace") {
         {{"thread_id", "1150"}, {"process_id", "1128"}, {"process_name", "Xorg"}});
 
   // As today's trace-cmd writes it, and with no saved_tgids.txt.
+  keep_mounts_private();  // as root, trace-cmd mounts tracefs even to convert a file
   const TempDir folder;
   REQUIRE(run({find_program("trace-cmd"), "convert", "-i", trace, "-o", folder / "trace.dat",
                "--file-version", "7", "--compression", "zstd"})

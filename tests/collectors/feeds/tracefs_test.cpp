@@ -11,6 +11,7 @@
 #include "collectors/feeds/trace_instance.hpp"
 #include "collectors/simulated/machine.hpp"
 #include "collectors/simulated/tracefs.hpp"
+#include "tests/support/mounts.hpp"
 #include "tests/support/must.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/test.hpp"
@@ -26,10 +27,7 @@ namespace {
 struct RealTracefs {
   RealTracefs() {
     fs::create_directories(top);
-    if (::unshare(CLONE_NEWNS) != 0) return;
-    // This fails in a chroot, where the mount is then seen outside until the test ends.
-    ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr);
-    is_mounted = ::mount("nodev", top.c_str(), "tracefs", 0, nullptr) == 0;
+    is_mounted = keep_mounts_private() && ::mount("nodev", top.c_str(), "tracefs", 0, nullptr) == 0;
   }
   RealTracefs(const RealTracefs&) = delete;
   RealTracefs& operator=(const RealTracefs&) = delete;
