@@ -96,7 +96,10 @@ void TimerRate::observe(std::uint64_t ticks, Time before, Time after) {
   if (!first_ || ticks < first_->ticks) first_ = latest;
   const Duration doubt = (first_->after - first_->before) + (after - before);
   const Duration between = before - first_->after;
-  if (ticks == first_->ticks || between < std::max<Duration>(doubt * 100, 100ms)) return;
+  if (ticks == first_->ticks || between < std::max<Duration>(doubt * 100, 100ms)) {
+    if ((after - before) * 4 < first_->after - first_->before) first_ = latest;  // a sharper start
+    return;
+  }
 
   const double measured =
       static_cast<double>(ticks - first_->ticks) / seconds_of(between + (doubt / 2)) / 1000;

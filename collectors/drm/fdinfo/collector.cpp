@@ -194,12 +194,12 @@ class UsageCollector final : public Collector {
 
   /// A GPU that sleeps between polls never shows its timer's rate, so look again while it is awake.
   void find_rate(Sink& sink, const std::set<Holder>& holders) {
-    if (rate_.kilohertz() != 0 || !engines_.has_ticks() || holders.empty() ||
-        !setup_.gpu.may_suspend()) {
-      return;
+    if (!engines_.has_ticks() || holders.empty() || !setup_.gpu.may_suspend()) return;
+    // A read that is held up is too vague to go by.
+    for (int tries = 0; tries < 8 && rate_.kilohertz() == 0 && sink.heartbeat(); ++tries) {
+      std::this_thread::sleep_for(150ms);
+      read_client(sink, *holders.begin());
     }
-    std::this_thread::sleep_for(150ms);
-    read_client(sink, *holders.begin());
   }
 
   std::optional<Client> read_client(Sink& sink, const Holder& holder) {
