@@ -99,11 +99,14 @@ class Tally {
     take_run_(*std::exchange(run_, std::nullopt));
   }
 
+  Sums all_;
+  Sums of_run_;
   Metrics metrics_;
   const Playback& playback_;
   Sink& sink_;
   const std::function<void(Run)>& take_run_;
   std::optional<Duration> period_;
+  bool has_counted_ = false;
   Field time_;
   Meter meter_;
   Decoder decoder_;
@@ -111,9 +114,6 @@ class Tally {
   std::optional<std::uint32_t> end_;  ///< the time of the last report
   std::uint64_t ticks_ = 0;
   std::uint64_t bad_intervals_ = 0;
-  bool has_counted_ = false;
-  Sums all_;
-  Sums of_run_;
   std::optional<Run> run_;
 };
 

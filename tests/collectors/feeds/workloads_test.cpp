@@ -127,7 +127,7 @@ TEST_CASE("workloads: names come from the kubelet's log folders and ids stand in
     const Workload named = names.name(workload, now += 1s);
     return named.pod_namespace + "/" + named.pod + "/" + named.container;
   };
-  const auto link = [&](std::string name) {
+  const auto link = [&](const std::string& name) {
     fs::create_directories(root / "var/log/containers");
     fs::create_symlink("/nowhere", root / "var/log/containers" / (name.substr(0, 251) + ".log"));
   };
