@@ -25,21 +25,30 @@ find_package(Boost 1.74 REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(Threads REQUIRED)
 find_package(tl-expected REQUIRED)
 find_package(PkgConfig REQUIRED)
+pkg_check_modules(crypt REQUIRED IMPORTED_TARGET libxcrypt)
 pkg_check_modules(deflate REQUIRED IMPORTED_TARGET libdeflate)
 pkg_check_modules(drm REQUIRED libdrm)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
+pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
 pkg_check_modules(tracing REQUIRED IMPORTED_TARGET libtracecmd libtraceevent libtracefs)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
 
-# The strict warnings are for the source; tests only have to compile.
-function(accelstat_warnings target)
-  target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion
+# These are for the source; tests only have to compile. Distributions' hardening is on in every
+# build, so that the binary that is tested is the one that is packaged.
+function(accelstat_strict target)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion -fstack-protector-strong
                          $<$<BOOL:${ACCELSTAT_WERROR}>:-Werror>)
+  if(NOT ACCELSTAT_SANITIZE AND NOT CMAKE_CXX_FLAGS MATCHES _FORTIFY_SOURCE)
+    target_compile_options(${target} PRIVATE
+      "$<$<CONFIG:Release,RelWithDebInfo>:-U_FORTIFY_SOURCE;-D_FORTIFY_SOURCE=2>")
+  endif()
+  target_link_options(${target} PRIVATE LINKER:-z,relro,-z,now)
 endfunction()
 
 # Under CMAKE_UNITY_BUILD, each folder's files are compiled as one. Most of a file's time goes to
@@ -59,7 +68,7 @@ function(accelstat_library name)
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
   # The tests link them into a library that stands in for the kernel.
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
-  accelstat_warnings(${name})
+  accelstat_strict(${name})
   accelstat_unity_by_folder(${name})
 endfunction()
 

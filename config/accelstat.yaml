@@ -1,10 +1,15 @@
 # Settings for `accelstat --config.file=FILE`. The values shown are the defaults.
 # Each key is also a flag of the same path, which replaces the value here.
-# Check a change with --config.check, then apply it with SIGHUP.
+# Check a change with --config.check, then apply it with SIGHUP. Under systemd,
+# `systemctl reload accelstat` does both.
 
 web:
   listen-address: [":10098"]  # needs a restart
   telemetry-path: /metrics
+  systemd-socket: false       # needs a restart
+  # TLS and passwords, as node_exporter takes them. Needs a restart.
+  # config:
+  #   file: /etc/accelstat/web.yaml
 
 log:
   level: info     # debug, info, warn or error

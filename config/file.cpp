@@ -1,19 +1,12 @@
 #include "config/file.hpp"
 
-#include <yaml-cpp/eventhandler.h>
-#include <yaml-cpp/yaml.h>
-
 #include <algorithm>
-#include <optional>
-#include <sstream>
 
-#include "base/file.hpp"
 #include "base/text.hpp"
+#include "config/yaml.hpp"
 
 namespace accelstat::config {
 namespace {
-
-constexpr std::size_t kLargestFile = std::size_t{256} * 1024;
 
 const Setting* find_setting(const std::string& key) {
   const auto found = std::ranges::find(table(), key, &Setting::key);
@@ -141,63 +134,10 @@ class Reader {
   Settings checked_;
 };
 
-/// Finds the first content after the first document, which YAML::Load would silently drop.
-/// YAML::LoadAll cannot do this: in yaml-cpp 0.7 it never returns from a stray comma.
-class ExtraContent final : public YAML::EventHandler {
- public:
-  /// Its line, if there is any.
-  static std::optional<int> find(const std::string& text) {
-    constexpr int kMostDocuments = 100;
-    std::istringstream stream{text};
-    YAML::Parser parser{stream};
-    ExtraContent finder;
-    while (!finder.line_ && parser.HandleNextDocument(finder)) {
-      if (finder.documents_ == kMostDocuments) return finder.document_line_;
-    }
-    return finder.line_;
-  }
-
-  void OnDocumentStart(const YAML::Mark& mark) override {
-    ++documents_;
-    document_line_ = mark.line + 1;
-  }
-  void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t /*anchor*/,
-                const std::string& /*value*/) override {
-    if (documents_ > 1 && !line_) line_ = mark.line + 1;
-  }
-
-  void OnDocumentEnd() override {}
-  void OnNull(const YAML::Mark& /*mark*/, YAML::anchor_t /*anchor*/) override {}
-  void OnAlias(const YAML::Mark& /*mark*/, YAML::anchor_t /*anchor*/) override {}
-  void OnSequenceStart(const YAML::Mark& /*mark*/, const std::string& /*tag*/,
-                       YAML::anchor_t /*anchor*/, YAML::EmitterStyle::value /*style*/) override {}
-  void OnSequenceEnd() override {}
-  void OnMapStart(const YAML::Mark& /*mark*/, const std::string& /*tag*/, YAML::anchor_t /*anchor*/,
-                  YAML::EmitterStyle::value /*style*/) override {}
-  void OnMapEnd() override {}
-
- private:
-  int documents_ = 0;
-  int document_line_ = 0;
-  std::optional<int> line_;
-};
-
 }  // namespace
 
 Result<Values> read_config_file(const std::filesystem::path& path) {
-  const auto text = read_file(path, kLargestFile);
-  if (!text) return Failure{text.error()};
-  try {
-    if (const auto line = ExtraContent::find(*text)) {
-      return fail(Reason::corrupt, "{}:{}: a second YAML document begins; keep all settings in one",
-                  path.native(), *line);
-    }
-    return Reader{path}.read(YAML::Load(*text));
-  } catch (const YAML::Exception& error) {
-    const bool has_tabs = text->find("\n\t") != std::string::npos;
-    return fail(Reason::corrupt, "{}:{}: not valid YAML: {}{}", path.native(), error.mark.line + 1,
-                error.msg, has_tabs ? " (indent with spaces, not tabs)" : "");
-  }
+  return read_yaml(path).and_then([&](const YAML::Node& root) { return Reader{path}.read(root); });
 }
 
 }  // namespace accelstat::config

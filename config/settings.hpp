@@ -27,6 +27,8 @@ struct ListenAddress {
 struct Settings {
   std::vector<ListenAddress> listen_addresses;
   std::string telemetry_path;
+  std::filesystem::path web_config_file;  ///< empty for none
+  bool systemd_socket = false;
   LogLevel log_level{};
   LogFormat log_format{};
   std::filesystem::path runtime_directory;  ///< empty: it depends on the environment

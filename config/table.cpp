@@ -83,6 +83,20 @@ std::vector<Setting> make_table() {
        .help = "Route of the metrics.",
        .apply = [](Settings& s,
                    Text t) { return store(s.telemetry_path, parse_telemetry_path(t)); }},
+      {.name = "web.config.file",
+       .placeholder = "FILE",
+       .help =
+           "TLS, passwords and headers, in the form that node_exporter takes. What it holds may "
+           "change at any time.",
+       .needs_restart = true,
+       .apply = [](Settings& s, Text t) { return store(s.web_config_file, parse_path(t)); }},
+      {.name = "web.systemd-socket",
+       .shape = Shape::yes_no,
+       .default_text = "false",
+       .help = "Fail unless systemd passes a socket. One that it passes always replaces the listen "
+               "addresses.",
+       .needs_restart = true,
+       .apply = [](Settings& s, Text t) { return store(s.systemd_socket, parse_switch(t)); }},
       {.name = "log.level",
        .placeholder = "LEVEL",
        .default_text = "info",

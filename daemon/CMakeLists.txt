@@ -24,9 +24,14 @@ accelstat_library(accelstat_daemon
   devices/runner.cpp
   devices/sources.cpp
   devices/worker.cpp
+  http/gate.cpp
   http/gzip.cpp
+  http/listener.cpp
+  http/passwords.cpp
+  http/policy.cpp
   http/routes.cpp
   http/server.cpp
+  http/tls.cpp
   ledger/label_set.cpp
   ledger/ledger.cpp
   ledger/series_budget.cpp
@@ -38,13 +43,15 @@ accelstat_library(accelstat_daemon
   metrics/page.cpp
   metrics/totals_text.cpp
   runtime_directory.cpp
+  systemd.cpp
   version.cpp)
 target_link_libraries(accelstat_daemon
   PUBLIC accelstat_config PkgConfig::prometheus Threads::Threads
-  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::deflate spdlog::spdlog)
+  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json OpenSSL::SSL PkgConfig::crypt
+          PkgConfig::deflate PkgConfig::systemd spdlog::spdlog)
 set_source_files_properties(version.cpp PROPERTIES
   COMPILE_DEFINITIONS ACCELSTAT_VERSION="${PROJECT_VERSION}")
 
 add_executable(accelstat main.cpp)
 target_link_libraries(accelstat PRIVATE accelstat_daemon)
-accelstat_warnings(accelstat)
+accelstat_strict(accelstat)

@@ -17,6 +17,7 @@
 #include "daemon/http/server.hpp"
 #include "daemon/log.hpp"
 #include "daemon/runtime_directory.hpp"
+#include "daemon/systemd.hpp"
 #include "daemon/version.hpp"
 
 namespace accelstat {
@@ -37,17 +38,39 @@ void raise_descriptor_limit() {
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+/// Those of a socket unit if there is one, since it holds the port.
+Result<std::vector<http::Listener>> open_listeners(const Settings& settings) {
+  std::vector<http::Listener> listeners;
+  for (Descriptor& socket : systemd::inherited_sockets()) {
+    auto listener = http::adopt_listener(std::move(socket));
+    if (!listener) return Failure{listener.error()};
+    listeners.push_back(*std::move(listener));
+  }
+  if (!listeners.empty()) return listeners;
+  if (settings.systemd_socket) {
+    return fail(
+        Reason::absent,
+        "--web.systemd-socket is set, but systemd passed no socket; start accelstat.socket");
+  }
+  for (const ListenAddress& address : settings.listen_addresses) {
+    auto listener = http::listen_on(address);
+    if (!listener) return Failure{listener.error()};
+    listeners.push_back(*std::move(listener));
+  }
+  return listeners;
+}
+
 /// The event loop: signals, the fleet's upkeep, HTTP and control. Nothing on it waits for a device.
 class Daemon {
  public:
   explicit Daemon(config::Configuration configuration) : configuration_(std::move(configuration)) {}
 
-  Result<void> run() {
-    for (const ListenAddress& address : settings().listen_addresses) {
-      const auto bound = server_.listen(address);
-      if (!bound) return Failure{bound.error()};
-      addresses_.push_back(*bound);
+  Result<void> run(std::vector<http::Listener> listeners, http::Policy policy) {
+    for (http::Listener& listener : listeners) {
+      addresses_.push_back(listener.address);
+      server_.add(std::move(listener));
     }
+    server_.set_policy(std::move(policy));
     if (auto bound = control_.listen(control_socket(settings()), settings().control_group);
         !bound) {
       return bound;
@@ -58,6 +81,7 @@ class Daemon {
     discovery_.configure(settings());
     update_devices();
     watch_pauses();
+    watch_web_config();
     serve_when_settled(Clock::now() + kStartGrace);
     loop_.run();
 
@@ -69,11 +93,15 @@ class Daemon {
   [[nodiscard]] const Settings& settings() const { return configuration_.settings(); }
 
   void shut_down() {
+    systemd::report_stopping();
     control_.close();
     const Time deadline = Clock::now() + kStopGrace;
     discovery_.request_stop();
+    if (web_watcher_) web_watcher_->request_stop();
     const bool devices_ended = fleet_.shut_down(deadline);
-    const bool all_ended = discovery_.wait_until(deadline) && devices_ended;
+    const bool all_ended = discovery_.wait_until(deadline) && devices_ended &&
+                           server_.shut_down(deadline) &&
+                           (!web_watcher_ || web_watcher_->wait_until(deadline));
     // Destructors would wait for a stuck thread, and exit() for a stuck log.
     if (!log::flush(Clock::now() + 500ms) || !all_ended) std::_Exit(EXIT_SUCCESS);
   }
@@ -95,17 +123,49 @@ class Daemon {
     }
     server_.start();
     control_.start();
+    const char* scheme = server_.policy().tls ? "https://" : "http://";
     for (const std::string& address : addresses_) {
-      log::info("listening", {{"address", address},
-                              {"metrics", "http://" + address + settings().telemetry_path}});
+      log::info("listening",
+                {{"address", address}, {"metrics", scheme + address + settings().telemetry_path}});
     }
     tick();
+    is_ready_ = true;
+    systemd::report_ready();
   }
 
+  /// The watchdog hears from this loop alone, so a stuck device restarts nothing.
   void tick() {
-    fleet_.tick(Clock::now());
-    routes_.expire(Clock::now());
-    after(1s, [this] { tick(); });
+    const Time now = Clock::now();
+    fleet_.tick(now);
+    routes_.expire(now);
+    reporter_.tick(fleet_.views(now), are_files_in_force());
+    after(std::min<Duration>(1s, reporter_.interval()), [this] { tick(); });
+  }
+
+  [[nodiscard]] bool are_files_in_force() const {
+    return last_reload_succeeded_ && is_web_config_in_force_;
+  }
+
+  void watch_web_config() {
+    if (settings().web_config_file.empty()) return;
+    web_watcher_.emplace("web-config", [this, file = settings().web_config_file](Worker& worker) {
+      http::watch_web_config(worker, file, [this](const Result<config::WebSettings>& read) {
+        boost::asio::post(loop_, [this, read] { follow_web_config(read); });
+      });
+    });
+  }
+
+  void follow_web_config(const Result<config::WebSettings>& read) {
+    const auto policy = read.and_then([this](const config::WebSettings& web) {
+      return http::next_policy(server_.policy(), web);
+    });
+    const bool was_in_force = std::exchange(is_web_config_in_force_, policy.has_value());
+    if (!policy) {
+      log::error("web config refused; the old one stays", {{"err", policy.error().message}});
+    } else if (!was_in_force || policy->settings != server_.policy().settings) {
+      server_.set_policy(*policy);
+      log::info("web config reloaded");
+    }
   }
 
   void update_devices() {
@@ -136,7 +196,9 @@ class Daemon {
   void wait_for_signal() {
     signals_.async_wait([this](error_code, int number) {
       if (number == SIGHUP) {
+        if (is_ready_) systemd::report_reloading();
         reload();
+        if (is_ready_) systemd::report_ready();
         wait_for_signal();
       } else {
         log::info("stopping");
@@ -164,14 +226,17 @@ class Daemon {
   http::Response answer(const http::Request& request) {
     const Time now = Clock::now();
     return routes_.answer(
-        request, {settings().telemetry_path, fleet_.views(now), last_reload_succeeded_}, now);
+        request, {settings().telemetry_path, fleet_.views(now), are_files_in_force()}, now);
   }
 
   config::Configuration configuration_;
   bool last_reload_succeeded_ = true;
+  bool is_web_config_in_force_ = true;
+  bool is_ready_ = false;
   bool has_devices_ = true;
   bool has_looked_ = false;
   std::vector<std::string> addresses_;
+  systemd::Reporter reporter_;
 
   boost::asio::io_context loop_{1};
   boost::asio::signal_set signals_{loop_, SIGHUP, SIGINT, SIGTERM};
@@ -186,11 +251,12 @@ class Daemon {
                            [this](const control::Request& request) { return obey(request); }};
   http::Routes routes_;
   http::Server server_{loop_, [this](const http::Request& request) { return answer(request); }};
+  std::optional<Worker> web_watcher_;
 };
 
 }  // namespace
 
-Result<void> run_daemon(config::Configuration configuration) {
+Result<void> run_daemon(config::Configuration configuration, http::Policy policy) {
   const Settings& settings = configuration.settings();
   log::configure(settings.log_level, settings.log_format);
   std::ignore = std::signal(SIGPIPE, SIG_IGN);  // whoever reads the log may go away
@@ -198,7 +264,9 @@ Result<void> run_daemon(config::Configuration configuration) {
 
   const auto lock = lock_runtime_directory(runtime_directory(settings));
   if (!lock) return Failure{lock.error()};
-  return Daemon{std::move(configuration)}.run();
+  auto listeners = open_listeners(settings);
+  if (!listeners) return Failure{listeners.error()};
+  return Daemon{std::move(configuration)}.run(*std::move(listeners), std::move(policy));
 }
 
 }  // namespace accelstat

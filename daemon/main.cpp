@@ -30,8 +30,10 @@ int run(const ControlCommand& command, const Configuration& configuration) {
 }
 
 Exit run(const DaemonCommand& command, const Configuration& configuration) {
+  const auto policy = http::load_policy(configuration.settings().web_config_file);
+  if (!policy) return complain(policy.error(), Exit::usage);
   if (command.check_only) return print("The configuration is valid.\n");
-  const auto served = run_daemon(configuration);
+  const auto served = run_daemon(configuration, *policy);
   if (served) return Exit::done;
   log::error("cannot start", {{"err", served.error().message}});
   log::flush(Clock::now() + std::chrono::seconds{3});

@@ -1,6 +1,5 @@
 find_package(Catch2 REQUIRED)
 find_package(rapidcheck REQUIRED)
-find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 include(Catch)
 
 add_subdirectory(stand_ins)

@@ -7,7 +7,8 @@
 #include <algorithm>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/ip/v6_only.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/ssl.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http.hpp>
@@ -15,7 +16,9 @@
 #include <optional>
 #include <set>
 
+#include "daemon/http/gate.hpp"
 #include "daemon/http/gzip.hpp"
+#include "daemon/log.hpp"
 
 namespace accelstat::http {
 namespace {
@@ -27,38 +30,18 @@ using boost::system::error_code;
 
 std::string_view view(beast::string_view text) { return {text.data(), text.size()}; }
 
-std::string text_of(const std::string& host, unsigned port) {
-  return fmt::format("{1}{0}{2}:{3}", host, host.find(':') == std::string::npos ? "" : "[",
-                     host.find(':') == std::string::npos ? "" : "]", port);
+/// Who is at the other end, as far as can be told: a host has a whole /64 of IPv6.
+std::string peer_of(const tcp::socket& socket) {
+  error_code gone;
+  const asio::ip::address address = socket.remote_endpoint(gone).address();
+  if (address.is_v4() || address.to_v6().is_v4_mapped()) return address.to_string();
+  auto bytes = address.to_v6().to_bytes();
+  std::fill(bytes.begin() + 8, bytes.end(), 0);
+  return asio::ip::address_v6{bytes}.to_string() + "/64";
 }
 
-error_code bind_to(tcp::acceptor& acceptor, const tcp::endpoint& endpoint, bool dual_stack) {
-  error_code error;
-  std::ignore = acceptor.close(error);
-  if (acceptor.open(endpoint.protocol(), error)) return error;
-  if (acceptor.set_option(tcp::acceptor::reuse_address{true}, error)) return error;
-  if (endpoint.address().is_v6() && acceptor.set_option(asio::ip::v6_only{!dual_stack}, error)) {
-    return error;
-  }
-  if (acceptor.bind(endpoint, error)) return error;
-  return acceptor.listen(tcp::acceptor::max_listen_connections, error);
-}
-
-error_code bind_to(tcp::acceptor& acceptor, const ListenAddress& address) {
-  if (address.host.empty()) {
-    const error_code error = bind_to(acceptor, {tcp::v6(), address.port}, true);
-    const bool has_no_ipv6 = error == asio::error::address_family_not_supported;
-    return has_no_ipv6 ? bind_to(acceptor, {tcp::v4(), address.port}, false) : error;
-  }
-  error_code error;
-  const auto found = tcp::resolver{acceptor.get_executor()}.resolve(
-      address.host, std::to_string(address.port), tcp::resolver::numeric_service, error);
-  if (error) return error;
-  // As other exporters do, take IPv4 for a name that has both.
-  const std::vector<tcp::endpoint> endpoints{found.begin(), found.end()};
-  const auto v4 = std::ranges::find(endpoints, tcp::v4(), &tcp::endpoint::protocol);
-  return bind_to(acceptor, v4 != endpoints.end() ? *v4 : endpoints.at(0), false);
-}
+/// What a connection waits for.
+enum class Phase : std::uint8_t { reading, checking, writing };
 
 /// Clients may have half of our descriptors; the devices need the rest.
 std::size_t descriptors_for_clients() {
@@ -68,7 +51,7 @@ std::size_t descriptors_for_clients() {
 
 }  // namespace
 
-/// What the connections share: the handler, the limits and the list of them all.
+/// What the connections share: the handler, the gate, the limits and the list of them all.
 class Server::Hub {
  public:
   using List = std::list<std::shared_ptr<Connection>>;
@@ -85,6 +68,7 @@ class Server::Hub {
   asio::io_context& loop;
   Handler handler;
   Limits limits;
+  Gate gate;
   std::list<tcp::acceptor> acceptors;
   List connections;  ///< the one that has waited longest first
 };
@@ -96,6 +80,7 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
   Connection(Hub& hub, tcp::socket socket)
       : hub_(hub),
         socket_(std::move(socket)),
+        tls_context_(hub.gate.policy().tls),
         deadline_(hub.loop),
         buffer_(hub.limits.header_bytes) {}
 
@@ -103,7 +88,7 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
     place_ = hub_.connections.insert(hub_.connections.end(), shared_from_this());
     error_code ignored;
     std::ignore = socket_.set_option(tcp::no_delay{true}, ignored);
-    read_request();
+    tls_context_ ? shake_hands() : read_request();
   }
 
   void close() {
@@ -117,8 +102,13 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
 
   /// The body that is being written, if any.
   [[nodiscard]] const std::string* body() const { return body_.get(); }
+  [[nodiscard]] Phase phase() const { return phase_; }
+
+  /// It was made under TLS settings that are no longer in force.
+  [[nodiscard]] bool is_outdated() const { return tls_context_ != hub_.gate.policy().tls; }
 
  private:
+  void on_stream(auto operation) { tls_ ? operation(*tls_) : operation(socket_); }
   /// A completion handler that goes on with `step`, unless the connection has been closed.
   auto then(void (Connection::*step)(error_code)) {
     return [self = shared_from_this(), step](error_code error, auto... /*bytes*/) {
@@ -137,10 +127,37 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
     if (deadline_.expiry() <= Clock::now()) close();
   }
 
+  void shake_hands() {
+    allow(hub_.limits.read);
+    SSL_CTX_up_ref(tls_context_.get());
+    asio::ssl::context context{tls_context_.get()};
+    tls_.emplace(socket_, context);
+    tls_->async_handshake(asio::ssl::stream_base::server, then(&Connection::on_handshake));
+  }
+
+  void on_handshake(error_code error) {
+    if (!error) {
+      read_request();
+      return;
+    }
+    log::write(LogLevel::debug, "TLS handshake failed",
+               {{"peer", peer_of(socket_)}, {"err", error.message()}});
+    tls_.reset();
+    if (error.category() == asio::error::get_ssl_category() &&
+        ERR_GET_REASON(static_cast<unsigned long>(error.value())) == SSL_R_HTTP_REQUEST) {
+      parser_.emplace();
+      respond(text_response(400, "This port speaks TLS; use https://.\n"), false);
+    } else {
+      hang_up();
+    }
+  }
+
   void read_request() {
     allow(hub_.limits.read);
     parser_.emplace().header_limit(hub_.limits.header_bytes);
-    beast::http::async_read_header(socket_, buffer_, *parser_, then(&Connection::on_request));
+    on_stream([this](auto& stream) {
+      beast::http::async_read_header(stream, buffer_, *parser_, then(&Connection::on_request));
+    });
   }
 
   void on_request(error_code error) {
@@ -158,17 +175,46 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
     } else if (request.method() != verb::get && request.method() != verb::head) {
       respond(text_response(405, "Only GET and HEAD are allowed.\n"), false);
     } else {
+      act_on(hub_.gate.admit(peer_of(socket_), authorization(), when_checked()));
+    }
+  }
+
+  [[nodiscard]] std::string_view authorization() const {
+    return view(parser_.value().get()[beast::http::field::authorization]);
+  }
+
+  Passwords::Done when_checked() {
+    return [&loop = hub_.loop, weak = weak_from_this()](bool was_checked) {
+      asio::post(loop, [weak, was_checked] {
+        const auto self = weak.lock();
+        if (!self || !self->socket_.is_open()) return;
+        self->act_on(self->hub_.gate.conclude(self->authorization(), was_checked));
+      });
+    };
+  }
+
+  void act_on(Verdict verdict) {
+    const auto& request = parser_.value().get();
+    // A request's body is never read, so nothing can follow one.
+    const bool keep_alive = request.keep_alive() && parser_->is_done();
+    if (verdict == Verdict::pending) {
+      phase_ = Phase::checking;
+      allow(hub_.limits.read);
+    } else if (verdict == Verdict::unauthorized) {
+      respond(text_response(401, "This needs a user's name and password.\n"), keep_alive);
+    } else if (verdict == Verdict::too_many) {
+      respond(text_response(429, "Too many requests.\n"), keep_alive);
+    } else {
       const std::string_view target = view(request.target());
       const bool gzip = accepts_gzip(view(request[beast::http::field::accept_encoding]));
-      // A request's body is never read, so nothing can follow one.
-      respond(hub_.handler({target.substr(0, target.find('?')), gzip}),
-              request.keep_alive() && parser_->is_done());
+      respond(hub_.handler({target.substr(0, target.find('?')), gzip}), keep_alive);
     }
   }
 
   void respond(Response response, bool keep_alive) {
     using beast::http::field;
     const auto& request = parser_.value().get();
+    phase_ = Phase::writing;
     body_ = std::move(response.body);
     response_ = {};
     response_.version(request.version());
@@ -178,6 +224,9 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
     response_.set(field::vary, "Accept-Encoding");
     if (response.is_gzip) response_.set(field::content_encoding, "gzip");
     if (response.status == 405) response_.set(field::allow, "GET, HEAD");
+    if (response.status == 401) response_.set(field::www_authenticate, "Basic");
+    for (const auto& [name, value] : hub_.gate.policy().settings.headers)
+      response_.set(name, value);
     response_.content_length(body_->size());
     if (request.method() != beast::http::verb::head) {
       response_.body() = {body_->data(), body_->size()};
@@ -185,26 +234,46 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
 
     allow(hub_.limits.write);
     hub_.limit_held_bytes();
-    beast::http::async_write(socket_, response_, then(&Connection::on_written));
+    on_stream([this](auto& stream) {
+      beast::http::async_write(stream, response_, then(&Connection::on_written));
+    });
   }
 
   void on_written(error_code error) {
+    phase_ = Phase::reading;
     body_.reset();
     if (error) {
       close();
-    } else if (!response_.keep_alive()) {
-      // Closing with bytes unread would reset the connection, and might destroy the response.
-      allow(std::chrono::seconds{1});
-      discard_input(socket_.shutdown(tcp::socket::shutdown_send, error));
+    } else if (!response_.keep_alive() || is_outdated()) {
+      hang_up();
     } else if (buffer_.size() > 0) {
       read_request();
     } else {
       allow(hub_.limits.idle);
-      socket_.async_wait(tcp::socket::wait_read, then(&Connection::on_readable));
+      on_stream([this](auto& stream) {
+        stream.async_read_some(buffer_.prepare(1), then(&Connection::on_first_byte));
+      });
     }
   }
 
-  void on_readable(error_code /*error*/) { read_request(); }
+  void on_first_byte(error_code error) {
+    if (error) {
+      close();
+      return;
+    }
+    buffer_.commit(1);
+    read_request();
+  }
+
+  /// Closing with bytes unread would reset the connection, and might destroy the response.
+  void hang_up() {
+    allow(std::chrono::seconds{1});
+    tls_ ? tls_->async_shutdown(then(&Connection::stop_sending)) : stop_sending({});
+  }
+
+  void stop_sending(error_code error) {
+    discard_input(socket_.shutdown(tcp::socket::shutdown_send, error));
+  }
 
   void discard_input(error_code error) {
     if (error) {
@@ -218,6 +287,9 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
   Hub& hub_;
   Hub::List::iterator place_;
   tcp::socket socket_;
+  TlsContext tls_context_;
+  std::optional<asio::ssl::stream<tcp::socket&>> tls_;
+  Phase phase_ = Phase::reading;
   asio::steady_timer deadline_;
   beast::flat_buffer buffer_;
   std::optional<beast::http::request_parser<beast::http::empty_body>> parser_;
@@ -240,12 +312,14 @@ void Server::Hub::accept(tcp::acceptor& acceptor) {
   });
 }
 
-/// Drops from the larger crowd, so that a flood of idle clients cannot end a scrape that is being
-/// written, nor a flood of clients that never read end one that is about to ask.
+/// Drops from the largest crowd, so that a flood of clients that are idle, or never read, or guess
+/// passwords, ends no scrape in another phase.
 void Server::Hub::make_room() {
-  const auto is_writing = [](const auto& connection) { return connection->body() != nullptr; };
-  const auto writing = static_cast<std::size_t>(std::ranges::count_if(connections, is_writing));
-  const auto oldest = std::ranges::find(connections, writing * 2 > connections.size(), is_writing);
+  const auto phase_of = [](const auto& connection) { return connection->phase(); };
+  const Phase largest = std::ranges::max(
+      {Phase::reading, Phase::checking, Phase::writing}, {},
+      [&](Phase phase) { return std::ranges::count(connections, phase, phase_of); });
+  const auto oldest = std::ranges::find(connections, largest, phase_of);
   if (oldest != connections.end()) (*oldest)->close();
 }
 
@@ -277,20 +351,24 @@ Server::Server(asio::io_context& loop, Handler handler, Limits limits)
 
 Server::~Server() = default;
 
-Result<std::string> Server::listen(const ListenAddress& address) {
-  tcp::acceptor acceptor{hub_->loop};
-  if (const error_code error = bind_to(acceptor, address)) {
-    return fail(error == asio::error::address_in_use ? Reason::busy : Reason::failed,
-                "cannot listen on {}: {}; choose another with --web.listen-address",
-                text_of(address.host, address.port), error.message());
-  }
-  const tcp::endpoint bound = acceptor.local_endpoint();
-  hub_->acceptors.push_back(std::move(acceptor));
-  return text_of(bound.address().to_string(), bound.port());
+void Server::add(Listener listener) {
+  hub_->acceptors.emplace_back(hub_->loop, listener.is_ipv6 ? tcp::v6() : tcp::v4(),
+                               listener.socket.release());
 }
 
 void Server::start() {
   for (tcp::acceptor& acceptor : hub_->acceptors) hub_->accept(acceptor);
 }
+
+void Server::set_policy(Policy policy) {
+  hub_->gate.set_policy(std::move(policy));
+  for (const auto& connection : Hub::List{hub_->connections}) {
+    if (connection->is_outdated() && connection->phase() == Phase::reading) connection->close();
+  }
+}
+
+const Policy& Server::policy() const { return hub_->gate.policy(); }
+
+bool Server::shut_down(Time deadline) { return hub_->gate.shut_down(deadline); }
 
 }  // namespace accelstat::http

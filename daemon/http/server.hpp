@@ -2,12 +2,11 @@
 
 #include <chrono>
 #include <memory>
-#include <string>
 
 #include "base/clock.hpp"
-#include "base/result.hpp"
-#include "config/settings.hpp"
+#include "daemon/http/listener.hpp"
 #include "daemon/http/message.hpp"
+#include "daemon/http/policy.hpp"
 
 namespace boost::asio {
 class io_context;
@@ -16,7 +15,7 @@ class io_context;
 namespace accelstat::http {
 
 struct Limits {
-  Duration read = std::chrono::seconds{10};   ///< for a request's whole header
+  Duration read = std::chrono::seconds{10};   ///< for a handshake, a header or a password's check
   Duration write = std::chrono::seconds{30};  ///< for a whole response
   Duration idle = std::chrono::seconds{75};   ///< between requests; past a 1-minute scrape interval
   std::uint32_t header_bytes = 8 * 1024;
@@ -35,9 +34,15 @@ class Server {
   /// The loop must not run after this.
   ~Server();
 
-  /// Takes the address, and returns it with its port. Clients queue there until start().
-  Result<std::string> listen(const ListenAddress& address);
+  void add(Listener listener);
   void start();
+
+  /// Connections that were made under other TLS settings are closed, each after its response.
+  void set_policy(Policy policy);
+  [[nodiscard]] const Policy& policy() const;
+
+  /// Returns whether the thread that checks passwords had ended by `deadline`.
+  bool shut_down(Time deadline);
 
  private:
   class Hub;

@@ -19,7 +19,9 @@ class Served {
  public:
   explicit Served(const http::Limits& limits = {}, const std::string& host = "127.0.0.1")
       : server_(loop_, [this](const http::Request& request) { return answer(request); }, limits) {
-    address = server_.listen({host, 0}).value();
+    http::Listener listener = http::listen_on({host, 0}).value();
+    address = listener.address;
+    server_.add(std::move(listener));
     server_.start();
     thread_ = std::thread{[this] { loop_.run(); }};
   }

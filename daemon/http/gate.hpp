@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "daemon/http/passwords.hpp"
+#include "daemon/http/policy.hpp"
+
+namespace accelstat::http {
+
+/// Allows a burst of requests at once, and one more for each interval that passes.
+class TokenBucket {
+ public:
+  bool take(const config::RateLimit& limit, Time now);
+
+ private:
+  double owed_ = 0;  ///< tokens
+  Time updated_;
+};
+
+enum class Verdict : std::uint8_t { allowed, unauthorized, too_many, pending };
+
+/// Decides which requests are served.
+class Gate {
+ public:
+  void set_policy(Policy policy);
+  [[nodiscard]] const Policy& policy() const { return policy_; }
+
+  /// Never waits. If the verdict is pending, `done` will be called, and conclude() has the rest.
+  Verdict admit(const std::string& peer, std::string_view authorization, Passwords::Done done);
+  [[nodiscard]] Verdict conclude(std::string_view authorization, bool was_checked) const;
+
+  /// Returns whether its thread had ended by `deadline`.
+  bool shut_down(Time deadline) { return passwords_.shut_down(deadline); }
+
+ private:
+  Policy policy_;
+  Passwords passwords_;
+  // Two, or wrong passwords would use up the scrapes' tokens.
+  TokenBucket for_known_;
+  TokenBucket for_strangers_;
+};
+
+}  // namespace accelstat::http

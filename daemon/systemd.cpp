@@ -1,0 +1,64 @@
+#include "daemon/systemd.hpp"
+
+#include <fmt/format.h>
+#include <systemd/sd-daemon.h>
+
+#include <algorithm>
+#include <map>
+
+namespace accelstat::systemd {
+namespace {
+
+void notify(const std::string& assignments) { sd_notify(0, assignments.c_str()); }
+
+/// Such as "2 devices; collectors: 3 running, 1 paused".
+std::string summary_of(std::span<const DeviceView> devices) {
+  if (devices.empty()) return "No device found";
+  std::map<State, std::size_t> counts;
+  for (const DeviceView& device : devices) {
+    for (const CollectorStatus& each : device.snapshot->collectors) ++counts[device.state_of(each)];
+  }
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [state, count] : counts) {
+    parts.push_back(fmt::format("{} {}", count, name_of(state)));
+  }
+  return fmt::format("{} device{}; collectors: {}", devices.size(), devices.size() == 1 ? "" : "s",
+                     fmt::join(parts, ", "));
+}
+
+}  // namespace
+
+std::vector<Descriptor> inherited_sockets() {
+  std::vector<Descriptor> sockets;
+  for (int left = sd_listen_fds(0), number = SD_LISTEN_FDS_START; left > 0; --left) {
+    sockets.emplace_back(number++);
+  }
+  return sockets;
+}
+
+void report_ready() { notify("READY=1"); }
+void report_stopping() { notify("STOPPING=1\nSTATUS=Giving the counters back"); }
+
+void report_reloading() {
+  notify(fmt::format("RELOADING=1\nMONOTONIC_USEC={}", nanoseconds_of(Clock::now()) / 1000));
+}
+
+Reporter::Reporter() {
+  std::uint64_t microseconds = 0;
+  if (sd_watchdog_enabled(0, &microseconds) > 0) {
+    // Any longer would overflow, and change nothing.
+    watchdog_ = std::chrono::microseconds{std::min<std::uint64_t>(microseconds, INT32_MAX)};
+  }
+}
+
+Duration Reporter::interval() const { return watchdog_ ? *watchdog_ / 2 : Duration::max(); }
+
+void Reporter::tick(std::span<const DeviceView> devices, bool last_reload_succeeded) {
+  if (watchdog_) notify("WATCHDOG=1");
+  const std::string status =
+      summary_of(devices) + (last_reload_succeeded ? "" : "; the last reload was refused");
+  if (std::exchange(status_, status) != status) notify("STATUS=" + status);
+}
+
+}  // namespace accelstat::systemd
