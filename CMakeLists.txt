@@ -78,9 +78,7 @@ add_subdirectory(collectors)
 add_subdirectory(config)
 add_subdirectory(daemon)
 
-install(TARGETS accelstat)
-install(FILES LICENSE README.md config/accelstat.yaml TYPE DOC)
-install(DIRECTORY docs TYPE DOC)
+add_subdirectory(packaging)
 
 if(BUILD_TESTING)
   enable_testing()

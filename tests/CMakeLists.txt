@@ -18,8 +18,9 @@ if(Catch2_VERSION VERSION_GREATER_EQUAL 3)
 endif()
 target_compile_options(test_support PUBLIC -O0)  # they compile in a third of the time
 # Only one file has these, so that ccache can reuse the others in any checkout.
+list(JOIN CMAKE_CROSSCOMPILING_EMULATOR | emulator)
 set_source_files_properties(support/files.cpp PROPERTIES COMPILE_DEFINITIONS
-  "SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";BINARY_DIR=\"${PROJECT_BINARY_DIR}\"")
+  "SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";BINARY_DIR=\"${PROJECT_BINARY_DIR}\";EMULATOR=\"${emulator}\"")
 
 function(accelstat_tests label)
   add_executable(${label}_tests ${ARGN})
@@ -44,6 +45,7 @@ accelstat_tests(unit
   collectors/sqtt/folder_collector_test.cpp
   collectors/sqtt/names_test.cpp
   config/configuration_test.cpp
+  config/web_test.cpp
   daemon/device_test.cpp
   daemon/ledger_property_test.cpp
   daemon/ledger_test.cpp
@@ -61,8 +63,16 @@ accelstat_tests(threaded
   e2e/gpu_test.cpp
   e2e/intel_test.cpp
   e2e/prometheus_test.cpp
-  e2e/replay_test.cpp)
+  e2e/replay_test.cpp
+  e2e/rules_test.cpp
+  e2e/systemd_test.cpp
+  e2e/web_test.cpp)
+target_link_libraries(threaded_tests PRIVATE OpenSSL::Crypto)
 add_dependencies(threaded_tests accelstat stand_ins)
+
+add_executable(dpa_workload system/dpa_workload.cpp)
+target_link_libraries(dpa_workload PRIVATE doca_common fmt::fmt tl::expected)
+target_include_directories(dpa_workload PRIVATE ${PROJECT_SOURCE_DIR})
 
 add_executable(benchmarks
   bench/dpa_bench.cpp

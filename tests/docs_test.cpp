@@ -1,4 +1,4 @@
-// The tables in docs/ are made from the code's. To rewrite them:
+// The tables in docs/ and the man page are made from the code's. To rewrite them:
 //   ACCELSTAT_UPDATE_DOCS=1 ./dev test -R docs
 
 #include <fmt/format.h>
@@ -11,18 +11,33 @@
 namespace accelstat::test {
 namespace {
 
-void check_table(const std::string& page, const std::string& table) {
-  const std::string opening = "<!-- tests/docs_test.cpp keeps this table equal to the code's -->\n";
-  const fs::path path = source_dir() / "docs" / page;
+void check_table(const fs::path& file, const std::string& table) {
+  const bool is_markdown = file.extension() == ".md";
+  const auto comment = [&](const std::string& words) {
+    return is_markdown ? "<!-- " + words + " -->\n" : ".\\\" " + words + "\n";
+  };
+  const std::string opening = comment("tests/docs_test.cpp keeps this table equal to the code's");
+  const fs::path path = source_dir() / file;
   std::string text = contents(path);
   REQUIRE_THAT(text, has(opening));
   const std::size_t begin = text.find(opening) + opening.size();
-  const std::size_t size = text.find("<!-- end -->", begin) - begin;
+  const std::size_t size = text.find(comment("end"), begin) - begin;
   if (std::getenv("ACCELSTAT_UPDATE_DOCS") != nullptr) {
     write_file(path, text.replace(begin, size, table));
   } else {
     CHECK(text.substr(begin, size) == table);
   }
+}
+
+std::string meaning_of(const config::Setting& setting) {
+  return fmt::format("{}{}{}", setting.help, setting.is_repeatable() ? " Repeatable." : "",
+                     setting.needs_restart ? " A change needs a restart." : "");
+}
+
+std::string in_roff(std::string_view text) {
+  std::string roff;
+  for (const char letter : text) roff += letter == '-' ? "\\-" : std::string{letter};
+  return roff;
 }
 
 }  // namespace
@@ -33,7 +48,7 @@ TEST_CASE("docs: metrics.md lists the code's metrics") {
     table += fmt::format("| `{}` | {} | {} | {} |\n", metric.name, name_of(metric.type),
                          fmt::join(metric.labels, ", "), metric.help);
   }
-  check_table("metrics.md", table);
+  check_table("docs/metrics.md", table);
 }
 
 TEST_CASE("docs: settings.md lists the code's settings") {
@@ -43,12 +58,24 @@ TEST_CASE("docs: settings.md lists the code's settings") {
                                  ? fmt::format("`--{0}`, `--no-{0}`", setting.name)
                                  : fmt::format("`--{}={}`", setting.name, setting.placeholder);
     table +=
-        fmt::format("| {} | {} | {}{}{} |\n", flag,
+        fmt::format("| {} | {} | {} |\n", flag,
                     setting.default_text.empty() ? "" : fmt::format("`{}`", setting.default_text),
-                    setting.help, setting.is_repeatable() ? " Repeatable." : "",
-                    setting.needs_restart ? " A change needs a restart." : "");
+                    meaning_of(setting));
   }
-  check_table("settings.md", table);
+  check_table("docs/settings.md", table);
+}
+
+TEST_CASE("docs: the man page lists the code's settings") {
+  std::string table;
+  for (const config::Setting& setting : config::table()) {
+    const std::string flag =
+        setting.is_switch()
+            ? fmt::format(R"(\fB--{0}\fR, \fB--no-{0}\fR)", setting.name)
+            : fmt::format(R"(\fB--{}\fR=\fI{}\fR)", setting.name, setting.placeholder);
+    table += in_roff(fmt::format(".TP\n{}\n{}\n", flag, meaning_of(setting)));
+    if (!setting.default_text.empty()) table += fmt::format("Default: {}\n", setting.default_text);
+  }
+  check_table("packaging/accelstat.1", table);
 }
 
 }  // namespace accelstat::test

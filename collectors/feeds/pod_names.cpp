@@ -33,16 +33,22 @@ Workload PodNames::name(const Workload& workload, Time now) {
   // A container's id alone is never looked up: a user may give a group the id of another's.
   if (!named.pod_uid.empty()) {
     look_up(named);
-    if (lacks_name(named) && now >= next_listing_) {
-      pods_ = names_in(logs_ / "pods");
-      containers_ = names_in(logs_ / "containers");
-      next_listing_ = now + 100ms;
-      look_up(named);
-    }
+    if (lacks_name(named) && refresh(now)) look_up(named);
   }
   if (named.pod.empty()) named.pod = named.pod_uid;
   if (named.container.empty()) named.container = named.container_id.substr(0, kShortId);
   return named;
+}
+
+bool PodNames::refresh(Time now) {
+  const std::pair stamps{stamp_of(logs_ / "pods", Links::follow).value_or(FileStamp{}),
+                         stamp_of(logs_ / "containers", Links::follow).value_or(FileStamp{})};
+  // Two changes within a tick of the kernel's clock leave one stamp.
+  if (std::exchange(stamps_, stamps) == stamps && now < next_listing_) return false;
+  pods_ = names_in(logs_ / "pods");
+  containers_ = names_in(logs_ / "containers");
+  next_listing_ = now + 100ms;
+  return true;
 }
 
 void PodNames::look_up(Workload& workload) const {

@@ -2,9 +2,11 @@
 
 #include <filesystem>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/clock.hpp"
+#include "base/file.hpp"
 #include "collectors/work.hpp"
 
 namespace accelstat::feeds {
@@ -19,10 +21,13 @@ class PodNames {
 
  private:
   void look_up(Workload& workload) const;
+  /// Returns whether it listed the folders again.
+  bool refresh(Time now);
 
   std::filesystem::path logs_;
-  std::vector<std::string> pods_;        ///< NAMESPACE_POD_UID
-  std::vector<std::string> containers_;  ///< POD_NAMESPACE_CONTAINER-ID.log
+  std::vector<std::string> pods_;           ///< NAMESPACE_POD_UID
+  std::vector<std::string> containers_;     ///< POD_NAMESPACE_CONTAINER-ID.log
+  std::pair<FileStamp, FileStamp> stamps_;  ///< of both folders, before they were listed
   Time next_listing_;
 };
 

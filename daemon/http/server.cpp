@@ -40,9 +40,6 @@ std::string peer_of(const tcp::socket& socket) {
   return asio::ip::address_v6{bytes}.to_string() + "/64";
 }
 
-/// What a connection waits for.
-enum class Phase : std::uint8_t { reading, checking, writing };
-
 /// Clients may have half of our descriptors; the devices need the rest.
 std::size_t descriptors_for_clients() {
   rlimit limit{};
@@ -50,6 +47,9 @@ std::size_t descriptors_for_clients() {
 }
 
 }  // namespace
+
+/// What a connection waits for.
+enum class Phase : std::uint8_t { reading, checking, writing };
 
 /// What the connections share: the handler, the gate, the limits and the list of them all.
 class Server::Hub {

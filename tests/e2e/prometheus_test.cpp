@@ -1,62 +1,20 @@
 // The built daemon, scraped by a real Prometheus.
 
-#include <nlohmann/json.hpp>
-
+#include "tests/e2e/prometheus.hpp"
 #include "collectors/simulated/sqtt_trace.hpp"
-#include "tests/support/process.hpp"
-#include "tests/support/test.hpp"
+#include "tests/e2e/web_files.hpp"
 
 namespace accelstat::test {
 namespace {
 
 using Files = std::map<std::string, std::string>;
 
-bool lacks_prometheus() {
-  return lacks(!find_program("prometheus").empty() && !find_program("promtool").empty(),
-               "prometheus and promtool on PATH; ./dev test provides them");
-}
-
-class Prometheus {
- public:
-  explicit Prometheus(const std::string& target)
-      : process_({find_program("prometheus"), "--config.file=" + configure(target),
-                  "--storage.tsdb.path=" + (folder_ / "data").native(),
-                  "--web.listen-address=127.0.0.1:0"}),
-        address_(process_.wait_for_log("msg=\"Listening on\" address=")) {}
-
-  /// The value of a query that gives one series; -1 for any other answer.
-  [[nodiscard]] double value_of(const std::string& query) const {
-    std::string path = "/api/v1/query?query=";
-    for (const unsigned char byte : query) path += fmt::format("%{:02X}", byte);
-    const Reply reply = Client{address_}.get(path);
-    if (reply.status != 200) return -1;
-    const auto result = nlohmann::json::parse(reply.body)["data"]["result"];
-    return result.size() == 1 ? std::stod(result[0]["value"][1].get<std::string>()) : -1;
-  }
-
- private:
-  [[nodiscard]] std::string configure(const std::string& target) const {
-    write_file(folder_ / "prometheus.yml", fmt::format(R"(
-scrape_configs:
-  - job_name: accelstat
-    scrape_interval: 1s
-    static_configs: [targets: ["{}"]]
-)",
-                                                       target));
-    return folder_ / "prometheus.yml";
-  }
-
-  TempDir folder_;
-  Process process_;
-  std::string address_;
-};
-
 void check_four_dispatches(const Files& files, double instructions) {
   const TempDir watched;
   // A name that would spoil the whole scrape if it were not repaired and escaped.
   const Daemon daemon{{"--demo", "--collector.dpa.counter-type=event-tracer",
                        "--collector.sqtt.directory=g\"p\\u\n\xD0=" + watched.path().native()}};
-  const Prometheus prometheus{daemon.address};
+  const Prometheus prometheus{Prometheus::job(daemon)};
   REQUIRE(eventually([&] { return prometheus.value_of("up") == 1; }));
 
   for (const auto& [name, bytes] : files) write_file(watched / name, bytes);
@@ -97,6 +55,42 @@ TEST_CASE("prometheus: generated traces of process 382 arrive in PromQL") {
     instructions += static_cast<double>(trace.truth.instructions.sum());
   }
   check_four_dispatches(files, instructions);
+}
+
+TEST_CASE("prometheus: it scrapes with a client certificate or a password and not without") {
+  if (lacks_prometheus() || lacks_web_tools()) return;
+  const WebFiles files;
+  files.issue("prometheus", "ca", "DNS:prometheus.test");
+  files.issue("stranger", "", "DNS:prometheus.test");
+  write_file(files.path("passwords.yaml"), fmt::format("{}basic_auth_users:\n{}", WebFiles::kTls,
+                                                       WebFiles::user("prometheus", "right", 10)));
+  const Daemon by_password{{"--demo", "--web.config.file=" + files.path("passwords.yaml")}};
+  const Daemon by_certificate{
+      {"--demo", files.flag(std::string{WebFiles::kTls} +
+                            "  client_ca_file: ca.crt\n"
+                            "  client_auth_type: RequireAndVerifyClientCert\n")}};
+
+  const auto tls = [&](const std::string& client) {
+    const std::string identity =
+        fmt::format("cert_file: '{0}.crt', key_file: '{0}.key'", files.path(client));
+    return fmt::format("scheme: https, tls_config: {{ca_file: '{}', {}}}", files.path("ca.crt"),
+                       client.empty() ? "" : identity);
+  };
+  const auto password = [&](const char* word) {
+    return fmt::format("{}, basic_auth: {{username: prometheus, password: {}}}", tls(""), word);
+  };
+  const Prometheus prometheus{Prometheus::job(by_certificate, "good_cert", tls("prometheus")) +
+                              Prometheus::job(by_certificate, "wrong_cert", tls("stranger")) +
+                              Prometheus::job(by_certificate, "no_cert", tls("")) +
+                              Prometheus::job(by_certificate, "no_tls") +
+                              Prometheus::job(by_password, "good_password", password("right")) +
+                              Prometheus::job(by_password, "wrong_password", password("wrong")) +
+                              Prometheus::job(by_password, "no_password", tls(""))};
+  REQUIRE(
+      eventually([&] { return prometheus.value_of("count(count_over_time(up[1h]) > 2)") == 7; }));
+  CHECK(eventually(
+      [&] { return prometheus.value_of("count(accelstat_device_info{job=~'good.*'})") == 6; }));
+  CHECK(prometheus.value_of("sum(max_over_time(up{job!~'good.*'}[1h]))") == 0);
 }
 
 }  // namespace accelstat::test

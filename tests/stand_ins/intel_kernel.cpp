@@ -95,5 +95,9 @@ int open(const char* path, int flags, ...) {
   return inside([&](IntelKernel& kernel) { return open_fdinfo(kernel, path); });
 }
 
+// What _FORTIFY_SOURCE makes of an open() with no mode.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming,cert-*)
+int __open_2(const char* path, int flags) { return open(path, flags, 0); }
+
 }  // extern "C"
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -62,7 +62,11 @@ Reply Client::receive(bool has_body) {
     reply.headers[lower_case(line.substr(0, colon))] = trim(line.substr(colon + 1));
   }
 
-  const std::size_t length = has_body ? std::stoul(reply.headers.at("content-length")) : 0;
+  std::size_t length = 0;
+  if (has_body) {
+    const auto stated = reply.headers.find("content-length");
+    length = stated != reply.headers.end() ? std::stoul(stated->second) : read_to_end() - end;
+  }
   while (input_.size() < end + length) {
     if (!fill()) return {};
   }

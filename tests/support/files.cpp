@@ -7,6 +7,8 @@
 #include <sstream>
 #include <stdexcept>
 
+#include "base/text.hpp"
+
 namespace accelstat::test {
 namespace {
 
@@ -42,6 +44,13 @@ std::string contents(const fs::path& path) {
 
 fs::path source_dir() { return SOURCE_DIR; }
 fs::path binary_dir() { return BINARY_DIR; }
+
+std::vector<std::string> emulator() {
+  std::vector<std::string> words;
+  for (std::string_view rest = EMULATOR; !rest.empty();) words.emplace_back(take_until(rest, '|'));
+  if (!words.empty()) words[0] = find_program(words[0]);
+  return words;
+}
 
 fs::path find_program(const std::string& name) {
   const char* list = std::getenv("PATH");

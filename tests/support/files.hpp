@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace accelstat::test {
 
@@ -30,6 +31,8 @@ std::string contents(const fs::path& path);
 
 fs::path source_dir();
 fs::path binary_dir();
+/// In a cross build, the command that runs the built programs; else empty.
+std::vector<std::string> emulator();
 /// A program on PATH; empty if there is none.
 fs::path find_program(const std::string& name);
 

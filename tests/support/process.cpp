@@ -106,13 +106,15 @@ Outcome run(const Words& command, const Launch& launch) {
 
 Words accelstat(Words arguments) {
   arguments.insert(arguments.begin(), binary_dir() / "accelstat");
+  const Words prefix = emulator();
+  arguments.insert(arguments.begin(), prefix.begin(), prefix.end());
   return arguments;
 }
 
 Daemon::Daemon(Words flags, const Launch& launch)
     : runtime(runtime_in(flags, folder.path())),
       process(daemon_command(std::move(flags), runtime), launch),
-      address("127.0.0.1:" + process.wait_for_log("http://127.0.0.1:")) {
+      address("127.0.0.1:" + process.wait_for_log("://127.0.0.1:")) {
   address.resize(address.find('/'));
 }
 

@@ -198,4 +198,14 @@ TEST_CASE_METHOD(
   CHECK(page.sum(metric, {{"unit", "unattributed"}}) == 4000);
 }
 
+TEST_CASE("workloads: a pod that comes just after another is named") {
+  const TempDir root;
+  feeds::PodNames names{root.path()};
+  for (const std::string uid : {"1", "2"}) {
+    std::this_thread::sleep_for(20ms);  // for a new tick of the file system's clock
+    fs::create_directories(root / ("var/log/pods/team_job_" + uid));
+    CHECK(names.name({.pod_uid = uid}, Time{}).pod_namespace == "team");
+  }
+}
+
 }  // namespace accelstat::test

@@ -1,0 +1,143 @@
+// The shipped rules, dashboard and chargeback query, in a real Prometheus.
+
+#include <cmath>
+#include <regex>
+
+#include "base/text.hpp"
+#include "tests/e2e/gpu_machine.hpp"
+#include "tests/e2e/prometheus.hpp"
+
+namespace accelstat::test {
+namespace {
+
+std::string replaced(std::string text, const std::map<std::string, std::string>& changes) {
+  for (const auto& [from, to] : changes) {
+    for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
+      text.replace(at, from.size(), to);
+    }
+  }
+  return text;
+}
+
+/// The dashboard's queries by panel or variable, in PromQL but for Grafana's variables.
+std::multimap<std::string, std::string> dashboard_queries() {
+  auto dashboard =
+      nlohmann::json::parse(contents(source_dir() / "packaging/grafana/dashboard.json"));
+  std::multimap<std::string, std::string> queries;
+  for (auto& panel : dashboard["panels"]) {
+    for (const auto& target : panel["targets"]) queries.emplace(panel["title"], target["expr"]);
+  }
+  for (const auto& variable : dashboard["templating"]["list"]) {
+    if (variable["type"] != "query") continue;
+    const std::string query = variable["query"];
+    std::smatch parts;
+    REQUIRE(std::regex_match(query, parts, std::regex{R"(label_values\((.*), (\w+)\))"}));
+    // The series that have the label.
+    queries.emplace(variable["name"],
+                    fmt::format("{} unless on ({}) vector(1)", parts.str(1), parts.str(2)));
+  }
+  return queries;
+}
+
+/// As the manual gives it, on one line.
+std::string chargeback_query() {
+  const std::string page = contents(source_dir() / "docs/rules.md");
+  std::string_view rest = std::string_view{page}.substr(page.find("## Chargeback"));
+  rest.remove_prefix(rest.find("```promql") + 9);
+  rest = rest.substr(0, rest.find("```"));
+  std::string query;
+  while (!trim(rest).empty()) query += fmt::format("{} ", take_word(rest));
+  return replaced(std::string{trim(query)}, {{"( ", "("}, {" )", ")"}});
+}
+
+}  // namespace
+
+TEST_CASE("prometheus: the rules pass promtool's tests") {
+  if (lacks_prometheus()) return;
+  const Outcome outcome =
+      run({find_program("promtool"), "test", "rules", source_dir() / "tests/e2e/rules_test.yaml"});
+  INFO(outcome.out << outcome.err);
+  CHECK(outcome.status == 0);
+}
+
+TEST_CASE("prometheus: every recording rule and dashboard query has data from the demo") {
+  if (lacks_prometheus()) return;
+  const Daemon daemon{{"--demo"}};
+  const Prometheus prometheus{Prometheus::job(daemon)};
+  REQUIRE(eventually([&] { return prometheus.value_of("count_over_time(up[1h])") >= 5; }));
+
+  auto queries = dashboard_queries();
+  nlohmann::json rules = prometheus.get("rules");
+  for (const auto& group : rules["groups"]) {
+    for (const auto& rule : group["rules"]) {
+      CHECK(rule["health"] == "ok");
+      if (rule["type"] == "recording") queries.emplace(rule["name"], rule["name"]);
+    }
+  }
+  for (const char* label : {"pod", "unit", "slurm_job_id"}) {
+    queries.emplace(label,
+                    fmt::format("workload:accelstat_busy_seconds:rate5m{{{}!=''}} > 0", label));
+  }
+  CHECK(queries.size() > 30);
+  for (const auto& [name, query] : queries) {
+    const std::string promql = replaced(query, {{"$__range", "6h"},
+                                                {"$__rate_interval", "1m"},
+                                                {"$instance", ".*"},
+                                                {"$device", ".*"},
+                                                {"$process_id", ".*"},
+                                                {" or vector(0)", ""}});
+    INFO(name << ": " << promql);
+    const std::vector<double> values = prometheus.values_of(promql);
+    CHECK(!values.empty());
+    CHECK(std::ranges::all_of(values, [](double value) { return std::isfinite(value); }));
+  }
+  CHECK(prometheus.values_of("ALERTS{alertname!='AccelstatLosses'}").empty());
+}
+
+TEST_CASE_METHOD(GpuMachine, "prometheus: chargeback finds jobs that are shorter than a scrape") {
+  if (lacks_prometheus()) return;
+  const std::string query = chargeback_query();
+  CHECK_THAT(dashboard_queries().find("Chargeback")->second,
+             has(replaced(query, {{"[1d]", "[$__range]"}})));
+  const Daemon daemon{flags({"--no-collector.jobs", "--series.warmup=4s"})};
+  const Prometheus prometheus{Prometheus::job(daemon)};
+  REQUIRE(eventually([&] { return prometheus.value_of("up") == 1; }));
+
+  // Each job is a new pod, whose whole life falls between two scrapes or around one.
+  std::map<std::string, double> truth;
+  for (std::uint64_t job = 1; job <= 12; ++job) {
+    const Workload pod{.pod_namespace = job % 3 == 0 ? "vision" : "speech",
+                       .pod = fmt::format("job-{}", job),
+                       .container = "main",
+                       .pod_uid = fmt::format("{:032}", job),
+                       .container_id = fmt::format("{:064}", job)};
+    const std::uint64_t pid = 1000 + job;
+    const Duration length = 20ms * job;
+    machine.files().add_pod(pod);
+    machine.files().spawn(pid, "job",
+                          fmt::format("/kubepods/pod{}/{}", pod.pod_uid, pod.container_id));
+    machine.files().open(
+        pid, 3, "/dev/dri/renderD128",
+        fmt::format("drm-driver: i915\ndrm-client-id: {}\ndrm-engine-render: {} ns\n", job,
+                    length / 1ns));
+    REQUIRE(daemon.reaches(seconds_of(length), "accelstat_process_busy_seconds_total",
+                           {{"process_id", std::to_string(pid)}}));
+    machine.files().end(pid);
+    truth[pod.pod_namespace] += seconds_of(length);
+  }
+
+  // increase() extends a young series to the end of its window, by up to one scrape.
+  REQUIRE(eventually([&] {
+    return prometheus.value_of("min(count_over_time(accelstat_workload_busy_seconds_total[1d]))") >
+           23;
+  }));
+  for (const auto& [name, seconds] : truth) {
+    const double billed = prometheus.value_of(
+        fmt::format("{} and on (namespace) accelstat_workload_busy_seconds_total{{namespace='{}'}}",
+                    query, name));
+    INFO(name << " used " << seconds << " s, and was billed for " << billed);
+    CHECK(std::abs((billed / seconds) - 1) < 0.05);
+  }
+}
+
+}  // namespace accelstat::test

@@ -1,0 +1,206 @@
+# promtool test rules tests/e2e/rules_test.yaml
+rule_files: [../../packaging/helm/accelstat/files/rules.yaml]
+evaluation_interval: 1m
+
+tests:
+  - name: instructions per cycle are absent while idle
+    interval: 1m
+    input_series:
+      - series: 'accelstat_device_instructions_total{job="accelstat", instance="a", device="busy"}'
+        values: 0+300x10
+      - series: 'accelstat_device_cycles_total{job="accelstat", instance="a", device="busy"}'
+        values: 0+600x10
+      - series: 'accelstat_device_instructions_total{job="accelstat", instance="a", device="idle"}'
+        values: 5x10
+      - series: 'accelstat_device_cycles_total{job="accelstat", instance="a", device="idle"}'
+        values: 5x10
+      - series: 'accelstat_workload_instructions_total{job="accelstat", instance="a", pod="p"}'
+        values: 0+1200x10
+      - series: 'accelstat_workload_cycles_total{job="accelstat", instance="a", pod="p"}'
+        values: 0+600x10
+    promql_expr_test:
+      - expr: sum by (device) (engine:accelstat_instructions_per_cycle:ratio_rate5m)
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{device="busy"}', value: 0.5}
+      - expr: sum by (pod) (workload:accelstat_instructions_per_cycle:ratio_rate5m)
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{pod="p"}', value: 2}
+
+  - name: busy share is over the capacity, where there is one
+    interval: 1m
+    input_series:
+      - series: 'accelstat_device_busy_seconds_total{job="accelstat", instance="a", device="0", engine="video"}'
+        values: 0+60x10
+      - series: 'accelstat_device_estimated_busy_seconds_total{job="accelstat", instance="a", device="0", engine="video"}'
+        values: 0+120x10
+      - series: 'accelstat_engine_capacity{job="accelstat", instance="a", device="0", engine="video"}'
+        values: 2x10
+      - series: 'accelstat_device_estimated_busy_seconds_total{job="accelstat", instance="a", device="1", engine="copy"}'
+        values: 0+15x10
+      - series: 'accelstat_engine_capacity{job="accelstat", instance="a", device="1", engine="copy"}'
+        values: 1x10
+      - series: 'accelstat_device_busy_seconds_total{job="accelstat", instance="a", device="2", engine="dpa"}'
+        values: 0+600x10
+    promql_expr_test:
+      - expr: sum by (device) (engine:accelstat_busy:ratio_rate5m)
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{device="0"}', value: 0.5}
+          - {labels: '{device="1"}', value: 0.25}
+
+  - name: a namespace gets exact seconds or else estimated ones, never both
+    interval: 1m
+    input_series:
+      # Both, under one engine's name and under two.
+      - series: 'accelstat_measurement_info{job="accelstat", instance="a", device="0", engine="render", collector="fdinfo", quantity="busy_seconds"}'
+        values: 1x10
+      - series: 'accelstat_measurement_info{job="accelstat", instance="a", device="0", engine="render", collector="jobs", quantity="executions"}'
+        values: 1x10
+      - series: 'accelstat_measurement_info{job="accelstat", instance="a", device="0", engine="jpeg_dec", collector="jobs", quantity="executions"}'
+        values: 1x10
+      - series: 'accelstat_workload_busy_seconds_total{job="accelstat", instance="a", device="0", engine="render", namespace="both"}'
+        values: 0+30x10
+      - series: 'accelstat_workload_estimated_busy_seconds_total{job="accelstat", instance="a", device="0", engine="render", namespace="both"}'
+        values: 0+45x10
+      - series: 'accelstat_workload_busy_seconds_total{job="accelstat", instance="a", device="0", engine="jpeg", namespace="both"}'
+        values: 0+30x10
+      - series: 'accelstat_workload_estimated_busy_seconds_total{job="accelstat", instance="a", device="0", engine="jpeg_dec", namespace="both"}'
+        values: 0+45x10
+      # Jobs of a GPU that cannot be told.
+      - series: 'accelstat_measurement_info{job="accelstat", instance="a", device="unknown", engine="render", collector="jobs", quantity="executions"}'
+        values: 1x10
+      - series: 'accelstat_workload_busy_seconds_total{job="accelstat", instance="a", device="0", engine="render", namespace="twins"}'
+        values: 0+15x10
+      - series: 'accelstat_workload_estimated_busy_seconds_total{job="accelstat", instance="a", device="unknown", engine="render", namespace="twins"}'
+        values: 0+45x10
+      # A GPU with no times in fdinfo.
+      - series: 'accelstat_measurement_info{job="accelstat", instance="a", device="1", engine="render", collector="jobs", quantity="executions"}'
+        values: 1x10
+      - series: 'accelstat_workload_estimated_busy_seconds_total{job="accelstat", instance="a", device="1", engine="render", namespace="estimated"}'
+        values: 0+45x10
+    promql_expr_test:
+      - expr: namespace:accelstat_busy_seconds:rate5m + 0
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{namespace="both"}', value: 1}
+          - {labels: '{namespace="twins"}', value: 0.25}
+          - {labels: '{namespace="estimated"}', value: 0.75}
+
+  - name: jobs of an unknown GPU count where nothing is exact
+    interval: 1m
+    input_series:
+      - series: 'accelstat_measurement_info{job="accelstat", instance="a", device="unknown", engine="render", collector="jobs", quantity="executions"}'
+        values: 1x10
+      - series: 'accelstat_workload_estimated_busy_seconds_total{job="accelstat", instance="a", device="unknown", engine="render", namespace="n"}'
+        values: 0+45x10
+    promql_expr_test:
+      - expr: namespace:accelstat_busy_seconds:rate5m + 0
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{namespace="n"}', value: 0.75}
+
+  - name: a collector that is down or stalled alerts, and one that was asked to rest does not
+    interval: 1m
+    input_series:
+      - series: 'accelstat_collector_up{job="accelstat", instance="a", device="running"}'
+        values: 1x20
+      - series: 'accelstat_collector_state{job="accelstat", instance="a", device="running", state="running"}'
+        values: 1x20
+      - series: 'accelstat_collector_up{job="accelstat", instance="a", device="failed"}'
+        values: 0x20
+      - series: 'accelstat_collector_state{job="accelstat", instance="a", device="failed", state="failed"}'
+        values: 1x20
+      - series: 'accelstat_collector_up{job="accelstat", instance="a", device="denied"}'
+        values: 0x20
+      - series: 'accelstat_collector_state{job="accelstat", instance="a", device="denied", state="denied"}'
+        values: 1x20
+      - series: 'accelstat_collector_up{job="accelstat", instance="a", device="paused"}'
+        values: 0x20
+      - series: 'accelstat_collector_state{job="accelstat", instance="a", device="paused", state="paused"}'
+        values: 1x20
+      - series: 'accelstat_collector_up{job="accelstat", instance="a", device="stopped"}'
+        values: 0x20
+      - series: 'accelstat_collector_state{job="accelstat", instance="a", device="stopped", state="stopped"}'
+        values: 1x20
+      - series: 'accelstat_collector_up{job="accelstat", instance="a", device="stalled"}'
+        values: 0x20
+      - series: 'accelstat_collector_state{job="accelstat", instance="a", device="stalled", state="stalled"}'
+        values: 1x20
+      - series: 'accelstat_collector_state{job="accelstat", instance="a", device="failed", state="paused"}'
+        values: 0x20
+      - series: 'accelstat_collector_state{job="accelstat", instance="a", device="running", state="stalled"}'
+        values: 0x20
+    promql_expr_test:
+      - expr: count by (device) (ALERTS{alertname="AccelstatCollectorDown", alertstate="firing"})
+        eval_time: 9m
+        exp_samples: []
+      - expr: count by (device) (ALERTS{alertname="AccelstatCollectorDown", alertstate="firing"})
+        eval_time: 11m
+        exp_samples:
+          - {labels: '{device="failed"}', value: 1}
+          - {labels: '{device="denied"}', value: 1}
+      - expr: count by (device) (ALERTS{alertname="AccelstatCollectorStalled", alertstate="firing"})
+        eval_time: 4m
+        exp_samples: []
+      - expr: count by (device) (ALERTS{alertname="AccelstatCollectorStalled", alertstate="firing"})
+        eval_time: 6m
+        exp_samples:
+          - {labels: '{device="stalled"}', value: 1}
+
+  - name: losses and overflow alert while they are recent, and refused threads never
+    interval: 1m
+    input_series:
+      - series: 'accelstat_collector_losses_total{job="accelstat", instance="a", reason="events"}'
+        values: 0x4 7x30
+      - series: 'accelstat_collector_losses_total{job="accelstat", instance="a", reason="queue"}'
+        values: 3x35
+      - series: 'accelstat_series_refusals_total{job="accelstat", instance="a", level="process"}'
+        values: 0x4 7x30
+      - series: 'accelstat_series_refusals_total{job="accelstat", instance="a", level="thread"}'
+        values: 0+9x35
+    promql_expr_test:
+      - expr: count by (reason) (ALERTS{alertname="AccelstatLosses", alertstate="firing"})
+        eval_time: 6m
+        exp_samples:
+          - {labels: '{reason="events"}', value: 1}
+      - expr: count by (reason) (ALERTS{alertname="AccelstatLosses", alertstate="firing"})
+        eval_time: 25m
+        exp_samples: []
+      - expr: count by (level) (ALERTS{alertname="AccelstatOverflow", alertstate="firing"})
+        eval_time: 6m
+        exp_samples:
+          - {labels: '{level="process"}', value: 1}
+      - expr: count by (level) (ALERTS{alertname="AccelstatOverflow", alertstate="firing"})
+        eval_time: 25m
+        exp_samples: []
+
+  - name: a refused reload and a dead daemon alert
+    interval: 1m
+    input_series:
+      - series: 'accelstat_config_last_reload_successful{job="accelstat", instance="a"}'
+        values: 1 0x10 1x10
+      - series: 'up{job="accelstat", instance="a"}'
+        values: 0x20
+      - series: 'up{job="other"}'
+        values: 0x20
+    promql_expr_test:
+      - expr: count by (job) (ALERTS{alertname="AccelstatReloadFailed", alertstate="firing"})
+        eval_time: 3m
+        exp_samples: []
+      - expr: count by (job) (ALERTS{alertname="AccelstatReloadFailed", alertstate="firing"})
+        eval_time: 8m
+        exp_samples:
+          - {labels: '{job="accelstat"}', value: 1}
+      - expr: count by (job) (ALERTS{alertname="AccelstatReloadFailed", alertstate="firing"})
+        eval_time: 15m
+        exp_samples: []
+    alert_rule_test:
+      - alertname: AccelstatDown
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {job: accelstat, instance: a, severity: warning}
+            exp_annotations:
+              summary: accelstat on a cannot be scraped.
+              description: The page of targets in Prometheus says why.

@@ -1,0 +1,74 @@
+# The .deb and its units.
+# shellcheck shell=bash disable=SC2154 # machine.sh sets the variables
+
+config=/etc/accelstat/accelstat.yaml
+property() { systemctl show --value --property="$1" accelstat; }
+has_restarted() { same "$(property NRestarts) $(property SubState)" "1 running"; }
+
+dpkg --install old/*.deb >/dev/null
+same "$(systemctl is-enabled accelstat.service) $(property SubState)" "enabled running"
+same "$(property StatusText)" "No device found"
+says Ready get /-/ready
+refuses inactive systemctl is-active accelstat.socket
+pass "the .deb installs, and the unit is ready on a machine with no accelerator"
+
+plug_in_devices
+# The stand-in for DOCA needs its variable, and the last lines open nodes under the unit's rules.
+install -D /dev/stdin /etc/systemd/system/accelstat.service.d/test.conf -m 644 <<END
+[Service]
+Environment=SIMULATED_DPA_MACHINE=$SIMULATED_DPA_MACHINE
+ExecStartPost=/bin/sh -c "exec 3<>/dev/dri/renderD128 4<>/dev/fwctl/fwctl0"
+ExecStartPost=/bin/sh -c "! head -c1 /dev/vda && ! touch /etc/a && ! test -w /sys/kernel/tracing/trace"
+END
+printf 'series: {warmup: 0}\ncontrol: {group: adm}\n' >"$config"
+old_pid=$(property MainPID)
+folder=$(stat -c %i /run/accelstat)
+dpkg --install new.deb >/dev/null
+says "warmup: 0" cat "$config"
+[[ $(property MainPID) != "$old_pid" ]]
+pass "an upgrade keeps the settings and restarts the daemon, which may open its devices and no other"
+
+same "$(grep -E '^(NoNewPrivs|Seccomp|CapEff):' "/proc/$(property MainPID)/status" | xargs)" \
+  "CapEff: 0000004010080005 NoNewPrivs: 1 Seccomp: 2"
+systemd-analyze security --threshold=30 accelstat.service | tail -n 1
+check_dpa_work
+check_gpu_work
+says "3 devices; collectors: 5 running" property StatusText
+says running setpriv --reuid=nobody --regid=adm --clear-groups accelstat status
+refuses control.group setpriv --reuid=nobody --regid=nogroup --clear-groups accelstat status
+pass "hardened, it counts from DOCA, from its tracefs instance and from another user's fdinfo"
+
+old_pid=$(property MainPID)
+echo "poll: {interval: soon}" >>"$config"
+refuses failed systemctl reload accelstat
+shows config_last_reload_successful 1
+sed -i 's/^poll.*/collector: {jobs: {enabled: false}}/' "$config"
+systemctl reload accelstat
+eventually test ! -e "$instance"
+sed -i '/^collector/d' "$config"
+systemctl reload accelstat
+eventually test -e "$instance"
+same "$(property MainPID)" "$old_pid"
+shows 'device_executions_total.device="amdgpu.0"' 150
+pass "a reload applies a good file, and a bad one never reaches the daemon"
+
+kill -STOP "$old_pid"
+podman load --quiet --input image.tar >/dev/null # while the watchdog's time runs
+eventually has_restarted
+says "Watchdog timeout" journalctl --unit=accelstat
+eventually is_running amdgpu.0 jobs
+same "$(ls "${instance%/*}") $(stat -c %i /run/accelstat)" "accelstat $folder"
+pass "the watchdog restarts it after SIGSTOP, with the same runtime folder and no instance left over"
+
+systemctl stop accelstat
+systemctl enable --quiet --now accelstat.socket
+says Ready get /-/ready
+same "$(property SubState)" running
+pass "the socket unit starts it"
+
+rm -r /etc/systemd/system/accelstat.service.d
+dpkg --purge accelstat >/dev/null
+same "$(systemctl list-units --no-legend 'accelstat*')" ""
+same "$(find /etc /run /usr /var/lib "${instance%/*}" -name '*accelstat*' -not -path '*/containers/*' \
+  -not -path '/run/systemd/*')" ""
+pass "a purge leaves nothing"

@@ -1,0 +1,44 @@
+# The image, under podman with the flags that podman_flags.jq makes of the chart.
+# shellcheck shell=bash disable=SC2154,SC2034 # the variables are machine.sh's
+
+# start_pod VALUES [FLAG-TO-LEAVE-OUT]
+start_pod() {
+  local flags
+  mapfile -t flags < <(grep -vxF -e "${2:-}" "$1.flags")
+  plug_in_dpa
+  podman run --detach --name=accelstat --pull=never --network=none --env=SIMULATED_DPA_MACHINE \
+    "${flags[@]}" --series.warmup=0 >/dev/null
+  enter=(nsenter --net --target="$(podman inspect --format '{{.State.Pid}}' accelstat)")
+  eventually get /-/ready
+}
+
+stop_pod() {
+  podman stop accelstat >/dev/null
+  same "$(podman inspect --format '{{.State.ExitCode}}' accelstat)" 0
+  podman rm accelstat >/dev/null
+  enter=()
+  test ! -e "$instance"
+}
+
+start_pod default
+check_gpu_work
+says running podman exec accelstat accelstat status --config.file=/etc/accelstat/accelstat.yaml
+stop_pod
+pass "with the chart's defaults, the image counts from tracefs and another user's fdinfo"
+
+for values in doca privileged; do
+  start_pod "$values"
+  check_dpa_work
+  check_gpu_work
+  stop_pod
+done
+pass "with doca.enabled, privileged or not, it counts from the node's DOCA too"
+
+submit_jobs 1 --scope --unit=renderer
+for flag in --cap-add=SYS_PTRACE --cap-add=DAC_READ_SEARCH --security-opt=apparmor=unconfined; do
+  start_pod default "$flag"
+  eventually says "descriptors cannot be read" podman logs accelstat
+  stop_pod
+done
+systemctl stop renderer.scope
+pass "without either capability, or under the default AppArmor profile, it is refused and says so"

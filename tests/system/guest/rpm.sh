@@ -1,0 +1,22 @@
+# The .rpm, on a Debian that has lost the libraries that the .rpm carries.
+# shellcheck shell=bash disable=SC2154 # machine.sh and deb.sh set the variables
+
+mapfile -t carried < <(rpm --query --list --package new.rpm | sed -n 's|^/usr/lib/accelstat/||p')
+((${#carried[@]} > 0))
+for library in "${carried[@]}"; do rm -f "/usr/lib/x86_64-linux-gnu/$library"*; done
+rm -r "$doca"
+ldconfig
+
+# Debian's rpm knows of no installed package, so it cannot check the requirements.
+rpm --install --nodeps old/*.rpm 2>/dev/null
+echo "series: {warmup: 0}" >"$config"
+systemctl start accelstat
+old_pid=$(property MainPID)
+rpm --upgrade --nodeps new.rpm 2>/dev/null
+same "$(cat "$config")" "series: {warmup: 0}"
+[[ $(property MainPID) != "$old_pid" ]]
+check_gpu_work
+rpm --erase accelstat 2>/dev/null
+same "$(systemctl list-units --no-legend 'accelstat*')" ""
+test ! -e /usr/lib/accelstat
+pass "the .rpm installs, upgrades with the settings kept, counts, and erases"

@@ -1,0 +1,62 @@
+#!/usr/bin/env bash
+# The packages and the units, as far as they can be checked without installing them.
+# shellcheck source=tests/system/checks.sh
+source tests/system/checks.sh
+make_work_folder
+deb=build/packages/accelstat_$(version)_amd64.deb
+root=$work/root
+
+lintian --fail-on error,warning,info --display-info --allow-root "$deb"
+pass "lintian finds nothing"
+
+dpkg-deb --extract "$deb" "$root"
+# The units that ours name, and the programs that they run.
+cp -rn /lib/systemd/system "$root/lib/systemd"
+install -D /bin/sh "$root/bin/sh"
+same "$(systemd-analyze verify --root="$root" --man=no --recursive-errors=no \
+  accelstat.service accelstat.socket 2>&1)" ""
+systemd-analyze security --root="$root" --offline=true --threshold=30 accelstat.service | tail -n 1
+pass "systemd takes the units, and scores the service 3.0 or better"
+
+same "$(MANWIDTH=80 man --warnings --local-file "$root/usr/share/man/man1/accelstat.1.gz" 2>&1 \
+  >"$work/manual")" ""
+says --web.config.file=FILE cat "$work/manual"
+pass "the man page renders"
+
+PATH=$root/usr/bin:$PATH
+share=$root/usr/share
+
+# complete_in_SHELL LINE prints what the tab key offers.
+complete_in_bash() (
+  # shellcheck source=packaging/completions/accelstat.bash
+  source "$share/bash-completion/completions/accelstat"
+  read -ra COMP_WORDS <<<"$1"
+  COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
+  _accelstat accelstat
+  echo "${COMPREPLY[@]}"
+)
+
+complete_in_fish() {
+  HOME=$work fish --no-config -c "source $share/fish/vendor_completions.d/accelstat.fish
+    complete --do-complete '$1'"
+}
+
+# zsh completes only at a terminal. The line is then run as the arguments of echo.
+complete_in_zsh() {
+  HOME=$work timeout 60 zsh -fs "$1" "$share/zsh/vendor-completions" <<'END'
+zmodload zsh/zpty
+zpty shell zsh -fi
+zpty -w shell "fpath=($2 \$fpath); autoload compinit; compinit -uD; bindkey -e; echo set\$((1+1))"
+zpty -r shell output '*set2*'
+zpty -w shell "$1"$'\t\cAprint -r -- done$((1+1)) \cE; exit'
+zpty -r shell output '*done2*'$'\n'
+echo "${output##*done2}"
+END
+}
+
+for shell in bash fish zsh; do
+  says replay "complete_in_$shell" 'accelstat rep'
+  says --web.config.file "complete_in_$shell" 'accelstat --web.con'
+  says --pci-addr "complete_in_$shell" 'accelstat stat --pci'
+done
+pass "bash, fish and zsh complete commands and flags"
