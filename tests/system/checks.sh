@@ -1,27 +1,33 @@
 # What the system tests share. Each stops at its first failure.
 # shellcheck shell=bash
-set -Eeuo pipefail
-trap 'echo "FAILED: ${BASH_SOURCE[0]##*/}:$LINENO: $BASH_COMMAND" >&2' ERR
+set -euo pipefail
+set -o errtrace
+trap 'echo "FAILED at $LINENO of ${BASH_SOURCE[0]}, called from: $(caller 0 || true; caller 1 || true)" >&2' ERR
 
 pass() { echo "ok: $*"; }
 
+fail() {
+  echo "$*" >&2
+  return 1
+}
+
 # same ACTUAL EXPECTED
 same() {
-  [[ $1 == "$2" ]] || ! echo "expected \"$2\", but got \"$1\"" >&2
+  [[ $1 == "$2" ]] || fail "expected \"$2\", but got \"$1\""
 }
 
 # says TEXT COMMAND... holds if the command succeeds, and TEXT is in its output.
 says() {
   local output
   output=$("${@:2}" 2>&1) && [[ $output == *"$1"* ]] && return
-  ! echo "expected \"$1\" from ${*:2}, but got: $output" >&2
+  fail "expected \"$1\" from ${*:2}, but got: $output"
 }
 
 # refuses TEXT COMMAND... holds if the command fails, and TEXT is in its output.
 refuses() {
   local output
   ! output=$("${@:2}" 2>&1) && [[ $output == *"$1"* ]] && return
-  ! echo "expected ${*:2} to fail with \"$1\", but got: $output" >&2
+  fail "expected ${*:2} to fail with \"$1\", but got: $output"
 }
 
 # eventually COMMAND... The deadline is only there to end a test that has failed.
@@ -36,12 +42,18 @@ eventually() {
   done
 }
 
-# Makes the folder $work. At exit it is removed, and the processes in $started are ended.
+# Makes the folder $work. At exit it is removed, and the processes in $started are ended. After a
+# failure, the ends of its logs are shown.
 make_work_folder() {
   work=$(mktemp -d)
   started=()
-  trap 'for pid in "${started[@]}"; do kill -KILL "$pid" 2>/dev/null || true; done
-    wait 2>/dev/null; rm -rf "$work"' EXIT
+  trap clean_up EXIT
+}
+
+clean_up() {
+  (($? == 0)) || find "$work" -maxdepth 1 -name '*.log' -exec tail --verbose --lines=20 {} +
+  ((${#started[@]} == 0)) || { kill -KILL "${started[@]}" && wait; } 2>/dev/null || true
+  rm -rf "$work"
 }
 
 version() { build/accelstat --version | cut -d' ' -f2; }

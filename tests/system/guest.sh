@@ -34,7 +34,7 @@ make_test_disk() {
   cp -r tests/system/checks.sh tests/system/guest/* build/dpa_workload "$files"
   cp -a build/stand_ins/doca/*.so.2 "$files/doca"
   make -s -C "/usr/src/linux-headers-$kernel" M="$files/drivers" W=1 >"$work/log" 2>&1 ||
-    ! cat "$work/log"
+    fail "$(cat "$work/log")"
 
   cp "$deb" "$files/new.deb"
   cp "${deb%.deb}.oci.tar" "$files/image.tar"
@@ -61,4 +61,4 @@ timeout 1500 qemu-system-x86_64 -accel tcg -m 2048 -smp 2 -nodefaults -nic none 
   -append "root=/dev/vda rw console=ttyS0 quiet panic=-1 mitigations=off systemd.run=$run \
     systemd.run_success_action=poweroff-immediate systemd.run_failure_action=poweroff-immediate" \
   </dev/null | tee "$work/output"
-grep -q '^guest: all passed' "$work/output" || ! tail -n 40 "$work/console"
+grep -q '^guest: all passed' "$work/output" || fail "$(tail -n 20 "$work/console")"

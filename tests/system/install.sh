@@ -16,7 +16,7 @@ git -c advice.detachedHead=false clone --quiet "file://$PWD" "$work/clone"
   cmake --install build --prefix "$prefix"
   echo "poll: {interval: 50ms}" >"$prefix/etc/accelstat/accelstat.yaml"
   cmake --install build --prefix "$prefix"
-) >"$work/log" 2>&1 || ! cat "$work/log"
+) >"$work/log" 2>&1 || fail "$(cat "$work/log")"
 rm -rf "$work/clone"
 
 says 50ms cat "$prefix/etc/accelstat/accelstat.yaml"

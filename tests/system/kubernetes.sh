@@ -60,15 +60,22 @@ has_pods_on() {
     jq -r '[.. | .matchFields?[]?.values[]] | sort | join(" ")')" "$1"
 }
 
-# What the operator makes of the PodMonitor: its own target labels, and then the monitor's rules.
+# scrape_config POD is what the operator makes of the PodMonitor: its own target labels, and then the
+# monitor's rules. Debian's Prometheus cannot discover pods, so it is told what it would have found.
 scrape_config() {
-  kubectl get podmonitor accelstat -o json | jq --arg kubeconfig "$KUBECONFIG" '
-    .spec.podMetricsEndpoints[0] as $endpoint | {scrape_configs: [{
+  kubectl get podmonitor accelstat -o json | jq --argjson pod "$(kubectl get pod "$1" -o json)" '
+    .spec.podMetricsEndpoints[0] as $endpoint | $pod.spec.containers[0] as $container
+    | {scrape_configs: [{
       job_name: "podMonitor/accelstat/accelstat/0", scrape_interval: "1s",
       honor_labels: $endpoint.honorLabels, metrics_path: $endpoint.path,
-      kubernetes_sd_configs: [{role: "pod", kubeconfig_file: $kubeconfig}],
+      static_configs: [{
+        targets: [$container.ports[] | select(.name == $endpoint.port) | "127.0.0.1:\(.containerPort)"],
+        labels: {
+          __meta_kubernetes_namespace: $pod.metadata.namespace,
+          __meta_kubernetes_pod_name: $pod.metadata.name,
+          __meta_kubernetes_pod_container_name: $container.name,
+          __meta_kubernetes_pod_node_name: $pod.spec.nodeName}}],
       relabel_configs: ([
-        {action: "keep", source_labels: ["__meta_kubernetes_pod_container_port_name"], regex: $endpoint.port},
         {source_labels: ["__meta_kubernetes_namespace"], target_label: "namespace"},
         {source_labels: ["__meta_kubernetes_pod_container_name"], target_label: "container"},
         {source_labels: ["__meta_kubernetes_pod_name"], target_label: "pod"}
@@ -120,12 +127,11 @@ pass "helm installs it, and the controller makes its pods"
 pod=$(kubectl get pods -o jsonpath='{.items[0].metadata.name}')
 jq -n --arg pod "$pod" '{apiVersion: "v1", kind: "Binding", metadata: {name: $pod},
   target: {kind: "Node", name: "gpu"}}' | kubectl create -f - >/dev/null
-kubectl patch pod "$pod" --subresource=status -p '{"status": {"podIP": "127.0.0.1"}}' >/dev/null
 kubectl get configmap accelstat -o jsonpath='{.data.accelstat\.yaml}' >"$work/accelstat.yaml"
 start build/accelstat --config.file="$work/accelstat.yaml" --web.listen-address=127.0.0.1:10098 \
   --runtime.directory="$work/run"
 kubectl get prometheusrule accelstat -o jsonpath='{.spec}' >"$work/rules.yaml"
-scrape_config | jq '. + {rule_files: ["rules.yaml"], global: {evaluation_interval: "1s"}}' \
+scrape_config "$pod" | jq '. + {rule_files: ["rules.yaml"], global: {evaluation_interval: "1s"}}' \
   >"$work/prometheus.yaml"
 start prometheus --config.file="$work/prometheus.yaml" --storage.tsdb.path="$work/data" \
   --web.listen-address=127.0.0.1:9090

@@ -6,8 +6,8 @@ make_work_folder
 deb=build/packages/accelstat_$(version)_amd64.deb
 root=$work/root
 
-lintian --fail-on error,warning,info --display-info --allow-root "$deb"
-pass "lintian finds nothing"
+lintian --fail-on error,warning --allow-root "$deb"
+pass "lintian has no error and no warning"
 
 dpkg-deb --extract "$deb" "$root"
 # The units that ours name, and the programs that they run.

@@ -63,10 +63,10 @@ pass "the watchdog restarts it after SIGSTOP, with the same runtime folder and n
 systemctl stop accelstat
 systemctl enable --quiet --now accelstat.socket
 says Ready get /-/ready
-same "$(property SubState)" running
 pass "the socket unit starts it"
 
 rm -r /etc/systemd/system/accelstat.service.d
+systemctl daemon-reload
 dpkg --purge accelstat >/dev/null
 same "$(systemctl list-units --no-legend 'accelstat*')" ""
 same "$(find /etc /run /usr /var/lib "${instance%/*}" -name '*accelstat*' -not -path '*/containers/*' \

@@ -5,6 +5,7 @@ source /test/checks.sh
 trap '(($? == 0)) || { journalctl -n 40 -u accelstat; podman logs accelstat; } 2>&1 | cat; sleep 1' EXIT
 export HOME=/root SIMULATED_DPA_MACHINE=/run/accelstat/dpa-machine
 cd /test
+systemctl start dbus # for podman
 
 # shellcheck source=tests/system/guest/machine.sh
 source machine.sh
