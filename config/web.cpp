@@ -1,5 +1,6 @@
 #include "config/web.hpp"
 
+#include <algorithm>
 #include <functional>
 
 #include "base/file.hpp"
@@ -23,6 +24,10 @@ struct Entry {
 
 using Read = std::function<Result<void>(const Entry&)>;
 using Take = std::function<Result<void>(const std::string&)>;
+
+bool is_empty(const YAML::Node& value) {
+  return value.IsNull() || (value.IsScalar() && value.Scalar().empty());
+}
 
 /// Parses a text into `field`.
 template <class Field, class Parse>
@@ -68,7 +73,9 @@ class WebReader {
     std::set<std::string> names;
     for (const auto& pair : map.value) {
       const std::string name = pair.first.Scalar();
-      const Entry entry{map.key + (map.key.empty() ? "" : ".") + printable(name.substr(0, 40)),
+      // With no space after a colon, a secret becomes part of its key.
+      const std::string shown = name.substr(0, std::min<std::size_t>(name.find(':'), 40));
+      const Entry entry{map.key + (map.key.empty() ? "" : ".") + printable(shown),
                         pair.first.Mark().line + 1, pair.second};
       if (!pair.first.IsScalar()) return fail_on(entry, "expected a plain or quoted key");
       if (!names.insert(name).second) return fail_on(entry, "is repeated");
@@ -98,9 +105,7 @@ class WebReader {
 
   [[nodiscard]] Read text(Take take) const {
     return [this, take = std::move(take)](const Entry& entry) {
-      const bool is_empty =
-          entry.value.IsNull() || (entry.value.IsScalar() && entry.value.Scalar().empty());
-      return is_empty ? Result<void>{} : read_text(entry, take);
+      return is_empty(entry.value) ? Result<void>{} : read_text(entry, take);
     };
   }
 
@@ -124,7 +129,10 @@ class WebReader {
   }
 
   [[nodiscard]] Read pem_file(Pem& pem) const {
-    return text([this, &pem](const std::string& name) {
+    return text([this, &pem](const std::string& name) -> Result<void> {
+      if (trim(name).find('\n') != std::string::npos || name.find("-----") != std::string::npos) {
+        return fail(Reason::corrupt, "expected a path; text goes under the key without _file");
+      }
       const std::filesystem::path path = file_.parent_path() / name;
       return read_file(path, kLargestPem).map([&](const std::string& read) { pem = {read, path}; });
     });
@@ -157,7 +165,8 @@ class WebReader {
         {"curve_preferences", list(onto(tls.curves, parse_curve))},
         {"prefer_server_cipher_suites", text(into(tls.prefers_own_ciphers, parse_switch))},
     })(entry);
-    if (!read || tls == TlsSettings{}) return read;
+    const auto is_unset = [](const auto& pair) { return is_empty(pair.second); };
+    if (!read || std::all_of(entry.value.begin(), entry.value.end(), is_unset)) return read;
     if (const char* fault = fault_of(tls)) return fail_on(entry, fault);
     settings_.tls = tls;
     return {};
@@ -208,8 +217,8 @@ class WebReader {
     };
     auto read = section({{"interval", text(into(limit.interval, parse_go_duration))},
                          {"burst", text(into(limit.burst, parse_burst))}})(entry);
-    if (read && limit.interval != Duration{} && limit.burst == 0) {
-      return fail_on(entry, "needs a burst of at least 1, or every request would be refused");
+    if (read && (limit.interval == Duration{}) != (limit.burst == 0)) {
+      return fail_on(entry, "needs both an interval and a burst of at least 1");
     }
     return read;
   }

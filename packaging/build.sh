@@ -2,6 +2,7 @@
 # build.sh BUILD-FOLDER OUTPUT-FOLDER [deb|rpm|image...] packages the accelstat that has been built.
 # The image is made from the .deb. PACKAGE_VERSION, DEBFULLNAME and DEBEMAIL replace the defaults.
 set -euo pipefail
+shopt -s inherit_errexit
 umask 022
 here=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
 build=$(realpath "$1")
@@ -77,6 +78,8 @@ make_image() {
     # Where image scanners look for the packages' versions.
     dpkg-deb --field "$package" >"$context/root/var/lib/dpkg/status.d/$(dpkg-deb -f "$package" Package)"
   done
+  install -D -m 644 /usr/lib/os-release "$context/root/etc/os-release"
+  install -m 644 /etc/debian_version "$context/root/etc"
   # Only iconv uses these, and nothing here calls it.
   rm -r "$context"/root/usr/lib/*/gconv
   tar -c -f "$context/root.tar" -C "$context/root" --owner=0 --group=0 .

@@ -23,9 +23,10 @@ Verdict Gate::admit(const std::string& peer, std::string_view authorization, Pas
   const auto credentials = parse_basic_auth(authorization);
   const bool is_known =
       policy_.settings.users.empty() || (credentials && passwords_.is_known(*credentials));
-  if (!(is_known ? for_known_ : for_strangers_).take(policy_.settings.rate_limit, Clock::now())) {
-    return Verdict::too_many;
-  }
+  constexpr std::size_t kMostStrangers = 1024;
+  if (for_strangers_.size() > kMostStrangers) for_strangers_.clear();
+  TokenBucket& bucket = is_known ? for_known_ : for_strangers_[peer];
+  if (!bucket.take(policy_.settings.rate_limit, Clock::now())) return Verdict::too_many;
   if (is_known) return Verdict::allowed;
   if (!credentials) return Verdict::unauthorized;
   passwords_.check(peer, *credentials, std::move(done));

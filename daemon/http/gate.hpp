@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -38,9 +39,9 @@ class Gate {
  private:
   Policy policy_;
   Passwords passwords_;
-  // Two, or wrong passwords would use up the scrapes' tokens.
+  // With only one, wrong passwords would use up the scrapes' tokens.
   TokenBucket for_known_;
-  TokenBucket for_strangers_;
+  std::map<std::string, TokenBucket> for_strangers_;  ///< by peer
 };
 
 }  // namespace accelstat::http

@@ -12,7 +12,8 @@
 namespace accelstat::http {
 namespace {
 
-constexpr std::size_t kMostWaiting = 256;
+/// Half of the connections.
+constexpr std::size_t kMostWaiting = 128;
 
 /// The hash is part of it, as a salt, and so that a new hash makes the old password unknown.
 std::array<unsigned char, 32> digest_of(const std::string& hash, const std::string& password) {
@@ -70,12 +71,8 @@ bool Passwords::is_known(const Credentials& credentials) const {
 void Passwords::check(const std::string& peer, Credentials credentials, Done done) {
   if (!worker_) worker_.emplace("passwords", [this](Worker& worker) { run(worker); });
   const std::lock_guard lock{mutex_};
-  auto queue = std::ranges::find(queues_, peer, &Queue::peer);
-  if (queue == queues_.end()) queue = queues_.insert(queues_.end(), {peer, {}});
-  queue->attempts.push_back({std::move(credentials), std::move(done)});
-  std::size_t waiting = 0;
-  for (const Queue& each : queues_) waiting += each.attempts.size();
-  if (waiting > kMostWaiting) drop_one();
+  attempts_.add(peer, {std::move(credentials), std::move(done)});
+  if (attempts_.size() > kMostWaiting) answer(attempts_.least_deserving().credentials, false);
   worker_->wake();
 }
 
@@ -85,12 +82,13 @@ bool Passwords::shut_down(Time deadline) {
   return worker_->wait_until(deadline);
 }
 
-void Passwords::drop_one() {
-  const auto longest =
-      std::ranges::max_element(queues_, {}, [](const Queue& each) { return each.attempts.size(); });
-  longest->attempts.front().done(false);
-  longest->attempts.pop_front();
-  if (longest->attempts.empty()) queues_.erase(longest);
+/// Answers all who wait with the same credentials. They are a copy, as they may be one of those.
+// NOLINTNEXTLINE(performance-unnecessary-value-param)
+void Passwords::answer(Credentials credentials, bool was_checked) {
+  attempts_.remove_if([&](const Attempt& attempt) {
+    if (attempt.credentials == credentials) attempt.done(was_checked);
+    return attempt.credentials == credentials;
+  });
 }
 
 void Passwords::run(Worker& worker) {
@@ -103,13 +101,9 @@ void Passwords::run(Worker& worker) {
   }
 }
 
-/// A peer's newest attempt goes first. Guessers that wait for each answer are then all older than
-/// a scrape from the same address.
 std::optional<Credentials> Passwords::take_turn() {
   const std::lock_guard lock{mutex_};
-  if (queues_.empty()) return std::nullopt;
-  std::rotate(queues_.begin(), queues_.begin() + 1, queues_.end());
-  return queues_.back().attempts.back().credentials;
+  return attempts_.empty() ? std::nullopt : std::optional{attempts_.next().credentials};
 }
 
 void Passwords::verify(const Credentials& credentials) {
@@ -124,14 +118,7 @@ void Passwords::verify(const Credentials& credentials) {
   lock.lock();
 
   if (is_right) known_[credentials.user] = digest_of(hash, credentials.password);
-  const auto is_answered = [&](const Attempt& each) { return each.credentials == credentials; };
-  for (Queue& queue : queues_) {
-    for (const Attempt& attempt : queue.attempts) {
-      if (is_answered(attempt)) attempt.done(true);
-    }
-    std::erase_if(queue.attempts, is_answered);
-  }
-  std::erase_if(queues_, [](const Queue& queue) { return queue.attempts.empty(); });
+  answer(credentials, true);
 }
 
 }  // namespace accelstat::http

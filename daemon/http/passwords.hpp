@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <deque>
 #include <functional>
 #include <map>
 #include <mutex>
@@ -9,6 +8,7 @@
 #include <string>
 
 #include "daemon/devices/worker.hpp"
+#include "daemon/http/turns.hpp"
 
 namespace accelstat::http {
 
@@ -33,8 +33,7 @@ class Passwords {
 
   [[nodiscard]] bool is_known(const Credentials& credentials) const;
 
-  /// After `done(true)`, is_known() is the answer. Peers take turns, so a flood from one holds up
-  /// another by two hashes at most.
+  /// After `done(true)`, is_known() is the answer.
   void check(const std::string& peer, Credentials credentials, Done done);
 
   /// Returns whether the thread had ended by `deadline`.
@@ -47,20 +46,16 @@ class Passwords {
     Credentials credentials;
     Done done;
   };
-  struct Queue {
-    std::string peer;
-    std::deque<Attempt> attempts;
-  };
 
   void run(Worker& worker);
   std::optional<Credentials> take_turn();
   void verify(const Credentials& credentials);
-  void drop_one();
+  void answer(Credentials credentials, bool was_checked);
 
   mutable std::mutex mutex_;
   std::map<std::string, std::string> hashes_;  ///< by user
   std::map<std::string, Digest> known_;        ///< by user: of the hash and its password
-  std::deque<Queue> queues_;                   ///< the next to have a turn first
+  Turns<Attempt> attempts_;
   std::optional<Worker> worker_;
 };
 

@@ -1,5 +1,8 @@
 #include "daemon/http/policy.hpp"
 
+#include <algorithm>
+#include <array>
+
 namespace accelstat::http {
 namespace {
 
@@ -14,8 +17,11 @@ bool are_alike(const Result<WebSettings>& one, const Result<WebSettings>& other)
   return !one && !other && one.error().message == other.error().message;
 }
 
-bool checks_certificates(const WebSettings& settings) {
-  return settings.tls && settings.tls->client_auth.is_requested;
+/// Which of the ways of keeping strangers out are in use.
+std::array<bool, 6> guards_of(const WebSettings& settings) {
+  const config::TlsSettings tls = settings.tls.value_or(config::TlsSettings{});
+  return {settings.tls.has_value(),    !settings.users.empty(),       tls.client_auth.is_required,
+          tls.client_auth.is_verified, !tls.client_ca.origin.empty(), tls.allowed_sans.has_value()};
 }
 
 }  // namespace
@@ -28,11 +34,9 @@ Result<Policy> load_policy(const std::filesystem::path& file) {
 
 Result<Policy> next_policy(const Policy& current, const WebSettings& settings) {
   // A file that a full disk has cut short is valid, and would let everybody in.
-  if ((current.tls && !settings.tls) ||
-      (!current.settings.users.empty() && settings.users.empty()) ||
-      (checks_certificates(current.settings) && !checks_certificates(settings))) {
+  if (!std::ranges::equal(guards_of(current.settings), guards_of(settings), std::less_equal{})) {
     return fail(Reason::unsupported,
-                "turning off TLS, client certificates or passwords needs a restart");
+                "turning off TLS, passwords or a check of client certificates needs a restart");
   }
   if (!settings.tls || settings.tls == current.settings.tls) return Policy{settings, current.tls};
   return make_tls_context(*settings.tls).map([&](const TlsContext& tls) {

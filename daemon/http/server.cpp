@@ -13,11 +13,13 @@
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http.hpp>
 #include <list>
+#include <map>
 #include <optional>
 #include <set>
 
 #include "daemon/http/gate.hpp"
 #include "daemon/http/gzip.hpp"
+#include "daemon/http/turns.hpp"
 #include "daemon/log.hpp"
 
 namespace accelstat::http {
@@ -62,6 +64,8 @@ class Server::Hub {
   }
 
   void accept(tcp::acceptor& acceptor);
+  void queue_handshake(const std::shared_ptr<Connection>& connection);
+  void start_next_handshake();
   void make_room();
   void limit_held_bytes();
 
@@ -71,6 +75,9 @@ class Server::Hub {
   Gate gate;
   std::list<tcp::acceptor> acceptors;
   List connections;  ///< the one that has waited longest first
+  Turns<std::weak_ptr<Connection>> handshakes;
+  bool is_pacing_handshakes = false;
+  asio::steady_timer handshake_timer{loop};
 };
 
 /// Reads a request, writes its response, and starts again. The hub's list and the pending
@@ -80,6 +87,7 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
   Connection(Hub& hub, tcp::socket socket)
       : hub_(hub),
         socket_(std::move(socket)),
+        peer_(peer_of(socket_)),
         tls_context_(hub.gate.policy().tls),
         deadline_(hub.loop),
         buffer_(hub.limits.header_bytes) {}
@@ -88,7 +96,7 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
     place_ = hub_.connections.insert(hub_.connections.end(), shared_from_this());
     error_code ignored;
     std::ignore = socket_.set_option(tcp::no_delay{true}, ignored);
-    tls_context_ ? shake_hands() : read_request();
+    tls_context_ ? wait_for_hello() : read_request();
   }
 
   void close() {
@@ -103,11 +111,16 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
   /// The body that is being written, if any.
   [[nodiscard]] const std::string* body() const { return body_.get(); }
   [[nodiscard]] Phase phase() const { return phase_; }
+  [[nodiscard]] const std::string& peer() const { return peer_; }
+  /// Between two requests.
+  [[nodiscard]] bool is_idle() const { return is_idle_; }
 
   /// It was made under TLS settings that are no longer in force.
   [[nodiscard]] bool is_outdated() const { return tls_context_ != hub_.gate.policy().tls; }
 
  private:
+  friend Hub;  // it gives handshakes their turns
+
   void on_stream(auto operation) { tls_ ? operation(*tls_) : operation(socket_); }
   /// A completion handler that goes on with `step`, unless the connection has been closed.
   auto then(void (Connection::*step)(error_code)) {
@@ -127,8 +140,14 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
     if (deadline_.expiry() <= Clock::now()) close();
   }
 
-  void shake_hands() {
+  void wait_for_hello() {
     allow(hub_.limits.read);
+    socket_.async_wait(tcp::socket::wait_read, then(&Connection::on_hello));
+  }
+
+  void on_hello(error_code /*error*/) { hub_.queue_handshake(shared_from_this()); }
+
+  void shake_hands() {
     SSL_CTX_up_ref(tls_context_.get());
     asio::ssl::context context{tls_context_.get()};
     tls_.emplace(socket_, context);
@@ -140,8 +159,11 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
       read_request();
       return;
     }
-    log::write(LogLevel::debug, "TLS handshake failed",
-               {{"peer", peer_of(socket_)}, {"err", error.message()}});
+    const long verdict = SSL_get_verify_result(tls_.value().native_handle());
+    log::write(
+        LogLevel::debug, "TLS handshake failed",
+        {{"peer", peer_},
+         {"err", verdict == X509_V_OK ? error.message() : X509_verify_cert_error_string(verdict)}});
     tls_.reset();
     if (error.category() == asio::error::get_ssl_category() &&
         ERR_GET_REASON(static_cast<unsigned long>(error.value())) == SSL_R_HTTP_REQUEST) {
@@ -175,7 +197,7 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
     } else if (request.method() != verb::get && request.method() != verb::head) {
       respond(text_response(405, "Only GET and HEAD are allowed.\n"), false);
     } else {
-      act_on(hub_.gate.admit(peer_of(socket_), authorization(), when_checked()));
+      act_on(hub_.gate.admit(peer_, authorization(), when_checked()));
     }
   }
 
@@ -250,6 +272,7 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
       read_request();
     } else {
       allow(hub_.limits.idle);
+      is_idle_ = true;
       on_stream([this](auto& stream) {
         stream.async_read_some(buffer_.prepare(1), then(&Connection::on_first_byte));
       });
@@ -261,6 +284,7 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
       close();
       return;
     }
+    is_idle_ = false;
     buffer_.commit(1);
     read_request();
   }
@@ -287,9 +311,11 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
   Hub& hub_;
   Hub::List::iterator place_;
   tcp::socket socket_;
+  std::string peer_;
   TlsContext tls_context_;
   std::optional<asio::ssl::stream<tcp::socket&>> tls_;
   Phase phase_ = Phase::reading;
+  bool is_idle_ = false;
   asio::steady_timer deadline_;
   beast::flat_buffer buffer_;
   std::optional<beast::http::request_parser<beast::http::empty_body>> parser_;
@@ -312,14 +338,33 @@ void Server::Hub::accept(tcp::acceptor& acceptor) {
   });
 }
 
-/// Drops from the largest crowd, so that a flood of clients that are idle, or never read, or guess
-/// passwords, ends no scrape in another phase.
+void Server::Hub::queue_handshake(const std::shared_ptr<Connection>& connection) {
+  handshakes.add(connection->peer(), connection);
+  if (!is_pacing_handshakes) start_next_handshake();
+}
+
+/// A handshake keeps the loop busy for a millisecond or more. The pause after each lets it accept
+/// new clients, which would otherwise wait in the kernel behind a whole flood.
+void Server::Hub::start_next_handshake() {
+  handshakes.remove_if([](const auto& waiting) { return waiting.expired(); });
+  is_pacing_handshakes = !handshakes.empty();
+  if (!is_pacing_handshakes) return;
+  const auto connection = handshakes.next().lock();
+  handshakes.remove_if([&](const auto& waiting) { return waiting.lock() == connection; });
+  connection->shake_hands();
+  asio::post(loop, [this] {
+    handshake_timer.expires_after(std::chrono::milliseconds{2});
+    handshake_timer.async_wait([this](error_code) { start_next_handshake(); });
+  });
+}
+
+/// Drops from the largest crowd, of one peer and in one phase. So a flood of clients that are idle,
+/// or never read, or guess passwords, ends no scrape from elsewhere or in another phase.
 void Server::Hub::make_room() {
-  const auto phase_of = [](const auto& connection) { return connection->phase(); };
-  const Phase largest = std::ranges::max(
-      {Phase::reading, Phase::checking, Phase::writing}, {},
-      [&](Phase phase) { return std::ranges::count(connections, phase, phase_of); });
-  const auto oldest = std::ranges::find(connections, largest, phase_of);
+  std::map<std::pair<std::string_view, Phase>, std::size_t> crowds;
+  for (const auto& each : connections) ++crowds[{each->peer(), each->phase()}];
+  const auto oldest = std::ranges::max_element(
+      connections, {}, [&](const auto& each) { return crowds.at({each->peer(), each->phase()}); });
   if (oldest != connections.end()) (*oldest)->close();
 }
 
@@ -363,7 +408,7 @@ void Server::start() {
 void Server::set_policy(Policy policy) {
   hub_->gate.set_policy(std::move(policy));
   for (const auto& connection : Hub::List{hub_->connections}) {
-    if (connection->is_outdated() && connection->phase() == Phase::reading) connection->close();
+    if (connection->is_outdated() && connection->is_idle()) connection->close();
   }
 }
 

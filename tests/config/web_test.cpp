@@ -84,7 +84,10 @@ TEST_CASE("web config: what could not take effect is refused") {
       {tls + "min_version: TLS13\n  max_version: TLS12", "below min_version"},
       {tls + "cipher_suites: [TLS_RSA_WITH_RC4_128_SHA]", "unknown or insecure"},
       {tls + "curve_preferences: [P256]", "CurveP256"},
-      {"tls_server_config: {min_version: TLS13}", "needs cert_file or cert"},
+      {"tls_server_config: {min_version: TLS12}", "needs cert_file or cert"},
+      {tls + "key_file: |\n    -----BEGIN\n    hunter2", "expected a path"},
+      {"basic_auth_users: {'alice:hunter2': }", "alice: expected plain or quoted text"},
+      {"rate_limit: {burst: 5}", "needs both"},
       {"tls_server_config: {cert: a}", "needs key_file or key"},
       {"tls_server_config: yes", "expected KEY: VALUE"},
       {"- a", "expected KEY: VALUE"},
@@ -102,6 +105,38 @@ TEST_CASE("web config: what could not take effect is refused") {
     REQUIRE(!web);
     CHECK_THAT(web.error().message, has(error) && !has("hunter2"));
   }
+}
+
+TEST_CASE("web config: no guard is turned off without a restart") {
+  const auto tls = [](const std::string& keys) {
+    return read_web("tls_server_config: {cert: a, key: b, " + keys + "}").value();
+  };
+  const std::string strict = "client_auth_type: RequireAndVerifyClientCert, ";
+  const http::Policy current{tls(strict + "client_ca: c, client_allowed_sans: [d]")};
+  const std::string rest = ", client_ca: c, client_allowed_sans: [d]";
+  for (const std::string& keys : {strict + "client_ca: c", strict + "client_allowed_sans: [d]",
+                                  "client_auth_type: RequireAnyClientCert" + rest,
+                                  "client_auth_type: VerifyClientCertIfGiven" + rest}) {
+    const auto next = http::next_policy(current, tls(keys));
+    REQUIRE(!next);
+    CHECK_THAT(next.error().message, has("needs a restart"));
+  }
+}
+
+TEST_CASE("web config: one peer's guesses cost another neither its turn nor its tokens") {
+  http::Turns<int> turns;
+  for (int guess = 1; guess <= 3; ++guess) turns.add("flood", guess);
+  turns.add("scraper", 0);
+  turns.add("flood", 4);
+  CHECK(turns.least_deserving() == 1);
+  CHECK(turns.next() == 4);
+  CHECK(turns.next() == 0);
+
+  http::Gate gate;
+  gate.set_policy({{.users = {{"alice", ""}}, .rate_limit = {1h, 1}}});
+  CHECK(gate.admit("flood", "", {}) == http::Verdict::unauthorized);
+  CHECK(gate.admit("flood", "", {}) == http::Verdict::too_many);
+  CHECK(gate.admit("scraper", "", {}) == http::Verdict::unauthorized);
 }
 
 TEST_CASE("web config: durations are Go's") {

@@ -103,27 +103,35 @@ TEST_CASE_METHOD(GpuMachine, "prometheus: chargeback finds jobs that are shorter
   const Prometheus prometheus{Prometheus::job(daemon)};
   REQUIRE(eventually([&] { return prometheus.value_of("up") == 1; }));
 
-  // Each job is a new pod, whose whole life falls between two scrapes or around one.
+  // Each job is a new pod that works for 20 polls and a half, and ends without waiting for the
+  // next.
+  constexpr std::uint64_t kJobs = 12;
+  constexpr double kPolls = 20.5;
+  const auto work = [&](std::uint64_t job, double polls) {
+    machine.files().open(
+        1000 + job, 3, "/dev/dri/renderD128",
+        fmt::format("drm-driver: i915\ndrm-client-id: {}\ndrm-engine-render: {:.0f} ns\n", job,
+                    polls * static_cast<double>(job) * 1e6));
+  };
   std::map<std::string, double> truth;
-  for (std::uint64_t job = 1; job <= 12; ++job) {
+  for (std::uint64_t job = 1; job <= kJobs; ++job) {
     const Workload pod{.pod_namespace = job % 3 == 0 ? "vision" : "speech",
                        .pod = fmt::format("job-{}", job),
                        .container = "main",
                        .pod_uid = fmt::format("{:032}", job),
                        .container_id = fmt::format("{:064}", job)};
-    const std::uint64_t pid = 1000 + job;
-    const Duration length = 20ms * job;
     machine.files().add_pod(pod);
-    machine.files().spawn(pid, "job",
+    machine.files().spawn(1000 + job, "job",
                           fmt::format("/kubepods/pod{}/{}", pod.pod_uid, pod.container_id));
-    machine.files().open(
-        pid, 3, "/dev/dri/renderD128",
-        fmt::format("drm-driver: i915\ndrm-client-id: {}\ndrm-engine-render: {} ns\n", job,
-                    length / 1ns));
-    REQUIRE(daemon.reaches(seconds_of(length), "accelstat_process_busy_seconds_total",
-                           {{"process_id", std::to_string(pid)}}));
-    machine.files().end(pid);
-    truth[pod.pod_namespace] += seconds_of(length);
+    truth[pod.pod_namespace] += kPolls * static_cast<double>(job) / 1000;
+  }
+  for (int polls = 1; polls < kPolls; ++polls) {
+    for (std::uint64_t job = 1; job <= kJobs; ++job) work(job, polls);
+    REQUIRE(daemon.reaches(polls * 78 / 1000.0, "accelstat_device_busy_seconds_total"));
+  }
+  for (std::uint64_t job = 1; job <= kJobs; ++job) {
+    work(job, kPolls);
+    machine.files().end(1000 + job);
   }
 
   // increase() extends a young series to the end of its window, by up to one scrape.

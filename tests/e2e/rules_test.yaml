@@ -68,6 +68,8 @@ tests:
         values: 0+30x10
       - series: 'accelstat_workload_estimated_busy_seconds_total{job="accelstat", instance="a", device="0", engine="jpeg_dec", namespace="both"}'
         values: 0+45x10
+      - series: 'accelstat_collector_up{job="accelstat", instance="a", device="0", collector="fdinfo"}'
+        values: 1x10
       # Jobs of a GPU that cannot be told.
       - series: 'accelstat_measurement_info{job="accelstat", instance="a", device="unknown", engine="render", collector="jobs", quantity="executions"}'
         values: 1x10
@@ -91,6 +93,16 @@ tests:
   - name: jobs of an unknown GPU count where nothing is exact
     interval: 1m
     input_series:
+      - series: 'accelstat_measurement_info{job="accelstat", instance="a", device="intel", collector="fdinfo", quantity="busy_seconds"}'
+        values: 1x10
+      - series: 'accelstat_collector_up{job="accelstat", instance="a", device="intel", collector="fdinfo"}'
+        values: 1x10
+      - series: 'accelstat_device_info{job="accelstat", instance="a", device="intel", vendor="intel"}'
+        values: 1x10
+      - series: 'accelstat_measurement_info{job="accelstat", instance="a", device="stopped", collector="fdinfo", quantity="busy_seconds"}'
+        values: 1x10
+      - series: 'accelstat_collector_up{job="accelstat", instance="a", device="stopped", collector="fdinfo"}'
+        values: 0x10
       - series: 'accelstat_measurement_info{job="accelstat", instance="a", device="unknown", engine="render", collector="jobs", quantity="executions"}'
         values: 1x10
       - series: 'accelstat_workload_estimated_busy_seconds_total{job="accelstat", instance="a", device="unknown", engine="render", namespace="n"}'
@@ -123,6 +135,10 @@ tests:
       - series: 'accelstat_collector_up{job="accelstat", instance="a", device="stopped"}'
         values: 0x20
       - series: 'accelstat_collector_state{job="accelstat", instance="a", device="stopped", state="stopped"}'
+        values: 1x20
+      - series: 'accelstat_collector_up{job="accelstat", instance="a", device="unsupported"}'
+        values: 0x20
+      - series: 'accelstat_collector_state{job="accelstat", instance="a", device="unsupported", state="unsupported"}'
         values: 1x20
       - series: 'accelstat_collector_up{job="accelstat", instance="a", device="stalled"}'
         values: 0x20

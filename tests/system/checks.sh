@@ -23,6 +23,13 @@ says() {
   fail "expected \"$1\" from ${*:2}, but got: $output"
 }
 
+# is_silent COMMAND... holds if the command succeeds, and prints nothing.
+is_silent() {
+  local output
+  output=$("$@" 2>&1) && [[ -z $output ]] && return
+  fail "expected nothing from $*, but got: $output"
+}
+
 # refuses TEXT COMMAND... holds if the command fails, and TEXT is in its output.
 refuses() {
   local output

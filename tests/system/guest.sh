@@ -53,8 +53,8 @@ podman_flags() { render "$@" | yq . | jq -r -f tests/system/podman_flags.jq; }
 make_root_disk
 make_test_disk
 run='"/bin/sh -c '\''mount /dev/vdb /test && /test/main.sh >/dev/ttyS1 2>&1'\''"'
-# QEMU's status says nothing of the checks.
-timeout 1500 qemu-system-x86_64 -accel tcg -m 2048 -smp 2 -nodefaults -nic none -display none \
+# QEMU's status says nothing of the checks. With two emulated CPUs, the guest has been seen to hang.
+timeout 1000 qemu-system-x86_64 -accel tcg -m 2048 -smp 1 -nodefaults -nic none -display none \
   -no-reboot -serial "file:$work/console" -serial stdio -kernel "$guest/kernel" \
   -initrd "$guest/initrd" -drive "file=$guest/root.img,format=raw,if=virtio,snapshot=on" \
   -drive "file=$work/test.img,format=raw,if=virtio" \

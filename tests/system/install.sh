@@ -7,6 +7,7 @@ prefix=$work/prefix
 
 git -c advice.detachedHead=false clone --quiet "file://$PWD" "$work/clone"
 (
+  exec >"$work/build.log" 2>&1
   cd "$work/clone"
   # With the flags of ./dev, ccache has every file already.
   export CCACHE_BASEDIR=$PWD
@@ -16,7 +17,7 @@ git -c advice.detachedHead=false clone --quiet "file://$PWD" "$work/clone"
   cmake --install build --prefix "$prefix"
   echo "poll: {interval: 50ms}" >"$prefix/etc/accelstat/accelstat.yaml"
   cmake --install build --prefix "$prefix"
-) >"$work/log" 2>&1 || fail "$(cat "$work/log")"
+)
 rm -rf "$work/clone"
 
 says 50ms cat "$prefix/etc/accelstat/accelstat.yaml"

@@ -52,12 +52,13 @@ add_operator_kind() {
   kubectl wait --for=condition=Established "crd/${1,,}s.monitoring.coreos.com"
 }
 
-validate() { kubectl apply --dry-run=server --validate=strict -f "${1:--}"; }
-validate_chart() { render "$@" | validate; }
+validate() { kubectl apply --dry-run=server --validate=strict -f "$1"; }
+validate_chart() { render "$@" | validate -; }
 
 has_pods_on() {
-  same "$(kubectl get pods -o json |
-    jq -r '[.. | .matchFields?[]?.values[]] | sort | join(" ")')" "$1"
+  local nodes
+  nodes=$(kubectl get pods -o json | jq -r '[.. | .matchFields?[]?.values[]] | sort | join(" ")') &&
+    same "$nodes" "$1"
 }
 
 # scrape_config POD is what the operator makes of the PodMonitor: its own target labels, and then the

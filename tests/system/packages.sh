@@ -13,8 +13,8 @@ dpkg-deb --extract "$deb" "$root"
 # The units that ours name, and the programs that they run.
 cp -rn /lib/systemd/system "$root/lib/systemd"
 install -D /bin/sh "$root/bin/sh"
-same "$(systemd-analyze verify --root="$root" --man=no --recursive-errors=no \
-  accelstat.service accelstat.socket 2>&1)" ""
+is_silent systemd-analyze verify --root="$root" --man=no --recursive-errors=no \
+  accelstat.service accelstat.socket
 systemd-analyze security --root="$root" --offline=true --threshold=30 accelstat.service | tail -n 1
 pass "systemd takes the units, and scores the service 3.0 or better"
 

@@ -20,7 +20,7 @@ webConfigSecret: ""
 # dpa and oa open device nodes, which only a privileged container may do.
 privileged: false
 
-# The node's DOCA libraries, for dpa. This mounts the node's root, read-only.
+# The node's DOCA libraries, for dpa. This mounts the node's root at /node.
 doca:
   enabled: false
   # Folders of the node, searched after the image's own.

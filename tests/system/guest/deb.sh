@@ -1,8 +1,6 @@
 # The .deb and its units.
 # shellcheck shell=bash disable=SC2154 # machine.sh sets the variables
 
-config=/etc/accelstat/accelstat.yaml
-property() { systemctl show --value --property="$1" accelstat; }
 has_restarted() { same "$(property NRestarts) $(property SubState)" "1 running"; }
 
 dpkg --install old/*.deb >/dev/null
@@ -68,7 +66,7 @@ pass "the socket unit starts it"
 rm -r /etc/systemd/system/accelstat.service.d
 systemctl daemon-reload
 dpkg --purge accelstat >/dev/null
-same "$(systemctl list-units --no-legend 'accelstat*')" ""
-same "$(find /etc /run /usr /var/lib "${instance%/*}" -name '*accelstat*' -not -path '*/containers/*' \
-  -not -path '/run/systemd/*')" ""
+is_silent systemctl list-units --no-legend 'accelstat*'
+is_silent find /etc /run /usr /var/lib "${instance%/*}" -name '*accelstat*' -not -path '*/containers/*' \
+  -not -path '/run/systemd/*'
 pass "a purge leaves nothing"

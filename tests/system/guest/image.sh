@@ -26,13 +26,23 @@ says running podman exec accelstat accelstat status --config.file=/etc/accelstat
 stop_pod
 pass "with the chart's defaults, the image counts from tracefs and another user's fdinfo"
 
-for values in doca privileged; do
-  start_pod "$values"
-  check_dpa_work
-  check_gpu_work
-  stop_pod
-done
-pass "with doca.enabled, privileged or not, it counts from the node's DOCA too"
+# The image has no shell, so one from outside joins its cgroup, which is what grants devices.
+open_gpu_as_pod() {
+  local group
+  group=$(cut -d: -f3 "/proc/$(podman inspect --format '{{.State.Pid}}' accelstat)/cgroup")
+  sh -c 'echo $$ >"/sys/fs/cgroup$0/cgroup.procs" && exec 3<>/dev/dri/renderD128' "$group"
+}
+
+start_pod doca
+check_dpa_work
+check_gpu_work
+refuses "not permitted" open_gpu_as_pod
+stop_pod
+start_pod privileged
+check_dpa_work
+open_gpu_as_pod
+stop_pod
+pass "with doca.enabled it counts from the node's DOCA too, and only privileged opens devices"
 
 submit_jobs 1 --scope --unit=renderer
 for flag in --cap-add=SYS_PTRACE --cap-add=DAC_READ_SEARCH --security-opt=apparmor=unconfined; do

@@ -1,8 +1,9 @@
 # The guest's devices, the work that is done on them, and what a daemon must make of it.
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # the other files use the variables
 
 pod_uid=2fc932ce-fdcc-454b-97bd-aadfdeb4c340
 container_id=$(printf 'c%.0s' {1..64})
+config=/etc/accelstat/accelstat.yaml
 doca=/opt/mellanox/doca/lib/x86_64-linux-gnu
 instance=/sys/kernel/tracing/instances/accelstat
 # The command that reaches the daemon's network.
@@ -30,6 +31,7 @@ plug_in_dpa() {
   ./dpa_workload start
 }
 
+property() { systemctl show --value --property="$1" accelstat; }
 get() { "${enter[@]}" curl --silent --fail --max-time 20 "http://127.0.0.1:10098$1"; }
 
 # shows SERIES VALUE. SERIES is a regular expression.

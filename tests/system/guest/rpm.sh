@@ -1,5 +1,5 @@
 # The .rpm, on a Debian that has lost the libraries that the .rpm carries.
-# shellcheck shell=bash disable=SC2154 # machine.sh and deb.sh set the variables
+# shellcheck shell=bash disable=SC2154 # machine.sh sets the variables
 
 mapfile -t carried < <(rpm --query --list --package new.rpm | sed -n 's|^/usr/lib/accelstat/||p')
 ((${#carried[@]} > 0))
@@ -17,6 +17,6 @@ same "$(cat "$config")" "series: {warmup: 0}"
 [[ $(property MainPID) != "$old_pid" ]]
 check_gpu_work
 rpm --erase accelstat 2>/dev/null
-same "$(systemctl list-units --no-legend 'accelstat*')" ""
+is_silent systemctl list-units --no-legend 'accelstat*'
 test ! -e /usr/lib/accelstat
 pass "the .rpm installs, upgrades with the settings kept, counts, and erases"

@@ -1,5 +1,5 @@
-# Prometheus rules for accelstat. They expect a scrape at least every 2 minutes, under the job
-# "accelstat". docs/rules.md explains them.
+# Prometheus rules for accelstat. They expect the job "accelstat", and a scrape every 30 s or more
+# often. docs/rules.md explains them.
 groups:
   - name: accelstat.recording
     rules:
@@ -14,17 +14,20 @@ groups:
             / (rate(accelstat_workload_cycles_total[5m]) > 0)
 
       # The engines whose jobs fdinfo times exactly, though it may give the engine another name and
-      # the work another owner. The jobs of the device "unknown" are those of the machine's GPUs.
+      # the work another owner. Timed jobs of the device "unknown" are of GPUs that are not Intel's.
       - record: engine:accelstat_timed_exactly:info
         expr: |
           group without (quantity, collector, method) (
             accelstat_measurement_info{collector="jobs"}
               and on (job, instance, device)
-            accelstat_measurement_info{collector="fdinfo", quantity="busy_seconds"}
+            (accelstat_measurement_info{collector="fdinfo", quantity="busy_seconds"}
+              and on (job, instance, device, collector) accelstat_collector_up == 1)
             or
             accelstat_measurement_info{collector="jobs", device="unknown"}
               and on (job, instance)
-            accelstat_measurement_info{collector="fdinfo", quantity="busy_seconds"}
+            (accelstat_measurement_info{collector="fdinfo", quantity="busy_seconds"}
+              and on (job, instance, device, collector) accelstat_collector_up == 1
+              unless on (job, instance, device) accelstat_device_info{vendor="intel"})
           )
 
       # Exact seconds, or else estimated ones; never both.
@@ -65,7 +68,7 @@ groups:
         expr: |
           accelstat_collector_up == 0
             unless ignoring (state)
-          accelstat_collector_state{state=~"paused|stopped|stalled"} == 1
+          accelstat_collector_state{state=~"paused|stopped|stalled|unsupported"} == 1
         for: 10m
         labels: {severity: warning}
         annotations:

@@ -1,4 +1,3 @@
-{{- $hasRoot := or .Values.privileged .Values.doca.enabled -}}
 {{- $hasAppArmorField := semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version -}}
 {{- $annotations := dict "checksum/config" (toJson .Values.config | sha256sum) -}}
 {{- if not $hasAppArmorField }}
@@ -45,7 +44,7 @@ spec:
           env:
             {{- if .Values.doca.enabled }}
             {{- $paths := list "/lib/x86_64-linux-gnu" "/usr/lib/x86_64-linux-gnu" "/lib/aarch64-linux-gnu" "/usr/lib/aarch64-linux-gnu" }}
-            {{- range .Values.doca.libraryPaths }}{{ $paths = append $paths (print "/host" .) }}{{ end }}
+            {{- range .Values.doca.libraryPaths }}{{ $paths = append $paths (print "/node" .) }}{{ end }}
             # The image's libraries come first: the node's C library would not go with its loader.
             - name: LD_LIBRARY_PATH
               value: {{ join ":" $paths | quote }}
@@ -85,8 +84,11 @@ spec:
           volumeMounts:
             - {name: config, mountPath: /etc/accelstat, readOnly: true}
             - {name: runtime, mountPath: /run/accelstat}
-            {{- if $hasRoot }}
-            - {name: root, mountPath: /host, readOnly: true, mountPropagation: HostToContainer}
+            {{- if .Values.doca.enabled }}
+            - {name: root, mountPath: /node, readOnly: true}
+            {{- end }}
+            {{- if .Values.privileged }}
+            - {name: dev, mountPath: /host/dev}
             {{- end }}
             - {name: pod-logs, mountPath: /host/var/log/pods, readOnly: true}
             - {name: container-logs, mountPath: /host/var/log/containers, readOnly: true}
@@ -104,9 +106,13 @@ spec:
           configMap: {name: {{ include "accelstat.name" . }}}
         - name: runtime
           hostPath: {path: {{ .Values.hostPaths.runtime | quote }}, type: DirectoryOrCreate}
-        {{- if $hasRoot }}
+        {{- if .Values.doca.enabled }}
         - name: root
           hostPath: {path: /}
+        {{- end }}
+        {{- if .Values.privileged }}
+        - name: dev
+          hostPath: {path: /dev}
         {{- end }}
         - name: pod-logs
           hostPath: {path: {{ .Values.hostPaths.podLogs | quote }}}

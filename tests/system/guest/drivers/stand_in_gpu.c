@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0 OR GPL-2.0-only
 //
 // Two GPUs for the guest, whose drivers go by the names "amdgpu" and "i915". Only the hardware is
-// missing: sysfs, the nodes, fdinfo and the scheduler's tracepoints are the kernel's own. Each write
-// to the first is one job, which fdinfo shows as 10 ms. The second only exists.
+// missing: sysfs, the nodes, fdinfo and the scheduler's tracepoints are the kernel's own. Each
+// write to the first is one job, which fdinfo shows as 10 ms. The second only exists.
 
 #include <drm/drm_drv.h>
 #include <drm/drm_file.h>
@@ -20,22 +20,22 @@ struct client {
 static struct drm_gpu_scheduler ring;
 static atomic_t clients;
 
-static struct dma_fence *run_job(struct drm_sched_job *job) { return dma_fence_get_stub(); }
+static struct dma_fence* run_job(struct drm_sched_job* job) { return dma_fence_get_stub(); }
 
-static void free_job(struct drm_sched_job *job) {
+static void free_job(struct drm_sched_job* job) {
   drm_sched_job_cleanup(job);
   kfree(job);
 }
 
 static const struct drm_sched_backend_ops ring_ops = {.run_job = run_job, .free_job = free_job};
 
-static struct client *client_of(struct file *file) {
-  return ((struct drm_file *)file->private_data)->driver_priv;
+static struct client* client_of(struct file* file) {
+  return ((struct drm_file*)file->private_data)->driver_priv;
 }
 
-static ssize_t submit(struct file *file, const char __user *bytes, size_t size, loff_t *offset) {
-  struct client *client = client_of(file);
-  struct drm_sched_job *job = kzalloc(sizeof *job, GFP_KERNEL | __GFP_NOFAIL);
+static ssize_t submit(struct file* file, const char __user* bytes, size_t size, loff_t* offset) {
+  struct client* client = client_of(file);
+  struct drm_sched_job* job = kzalloc(sizeof *job, GFP_KERNEL | __GFP_NOFAIL);
   const int error = drm_sched_job_init(job, &client->entity, NULL);
   if (error) {
     kfree(job);
@@ -47,21 +47,21 @@ static ssize_t submit(struct file *file, const char __user *bytes, size_t size, 
   return size;
 }
 
-static void show_fdinfo(struct seq_file *text, struct file *file) {
+static void show_fdinfo(struct seq_file* text, struct file* file) {
   seq_printf(text, "drm-driver:\tamdgpu\ndrm-client-id:\t%d\ndrm-engine-gfx:\t%llu ns\n",
              client_of(file)->id, client_of(file)->busy_ns);
 }
 
-static int open_client(struct drm_device *gpu, struct drm_file *file) {
-  struct drm_gpu_scheduler *rings[] = {&ring};
-  struct client *client = kzalloc(sizeof *client, GFP_KERNEL | __GFP_NOFAIL);
+static int open_client(struct drm_device* gpu, struct drm_file* file) {
+  struct drm_gpu_scheduler* rings[] = {&ring};
+  struct client* client = kzalloc(sizeof *client, GFP_KERNEL | __GFP_NOFAIL);
   client->id = atomic_inc_return(&clients);
   file->driver_priv = client;
   return drm_sched_entity_init(&client->entity, DRM_SCHED_PRIORITY_NORMAL, rings, 1, NULL);
 }
 
-static void close_client(struct drm_device *gpu, struct drm_file *file) {
-  struct client *client = file->driver_priv;
+static void close_client(struct drm_device* gpu, struct drm_file* file) {
+  struct client* client = file->driver_priv;
   drm_sched_entity_destroy(&client->entity);
   kfree(client);
 }
@@ -80,8 +80,8 @@ static const struct drm_driver drm_side = {.driver_features = DRIVER_RENDER,
                                            .desc = "",
                                            .date = ""};
 
-static int probe(struct platform_device *device) {
-  struct drm_device *gpu = drm_dev_alloc(&drm_side, &device->dev);
+static int probe(struct platform_device* device) {
+  struct drm_device* gpu = drm_dev_alloc(&drm_side, &device->dev);
   return IS_ERR(gpu) ? PTR_ERR(gpu) : drm_dev_register(gpu, 0);
 }
 
