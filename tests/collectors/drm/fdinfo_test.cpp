@@ -386,6 +386,7 @@ TEST_CASE_METHOD(Clients, "fdinfo: refused reads are counted and the remedy is t
 }
 
 TEST_CASE("tasks: this process and thread as the real /proc shows them") {
+  if (lacks(emulator().empty(), "a real /proc/self/stat; qemu-user makes one up")) return;
   std::optional<feeds::Identity> found;
   std::uint64_t tid = 0;
   std::thread{[&] {
