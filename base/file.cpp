@@ -65,13 +65,17 @@ Result<File> File::open(const std::filesystem::path& path, Links links) {
 
   // The name may lead elsewhere by now: hence the flags, and the second look.
   const int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
-  File file;
-  file.descriptor_ =
-      Descriptor{::open(path.c_str(), flags | (links == Links::refuse ? O_NOFOLLOW : 0))};
-  if (!file.descriptor_) return fail_errno(errno, path.native());
-  const auto stamp = regular(status_at(file.descriptor_.get(), "", AT_EMPTY_PATH, path), path);
+  Descriptor descriptor{::open(path.c_str(), flags | (links == Links::refuse ? O_NOFOLLOW : 0))};
+  if (!descriptor) return fail_errno(errno, path.native());
+  return adopt(std::move(descriptor), path);
+}
+
+Result<File> File::adopt(Descriptor descriptor, std::filesystem::path name) {
+  const auto stamp = regular(status_at(descriptor.get(), "", AT_EMPTY_PATH, name), name);
   if (!stamp) return Failure{stamp.error()};
-  file.path_ = path;
+  File file;
+  file.descriptor_ = std::move(descriptor);
+  file.path_ = std::move(name);
   file.stamp_ = *stamp;
   return file;
 }

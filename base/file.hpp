@@ -64,6 +64,8 @@ class File {
 
   /// Refuses folders, pipes and devices without opening them, so it never waits for a writer.
   static Result<File> open(const std::filesystem::path& path, Links links);
+  /// One that is open already. Errors begin with `name`.
+  static Result<File> adopt(Descriptor descriptor, std::filesystem::path name);
 
   /// Fills `buffer` from `offset`. The part returned is shorter only at the end of the file.
   [[nodiscard]] Result<std::span<char>> read(std::uint64_t offset, std::span<char> buffer) const;

@@ -1,4 +1,8 @@
 accelstat_library(accelstat_collectors
+  cuda/busy_time.cpp
+  cuda/collector.cpp
+  cuda/discover.cpp
+  cuda/nvml.cpp
   dpa/collector.cpp
   dpa/counters.cpp
   dpa/cumulative_reader.cpp
@@ -43,10 +47,17 @@ accelstat_library(accelstat_collectors
   feeds/descriptor_scan.cpp
   feeds/owners.cpp
   feeds/pod_names.cpp
+  feeds/probe_hub.cpp
+  feeds/probe_packet.cpp
+  feeds/probe_peer.cpp
+  feeds/probe_server.cpp
+  feeds/probe_threads.cpp
   feeds/tasks.cpp
   feeds/trace_format.cpp
   feeds/trace_instance.cpp
   host.cpp
+  kfd/collector.cpp
+  kfd/topology.cpp
   pci_address.cpp
   simulated/amd_gpu.cpp
   simulated/bluefield.cpp
@@ -65,14 +76,18 @@ accelstat_library(accelstat_collectors
   simulated/sqtt_trace.cpp
   simulated/tracefs.cpp
   simulated/xe_ioctls.cpp
+  sqtt/amd_decoder.cpp
   sqtt/decoder.cpp
   sqtt/discover.cpp
+  sqtt/estimator.cpp
   sqtt/file_memory.cpp
   sqtt/file_reporter.cpp
   sqtt/folder_collector.cpp
   sqtt/folder_watch.cpp
   sqtt/gfx9_reader.cpp
   sqtt/kernel_trace.cpp
+  sqtt/library_run.cpp
+  sqtt/live_collector.cpp
   sqtt/rdna_format.cpp
   sqtt/rdna_reader.cpp
   sqtt/report.cpp
@@ -84,3 +99,5 @@ target_link_libraries(accelstat_collectors
   PRIVATE PkgConfig::tracing pugixml::pugixml)
 # Only its headers: the ioctls are made directly.
 target_include_directories(accelstat_collectors SYSTEM PRIVATE ${drm_INCLUDE_DIRS})
+
+add_subdirectory(probes)

@@ -25,6 +25,8 @@ series:
   # warmup: 1m
 
 collector:
+  cuda:
+    enabled: true
   dpa:
     enabled: true
     counter-type: cumulative  # or event-tracer
@@ -41,6 +43,8 @@ collector:
     enabled: true
   jobs:
     enabled: true
+  kfd:
+    enabled: true
   oa:
     enabled: false  # it locks out profilers, and keeps the GPU awake
     # A set from one of Intel's files, in place of the built-in one.
@@ -53,6 +57,10 @@ collector:
     # Folders of rocprofv3 output, each as DIR or NAME=DIR.
     directory:
       # - gpu0=/var/lib/traces
+    # Live traces, through the ROCm probe. A traced kernel runs alone, and slower.
+    # sample-interval: 10s
+    sample-budget: 64MiB  # a minute, for each GPU
+    # decoder-library: /opt/rocm/lib/librocprof-trace-decoder.so
 
 demo:
   enabled: false
@@ -64,6 +72,8 @@ demo:
 # control:
 #   socket: /run/accelstat/control.sock
 #   group: operators
+# probe:
+#   socket: /run/accelstat/probes/probe.sock
 path:
   procfs: /proc
   sysfs: /sys

@@ -17,6 +17,8 @@ namespace accelstat::config {
 Result<Duration> parse_duration(std::string_view text);
 Result<bool> parse_switch(std::string_view text);
 Result<std::uint64_t> parse_count(std::string_view text, std::uint64_t least, std::uint64_t most);
+/// A whole number of bytes, above 0, with KiB, MiB or GiB or no unit.
+Result<std::uint64_t> parse_bytes(std::string_view text);
 /// The position of `text` among `choices`.
 Result<std::size_t> parse_choice(std::string_view text, std::span<const std::string_view> choices);
 Result<std::filesystem::path> parse_path(std::string_view text);

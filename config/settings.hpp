@@ -8,7 +8,7 @@
 #include "base/clock.hpp"
 #include "collectors/dpa/options.hpp"
 #include "collectors/drm/options.hpp"
-#include "collectors/sqtt/discover.hpp"
+#include "collectors/sqtt/options.hpp"
 #include "config/series.hpp"
 
 namespace accelstat {
@@ -34,6 +34,7 @@ struct Settings {
   std::filesystem::path runtime_directory;  ///< empty: it depends on the environment
   std::filesystem::path control_socket;     ///< empty: in the runtime directory
   std::string control_group;
+  std::filesystem::path probe_socket;  ///< empty: in the runtime directory
   Duration poll_interval{};
   SeriesSettings series;
   std::filesystem::path procfs;
@@ -42,6 +43,8 @@ struct Settings {
   dpa::Options dpa;
   drm::Options drm;
   sqtt::Options sqtt;
+  bool kfd = true;
+  bool cuda = true;
   bool demo = false;
   std::uint32_t demo_threads = 0;
 };

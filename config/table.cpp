@@ -127,6 +127,12 @@ std::vector<Setting> make_table() {
            "Group, by name or number, that may use the socket, as root and the daemon's user may.",
        .needs_restart = true,
        .apply = [](Settings& s, Text t) { return store(s.control_group, Result<Text>{t}); }},
+      {.name = "probe.socket",
+       .placeholder = "PATH",
+       .help = "Socket for the probes in workloads, open to every user. Unless set: "
+               "probes/probe.sock in the runtime directory.",
+       .needs_restart = true,
+       .apply = [](Settings& s, Text t) { return store(s.probe_socket, parse_path(t)); }},
       {.name = "poll.interval",
        .placeholder = "DURATION",
        .default_text = "1s",
@@ -172,6 +178,12 @@ std::vector<Setting> make_table() {
        .help = "Where the host's root is mounted.",
        .needs_restart = true,
        .apply = [](Settings& s, Text t) { return store(s.rootfs, parse_path(t)); }},
+      {.name = "collector.cuda",
+       .shape = Shape::toggle,
+       .default_text = "true",
+       .help =
+           "Estimate each process's busy time on NVIDIA GPUs, and count the CUDA probe's kernels.",
+       .apply = [](Settings& s, Text t) { return store(s.cuda, parse_switch(t)); }},
       {.name = "collector.dpa",
        .shape = Shape::toggle,
        .default_text = "true",
@@ -229,6 +241,11 @@ std::vector<Setting> make_table() {
        .default_text = "true",
        .help = "Count each thread's jobs on DRM GPUs, from the kernel's tracepoints.",
        .apply = [](Settings& s, Text t) { return store(s.drm.jobs, parse_switch(t)); }},
+      {.name = "collector.kfd",
+       .shape = Shape::toggle,
+       .default_text = "true",
+       .help = "Estimate each ROCm process's busy time on AMD GPUs.",
+       .apply = [](Settings& s, Text t) { return store(s.kfd, parse_switch(t)); }},
       {.name = "collector.oa",
        .shape = Shape::toggle,
        .default_text = "false",
@@ -257,13 +274,28 @@ std::vector<Setting> make_table() {
       {.name = "collector.sqtt",
        .shape = Shape::toggle,
        .default_text = "true",
-       .help = "Count AMD thread traces.",
+       .help = "Count AMD thread traces, and the ROCm probe's dispatches.",
        .apply = [](Settings& s, Text t) { return store(s.sqtt.enabled, parse_switch(t)); }},
       {.name = "collector.sqtt.directory",
        .shape = Shape::list,
        .placeholder = "[NAME=]DIR",
        .help = "Folder of rocprofv3 output to watch, as a device named NAME or after the folder.",
        .apply = add_sqtt_folder},
+      {.name = "collector.sqtt.sample-interval",
+       .placeholder = "DURATION",
+       .help = "The least time between two live traces of one GPU. Unless set: none are taken.",
+       .apply = [](Settings& s,
+                   Text t) { return store(s.sqtt.sample_interval, parse_interval(t)); }},
+      {.name = "collector.sqtt.sample-budget",
+       .placeholder = "BYTES",
+       .default_text = "64MiB",
+       .help = "The most bytes of live traces that one GPU may give in a minute.",
+       .apply = [](Settings& s, Text t) { return store(s.sqtt.sample_budget, parse_bytes(t)); }},
+      {.name = "collector.sqtt.decoder-library",
+       .placeholder = "FILE",
+       .help =
+           "AMD's librocprof-trace-decoder.so, to decode with in place of the built-in decoder.",
+       .apply = [](Settings& s, Text t) { return store(s.sqtt.decoder_library, parse_path(t)); }},
       {.name = "demo",
        .shape = Shape::toggle,
        .default_text = "false",
@@ -315,6 +347,10 @@ Result<Settings> build_settings(const Values& values) {
   }
   if (settings.demo && !values.contains("series.warmup")) settings.series.warmup = {};
   if (settings.demo && !values.contains("collector.oa")) settings.drm.oa.enabled = true;
+  if (settings.sqtt.enabled && !settings.sqtt.decoder_library.empty()) {
+    const auto library = File::open(settings.sqtt.decoder_library, Links::follow);
+    if (!library) return fail_at("--collector.sqtt.decoder-library", library.error());
+  }
   return finish_oa(settings.drm.oa).map([&] { return settings; });
 }
 

@@ -4,6 +4,7 @@ accelstat_library(accelstat_daemon
   cli/command_line.cpp
   cli/console.cpp
   cli/control.cpp
+  cli/copy_probes.cpp
   cli/recordings.cpp
   cli/replay.cpp
   cli/results.cpp
@@ -42,6 +43,7 @@ accelstat_library(accelstat_daemon
   metrics/own_usage.cpp
   metrics/page.cpp
   metrics/totals_text.cpp
+  probe_service.cpp
   runtime_directory.cpp
   systemd.cpp
   version.cpp)
@@ -55,3 +57,4 @@ set_source_files_properties(version.cpp PROPERTIES
 add_executable(accelstat main.cpp)
 target_link_libraries(accelstat PRIVATE accelstat_daemon)
 accelstat_strict(accelstat)
+add_dependencies(accelstat accelstat-cuda accelstat-rocm)

@@ -16,6 +16,7 @@
 #include "daemon/http/routes.hpp"
 #include "daemon/http/server.hpp"
 #include "daemon/log.hpp"
+#include "daemon/probe_service.hpp"
 #include "daemon/runtime_directory.hpp"
 #include "daemon/systemd.hpp"
 #include "daemon/version.hpp"
@@ -75,6 +76,7 @@ class Daemon {
         !bound) {
       return bound;
     }
+    if (auto bound = probes_.listen(settings()); !bound) return bound;
     log::info("starting", {{"version", version()}});
     if (settings().demo) log::info("demo mode: the devices marked simulated are not real");
     wait_for_signal();
@@ -99,8 +101,9 @@ class Daemon {
     discovery_.request_stop();
     if (web_watcher_) web_watcher_->request_stop();
     const bool devices_ended = fleet_.shut_down(deadline);
+    probes_.request_stop();  // only now, as the devices take their turns back through it
     const bool all_ended = discovery_.wait_until(deadline) && devices_ended &&
-                           server_.shut_down(deadline) &&
+                           probes_.wait_until(deadline + 200ms) && server_.shut_down(deadline) &&
                            (!web_watcher_ || web_watcher_->wait_until(deadline));
     // Destructors would wait for a stuck thread, and exit() for a stuck log.
     if (!log::flush(Clock::now() + 500ms) || !all_ended) std::_Exit(EXIT_SUCCESS);
@@ -123,6 +126,7 @@ class Daemon {
     }
     server_.start();
     control_.start();
+    probes_.start();
     const char* scheme = server_.policy().tls ? "https://" : "http://";
     for (const std::string& address : addresses_) {
       log::info("listening",
@@ -226,7 +230,9 @@ class Daemon {
   http::Response answer(const http::Request& request) {
     const Time now = Clock::now();
     return routes_.answer(
-        request, {settings().telemetry_path, fleet_.views(now), are_files_in_force()}, now);
+        request,
+        {settings().telemetry_path, fleet_.views(now), are_files_in_force(), probes_.health()},
+        now);
   }
 
   config::Configuration configuration_;
@@ -242,8 +248,9 @@ class Daemon {
   boost::asio::signal_set signals_{loop_, SIGHUP, SIGINT, SIGTERM};
   boost::asio::steady_timer timer_{loop_};
   boost::asio::steady_timer pause_timer_{loop_};
+  ProbeService probes_;
   Fleet fleet_;
-  Discovery discovery_{surveyors(settings(), runtime_directory(settings())),
+  Discovery discovery_{surveyors(settings(), runtime_directory(settings()), probes_.hub()),
                        [this] { boost::asio::post(loop_, [this] { update_devices(); }); }};
   control::Controller controller_{fleet_, runtime_directory(settings()),
                                   [this] { return discovery_.notes(); }};

@@ -1,9 +1,11 @@
 #include <exception>
 #include <span>
 
+#include "collectors/sqtt/library_run.hpp"
 #include "daemon/cli/command_line.hpp"
 #include "daemon/cli/console.hpp"
 #include "daemon/cli/control.hpp"
+#include "daemon/cli/copy_probes.hpp"
 #include "daemon/cli/replay.hpp"
 #include "daemon/cli/stat.hpp"
 #include "daemon/daemon.hpp"
@@ -18,7 +20,11 @@ Exit run(const PrintCommand& command, const Configuration& /*unused*/) {
   return print(command.text);
 }
 Exit run(const ReplayCommand& command, const Configuration& configuration) {
-  return replay(command, configuration.settings().drm.oa);
+  return replay(command, configuration.settings());
+}
+
+Exit run(const CopyProbesCommand& command, const Configuration& /*unused*/) {
+  return copy_probes(command.folder);
 }
 
 Exit run(const StatCommand& command, const Configuration& configuration) {
@@ -41,6 +47,9 @@ Exit run(const DaemonCommand& command, const Configuration& configuration) {
 }
 
 int run(std::span<const char* const> arguments) {
+  if (arguments.size() > 1 && arguments[1] == sqtt::LibraryRun::kArgument) {
+    return sqtt::LibraryRun::serve(arguments);
+  }
   const auto line = parse_command_line(arguments);
   const auto configuration = line.and_then([](const CommandLine& parsed) {
     return Configuration::load(parsed.config_file, parsed.flags);

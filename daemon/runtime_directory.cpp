@@ -48,6 +48,11 @@ std::filesystem::path control_socket(const Settings& settings) {
                                          : settings.control_socket;
 }
 
+std::filesystem::path probe_socket(const Settings& settings) {
+  return settings.probe_socket.empty() ? runtime_directory(settings) / "probes/probe.sock"
+                                       : settings.probe_socket;
+}
+
 Result<Descriptor> lock_runtime_directory(const std::filesystem::path& folder) {
   const std::string unusable =
       fmt::format("cannot use {} (choose another with --runtime.directory)", folder.native());

@@ -15,6 +15,7 @@ std::filesystem::path runtime_directory(const Settings& settings);
 /// By a setting, or by RUNTIME_DIRECTORY.
 bool is_runtime_directory_given(const Settings& settings);
 std::filesystem::path control_socket(const Settings& settings);
+std::filesystem::path probe_socket(const Settings& settings);
 
 /// Makes the folder and locks it against a second daemon, for as long as the descriptor is open.
 /// The kernel releases the lock however we end, so there is never a stale one.

@@ -1,4 +1,5 @@
 install(TARGETS accelstat)
+install(TARGETS accelstat-cuda accelstat-rocm DESTINATION lib/accelstat)
 install(FILES ../LICENSE ../README.md TYPE DOC)
 install(DIRECTORY ../docs TYPE DOC)
 install(FILES accelstat.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)

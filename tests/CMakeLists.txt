@@ -32,6 +32,7 @@ endfunction()
 
 accelstat_tests(unit
   base/text_test.cpp
+  collectors/cuda/busy_time_test.cpp
   collectors/dpa/cumulative_test.cpp
   collectors/dpa/tracer_test.cpp
   collectors/drm/activity_test.cpp
@@ -60,8 +61,12 @@ accelstat_tests(threaded
   e2e/control_test.cpp
   e2e/daemon_test.cpp
   e2e/dpa_test.cpp
+  e2e/estimates_test.cpp
   e2e/gpu_test.cpp
   e2e/intel_test.cpp
+  e2e/live_sqtt_test.cpp
+  e2e/probe_socket_test.cpp
+  e2e/probes_test.cpp
   e2e/prometheus_test.cpp
   e2e/replay_test.cpp
   e2e/rules_test.cpp
@@ -79,11 +84,13 @@ add_executable(benchmarks
   bench/fdinfo_bench.cpp
   bench/main.cpp
   bench/oa_bench.cpp
+  bench/probe_bench.cpp
   bench/sqtt_bench.cpp
   bench/stock.cpp
   support/client.cpp
   support/files.cpp)
 target_link_libraries(benchmarks PRIVATE accelstat_daemon OpenSSL::Crypto PkgConfig::deflate)
+add_dependencies(benchmarks gpu_workload)
 
 # The baseline exporter lies beside the reference data, and is built as its header says.
 set(reference_data "$ENV{ACCELSTAT_REFERENCE_DATA}")

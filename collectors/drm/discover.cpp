@@ -20,10 +20,15 @@ void Finder::look() {
   }
 }
 
+std::shared_ptr<feeds::Owners> Finder::owners_of(const Gpu& gpu) const {
+  const std::shared_ptr<Shared>& shared = shared_.at(gpu.id);
+  return {shared, &shared->owners};
+}
+
 std::vector<Offer> Finder::discover(const Options& options, Duration poll_interval) const {
   std::vector<Offer> offers;
   for (const Gpu& gpu : gpus_) {
-    const DeviceInfo device{gpu.id, gpu.vendor, gpu.model, gpu.driver};
+    const DeviceInfo device = gpu.info();
     const std::shared_ptr<Shared>& shared = shared_.at(gpu.id);
     if (options.fdinfo) {
       offers.push_back(

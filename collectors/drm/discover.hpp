@@ -13,7 +13,8 @@
 
 namespace accelstat::feeds {
 class DescriptorScan;
-}
+class Owners;
+}  // namespace accelstat::feeds
 namespace accelstat::jobs {
 class Feed;
 }
@@ -30,6 +31,9 @@ class Finder {
   /// Reads sysfs.
   void look();
   [[nodiscard]] const std::vector<Gpu>& gpus() const { return gpus_; }
+
+  /// For the other collectors of one of them.
+  [[nodiscard]] std::shared_ptr<feeds::Owners> owners_of(const Gpu& gpu) const;
 
   /// Touches nothing of the machine.
   [[nodiscard]] std::vector<Offer> discover(const Options& options, Duration poll_interval) const;

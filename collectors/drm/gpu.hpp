@@ -25,6 +25,7 @@ struct Gpu {
   /// Differs each time that a driver is bound, even under the same card number.
   std::uint64_t binding = 0;
 
+  [[nodiscard]] DeviceInfo info() const { return {id, vendor, model, driver}; }
   [[nodiscard]] bool is_intel() const { return driver == "i915" || driver == "xe"; }
   /// The folder of its node of one kind: "card" or "renderD". Empty if it has none.
   [[nodiscard]] std::filesystem::path node(std::string_view kind) const;

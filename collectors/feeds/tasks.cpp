@@ -43,6 +43,21 @@ std::optional<Stat> read_stat(const fs::path& folder, std::uint64_t id) {
               number(20)};
 }
 
+/// The numbers on one line of a task's `status`.
+std::vector<std::uint64_t> numbers_in(const std::string& status, std::string_view key) {
+  std::vector<std::uint64_t> numbers;
+  const std::size_t at = status.find(fmt::format("\n{}:", key));
+  if (at == std::string::npos) return numbers;
+  std::string_view rest = std::string_view{status}.substr(at + key.size() + 2);
+  while (const auto number = parse_decimal(take_word(rest))) numbers.push_back(*number);
+  return numbers;
+}
+
+bool is_real_proc(const fs::path& folder) {
+  struct statfs file_system{};
+  return ::statfs(folder.c_str(), &file_system) == 0 && file_system.f_type == PROC_SUPER_MAGIC;
+}
+
 }  // namespace
 
 std::optional<HostTask> find_process(const fs::path& procfs, std::uint64_t pid) {
@@ -62,11 +77,9 @@ std::optional<Identity> identify_thread(const fs::path& procfs, std::uint64_t ti
                                         const Who& before) {
   // Threads are not listed at the top of /proc, but they can be opened there.
   const auto status = read_file(procfs / std::to_string(tid) / "status", kLargestText);
-  constexpr std::string_view kKey = "\nTgid:";
-  const std::size_t at = status ? status->find(kKey) : std::string::npos;
-  if (at == std::string::npos) return std::nullopt;
-  std::string_view rest = std::string_view{*status}.substr(at + kKey.size());
-  const std::uint64_t pid = parse_decimal(take_word(rest)).value_or(0);
+  const auto group = numbers_in(status.value_or(""), "Tgid");
+  if (group.empty()) return std::nullopt;
+  const std::uint64_t pid = group.front();
   // One that has only just exited still has its name.
   const auto process = read_stat(procfs, pid);
   const auto thread = read_stat(procfs / std::to_string(pid) / "task", tid);
@@ -86,8 +99,18 @@ bool shows_host_pids(const fs::path& procfs) {
   // Only the first namespace shows kernel threads, and there 2 is always one.
   constexpr std::uint64_t kIsKernelThread = 0x200000;
   if (const auto second = read_stat(procfs, 2)) return (second->flags & kIsKernelThread) != 0;
-  struct statfs file_system{};
-  return ::statfs(procfs.c_str(), &file_system) != 0 || file_system.f_type != PROC_SUPER_MAGIC;
+  return !is_real_proc(procfs);
+}
+
+bool shows_our_pids(const fs::path& procfs) {
+  return !is_real_proc(procfs) || nested_ids(procfs / "self").size() == 1;
+}
+
+std::vector<std::uint64_t> nested_ids(const fs::path& folder) {
+  const std::string status = read_file(folder / "status", kLargestText).value_or("");
+  auto ids = numbers_in(status, "NSpid");
+  // A kernel without pid namespaces has no such line.
+  return ids.empty() ? numbers_in(status, "Pid") : ids;
 }
 
 }  // namespace accelstat::feeds

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "collectors/work.hpp"
 
@@ -50,5 +51,11 @@ Identity identify_process(const std::filesystem::path& procfs, const HostTask& p
 
 /// Whether the ids in `procfs` are those that the kernel itself uses, and not a container's.
 bool shows_host_pids(const std::filesystem::path& procfs);
+/// Whether they are those that system calls give to this process.
+bool shows_our_pids(const std::filesystem::path& procfs);
+
+/// A task's id in each pid namespace, from that of its folder's /proc down to its own. Empty once
+/// it has ended.
+std::vector<std::uint64_t> nested_ids(const std::filesystem::path& folder);
 
 }  // namespace accelstat::feeds

@@ -12,8 +12,6 @@ constexpr std::size_t kWindowBytes = std::size_t{16} * 1024;
 constexpr std::size_t kHeaderBytes = 8;
 /// The hardware writes its buffer in units of this many bytes.
 constexpr std::uint64_t kBlockBytes = 32;
-/// A month of one wave's time. Past it a float, and so Prometheus, would lose other traces' cycles.
-constexpr std::uint64_t kMostCycles = std::uint64_t{1} << 53U;
 /// A sparse file of any size costs its maker nothing; this bounds what it costs to decode.
 constexpr std::uint64_t kLargestFile = std::uint64_t{16} << 30U;
 

@@ -5,20 +5,9 @@
 #include <vector>
 
 #include "collectors/collector.hpp"
+#include "collectors/sqtt/options.hpp"
 
 namespace accelstat::sqtt {
-
-struct WatchedFolder {
-  std::string name;
-  std::filesystem::path path;
-
-  bool operator==(const WatchedFolder&) const = default;
-};
-
-struct Options {
-  bool enabled = true;
-  std::vector<WatchedFolder> folders;
-};
 
 /// The name of a folder's device when the user gives none: the folder's own.
 std::string default_device_name(const std::filesystem::path& folder);

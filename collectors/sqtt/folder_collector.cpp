@@ -3,10 +3,10 @@
 #include <map>
 #include <optional>
 
-#include "collectors/sqtt/decoder.hpp"
 #include "collectors/sqtt/file_memory.hpp"
 #include "collectors/sqtt/file_reporter.hpp"
 #include "collectors/sqtt/folder_watch.hpp"
+#include "collectors/sqtt/library_run.hpp"
 #include "collectors/sqtt/report.hpp"
 
 namespace accelstat::sqtt {
@@ -36,12 +36,14 @@ struct Pending {
   /// It looked bad or unfinished in this state; the second look is believed.
   std::optional<FileStamp> doubted{};
   Time doubted_since{};
+  /// Why it was bad, if that was its own fault. Decoding it again would only take as long again.
+  std::optional<Error> fault{};
 };
 
 class FolderCollector final : public Collector, private FolderWatch::Listener {
  public:
-  FolderCollector(fs::path root, std::function<Time()> now)
-      : root_(std::move(root)), now_(std::move(now)) {}
+  FolderCollector(fs::path root, std::function<Time()> now, fs::path library)
+      : root_(std::move(root)), now_(std::move(now)), library_(std::move(library)) {}
 
   Result<void> start() override {
     if (std::exchange(was_stopped_, false)) born_ns_ = date_ns();
@@ -93,7 +95,10 @@ class FolderCollector final : public Collector, private FolderWatch::Listener {
     return {};
   }
 
-  [[nodiscard]] const fs::path& root() const { return root_; }
+  bool adapt(const fs::path& root, const fs::path& library) {
+    library_ = library;
+    return root == root_;
+  }
 
  private:
   bool heartbeat() override { return sink_->heartbeat(); }
@@ -190,13 +195,18 @@ class FolderCollector final : public Collector, private FolderWatch::Listener {
   /// Decodes the file, and counts or refuses it. Returns false if it needs another look.
   bool judge(const fs::path& path, const FileStamp& stamp, const Result<File>& file,
              std::uint64_t counted_bytes, Pending& pending) {
-    const auto trace = file.and_then([&](const File& open) { return decode(open, stamp.size); });
+    const auto trace = file.and_then([&](const File& open) -> Result<Summary> {
+      if (pending.doubted == stamp && pending.fault) return Failure{*pending.fault};
+      return decode(open, stamp.size);
+    });
     const bool changed = stamp_of(path, Links::refuse).value_or(FileStamp{}) != stamp;
     if (changed || !heartbeat()) return false;
     const bool looks_whole = trace && trace->unfinished_waves == 0;
     if (!looks_whole && pending.doubted != stamp) {
       pending.doubted = stamp;
       pending.doubted_since = now_();
+      pending.fault.reset();
+      if (file && !trace && !may_pass(trace.error())) pending.fault = trace.error();
       return false;
     }
 
@@ -220,11 +230,12 @@ class FolderCollector final : public Collector, private FolderWatch::Listener {
   }
 
   Result<Summary> decode(const File& file, std::uint64_t size) {
-    return sqtt::decode(file, size, [this](std::size_t) { return heartbeat(); });
+    return decode_with(library_, file, size, [this](std::size_t) { return heartbeat(); }, *sink_);
   }
 
   fs::path root_;
   std::function<Time()> now_;
+  fs::path library_;
   std::int64_t born_ns_ = date_ns();
   bool taking_baseline_ = true;
   bool was_stopped_ = false;
@@ -239,13 +250,16 @@ class FolderCollector final : public Collector, private FolderWatch::Listener {
 
 }  // namespace
 
-std::unique_ptr<Collector> make_folder_collector(fs::path root, std::function<Time()> now) {
-  return std::make_unique<FolderCollector>(std::move(root), std::move(now));
+std::unique_ptr<Collector> make_folder_collector(fs::path root, std::function<Time()> now,
+                                                 fs::path decoder_library) {
+  return std::make_unique<FolderCollector>(std::move(root), std::move(now),
+                                           std::move(decoder_library));
 }
 
-bool watches(const Collector& collector, const fs::path& root) {
-  const auto* folder = dynamic_cast<const FolderCollector*>(&collector);
-  return folder != nullptr && folder->root() == root;
+bool adapt_folder_collector(Collector& collector, const fs::path& root,
+                            const fs::path& decoder_library) {
+  auto* folder = dynamic_cast<FolderCollector*>(&collector);
+  return folder != nullptr && folder->adapt(root, decoder_library);
 }
 
 }  // namespace accelstat::sqtt

@@ -19,9 +19,11 @@ inline constexpr Duration kScanInterval = std::chrono::seconds{30};
 
 /// A collector that counts each trace that appears below `root` from now on, once.
 std::unique_ptr<Collector> make_folder_collector(std::filesystem::path root,
-                                                 std::function<Time()> now = Clock::now);
+                                                 std::function<Time()> now = Clock::now,
+                                                 std::filesystem::path decoder_library = {});
 
-/// Whether `collector` is such a one, of this folder.
-bool watches(const Collector& collector, const std::filesystem::path& root);
+/// Returns false unless `collector` is such a one, of this folder.
+bool adapt_folder_collector(Collector& collector, const std::filesystem::path& root,
+                            const std::filesystem::path& decoder_library);
 
 }  // namespace accelstat::sqtt

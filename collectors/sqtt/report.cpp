@@ -9,13 +9,19 @@ namespace {
 constexpr std::array kMeasures{
     Measure{Quantity::cycles, Method::sampled},
     Measure{Quantity::instructions, Method::sampled},
-    Measure{Quantity::executions, Method::sampled},
     Measure{Quantity::sampled_waves, Method::sampled},
     Measure{Quantity::waves, Method::sampled},
     Measure{Quantity::wave_cycles, Method::sampled},
+    Measure{Quantity::executions, Method::sampled},
 };
 
-Meter shader_meter(Sink& sink) { return sink.meter("shader", kMeasures); }
+Meter shader_meter(Sink& sink) { return sink.meter(kEngine, kMeasures); }
+
+}  // namespace
+
+Meter sample_meter(Sink& sink) {
+  return sink.meter(kEngine, std::span{kMeasures}.first(kMeasures.size() - 1));
+}
 
 void report_details(Sink& sink, const Summary& trace) {
   for (std::size_t kind = 0; kind < kKindNames.size(); ++kind) {
@@ -27,31 +33,30 @@ void report_details(Sink& sink, const Summary& trace) {
   if (trace.shader_hertz) sink.timer_frequency(*trace.shader_hertz);
 }
 
-}  // namespace
-
 void declare(Sink& sink) {
   shader_meter(sink);
   report_details(sink, {});
 }
 
-void report(Sink& sink, const Owner& owner, const Summary& trace, std::uint64_t executions) {
+Work work_in(const Summary& trace) {
   Work work;
   work[Quantity::cycles] = trace.cycles;
   work[Quantity::instructions] = trace.instructions.sum();
-  work[Quantity::executions] = executions;
   work[Quantity::sampled_waves] = trace.sampled_waves;
   work[Quantity::waves] = trace.waves;
   work[Quantity::wave_cycles] = trace.wave_cycles;
+  return work;
+}
+
+void report(Sink& sink, const Owner& owner, const Summary& trace, std::uint64_t executions) {
+  Work work = work_in(trace);
+  work[Quantity::executions] = executions;
   sink.add(shader_meter(sink), owner, work);
   report_details(sink, trace);
 }
 
 Summary remainder(const Summary& start, Summary whole) {
-  for (const auto count : {&Summary::dispatches, &Summary::waves, &Summary::wave_cycles,
-                           &Summary::sampled_waves, &Summary::cycles, &Summary::lost_packets,
-                           &Summary::unfinished_waves, &Summary::unstarted_waves}) {
-    whole.*count = growth(start.*count, whole.*count);
-  }
+  for (const auto count : kSummaryCounts) whole.*count = growth(start.*count, whole.*count);
   std::ranges::transform(start.instructions.values, whole.instructions.values,
                          whole.instructions.values.begin(), growth);
   return whole;

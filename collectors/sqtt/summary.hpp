@@ -55,4 +55,13 @@ struct Summary {
   bool operator==(const Summary&) const = default;
 };
 
+/// All of its plain counts.
+inline constexpr std::array kSummaryCounts{&Summary::dispatches,       &Summary::waves,
+                                           &Summary::wave_cycles,      &Summary::sampled_waves,
+                                           &Summary::cycles,           &Summary::lost_packets,
+                                           &Summary::unfinished_waves, &Summary::unstarted_waves};
+
+/// A month of one wave's time. Past it a float, and so Prometheus, would lose other traces' cycles.
+inline constexpr std::uint64_t kMostCycles = std::uint64_t{1} << 53U;
+
 }  // namespace accelstat::sqtt

@@ -139,7 +139,11 @@ void add_commands(CLI::App& app) {
   replay.add_flag("--runs")->description(
       "Of an OA recording, also list the counters between each two context switches.");
   replay.footer(
-      "It also takes --collector.oa.metric-file, .metric-set, .property and .aggregation-period.");
+      "It also takes --collector.oa.metric-file, .metric-set, .property and "
+      ".aggregation-period,\nand --collector.sqtt.decoder-library.");
+
+  CLI::App& copy = *app.add_subcommand("copy-probes", "Copy the ROCm and CUDA probes to a folder.");
+  add_arguments(copy, "DIR", "It is made if it is not there.");
   app.require_subcommand(0, 1);
 }
 
@@ -193,8 +197,9 @@ Result<std::optional<Duration>> duration_of(const CLI::App& command) {
 Result<Command> replay_command(const CLI::App& app, const CLI::App& replay,
                                std::vector<std::string> paths) {
   for (const CLI::Option* flag : app.parse_order()) {
-    if (flag->get_name().starts_with("--collector.oa.")) continue;
-    return fail(Reason::corrupt, "{} is for the daemon, not for replay", flag->get_name());
+    const std::string name = flag->get_name();
+    if (name.starts_with("--collector.oa.") || name == "--collector.sqtt.decoder-library") continue;
+    return fail(Reason::corrupt, "{} is for the daemon, not for replay", name);
   }
   oa::Playback playback{.by_context = last(replay, "runs").has_value()};
   for (const std::string& text : given(replay, "context")) {
@@ -211,6 +216,13 @@ Result<Command> replay_command(const CLI::App& app, const CLI::App& replay,
   return format_of(replay, 3).map([&](Format format) -> Command {
     return ReplayCommand{{paths.begin(), paths.end()}, format, playback};
   });
+}
+
+Result<Command> copy_command(const CLI::App& copy) {
+  const auto& folders = copy.get_option("DIR")->results();
+  if (folders.size() != 1 || folders[0].empty())
+    return fail(Reason::corrupt, "copy-probes needs one folder");
+  return CopyProbesCommand{folders[0]};
 }
 
 Result<Command> stat_command(const CLI::App& stat, config::Values& flags) {
@@ -272,6 +284,7 @@ Result<CommandLine> interpret(const CLI::App& app, const std::vector<std::string
     if (&chosen == &app) return DaemonCommand{check_only};
     if (check_only) return fail(Reason::corrupt, "--config.check does not go with {}", name);
     if (name == "replay") return replay_command(app, chosen, rest);
+    if (name == "copy-probes") return copy_command(chosen);
     return name == "stat" ? stat_command(chosen, flags) : control_command(chosen, rest);
   }();
   if (!command) return Failure{command.error()};

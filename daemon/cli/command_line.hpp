@@ -35,6 +35,10 @@ struct StatCommand {
   Format format = Format::table;
 };
 
+struct CopyProbesCommand {
+  std::filesystem::path folder;
+};
+
 /// status, start, stop, restart and pause.
 struct ControlCommand {
   control::Request request;
@@ -42,8 +46,8 @@ struct ControlCommand {
   std::vector<std::string> program{};  ///< to run during a pause
 };
 
-using Command =
-    std::variant<PrintCommand, DaemonCommand, ReplayCommand, StatCommand, ControlCommand>;
+using Command = std::variant<PrintCommand, DaemonCommand, ReplayCommand, StatCommand,
+                             CopyProbesCommand, ControlCommand>;
 
 struct CommandLine {
   Command command;

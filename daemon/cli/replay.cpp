@@ -4,9 +4,9 @@
 
 #include "collectors/drm/jobs/events.hpp"
 #include "collectors/drm/jobs/trace_file.hpp"
-#include "collectors/sqtt/decoder.hpp"
 #include "collectors/sqtt/discover.hpp"
 #include "collectors/sqtt/file_reporter.hpp"
+#include "collectors/sqtt/library_run.hpp"
 #include "collectors/sqtt/report.hpp"
 #include "daemon/cli/recordings.hpp"
 #include "daemon/devices/recorder.hpp"
@@ -17,8 +17,8 @@ namespace {
 /// Runs recordings through the daemon's own decoders and ledger.
 class Replay {
  public:
-  Replay(const ReplayCommand& command, const oa::Options& oa_options, std::uint64_t total_bytes)
-      : command_(command), oa_options_(oa_options), progress_(total_bytes) {}
+  Replay(const ReplayCommand& command, const Settings& settings, std::uint64_t total_bytes)
+      : command_(command), settings_(settings), progress_(total_bytes) {}
 
   void play(const Recording& recording) {
     const std::uint64_t bytes_before = done_bytes_;
@@ -79,8 +79,9 @@ class Replay {
     for (const Error& error : recording.errors) sink.error(error);
     sqtt::FileReporter reporter{Links::follow};
     for (const auto& path : recording.files) {
-      const auto trace = File::open(path, Links::follow).and_then([this](const File& file) {
-        return sqtt::decode(file, file.stamp().size, show_progress());
+      const auto trace = File::open(path, Links::follow).and_then([&](const File& file) {
+        return sqtt::decode_with(settings_.sqtt.decoder_library, file, file.stamp().size,
+                                 show_progress(), sink);
       });
       if (trace) {
         reporter.report(sink, path, *trace);
@@ -94,7 +95,7 @@ class Replay {
     Sink& sink = sink_of({device, "intel", "", "i915", IdSpace::device}, oa::kName);
     const auto played = File::open(path, Links::follow).and_then([&](const File& file) {
       return oa::replay(
-          file, oa_options_, command_.oa, sink,
+          file, settings_.drm.oa, command_.oa, sink,
           [&](oa::Run run) { results_.runs[device].push_back(std::move(run)); }, show_progress());
     });
     if (!played) sink.error(played.error());
@@ -122,7 +123,7 @@ class Replay {
   }
 
   const ReplayCommand& command_;
-  const oa::Options& oa_options_;
+  const Settings& settings_;
   Progress progress_;
   std::uint64_t done_bytes_ = 0;
   std::list<Played> devices_;
@@ -132,12 +133,12 @@ class Replay {
 
 }  // namespace
 
-Exit replay(const ReplayCommand& command, const oa::Options& oa_options) {
+Exit replay(const ReplayCommand& command, const Settings& settings) {
   const std::vector<Recording> recordings = find_recordings(command.paths);
   std::uint64_t bytes = 0;
   for (const Recording& recording : recordings) bytes += recording.bytes;
 
-  Replay replay{command, oa_options, bytes};
+  Replay replay{command, settings, bytes};
   for (const Recording& recording : recordings) replay.play(recording);
   return std::max(print(render(replay.finish(), command.format)), replay.status());
 }

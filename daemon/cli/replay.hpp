@@ -6,6 +6,6 @@
 namespace accelstat::cli {
 
 /// Prints the totals of the files that are good, and fails if any other was named or found.
-Exit replay(const ReplayCommand& command, const oa::Options& oa_options);
+Exit replay(const ReplayCommand& command, const Settings& settings);
 
 }  // namespace accelstat::cli

@@ -38,14 +38,17 @@ int at_address(int socket, const fs::path& path, int (*call)(int, const sockaddr
   return call(socket, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 ? 0 : errno;
 }
 
-Descriptor new_socket() { return Descriptor{::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)}; }
+Descriptor new_socket(int type) { return Descriptor{::socket(AF_UNIX, type | SOCK_CLOEXEC, 0)}; }
 
 Result<void> remove_stale(const fs::path& path) {
   std::error_code ignored;
   const fs::file_status status = fs::symlink_status(path, ignored);
   if (!fs::exists(status)) return {};
   if (!fs::is_socket(status)) return fail(Reason::failed, "it exists, and is not a socket");
-  if (connect_to(path, 1)) return fail(Reason::busy, "another program listens there");
+  const int error = at_address(new_socket(SOCK_STREAM | SOCK_NONBLOCK).get(), path, ::connect);
+  if (error == 0 || error == EAGAIN || error == EPROTOTYPE) {
+    return fail(Reason::busy, "another program listens there");
+  }
   fs::remove(path, ignored);
   return {};
 }
@@ -86,27 +89,33 @@ Result<gid_t> find_group(const std::string& group) {
   return fail(Reason::absent, "--control.group: there is no group {}", in_quotes(group));
 }
 
-Result<Descriptor> listen_at(const fs::path& path, std::optional<gid_t> group) {
-  const std::string place = fmt::format(
-      "cannot use the control socket {} (choose another with --control.socket)", path.native());
+Result<Descriptor> bind_at(const fs::path& path, int type, const std::string& place) {
   if (const auto removed = remove_stale(path); !removed) return fail_at(place, removed.error());
-  Descriptor socket = new_socket();
+  Descriptor socket = new_socket(type);
   if (const int error = at_address(socket.get(), path, ::bind); error != 0) {
     return fail_errno(error, place);
   }
+  return socket;
+}
+
+Result<Descriptor> listen_at(const fs::path& path, std::optional<gid_t> group) {
+  const std::string place = fmt::format(
+      "cannot use the control socket {} (choose another with --control.socket)", path.native());
+  auto socket = bind_at(path, SOCK_STREAM, place);
+  if (!socket) return socket;
   if (group && ::lchown(path.c_str(), static_cast<uid_t>(-1), *group) != 0) {
     return fail_errno(
         errno,
         "cannot give the control socket to --control.group (the daemon must be in it, or root)");
   }
-  if (::chmod(path.c_str(), group ? 0660 : 0600) != 0 || ::listen(socket.get(), SOMAXCONN) != 0) {
+  if (::chmod(path.c_str(), group ? 0660 : 0600) != 0 || ::listen(socket->get(), SOMAXCONN) != 0) {
     return fail_errno(errno, place);
   }
   return socket;
 }
 
 Result<Descriptor> connect_to(const fs::path& path, int patience_seconds) {
-  Descriptor socket = new_socket();
+  Descriptor socket = new_socket(SOCK_STREAM);
   const timeval patience{patience_seconds, 0};
   for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO}) {
     ::setsockopt(socket.get(), SOL_SOCKET, option, &patience, sizeof patience);

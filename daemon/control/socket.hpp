@@ -15,7 +15,10 @@ namespace accelstat::control {
 /// A group's number, from its name or its number.
 Result<gid_t> find_group(const std::string& group);
 
-/// Listens at `path`, in place of a socket that a killed daemon left there.
+/// Binds a Unix socket of `type` at `path`, in place of one that a killed daemon left there. Errors
+/// begin with `place`.
+Result<Descriptor> bind_at(const std::filesystem::path& path, int type, const std::string& place);
+
 Result<Descriptor> listen_at(const std::filesystem::path& path, std::optional<gid_t> group);
 
 /// Reads and writes on the socket give up after `patience_seconds`.

@@ -2,18 +2,25 @@
 
 #include "daemon/devices/sources.hpp"
 
+#include <fmt/ranges.h>
+
 #include <array>
 
+#include "collectors/cuda/collector.hpp"
+#include "collectors/cuda/discover.hpp"
 #include "collectors/dpa/discover.hpp"
 #include "collectors/dpa/reader.hpp"
 #include "collectors/drm/discover.hpp"
 #include "collectors/drm/fdinfo/collector.hpp"
 #include "collectors/drm/oa/attribution.hpp"
 #include "collectors/drm/oa/metrics.hpp"
+#include "collectors/kfd/collector.hpp"
+#include "collectors/kfd/topology.hpp"
 #include "collectors/simulated/amd_gpu.hpp"
 #include "collectors/simulated/bluefield.hpp"
 #include "collectors/simulated/intel_gpu.hpp"
 #include "collectors/sqtt/discover.hpp"
+#include "collectors/sqtt/live_collector.hpp"
 #include "collectors/sqtt/report.hpp"
 
 namespace accelstat {
@@ -35,28 +42,70 @@ Surveyor dpa_surveyor() {
           }};
 }
 
-Surveyor drm_surveyor(const Host& host) {
+using Probes = std::shared_ptr<feeds::ProbeHub>;
+
+std::vector<Offer> gpu_offers(const Host& host, const drm::Finder& finder,
+                              const kfd::Topology& rocm, const Probes& probes,
+                              const Settings& settings) {
+  std::vector<Offer> offers = finder.discover(settings.drm, settings.poll_interval);
+  for (const drm::Gpu& gpu : finder.gpus()) {
+    if (!rocm.contains(gpu.id)) continue;
+    const auto owners = finder.owners_of(gpu);
+    if (settings.kfd) {
+      offers.push_back(kfd::make_offer(
+          gpu.info(), {host, gpu, rocm.at(gpu.id), owners, settings.poll_interval}));
+    }
+    if (settings.sqtt.enabled) {
+      offers.push_back(sqtt::live_offer(gpu.info(), {probes, owners, settings.sqtt}));
+    }
+  }
+  return offers;
+}
+
+Surveyor drm_surveyor(const Host& host, const Probes& probes) {
   return {"drm",
-          [](const Settings& settings) { return settings.drm.is_any_enabled() && !settings.demo; },
-          [host, finder = drm::Finder{host}]() mutable {
+          [](const Settings& settings) {
+            return (settings.drm.is_any_enabled() || settings.kfd || settings.sqtt.enabled) &&
+                   !settings.demo;
+          },
+          [host, probes, finder = drm::Finder{host}]() mutable {
             finder.look();
+            const kfd::Topology rocm = kfd::read_topology(host.sysfs, finder.gpus());
             Survey survey{[=](const Settings& settings) {
-                            return finder.discover(settings.drm, settings.poll_interval);
+                            return gpu_offers(host, finder, rocm, probes, settings);
                           },
                           {},
                           {}};
+            for (const auto& [address, ids] : rocm) {
+              survey.found.push_back(fmt::format("{} {}", address, ids));
+            }
             for (const drm::Gpu& gpu : finder.gpus()) {
               survey.found.push_back(
                   fmt::format("{} {} {} {}", gpu.id, gpu.driver, gpu.binding, gpu.nodes.size()));
             }
             if (!survey.found.empty() && !feeds::shows_host_pids(host.procfs)) {
               survey.notes.push_back(
-                  {"path.procfs shows a container's pids, so jobs get no process and fdinfo misses "
+                  {"path.procfs shows a container's pids, so jobs and kfd get no process and "
+                   "fdinfo misses "
                    "other containers; use the host's pid namespace, or mount its /proc and set "
                    "--path.procfs",
                    true});
             }
             return survey;
+          }};
+}
+
+Surveyor cuda_surveyor(const Host& host, const Probes& probes) {
+  return {cuda::kName, [](const Settings& settings) { return settings.cuda && !settings.demo; },
+          [host, probes, finder = cuda::Finder{host}]() mutable {
+            const cuda::Inventory& inventory = finder.look();
+            std::vector<Offer> offers;
+            std::vector<std::string> found;
+            for (const drm::Gpu& gpu : inventory.gpus) {
+              offers.push_back(cuda::make_offer({host, gpu, probes}));
+              found.push_back(gpu.id);
+            }
+            return Survey{[offers](const Settings&) { return offers; }, found, inventory.notes};
           }};
 }
 
@@ -82,8 +131,10 @@ Surveyor demo_intel_surveyor(const std::filesystem::path& folder) {
 }  // namespace
 
 std::vector<Surveyor> surveyors(const Settings& settings,
-                                const std::filesystem::path& runtime_directory) {
-  return {dpa_surveyor(), drm_surveyor({settings.procfs, settings.sysfs, settings.rootfs}),
+                                const std::filesystem::path& runtime_directory,
+                                const Probes& probes) {
+  const Host host{settings.procfs, settings.sysfs, settings.rootfs};
+  return {dpa_surveyor(), drm_surveyor(host, probes), cuda_surveyor(host, probes),
           demo_intel_surveyor(runtime_directory / "demo-machine")};
 }
 

@@ -9,6 +9,10 @@
 #include "collectors/collector.hpp"
 #include "config/settings.hpp"
 
+namespace accelstat::feeds {
+class ProbeHub;
+}
+
 namespace accelstat {
 
 /// What one look at one vendor's hardware found.
@@ -28,7 +32,8 @@ struct Surveyor {
 
 /// They keep those of `settings` that need a restart to change.
 std::vector<Surveyor> surveyors(const Settings& settings,
-                                const std::filesystem::path& runtime_directory);
+                                const std::filesystem::path& runtime_directory,
+                                const std::shared_ptr<feeds::ProbeHub>& probes);
 
 /// The devices that the settings alone define: watched folders, and those of --demo.
 std::vector<Offer> configured_offers(const Settings& settings);

@@ -60,7 +60,7 @@ Response Routes::scrape(bool gzip, const DaemonView& daemon, Time now) {
   if (!last_.plain || last_.of != daemon) {
     last_ = {daemon, now, nullptr, nullptr};
     last_.plain = std::make_shared<const std::string>(
-        metrics::daemon_page(daemon.devices, daemon.last_reload_succeeded));
+        metrics::daemon_page(daemon.devices, daemon.last_reload_succeeded, daemon.probes));
   }
   if (gzip && !last_.gzip) {
     last_.gzip = std::make_shared<const std::string>(http::gzip(*last_.plain));

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/clock.hpp"
+#include "collectors/feeds/probe_health.hpp"
 #include "daemon/devices/snapshot.hpp"
 #include "daemon/http/message.hpp"
 
@@ -15,6 +16,7 @@ struct DaemonView {
   std::string telemetry_path;
   std::vector<DeviceView> devices;
   bool last_reload_succeeded = true;
+  feeds::ProbeHealth probes{};
 
   bool operator==(const DaemonView&) const = default;
 };

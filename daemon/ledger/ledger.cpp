@@ -111,8 +111,6 @@ Meter Ledger::meter(std::string_view engine, std::span<const Measure> measures) 
 
 void Ledger::add(Meter meter, const Owner& owner, const Work& work) {
   Book& book = *books_.at(static_cast<std::size_t>(meter));
-  book.device->cell().totals += work;
-
   // While a thread is live so are its process and its workload, so one check vouches for all three.
   const Shortcut way = owner.shortcut != nullptr ? *owner.shortcut : Shortcut{};
   const std::span<Cell> threads = book.table(Level::thread).cells();
@@ -120,35 +118,38 @@ void Ledger::add(Meter meter, const Owner& owner, const Work& work) {
     add_by_search(book, owner, work);
     return;
   }
+  // Only the DPA takes this way, and its totals cannot wrap.
+  book.device->cell().totals += work;
   book.table(Level::workload).cells()[way.workload].totals += work;
   book.table(Level::process).cells()[way.process].totals += work;
   threads[way.thread].totals += work;
 }
 
 void Ledger::add_by_search(Book& book, const Owner& owner, const Work& work) {
+  book.device->add(work);
   if (settings_.finest_level < Level::workload) return;
 
   Process* process = settings_.finest_level < Level::process ? nullptr : process_of(book, owner);
   if (process != nullptr && process->workload != nullptr) {
-    process->workload->cell().totals += work;
+    process->workload->add(work);
   } else {
     Tenant* tenant = tenant_of(owner.workload);
-    workload_series(book, tenant, owner.workload).cell().totals += work;
+    workload_series(book, tenant, owner.workload).add(work);
     if (tenant != nullptr && !tenant->series.empty()) tenant->last_loose_work = now_;
   }
   if (settings_.finest_level < Level::process) return;
 
   if (process == nullptr) {
-    catch_all(book, Level::process, kOverflow).cell().totals += work;
+    catch_all(book, Level::process, kOverflow).add(work);
     return;
   }
-  process->series->cell().totals += work;
+  process->series->add(work);
   process->last_work = now_;
   if (settings_.finest_level < Level::thread || !owner.thread) return;
 
   Thread* thread = thread_of(book, *process, *owner.thread);
   if (thread == nullptr) return;
-  thread->series->cell().totals += work;
+  thread->series->add(work);
   thread->last_work = now_;
   // A shortcut does not mark the time, by which recorded owners end.
   if (owner.shortcut != nullptr && process->workload != nullptr && id_space_ != IdSpace::recorded) {

@@ -2,6 +2,17 @@
 
 namespace accelstat {
 
+void Series::add(const Work& work) {
+  Work& totals = cell().totals;
+  totals += work;
+  for (std::size_t at = 0; at < work.values.size(); ++at) {
+    if (totals.values[at] >= work.values[at]) continue;
+    if (!wraps) wraps = std::make_unique<Work>();
+    ++wraps->values[at];
+    table->note_wrap();
+  }
+}
+
 Series* SeriesTable::find(const LabelSet& labels) {
   const auto found = by_labels_.find(labels.text());
   return found == by_labels_.end() ? nullptr : &found->second;
@@ -58,6 +69,12 @@ TotalsTable SeriesTable::snapshot(const std::vector<Quantity>& quantities) {
     const bool is_warming = level_ == Level::workload && all_[row]->warming_since;
     const Work& totals = cells_[places_[row]].totals;
     for (const Quantity quantity : quantities) *value++ = is_warming ? 0 : totals[quantity];
+  }
+  for (std::size_t row = 0; has_wraps_ && row < all_.size(); ++row) {
+    const Series& series = *all_[row];
+    for (const Quantity quantity : quantities) {
+      table.wraps.push_back(series.wraps && !series.warming_since ? (*series.wraps)[quantity] : 0);
+    }
   }
   return table;
 }

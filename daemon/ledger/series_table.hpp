@@ -26,6 +26,10 @@ struct Cell {
 /// The totals under one label set. To Prometheus this is one series for each quantity.
 struct Series {
   [[nodiscard]] Cell& cell() const;
+  void add(const Work& work);
+
+  /// How often each total has passed 2^64, as a large GPU's estimated cycles do in ten days.
+  std::unique_ptr<Work> wraps;
   /// While this is set, snapshots show 0.
   std::optional<Time> warming_since;
 
@@ -58,6 +62,7 @@ class SeriesTable {
   Series* find(const LabelSet& labels);
   Series& insert(LabelSet labels);
   void erase(const Series& series);
+  void note_wrap() { has_wraps_ = true; }
 
   /// Valid until the next insert().
   std::span<Cell> cells() { return cells_; }
@@ -71,6 +76,7 @@ class SeriesTable {
 
  private:
   Level level_;
+  bool has_wraps_ = false;
   std::map<std::string_view, Series> by_labels_;  ///< each key is its series' own text
   std::vector<Cell> cells_;
   std::vector<std::uint32_t> free_places_;

@@ -22,6 +22,8 @@ struct TotalsTable {
   std::vector<Quantity> quantities;
   LabelList labels;
   std::vector<std::uint64_t> values;
+  /// What each value lacks, in units of 2^64. Empty as a rule.
+  std::vector<std::uint64_t> wraps{};
 
   [[nodiscard]] std::size_t rows() const { return labels->size(); }
   [[nodiscard]] const LabelSet& labels_at(std::size_t row) const { return *(*labels)[row]; }
@@ -32,6 +34,9 @@ struct TotalsTable {
   }
   [[nodiscard]] std::uint64_t at(std::size_t row, std::size_t column) const {
     return values[(row * quantities.size()) + column];
+  }
+  [[nodiscard]] std::uint64_t wraps_at(std::size_t row, std::size_t column) const {
+    return wraps.empty() ? 0 : wraps[(row * quantities.size()) + column];
   }
 };
 

@@ -37,6 +37,8 @@ enum class Id : std::uint8_t {
   collector_errors,
   collector_losses,
   series_refusals,
+  probe_connections,
+  probe_errors,
   build_info,
   config_reload,
   process_cpu,

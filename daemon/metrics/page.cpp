@@ -76,10 +76,16 @@ std::string page_of(std::span<const DeviceView> devices, Families& families) {
 
 }  // namespace
 
-std::string daemon_page(std::span<const DeviceView> devices, bool last_reload_succeeded) {
+std::string daemon_page(std::span<const DeviceView> devices, bool last_reload_succeeded,
+                        const feeds::ProbeHealth& probes) {
   Families families;
   families.add(metric(Id::build_info), {version(), __VERSION__}, 1);
   families.add(metric(Id::config_reload), {}, last_reload_succeeded ? 1 : 0);
+  families.add(metric(Id::probe_connections), {}, number(probes.connections));
+  for (std::size_t reason = 0; reason < feeds::kProbeErrorNames.size(); ++reason) {
+    families.add(metric(Id::probe_errors), {feeds::kProbeErrorNames.at(reason)},
+                 number(probes.errors.values.at(reason)));
+  }
   add_own_usage(families);
   for (const DeviceView& view : devices) add_health(families, view);
   return page_of(devices, families);

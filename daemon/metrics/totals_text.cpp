@@ -38,7 +38,12 @@ void append_family(std::string& page, std::span<const DeviceView> devices, Level
       if (table.level != level || !column) continue;
       for (std::size_t row = 0; row < table.rows(); ++row) {
         family.begin_sample(table.labels_at(row));
-        append_value(page, quantity, table.at(row, *column));
+        if (const std::uint64_t wraps = table.wraps_at(row, *column); wraps > 0) {
+          const __uint128_t value = (__uint128_t{wraps} << 64U) | table.at(row, *column);
+          page += fmt::format("{}", info_of(quantity).is_time ? value / 1'000'000'000 : value);
+        } else {
+          append_value(page, quantity, table.at(row, *column));
+        }
         page += '\n';
       }
     }

@@ -3,7 +3,7 @@
 
 _accelstat() {
   local current=${COMP_WORDS[COMP_CWORD]} commands command=() word words=
-  commands=$("$1" --help 2>/dev/null | sed -n '/^Subcommands:/,$s/^  \([a-z]\+\) .*/\1/p')
+  commands=$("$1" --help 2>/dev/null | sed -n '/^Subcommands:/,$s/^  \([a-z-]\+\) .*/\1/p')
   for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
     [[ $word != -- ]] || return 0
     if ((${#command[@]} == 0)) && grep -qxF -- "$word" <<<"$commands"; then command=("$word"); fi

@@ -9,7 +9,7 @@ for flag in (__accelstat_flags)
     complete -c accelstat -l $flag
 end
 
-for name in (accelstat --help 2>/dev/null | sed -n '/^Subcommands:/,$s/^  \([a-z]\+\) .*/\1/p')
+for name in (accelstat --help 2>/dev/null | sed -n '/^Subcommands:/,$s/^  \([a-z-]\+\) .*/\1/p')
     complete -c accelstat -n __fish_use_subcommand -a $name
     for flag in (__accelstat_flags $name)
         complete -c accelstat -n "__fish_seen_subcommand_from $name" -l $flag

@@ -3,7 +3,7 @@
 
 local program=$words[1]
 local -a names given flags
-names=(${(f)"$($program --help 2>/dev/null | sed -n '/^Subcommands:/,$s/^  \([a-z]\+\) .*/\1/p')"})
+names=(${(f)"$($program --help 2>/dev/null | sed -n '/^Subcommands:/,$s/^  \([a-z-]\+\) .*/\1/p')"})
 given=(${words[2,CURRENT-1]})
 given=(${given:*names})
 

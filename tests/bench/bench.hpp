@@ -41,5 +41,6 @@ void sqtt_decoding();
 void dpa_poll();
 void oa_accumulation();
 void fdinfo_poll();
+void probe_dispatch();
 
 }  // namespace accelstat::bench

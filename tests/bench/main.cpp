@@ -1,14 +1,24 @@
+// benchmarks [NAME...] runs those that are named, or else all.
+
 #include <cstdio>
 #include <exception>
+#include <span>
+#include <string_view>
 
 #include "tests/bench/bench.hpp"
 
-int main() {
+int main(int count, char** words) {
+  using namespace accelstat::bench;  // NOLINT(google-build-using-namespace)
+  const auto names = std::span{words, static_cast<std::size_t>(count)}.subspan(1);
+  const auto run = [&](std::string_view name, void (*benchmark)()) {
+    if (names.empty() || std::ranges::count(names, name) > 0) benchmark();
+  };
   try {
-    accelstat::bench::sqtt_decoding();
-    accelstat::bench::dpa_poll();
-    accelstat::bench::oa_accumulation();
-    accelstat::bench::fdinfo_poll();
+    run("sqtt", sqtt_decoding);
+    run("dpa", dpa_poll);
+    run("oa", oa_accumulation);
+    run("fdinfo", fdinfo_poll);
+    run("probes", probe_dispatch);  // last, as their threads never end
   } catch (const std::exception& error) {
     std::printf("benchmark failed: %s\n", error.what());
     return 1;

@@ -50,6 +50,19 @@ tests:
           - {labels: '{device="0"}', value: 0.5}
           - {labels: '{device="1"}', value: 0.25}
 
+  - name: a GPU is as busy as its driver says, whoever has a probe
+    interval: 1m
+    input_series:
+      - series: 'accelstat_device_busy_seconds_total{job="accelstat", instance="a", device="0", engine="cuda"}'
+        values: 0+15x10
+      - series: 'accelstat_device_estimated_busy_seconds_total{job="accelstat", instance="a", device="0", engine="cuda"}'
+        values: 0+60x10
+    promql_expr_test:
+      - expr: sum(engine:accelstat_busy_seconds:rate5m)
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{}', value: 1}
+
   - name: a namespace gets exact seconds or else estimated ones, never both
     interval: 1m
     input_series:

@@ -28,4 +28,29 @@ target_link_libraries(doca_telemetry PRIVATE doca_common)
 doca_library(old_doca_telemetry doca_telemetry old_doca doca_telemetry.cpp)
 target_compile_definitions(old_doca_telemetry PRIVATE BEFORE_DOCA_3)
 
-add_custom_target(stand_ins DEPENDS hung_mount intel_kernel doca_telemetry old_doca_telemetry)
+# ROCm's and CUDA's libraries, and a program that uses them. Like the probes, they have no sanitizers.
+function(as_a_vendor_builds target)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
+  set_target_properties(${target} PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS ""
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand_ins/gpu
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand_ins/gpu)
+endfunction()
+
+function(gpu_library target name version)
+  add_library(${target} SHARED ${target}.cpp)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SOVERSION ${version})
+  as_a_vendor_builds(${target})
+endfunction()
+
+gpu_library(rocprofiler_sdk rocprofiler-sdk 1)
+gpu_library(trace_decoder rocprof-trace-decoder 0)
+gpu_library(cuda_driver cuda 1)
+gpu_library(cupti cupti 13)
+target_link_libraries(cupti PRIVATE cuda_driver)
+gpu_library(nvml nvidia-ml 1)
+add_executable(gpu_workload gpu_workload.cpp)
+as_a_vendor_builds(gpu_workload)
+add_dependencies(gpu_workload rocprofiler_sdk cupti accelstat-cuda accelstat-rocm)
+
+add_custom_target(stand_ins DEPENDS hung_mount intel_kernel doca_telemetry old_doca_telemetry
+  gpu_workload nvml trace_decoder)

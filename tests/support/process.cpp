@@ -32,7 +32,8 @@ Words daemon_command(Words flags, const fs::path& runtime) {
   flags.emplace_back("--web.listen-address=127.0.0.1:0");
   flags.push_back("--runtime.directory=" + runtime.native());
   // Nothing of this machine is to be found.
-  if (std::ranges::count(flags, "--demo") == 0) flags.insert(flags.begin(), "--no-collector.dpa");
+  if (std::ranges::count(flags, "--demo") == 0)
+    flags.insert(flags.begin(), {"--no-collector.dpa", "--no-collector.cuda"});
   for (const std::string flag : {"--path.procfs=", "--path.sysfs=", "--path.rootfs="}) {
     flags.insert(flags.begin(), flag + (runtime / "nothing").native());
   }

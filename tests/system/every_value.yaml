@@ -5,6 +5,7 @@ config: {collector: {oa: {enabled: true}}, web: {telemetry-path: /other}}
 port: 9000
 webConfigSecret: accelstat-web
 privileged: true
+nvidia: {enabled: true}
 doca: {enabled: true, libraryPaths: [/opt/doca]}
 hostPaths: {podLogs: /logs/pods, containerLogs: /logs/containers, tracefs: "", runtime: /run/other}
 resources: {limits: {memory: 256Mi}}

@@ -33,6 +33,7 @@ make_test_disk() {
   mkdir -p "$files"/{configmap,doca,old}
   cp -r tests/system/checks.sh tests/system/guest/* build/dpa_workload "$files"
   cp -a build/stand_ins/doca/*.so.2 "$files/doca"
+  cp -a build/stand_ins/gpu "$files"
   make -s -C "/usr/src/linux-headers-$kernel" M="$files/drivers" W=1 >"$work/log" 2>&1 ||
     fail "$(cat "$work/log")"
 

@@ -56,6 +56,7 @@ END
 
 for shell in bash fish zsh; do
   says replay "complete_in_$shell" 'accelstat rep'
+  says copy-probes "complete_in_$shell" 'accelstat cop'
   says --web.config.file "complete_in_$shell" 'accelstat --web.con'
   says --pci-addr "complete_in_$shell" 'accelstat stat --pci'
 done

@@ -17,8 +17,12 @@ port: 10098
 # A Secret that holds a web config as web.yaml, and the certificates that it names.
 webConfigSecret: ""
 
-# dpa and oa open device nodes, which only a privileged container may do.
+# dpa, oa and kfd need access to device nodes, which only a privileged container has.
 privileged: false
+
+# Asks NVIDIA's container runtime for NVML and the GPUs, for cuda. No GPU is allocated.
+nvidia:
+  enabled: false
 
 # The node's DOCA libraries, for dpa. This mounts the node's root at /node.
 doca:

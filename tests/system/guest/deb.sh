@@ -36,6 +36,14 @@ says running setpriv --reuid=nobody --regid=adm --clear-groups accelstat status
 refuses control.group setpriv --reuid=nobody --regid=nogroup --clear-groups accelstat status
 pass "hardened, it counts from DOCA, from its tracefs instance and from another user's fdinfo"
 
+echo "await /run/probe-seen" | setpriv --reuid=nobody --regid=nogroup --clear-groups \
+  env LD_LIBRARY_PATH=/test/gpu ROCP_TOOL_LIBRARIES=/usr/lib/accelstat/libaccelstat-rocm.so \
+  gpu/gpu_workload librocprofiler-sdk.so.1 &
+eventually shows probe_connections 1
+touch /run/probe-seen
+wait $!
+pass "another user's workload loads the installed probe, and reaches the socket"
+
 old_pid=$(property MainPID)
 echo "poll: {interval: soon}" >>"$config"
 refuses failed systemctl reload accelstat

@@ -26,6 +26,12 @@ says running podman exec accelstat accelstat status --config.file=/etc/accelstat
 stop_pod
 pass "with the chart's defaults, the image counts from tracefs and another user's fdinfo"
 
+install -d -m 777 /run/copied
+podman run --rm --pull=never --network=none --user=65534 --read-only --cap-drop=ALL \
+  --volume=/run/copied:/accelstat "$(podman images --quiet)" copy-probes /accelstat
+same "$(stat -c %a /run/copied/libaccelstat-{cuda,rocm}.so | xargs)" "644 644"
+pass "as an init container, it copies the probes"
+
 # The image has no shell, so one from outside joins its cgroup, which is what grants devices.
 open_gpu_as_pod() {
   local group

@@ -30,9 +30,12 @@ groups:
               unless on (job, instance, device) accelstat_device_info{vendor="intel"})
           )
 
-      # Exact seconds, or else estimated ones; never both.
+      # Exact seconds, or else estimated ones; never both. But a device's exact seconds from probes
+      # are only those of the workloads that opted in.
       - record: engine:accelstat_busy_seconds:rate5m
         expr: |
+          rate(accelstat_device_estimated_busy_seconds_total{engine=~"shader|cuda"}[5m])
+          or
           rate(accelstat_device_busy_seconds_total[5m])
           or
           rate(accelstat_device_estimated_busy_seconds_total[5m])

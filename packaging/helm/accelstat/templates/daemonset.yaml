@@ -40,8 +40,12 @@ spec:
             {{- if .Values.webConfigSecret }}
             - --web.config.file=/etc/accelstat-web/web.yaml
             {{- end }}
-          {{- if or .Values.doca.enabled .Values.extraEnv }}
+          {{- if or .Values.nvidia.enabled .Values.doca.enabled .Values.extraEnv }}
           env:
+            {{- if .Values.nvidia.enabled }}
+            - {name: NVIDIA_VISIBLE_DEVICES, value: all}
+            - {name: NVIDIA_DRIVER_CAPABILITIES, value: utility}
+            {{- end }}
             {{- if .Values.doca.enabled }}
             {{- $paths := list "/lib/x86_64-linux-gnu" "/usr/lib/x86_64-linux-gnu" "/lib/aarch64-linux-gnu" "/usr/lib/aarch64-linux-gnu" }}
             {{- range .Values.doca.libraryPaths }}{{ $paths = append $paths (print "/node" .) }}{{ end }}

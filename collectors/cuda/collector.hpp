@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+
+#include "collectors/collector.hpp"
+#include "collectors/drm/gpu.hpp"
+#include "collectors/feeds/probe_hub.hpp"
+#include "collectors/host.hpp"
+
+/// GPUs under NVIDIA's own driver.
+namespace accelstat::cuda {
+
+inline constexpr std::string_view kName = "cuda";
+
+struct Setup {
+  Host host;
+  drm::Gpu gpu;  ///< it has no nodes
+  std::shared_ptr<feeds::ProbeHub> hub;
+};
+
+/// Estimates each process's busy time through NVML, and counts what the CUDA probes report.
+Offer make_offer(const Setup& setup);
+
+}  // namespace accelstat::cuda

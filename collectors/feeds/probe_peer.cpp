@@ -1,0 +1,320 @@
+#include "collectors/feeds/probe_peer.hpp"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "base/text.hpp"
+
+namespace accelstat::feeds {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A probe gives up on a trace a little sooner.
+constexpr Duration kLongestTurn = 35s;
+/// Of one record: 52 days.
+constexpr std::uint64_t kMostNanoseconds = std::uint64_t{1} << 52U;
+constexpr std::uint64_t kMostWaves = std::uint64_t{1} << 52U;
+constexpr std::uint64_t kMostExecutions = UINT32_MAX;
+/// What a packet costs beside its bytes.
+constexpr std::size_t kPacketCost = 256;
+
+struct Packet {
+  std::array<char, wire::kLargestPacket> bytes;
+  ssize_t size;
+  Descriptor passed;
+  bool is_cut;
+};
+
+void receive(int socket, Packet& packet) {
+  iovec piece{packet.bytes.data(), packet.bytes.size()};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  msghdr message{};
+  message.msg_iov = &piece;
+  message.msg_iovlen = 1;
+  message.msg_control = control.data();
+  message.msg_controllen = CMSG_LEN(sizeof(int));  // the padding would hold a second one
+  packet.size = ::recvmsg(socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+  packet.is_cut = (message.msg_flags & (MSG_TRUNC | MSG_CTRUNC)) != 0;
+  const cmsghdr* rights = packet.size >= 0 ? CMSG_FIRSTHDR(&message) : nullptr;
+  if (rights != nullptr && rights->cmsg_type == SCM_RIGHTS) {
+    packet.passed = Descriptor{load<int>(reinterpret_cast<const char*>(CMSG_DATA(rights)))};
+  }
+}
+
+/// Only memory can be sealed, so reading it never waits, and it cannot change meanwhile.
+Result<File> open_sealed(Descriptor memory, std::string name) {
+  constexpr int kSeals = F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK;
+  const int seals = ::fcntl(memory.get(), F_GET_SEALS);
+  if (seals < 0 || (seals & kSeals) != kSeals) {
+    return fail(Reason::corrupt, "a trace came without a sealed memfd");
+  }
+  return File::adopt(std::move(memory), std::move(name));
+}
+
+std::optional<std::pair<ProbeError, std::string>> explain(const wire::Trouble& trouble,
+                                                          wire::Platform platform) {
+  const std::uint32_t detail = trouble.detail;
+  const bool is_cuda = platform == wire::Platform::cuda;
+  const char* library = is_cuda ? "CUPTI" : "rocprofiler-sdk";
+  switch (trouble.fault) {
+    case wire::Fault::no_library:
+      return {{ProbeError::no_library,
+               fmt::format("it counts nothing, for want of a usable {}; put that on the workload's "
+                           "LD_LIBRARY_PATH",
+                           library)}};
+    case wire::Fault::refused:
+      return {{ProbeError::refused,
+               fmt::format("it counts nothing: {} refused it with status {}", library, detail)}};
+    case wire::Fault::yielded:
+      return {{ProbeError::yielded, "it has yielded to a profiler, and counts no more"}};
+    case wire::Fault::unknown_sdk:
+      return {{ProbeError::unknown_sdk,
+               fmt::format("it counts dispatches but takes no traces: only the trace callback of "
+                           "rocprofiler-sdk 1.0 is known, and this is {}.{}.{}",
+                           detail / 10000, detail / 100 % 100, detail % 100)}};
+    case wire::Fault::traces_refused:
+      return {{ProbeError::traces_refused,
+               fmt::format("it counts dispatches but takes no traces: {} refused with status {}",
+                           library, detail)}};
+    default:
+      return std::nullopt;
+  }
+}
+
+}  // namespace
+
+ProbePeer::ProbePeer(std::uint64_t id, Descriptor socket, Who process, ProbeTenant& tenant,
+                     Setting& setting)
+    : id_(id),
+      socket_(std::move(socket)),
+      tenant_(tenant),
+      setting_(setting),
+      threads_(setting.procfs, std::move(process), tenant) {
+  ++tenant_.connections;
+}
+
+ProbePeer::~ProbePeer() {
+  --tenant_.connections;
+  for (const auto& [device, turn] : turns_) setting_.hub.end_turn(device, std::nullopt);
+  for (const auto& [number, gpu] : gpus_) setting_.hub.close(gpu.device, id_);
+}
+
+bool ProbePeer::read(Time now) {
+  now_ = now;
+  // The others get their turn, too.
+  for (int packets = 0; packets < 64 && tenant_.bytes.left(now) > 0; ++packets) {
+    Packet packet;
+    receive(socket_.get(), packet);
+    // A probe that left without reading all that we sent says so once, before its last packets.
+    if (packet.size < 0) return errno == EAGAIN || errno == EINTR || errno == ECONNRESET;
+    if (packet.size == 0) return false;
+    const Bytes bytes{packet.bytes.data(), static_cast<std::size_t>(packet.size)};
+    tenant_.bytes.spend(bytes.size() + kPacketCost);
+    passed_ = std::move(packet.passed);
+    const auto taken =
+        packet.is_cut ? fail(Reason::corrupt, "a packet is too large") : take_packet(bytes);
+    passed_ = {};
+    if (!taken) {
+      complain(
+          taken.error().reason == Reason::unsupported ? ProbeError::version : ProbeError::malformed,
+          "its connection is closed: " + taken.error().message);
+      return false;
+    }
+    if (tenant_.bytes.left(now) <= 0) {
+      complain(ProbeError::bytes, "its pod or user sends too much, and is read more slowly");
+    }
+  }
+  return true;
+}
+
+Result<void> ProbePeer::take_packet(Bytes packet) {
+  const auto records = parse_probe_packet(packet);
+  if (!records) return Failure{records.error()};
+  for (const ProbeRecord& record : *records) {
+    if (std::holds_alternative<wire::Hello>(record) == platform_.has_value()) {
+      return fail(Reason::corrupt, "a hello must come first, and only once");
+    }
+    if (auto taken = std::visit([this](const auto& each) { return this->take(each); }, record);
+        !taken) {
+      return taken;
+    }
+  }
+  if (passed_) return fail(Reason::corrupt, "a descriptor came without a trace");
+  return {};
+}
+
+Result<void> ProbePeer::take(const wire::Hello& hello) {
+  if (hello.magic != wire::kMagic) return fail(Reason::corrupt, "it is no probe of accelstat's");
+  if (hello.version != wire::kVersion) {
+    return fail(Reason::unsupported, "it speaks version {}, and this daemon {}; upgrade the daemon",
+                hello.version, wire::kVersion);
+  }
+  platform_ = hello.platform;
+  return {};
+}
+
+Result<void> ProbePeer::take(const wire::Gpu& description) {
+  if (description.gpu >= wire::kMostGpus || gpus_.contains(description.gpu)) {
+    return fail(Reason::corrupt, "GPU number {} is too high, or is given twice", description.gpu);
+  }
+  const auto& text = description.address;
+  Gpu gpu{lower_case({text.begin(), std::ranges::find(text, '\0')}), description.can_trace != 0};
+  gpu.device = device_at(gpu.address);
+  if (gpu.device.empty()) {
+    complain(
+        ProbeError::unknown_gpu,
+        fmt::format("its work on {} is not counted: no {} collector runs there",
+                    in_quotes(gpu.address), platform_ == wire::Platform::cuda ? "cuda" : "sqtt"));
+  }
+  gpus_.emplace(description.gpu, std::move(gpu));
+  return {};
+}
+
+/// The partitions of an AMD GPU give their number as the PCI function.
+std::string ProbePeer::device_at(const std::string& address) const {
+  for (const std::string& device : {address, address.substr(0, address.rfind('.')) + ".0"}) {
+    const auto wish = setting_.wishes.find(device);
+    if (wish != setting_.wishes.end() && wish->second.platform == platform_) return device;
+  }
+  return "";
+}
+
+Result<ProbePeer::Gpu*> ProbePeer::gpu_numbered(std::uint32_t number) {
+  const auto gpu = gpus_.find(number);
+  if (gpu == gpus_.end()) return fail(Reason::corrupt, "GPU number {} was never given", number);
+  return &gpu->second;
+}
+
+Launcher ProbePeer::launcher(std::uint64_t thread, std::uint64_t kernel) {
+  const auto who = threads_.find(thread, now_);
+  if (!who)
+    complain(ProbeError::series, "its pod or user has too many new threads to name them all");
+  return {id_, tenant_.id, kernel, who.value_or(threads_.process())};
+}
+
+Result<void> ProbePeer::take(const wire::Kernels& kernels) {
+  return gpu_numbered(kernels.gpu).map([&](Gpu* gpu) {
+    gpu->last_launch = now_;
+    if (kernels.executions > kMostExecutions || kernels.nanoseconds > kMostNanoseconds ||
+        kernels.waves > kMostWaves) {
+      setting_.hub.lose(gpu->device, kImplausibleLoss, 1);
+    } else if (!gpu->device.empty()) {
+      setting_.hub.add(gpu->device, launcher(kernels.thread, kernels.kernel),
+                       {kernels.executions, kernels.nanoseconds, kernels.waves});
+    }
+  });
+}
+
+Result<void> ProbePeer::take(const wire::Dropped& dropped) {
+  return gpu_numbered(dropped.gpu).map([&](const Gpu* gpu) {
+    const auto reason = static_cast<std::size_t>(dropped.reason);
+    if (reason >= kDropNames.size()) return;
+    setting_.hub.lose(gpu->device, kDropNames.at(reason), std::min(dropped.count, kMostExecutions));
+  });
+}
+
+Result<void> ProbePeer::take(const wire::Trouble& trouble) {
+  if (const auto explained = explain(trouble, *platform_)) {
+    complain(explained->first, explained->second);
+  }
+  return {};
+}
+
+Result<void> ProbePeer::take(const wire::Trace& trace) {
+  const Who& process = threads_.process();
+  auto file = open_sealed(std::move(passed_),
+                          fmt::format("a trace of process {}", process ? process->process->id : 0));
+  const auto gpu = gpu_numbered(trace.gpu);
+  if (!file || !gpu) return Failure{file ? gpu.error() : file.error()};
+  const auto turn = turns_.find((*gpu)->device);
+  if (turn != turns_.end() && turn->second.most_bytes > 0 &&
+      file->stamp().size > turn->second.most_bytes) {
+    return fail(Reason::corrupt, "a trace is larger than its turn allowed");
+  }
+  if (!end_turn(trace.gpu, ProbeTrace{launcher(trace.thread, trace.kernel), *std::move(file)})) {
+    setting_.hub.lose((*gpu)->device, kDropNames.at(static_cast<std::size_t>(wire::Drop::trace)),
+                      1);
+  }
+  return {};
+}
+
+Result<void> ProbePeer::take(const wire::TurnOver& over) {
+  end_turn(over.gpu, std::nullopt);
+  return {};
+}
+
+bool ProbePeer::end_turn(std::uint32_t gpu, std::optional<ProbeTrace> trace) {
+  const auto turn =
+      std::ranges::find(turns_, gpu, [](const auto& each) { return each.second.gpu; });
+  if (turn == turns_.end()) return false;
+  if (turn->second.most_bytes == 0) trace.reset();
+  setting_.hub.end_turn(turn->first, std::move(trace));
+  turns_.erase(turn);
+  return true;
+}
+
+template <class Record>
+bool ProbePeer::send(const Record& record) {
+  return ::send(socket_.get(), &record, sizeof record, MSG_DONTWAIT | MSG_NOSIGNAL) > 0;
+}
+
+/// Until it has launched a kernel, it may use any GPU of its kind.
+bool ProbePeer::is_wanted() const {
+  return std::ranges::any_of(setting_.wishes, [this](const auto& entry) {
+    const auto uses = [&](const auto& gpu) { return gpu.second.device == entry.first; };
+    return entry.second.is_counting && entry.second.platform == platform_ &&
+           (gpus_.empty() || std::ranges::any_of(gpus_, uses));
+  });
+}
+
+void ProbePeer::follow_wishes(Time now) {
+  if (!platform_) return;
+  for (auto& [number, gpu] : gpus_) {
+    if (gpu.device.empty()) gpu.device = device_at(gpu.address);
+  }
+  const bool wanted = is_wanted();
+  if (told_wanted_ != wanted && send(wire::make<wire::Wanted>(wanted ? 1U : 0U))) {
+    told_wanted_ = wanted;
+  }
+  std::erase_if(turns_, [&](auto& entry) {
+    const Turn& turn = entry.second;
+    if (now < turn.deadline) return false;
+    gpus_.at(turn.gpu).can_trace = false;
+    setting_.hub.end_turn(entry.first, std::nullopt);
+    return true;
+  });
+  for (auto& [device, turn] : turns_) {
+    const bool is_unwanted = setting_.wishes.at(device).trace_bytes == 0 && turn.most_bytes > 0;
+    if (is_unwanted && send(wire::make<wire::Turn>(turn.gpu, 0U))) turn.most_bytes = 0;
+  }
+}
+
+bool ProbePeer::could_trace(const std::string& device, Time now) const {
+  return std::ranges::any_of(gpus_, [&](const auto& entry) {
+    const Gpu& gpu = entry.second;
+    return gpu.can_trace && gpu.device == device && gpu.last_launch > now - 2s;
+  });
+}
+
+void ProbePeer::take_turn(const std::string& device, Time now) {
+  const std::uint64_t most_bytes = setting_.hub.begin_turn(device);
+  if (most_bytes == 0) return;
+  const auto busiest = std::ranges::max_element(gpus_, {}, [&](const auto& entry) {
+    const Gpu& gpu = entry.second;
+    return gpu.can_trace && gpu.device == device ? gpu.last_launch : Time::min();
+  });
+  tenant_.last_turn = last_turn_ = now;
+  turns_[device] = {busiest->first, most_bytes, now + kLongestTurn};
+  if (!send(wire::make<wire::Turn>(busiest->first, most_bytes)))
+    end_turn(busiest->first, std::nullopt);
+}
+
+void ProbePeer::complain(ProbeError error, const std::string& text) {
+  setting_.complain(error, threads_.process(), text);
+}
+
+}  // namespace accelstat::feeds

@@ -1,0 +1,241 @@
+// libaccelstat-cuda.so, which NVIDIA's driver loads where CUDA_INJECTION64_PATH names it.
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+#include "collectors/probes/cupti.hpp"
+#include "collectors/probes/launches.hpp"
+#include "collectors/probes/library.hpp"
+#include "collectors/probes/reporter.hpp"
+
+namespace accelstat::probes {
+namespace {
+
+/// CUPTI keeps a buffer until all its kernels have ended, so a large one would make counts late.
+constexpr std::size_t kRecordsInBuffer = 1024;
+constexpr std::size_t kBufferBytes = kRecordsInBuffer * 256;
+constexpr std::uint64_t kAgeMilliseconds = 5000;
+constexpr std::uint64_t kSilenceMilliseconds = 1000;
+
+// NOLINTBEGIN(*-avoid-non-const-global-variables): CUPTI's callbacks take no pointer
+struct {
+  cupti::Api api;
+  cupti::Driver driver;
+  Reporter reporter;
+
+  /// Held by CUPTI's threads and ours, for one buffer at a time.
+  pthread_mutex_t mutex;
+  Launches launches;
+  std::atomic<std::uint32_t> last_gpu;
+  std::atomic<std::uint64_t> callbacks;
+  std::atomic<bool> has_heard_knock;
+
+  // Only for the hooks.
+  bool is_usable;
+  bool is_attached;
+  std::uint64_t callbacks_seen;
+  std::uint64_t heard_at;
+  std::uint64_t aged_at;
+} cuda;
+// NOLINTEND(*-avoid-non-const-global-variables)
+
+/// From malloc, since a profiler that takes over may be handed it, and free it.
+void on_request(std::uint8_t** buffer, std::size_t* size, std::size_t* most_records) {
+  ++cuda.callbacks;
+  *buffer =
+      static_cast<std::uint8_t*>(std::malloc(kBufferBytes));  // NOLINT(*-no-malloc,*-owning-memory)
+  *size = *buffer != nullptr ? kBufferBytes : 0;
+  *most_records = kRecordsInBuffer;
+}
+
+void take_kernel(const cupti::Kernel& kernel) {
+  if (kernel.device >= wire::kMostGpus) return;
+  const bool is_timed = kernel.start_ns != 0 && kernel.end_ns >= kernel.start_ns;
+  if (!is_timed) cuda.reporter.backlog.drop(kernel.device, wire::Drop::untimed, 1);
+  cuda.last_gpu.store(kernel.device, std::memory_order_relaxed);
+  cuda.launches.add_kernel(
+      {kernel.correlation, kernel.device, is_timed ? kernel.end_ns - kernel.start_ns : 0},
+      cuda.reporter.backlog);
+}
+
+bool is_launch(const cupti::Call& call) {
+  if (call.kind == cupti::kDriverCall) {
+    return std::ranges::binary_search(cupti::kDriverLaunches, call.function);
+  }
+  return call.kind == cupti::kInternalLaunch ||
+         std::ranges::binary_search(cupti::kRuntimeLaunches, call.function);
+}
+
+void take_record(const cupti::Kind* record) {
+  const cupti::Kind kind = *record;
+  if (kind == cupti::kConcurrentKernel) {
+    take_kernel(*reinterpret_cast<const cupti::Kernel*>(record));
+  } else if (kind == cupti::kRuntimeCall || kind == cupti::kDriverCall ||
+             kind == cupti::kInternalLaunch) {
+    const auto& call = *reinterpret_cast<const cupti::Call*>(record);
+    if (kind == cupti::kDriverCall && call.function == cupti::kDriverGetVersion) {
+      cuda.has_heard_knock = true;
+    } else if (is_launch(call)) {
+      cuda.launches.add_launch(call.correlation, call.thread);
+    }
+  }
+}
+
+void on_complete(void* context, std::uint32_t stream, std::uint8_t* buffer, std::size_t /*size*/,
+                 std::size_t used) {
+  ++cuda.callbacks;
+  if (!cuda.reporter.is_in_forked_child()) {
+    ::pthread_mutex_lock(&cuda.mutex);
+    cupti::Kind* record = nullptr;
+    while (cuda.api.next_record(buffer, used, &record) == cupti::kSuccess) take_record(record);
+    ::pthread_mutex_unlock(&cuda.mutex);
+    std::size_t dropped = 0;
+    if (cuda.api.dropped_records(context, stream, &dropped) == cupti::kSuccess && dropped > 0) {
+      cuda.reporter.backlog.drop(cuda.last_gpu, wire::Drop::by_runtime, dropped);
+    }
+  }
+  std::free(buffer);  // NOLINT(*-no-malloc,*-owning-memory)
+}
+
+/// Only the launches if CUPTI allows it: a record of every call would cost the program far more.
+void switch_calls(bool on) {
+  const cupti::Api& api = cuda.api;
+  const auto switch_kind = on ? api.enable : api.disable;
+  switch_kind(cupti::kInternalLaunch);
+  if (api.enable_driver_call == nullptr || api.enable_runtime_call == nullptr) {
+    switch_kind(cupti::kDriverCall);
+    switch_kind(cupti::kRuntimeCall);
+    return;
+  }
+  const std::uint8_t flag = on ? 1 : 0;
+  api.enable_driver_call(cupti::kDriverGetVersion, flag);
+  for (const std::uint32_t call : cupti::kDriverLaunches) api.enable_driver_call(call, flag);
+  for (const std::uint32_t call : cupti::kRuntimeLaunches) api.enable_runtime_call(call, flag);
+}
+
+/// For good: nothing tells when a profiler has done.
+void give_up(cupti::Status status) {
+  cuda.is_usable = false;
+  cuda.is_attached = false;
+  cuda.reporter.set_trouble(
+      status == cupti::kMultipleSubscribers ? wire::Fault::yielded : wire::Fault::refused, status);
+}
+
+void attach() {
+  const cupti::Status status = cuda.api.enable(cupti::kConcurrentKernel);
+  if (status != cupti::kSuccess) {
+    give_up(status);
+    return;
+  }
+  switch_calls(true);
+  cuda.is_attached = true;
+  cuda.heard_at = milliseconds_now();
+}
+
+/// A profiler inside the program, such as PyTorch's, replaces our callbacks without a word. So make
+/// a harmless call that leaves a record, until CUPTI must have asked its owner for a buffer.
+bool is_cupti_ours() {
+  const std::uint64_t before = cuda.callbacks;
+  int version = 0;
+  for (std::size_t knock = 0; knock <= kRecordsInBuffer && cuda.callbacks == before; ++knock) {
+    cuda.driver.get_version(&version);
+  }
+  // Silence means nothing if a knock has never been heard.
+  return cuda.callbacks != before || !cuda.has_heard_knock;
+}
+
+bool yield_if_replaced() {
+  if (is_cupti_ours()) return false;
+  give_up(cupti::kMultipleSubscribers);
+  return true;
+}
+
+void flush(std::uint32_t flags) {
+  const std::uint64_t now = milliseconds_now();
+  const bool is_silent = now - cuda.heard_at > kSilenceMilliseconds;
+  if (is_silent || !cuda.has_heard_knock) {
+    if (yield_if_replaced()) return;
+    cuda.heard_at = now;
+  }
+  cuda.api.flush_all(flags);
+  if (std::exchange(cuda.callbacks_seen, cuda.callbacks) != cuda.callbacks) cuda.heard_at = now;
+}
+
+void collect_records(bool is_last) {
+  if (cuda.is_attached) flush(is_last ? cupti::kForcedFlush : 0);
+  const std::uint64_t now = milliseconds_now();
+  const bool ages = is_last || now - cuda.aged_at > kAgeMilliseconds;
+  if (ages) cuda.aged_at = now;
+  ::pthread_mutex_lock(&cuda.mutex);
+  cuda.launches.retry(ages, cuda.reporter.backlog);
+  if (is_last) cuda.launches.retry(ages, cuda.reporter.backlog);
+  ::pthread_mutex_unlock(&cuda.mutex);
+}
+
+/// cuptiFinalize would free CUPTI too, but is safe only from a subscriber's callback.
+void detach() {
+  if (yield_if_replaced()) return;
+  cuda.api.disable(cupti::kConcurrentKernel);
+  switch_calls(false);
+  cuda.api.flush_all(cupti::kForcedFlush);
+  cuda.is_attached = false;
+}
+
+void attach_if(bool is_wanted) {
+  if (cuda.is_usable && is_wanted != cuda.is_attached) is_wanted ? attach() : detach();
+}
+
+bool describe_device(std::uint32_t gpu, wire::Gpu& description) {
+  int device = 0;
+  return cuda.driver.get_device(&device, static_cast<int>(gpu)) == cupti::kSuccess &&
+         cuda.driver.get_pci_address(description.address.data(),
+                                     static_cast<int>(description.address.size()) - 1,
+                                     device) == cupti::kSuccess;
+}
+
+/// The program's own CUPTI if it has one: a process cannot use two.
+bool bind_cupti() {
+  void* driver = find_library({"libcuda.so.1"}, false);
+  void* library = find_library(
+      {"libcupti.so.13", "libcupti.so.12", "libcupti.so", "/usr/local/cuda/lib64/libcupti.so",
+       "/usr/local/cuda/extras/CUPTI/lib64/libcupti.so"},
+      true);
+  cupti::Api& api = cuda.api;
+  bind(library, "cuptiActivityEnableDriverApi", api.enable_driver_call);
+  bind(library, "cuptiActivityEnableRuntimeApi", api.enable_runtime_call);
+  return bind(driver, "cuDriverGetVersion", cuda.driver.get_version) &&
+         bind(driver, "cuDeviceGet", cuda.driver.get_device) &&
+         bind(driver, "cuDeviceGetPCIBusId", cuda.driver.get_pci_address) &&
+         bind(library, "cuptiActivityRegisterCallbacks", api.register_callbacks) &&
+         bind(library, "cuptiSetThreadIdType", api.set_thread_id_type) &&
+         bind(library, "cuptiActivityEnable", api.enable) &&
+         bind(library, "cuptiActivityDisable", api.disable) &&
+         bind(library, "cuptiActivityFlushAll", api.flush_all) &&
+         bind(library, "cuptiActivityGetNextRecord", api.next_record) &&
+         bind(library, "cuptiActivityGetNumDroppedRecords", api.dropped_records);
+}
+
+void set_up_cupti() {
+  cupti::Status status = cuda.api.set_thread_id_type(cupti::kSystemThreadIds);
+  if (status == cupti::kSuccess) status = cuda.api.register_callbacks(on_request, on_complete);
+  cuda.is_usable = true;
+  status == cupti::kSuccess ? attach() : give_up(status);
+}
+
+}  // namespace
+
+/// It never fails: whatever is wrong, the daemon is told and the workload runs.
+// NOLINTNEXTLINE(readability-identifier-naming): the driver's name for it
+extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
+  static std::atomic<bool> is_initialized;
+  if (is_initialized.exchange(true)) return 1;
+  bind_cupti() ? set_up_cupti() : cuda.reporter.set_trouble(wire::Fault::no_library);
+  cuda.reporter.start(wire::Platform::cuda, {collect_records, attach_if, describe_device, nullptr});
+  static_cast<void>(std::atexit([] { cuda.reporter.finish(); }));
+  return 1;
+}
+
+}  // namespace accelstat::probes

@@ -1,0 +1,210 @@
+#include "collectors/probes/reporter.hpp"
+
+#include <poll.h>
+#include <pthread.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <ctime>
+#include <utility>
+
+namespace accelstat::probes {
+namespace {
+
+using wire::Drop;
+using wire::make;
+
+// NOLINTNEXTLINE(*-avoid-non-const-global-variables): pthread_atfork passes no argument
+Reporter* started_reporter;
+
+constexpr std::uint64_t bit(std::uint32_t gpu) {
+  return std::uint64_t{1} << (gpu % wire::kMostGpus);
+}
+
+}  // namespace
+
+std::uint64_t milliseconds_now() {
+  timespec time{};
+  ::clock_gettime(CLOCK_MONOTONIC, &time);
+  return static_cast<std::uint64_t>((time.tv_sec * 1000) + (time.tv_nsec / 1'000'000));
+}
+
+void Reporter::start(wire::Platform platform, const Hooks& hooks) {
+  if (started_reporter != nullptr) return;
+  started_reporter = this;
+  const int programs_errno = errno;
+  platform_ = platform;
+  hooks_ = hooks;
+  pid_ = ::getpid();
+  link_.find_socket();
+  // At once, so that the daemon sees the process even if it is over in a moment.
+  reconnect();
+  ::pthread_atfork(nullptr, nullptr, leave_to_parent);
+
+  // The thread must take none of the program's signals. On Linux this sets one thread's mask.
+  sigset_t all;
+  sigset_t programs;
+  sigfillset(&all);
+  ::sigprocmask(SIG_SETMASK, &all, &programs);  // NOLINT(concurrency-mt-unsafe)
+  pthread_attr_t attributes;
+  ::pthread_attr_init(&attributes);
+  ::pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  pthread_t thread{};
+  ::pthread_create(&thread, &attributes, run, this);  // without it, finish() still reports
+  ::pthread_attr_destroy(&attributes);
+  ::sigprocmask(SIG_SETMASK, &programs, nullptr);  // NOLINT(concurrency-mt-unsafe)
+  errno = programs_errno;
+}
+
+/// Neither ROCm nor CUDA can be used in a forked child, so it has nothing to report.
+void Reporter::leave_to_parent() {
+  started_reporter->is_in_forked_child_ = true;
+  started_reporter->link_.close();
+}
+
+bool Reporter::enter() { return !is_busy_.exchange(true, std::memory_order_acquire); }
+
+void* Reporter::run(void* self) {
+  ::prctl(PR_SET_NAME, "accelstat");
+  Reporter& reporter = *static_cast<Reporter*>(self);
+  pollfd daemon{-1, POLLIN, 0};
+  // Once finish() has entered, it never leaves.
+  while (!reporter.has_finished_ && reporter.enter()) {
+    reporter.round(false);
+    daemon.fd = reporter.link_.descriptor();
+    reporter.is_busy_.store(false, std::memory_order_release);
+    // A peer that never stops talking must not keep us spinning.
+    if (::poll(&daemon, 1, kRoundMilliseconds) != 0) ::poll(nullptr, 0, 5);
+  }
+  return nullptr;
+}
+
+void Reporter::finish() {
+  if (::getpid() != pid_ || has_finished_.exchange(true)) return;
+  // A round takes well under a millisecond, unless it is stuck in the vendor's library.
+  constexpr int kMostWaits = 200;
+  for (int waits = 0; !enter(); ++waits) {
+    if (waits == kMostWaits) return;
+    ::poll(nullptr, 0, 1);
+  }
+  round(true);
+}
+
+void Reporter::set_trouble(wire::Fault fault, std::uint32_t detail) {
+  trouble_ = static_cast<std::uint32_t>(fault) | (std::uint64_t{detail} << 32U);
+}
+
+void Reporter::round(bool is_last) {
+  listen();
+  hooks_.collect(is_last);
+  if (link_.descriptor() < 0) reconnect();
+  report();
+  if (!is_last) hooks_.follow(!is_unwanted_);
+}
+
+void Reporter::reconnect() {
+  for_each<wire::Kernels>(link_.take_unsent(), [this](const wire::Kernels& lost) {
+    backlog.drop(lost.gpu, Drop::no_daemon, lost.executions);
+  });
+  const std::uint64_t now = milliseconds_now();
+  if (connected_at_ != 0) {
+    // A daemon that hangs up at once has refused us, and would again.
+    connect_after_ = now - std::exchange(connected_at_, 0) < 1000 ? now + 1000 : 0;
+    for (std::uint32_t gpu = 0; gpu < wire::kMostGpus && hooks_.take_turn != nullptr; ++gpu) {
+      if ((introduced_ & bit(gpu)) != 0) hooks_.take_turn(make<wire::Turn>(gpu, 0U));
+    }
+  }
+  if (now < connect_after_ || !link_.connect()) {
+    forget_backlog();
+    return;
+  }
+  connected_at_ = now;
+  introduced_ = 0;
+  turns_ended_ = 0;
+  trouble_sent_ = 0;
+  link_.add(make<wire::Hello>(wire::kMagic, wire::kVersion, platform_));
+  link_.flush();
+}
+
+/// A daemon counts only what was done while it ran.
+void Reporter::forget_backlog() {
+  for (std::size_t shard = 0; shard < Backlog::kShards; ++shard) {
+    for (const Backlog::Entry& entry : std::span{entries_.data(), backlog.take(shard, entries_)}) {
+      backlog.drop(entry.gpu, Drop::no_daemon, entry.executions);
+    }
+  }
+}
+
+void Reporter::listen() {
+  for (int count = 0; count < 256; ++count) {
+    const std::span<const char> packet = link_.receive();
+    if (packet.empty()) return;
+    for_each<wire::Wanted>(packet,
+                           [this](const auto& said) { is_unwanted_ = said.is_wanted == 0; });
+    for_each<wire::Turn>(packet, [this](const wire::Turn& turn) {
+      if (hooks_.take_turn != nullptr && turn.gpu < wire::kMostGpus) hooks_.take_turn(turn);
+    });
+  }
+}
+
+/// While the daemon is slow to take a packet, the rest goes on adding up in the backlog.
+void Reporter::report() {
+  if (link_.descriptor() < 0 || !link_.flush()) return;
+  if (const std::uint64_t trouble = trouble_; std::exchange(trouble_sent_, trouble) != trouble) {
+    link_.add(make<wire::Trouble>(static_cast<wire::Fault>(trouble & UINT32_MAX),
+                                  static_cast<std::uint32_t>(trouble >> 32U)));
+  }
+  for (std::uint32_t gpu = 0; gpu < wire::kMostGpus; ++gpu) {
+    if ((turns_ended_ & introduced_ & bit(gpu)) != 0) link_.add(make<wire::TurnOver>(gpu));
+  }
+  turns_ended_ = 0;
+  report_kernels();
+  if (link_.flush()) report_drops();
+  link_.flush();
+}
+
+bool Reporter::introduce(std::uint32_t gpu) {
+  if ((introduced_ & bit(gpu)) != 0) return true;
+  auto description = make<wire::Gpu>(gpu, 0U, decltype(wire::Gpu::address){});
+  if (!hooks_.describe(gpu, description)) return false;
+  link_.add(description);
+  introduced_ |= bit(gpu);
+  return true;
+}
+
+void Reporter::report_kernels() {
+  static_assert((Backlog::kMostInShard * sizeof(wire::Kernels)) +
+                    (wire::kMostGpus * sizeof(wire::Gpu)) <=
+                wire::kLargestPacket);
+  for (std::size_t shard = 0; shard < Backlog::kShards && link_.flush(); ++shard) {
+    for (const Backlog::Entry& entry : std::span{entries_.data(), backlog.take(shard, entries_)}) {
+      if (introduce(entry.gpu)) {
+        link_.add(make<wire::Kernels>(entry.gpu, entry.thread, entry.kernel, entry.executions,
+                                      entry.nanoseconds, entry.waves));
+      } else {
+        backlog.add(entry);
+      }
+    }
+  }
+}
+
+void Reporter::report_drops() {
+  for (std::uint32_t gpu = 0; gpu < wire::kMostGpus; ++gpu) {
+    for (std::uint32_t index = 0; index < wire::kDropReasons; ++index) {
+      const auto reason = static_cast<Drop>(index);
+      std::atomic<std::uint64_t>& count = backlog.dropped(gpu, reason);
+      if (count == 0 || !introduce(gpu)) continue;
+      link_.add(make<wire::Dropped>(gpu, reason, 0U, count.exchange(0)));
+    }
+  }
+}
+
+bool Reporter::send_trace(const wire::Trace& trace, int memory) {
+  return link_.flush() && link_.send_with(trace, memory);
+}
+
+void Reporter::end_turn(std::uint32_t gpu) { turns_ended_ |= bit(gpu); }
+
+}  // namespace accelstat::probes

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "collectors/probes/backlog.hpp"
+#include "collectors/probes/link.hpp"
+
+/// The libraries that run inside workloads. They use no C++ runtime, so nothing here allocates with
+/// `new`, throws, or has a constructor or destructor to run: every object begins as zeros.
+namespace accelstat::probes {
+
+std::uint64_t milliseconds_now();
+
+/// What a probe does beside counting. The reporter makes one call at a time.
+struct Hooks {
+  /// Before each report. It may add to the backlog.
+  void (*collect)(bool is_last);
+  /// After each, and when the daemon has spoken.
+  void (*follow)(bool is_wanted);
+  /// Fills in all but the header and the number, or returns false to be asked again.
+  bool (*describe)(std::uint32_t gpu, wire::Gpu& description);
+  /// Optional.
+  void (*take_turn)(const wire::Turn& turn);
+};
+
+/// A thread that sends the backlog to the daemon, and reconnects.
+class Reporter {
+ public:
+  static constexpr int kRoundMilliseconds = 100;
+
+  /// Only one may ever start in a library.
+  void start(wire::Platform platform, const Hooks& hooks);
+  /// Sends what is left, from the calling thread, and ends the reporting.
+  void finish();
+
+  [[nodiscard]] bool is_in_forked_child() const { return is_in_forked_child_; }
+  void set_trouble(wire::Fault fault, std::uint32_t detail = 0);
+
+  // For hooks.
+  /// Ends a turn, if it succeeds.
+  bool send_trace(const wire::Trace& trace, int memory);
+  void end_turn(std::uint32_t gpu);
+
+  Backlog backlog;
+
+ private:
+  static void* run(void* self);
+  static void leave_to_parent();
+  bool enter();
+
+  void round(bool is_last);
+  void reconnect();
+  void listen();
+  void report();
+  bool introduce(std::uint32_t gpu);
+  void report_kernels();
+  void report_drops();
+  void forget_backlog();
+
+  wire::Platform platform_;
+  Hooks hooks_;
+  pid_t pid_;
+  bool is_in_forked_child_;
+  std::atomic<bool> is_busy_;
+  std::atomic<bool> has_finished_;
+  std::atomic<std::uint64_t> trouble_;  ///< the fault, and above it the detail
+
+  // Only for whoever has set is_busy_.
+  Link link_;
+  bool is_unwanted_;
+  std::uint64_t trouble_sent_;
+  std::uint64_t introduced_;   ///< a bit for each GPU
+  std::uint64_t turns_ended_;  ///< the same; the daemon has yet to be told
+  std::uint64_t connected_at_;
+  std::uint64_t connect_after_;
+  std::array<Backlog::Entry, Backlog::kMostInShard> entries_;
+};
+
+}  // namespace accelstat::probes

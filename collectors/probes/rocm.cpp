@@ -1,0 +1,243 @@
+// libaccelstat-rocm.so, a tool of rocprofiler-sdk that ROCP_TOOL_LIBRARIES names.
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "collectors/probes/library.hpp"
+#include "collectors/probes/reporter.hpp"
+#include "collectors/probes/rocprofiler.hpp"
+#include "collectors/probes/turn.hpp"
+
+namespace accelstat::probes {
+namespace {
+
+namespace sdk = rocprofiler;
+
+struct RocmGpu {
+  sdk::Id agent;
+  std::uint32_t pci_domain;
+  std::uint32_t pci_location;
+  std::uint32_t wave_size;
+  bool can_trace;
+  Turn turn;
+};
+
+struct Context {
+  sdk::Id id;
+  bool is_started;
+};
+
+// NOLINTBEGIN(*-avoid-non-const-global-variables): some of the SDK's callbacks take no pointer
+struct {
+  std::uint32_t version;
+  sdk::Api api;
+  Context counting;
+  Context tracing;
+  std::array<RocmGpu, wire::kMostGpus> gpus;
+  std::uint32_t gpu_count;
+  Reporter reporter;
+} rocm;
+// NOLINTEND(*-avoid-non-const-global-variables)
+
+/// gpu_count if it is none of them.
+std::uint32_t gpu_of(sdk::Id agent) {
+  std::uint32_t gpu = 0;
+  while (gpu < rocm.gpu_count && rocm.gpus[gpu].agent != agent) ++gpu;
+  return gpu;
+}
+
+std::uint32_t divide_up(std::uint32_t count, std::uint32_t size) {
+  return count <= 1 || size <= 1 ? count : ((count - 1) / size) + 1;
+}
+
+std::uint64_t waves_in(const sdk::Dispatch& dispatch, std::uint32_t wave_size) {
+  const auto& group = dispatch.workgroup;
+  std::uint64_t waves = divide_up(group[0] * group[1] * group[2], wave_size);
+  for (std::size_t axis = 0; axis < group.size(); ++axis) {
+    waves *= divide_up(dispatch.grid[axis], group[axis]);
+  }
+  return waves;
+}
+
+bool is_completion(const sdk::Event& event) {
+  return event.kind == sdk::kKernelDispatch && event.operation == sdk::kComplete;
+}
+
+/// Null if it is no completion in either layout. Nothing ties the older one to a version.
+const sdk::Dispatch* completed_in(const sdk::Record& record) {
+  if (is_completion(record.event)) return record.event.payload;
+  sdk::OlderRecord older{};
+  std::memcpy(&older, &record, sizeof older);
+  return is_completion(older.event) ? older.event.payload : nullptr;
+}
+
+/// The one call that each dispatch pays for.
+void on_record(sdk::Record record, sdk::UserData* /*data*/, void* /*user*/) {
+  const sdk::Dispatch* dispatch = completed_in(record);
+  const std::uint32_t gpu = dispatch != nullptr ? gpu_of(dispatch->agent) : rocm.gpu_count;
+  if (gpu == rocm.gpu_count) return;
+  const bool is_timed = dispatch->start_ns != 0 && dispatch->end_ns >= dispatch->start_ns;
+  if (!is_timed) rocm.reporter.backlog.drop(gpu, wire::Drop::untimed, 1);
+  rocm.reporter.backlog.add({gpu, static_cast<std::uint32_t>(record.thread), dispatch->kernel, 1,
+                             is_timed ? dispatch->end_ns - dispatch->start_ns : 0,
+                             waves_in(*dispatch, rocm.gpus[gpu].wave_size)});
+  rocm.gpus[gpu].turn.note_completion(dispatch->dispatch, record.thread);
+}
+
+int on_dispatch(sdk::Id agent, sdk::Id /*queue*/, sdk::Correlation /*correlation*/, sdk::Id kernel,
+                sdk::Id dispatch, void* /*user*/, sdk::UserData* /*for_shader_data*/) {
+  const std::uint32_t gpu = gpu_of(agent);
+  return gpu < rocm.gpu_count && rocm.gpus[gpu].turn.claim(dispatch, kernel) ? sdk::kTrace
+                                                                             : sdk::kSkip;
+}
+
+void on_shader_data(sdk::Id agent, std::int64_t /*engine*/, void* bytes, std::size_t size,
+                    sdk::UserData /*data*/) {
+  const std::uint32_t gpu = gpu_of(agent);
+  if (gpu < rocm.gpu_count) rocm.gpus[gpu].turn.keep_trace(bytes, size);
+}
+
+void switch_context(Context& context, bool on) {
+  if (context.id == 0 || context.is_started == on) return;
+  const sdk::Status status = (on ? rocm.api.start_context : rocm.api.stop_context)(context.id);
+  if (status == sdk::kSuccess) {
+    context.is_started = on;
+  } else {
+    rocm.reporter.set_trouble(
+        &context == &rocm.tracing ? wire::Fault::traces_refused : wire::Fault::refused,
+        static_cast<std::uint32_t>(status));
+  }
+}
+
+/// While it is started, the tracing context slows every dispatch; so it is, only during a turn.
+void advance_turns(bool is_last) {
+  bool has_turn = false;
+  for (std::uint32_t gpu = 0; gpu < rocm.gpu_count; ++gpu) {
+    has_turn = rocm.gpus[gpu].turn.advance(rocm.reporter, gpu) || has_turn;
+  }
+  if (!is_last) switch_context(rocm.tracing, has_turn);
+}
+
+void take_turn(const wire::Turn& turn) {
+  if (turn.gpu >= rocm.gpu_count || !rocm.gpus[turn.gpu].can_trace) return;
+  Turn& ours = rocm.gpus[turn.gpu].turn;
+  turn.most_bytes > 0 ? ours.open(turn.most_bytes) : ours.cancel();
+}
+
+void follow_daemon(bool is_wanted) {
+  // A turn needs to hear of its dispatch's completion.
+  switch_context(rocm.counting, is_wanted || rocm.tracing.is_started);
+}
+
+bool describe_agent(std::uint32_t gpu, wire::Gpu& description) {
+  description.can_trace = rocm.gpus[gpu].can_trace ? 1 : 0;
+  const std::uint32_t location = rocm.gpus[gpu].pci_location;
+  return std::snprintf(description.address.data(), description.address.size(), "%04x:%02x:%02x.%u",
+                       rocm.gpus[gpu].pci_domain, (location >> 8U) & 0xFFU,
+                       (location >> 3U) & 0x1FU, location & 7U) > 0;
+}
+
+/// MI200, MI300 and later, and RDNA 2 and later. The SDK may abort on others.
+bool has_thread_trace(std::uint32_t gfx) {
+  return gfx == 90010 || (gfx >= 90400 && gfx < 100000) || gfx >= 100300;
+}
+
+sdk::Status on_agents(int /*version*/, const void** agents, std::size_t count, void* /*user*/) {
+  for (const void* each : std::span{agents, count}) {
+    const auto& agent = *static_cast<const sdk::Agent*>(each);
+    if (agent.type != sdk::kGpuAgent || rocm.gpu_count == wire::kMostGpus) continue;
+    RocmGpu& gpu = rocm.gpus[rocm.gpu_count++];
+    gpu.agent = agent.id;
+    gpu.pci_domain = agent.pci_domain;
+    gpu.pci_location = agent.pci_location;
+    gpu.wave_size = agent.wave_size;
+    gpu.can_trace = has_thread_trace(agent.gfx_version);
+  }
+  return sdk::kSuccess;
+}
+
+bool bind_sdk() {
+  void* library = find_library({"librocprofiler-sdk.so.1", "librocprofiler-sdk.so.0"}, false);
+  sdk::Api& api = rocm.api;
+  bind(library, "rocprofiler_configure_dispatch_thread_trace_service",
+       api.configure_dispatch_thread_trace_service);
+  return bind(library, "rocprofiler_create_context", api.create_context) &&
+         bind(library, "rocprofiler_start_context", api.start_context) &&
+         bind(library, "rocprofiler_stop_context", api.stop_context) &&
+         bind(library, "rocprofiler_query_available_agents", api.query_available_agents) &&
+         bind(library, "rocprofiler_configure_callback_tracing_service",
+              api.configure_callback_tracing_service);
+}
+
+sdk::Status set_up_counting() {
+  const sdk::Api& api = rocm.api;
+  sdk::Status status =
+      api.query_available_agents(sdk::kAgentVersion, on_agents, sizeof(sdk::Agent), nullptr);
+  if (status == sdk::kSuccess) status = api.create_context(&rocm.counting.id);
+  if (status != sdk::kSuccess) return status;
+  return api.configure_callback_tracing_service(rocm.counting.id, sdk::kKernelDispatch,
+                                                &sdk::kComplete, 1, on_record, nullptr);
+}
+
+bool may_trace() {
+  const char* choice = ::secure_getenv("ACCELSTAT_PROBE_TRACES");
+  if (choice != nullptr && std::strcmp(choice, "0") == 0) return false;
+  const bool is_known = sdk::has_known_shader_callback(rocm.version) &&
+                        rocm.api.configure_dispatch_thread_trace_service != nullptr;
+  if (!is_known) rocm.reporter.set_trouble(wire::Fault::unknown_sdk, rocm.version);
+  return is_known;
+}
+
+/// The SDK takes services only now, before it is known whether the daemon will want a trace.
+void set_up_tracing() {
+  const bool is_allowed = may_trace() && rocm.api.create_context(&rocm.tracing.id) == sdk::kSuccess;
+  std::array parameters{sdk::Parameter{sdk::kShaderEngineMask, 1, 0},
+                        sdk::Parameter{sdk::kBufferBytes, wire::kTraceBuffer, 0}};
+  for (RocmGpu& gpu : std::span{rocm.gpus.data(), rocm.gpu_count}) {
+    gpu.can_trace = gpu.can_trace && is_allowed;
+    if (!gpu.can_trace) continue;
+    const sdk::Status status = rocm.api.configure_dispatch_thread_trace_service(
+        rocm.tracing.id, gpu.agent, parameters.data(), parameters.size(), on_dispatch,
+        on_shader_data, nullptr);
+    gpu.can_trace = status == sdk::kSuccess;
+    if (!gpu.can_trace) {
+      rocm.reporter.set_trouble(wire::Fault::traces_refused, static_cast<std::uint32_t>(status));
+    }
+  }
+}
+
+/// It never fails: whatever is wrong, the daemon is told and the workload runs.
+int initialize(void* /*finalize_early*/, void* /*data*/) {
+  if (!bind_sdk()) {
+    rocm.reporter.set_trouble(wire::Fault::no_library);
+  } else if (const sdk::Status status = set_up_counting(); status != sdk::kSuccess) {
+    rocm.counting = {};
+    rocm.reporter.set_trouble(wire::Fault::refused, static_cast<std::uint32_t>(status));
+  } else {
+    set_up_tracing();
+    switch_context(rocm.counting, true);
+  }
+  rocm.reporter.start(wire::Platform::rocm,
+                      {advance_turns, follow_daemon, describe_agent, take_turn});
+  return 0;
+}
+
+void finalize(void* /*data*/) { rocm.reporter.finish(); }
+
+}  // namespace
+
+extern "C" [[gnu::visibility("default")]] sdk::Tool* rocprofiler_configure(
+    std::uint32_t version, const char* /*runtime*/, std::uint32_t /*priority*/,
+    sdk::ClientId* client) {
+  static sdk::Tool tool{sizeof tool, initialize, finalize, nullptr};
+  // The SDK may find us twice: by the variable, and among the loaded libraries.
+  static bool is_configured = false;
+  if (is_configured) return nullptr;
+  is_configured = true;
+  rocm.version = version;
+  // Before 1.0 this struct may begin with its name, so it is left alone.
+  if (version >= 10000) client->name = "accelstat";
+  return &tool;
+}
+
+}  // namespace accelstat::probes

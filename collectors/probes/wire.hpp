@@ -1,0 +1,152 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+/// What probes and the daemon say to each other, over a Unix socket of SOCK_SEQPACKET. It is a
+/// public contract, which docs/probe-protocol.md describes. A packet is some records, end to end.
+namespace accelstat::wire {
+
+inline constexpr const char* kDefaultSocket = "/run/accelstat/probes/probe.sock";
+inline constexpr const char* kSocketVariable = "ACCELSTAT_PROBE_SOCKET";
+
+inline constexpr std::uint32_t kMagic = 0x54534341;  // "ACST"
+inline constexpr std::uint16_t kVersion = 1;
+inline constexpr std::size_t kLargestPacket = 16384;
+inline constexpr std::uint32_t kMostGpus = 64;
+/// On the GPU. A trace is that and a header.
+inline constexpr std::uint64_t kTraceBuffer = std::uint64_t{16} << 20U;
+inline constexpr std::uint64_t kLargestTrace = kTraceBuffer + 4096;
+
+enum class Type : std::uint16_t {  // NOLINT(performance-enum-size): as on the wire
+  // From a probe.
+  hello = 1,
+  gpu = 2,
+  kernels = 3,
+  dropped = 4,
+  trouble = 5,
+  trace = 6,
+  turn_over = 7,
+  // From the daemon.
+  wanted = 101,
+  turn = 102,
+};
+
+struct Header {
+  Type type;
+  std::uint16_t size;  ///< of the whole record. A reader ignores what is past the fields it knows
+};
+
+template <class Record>
+inline constexpr Header kHeaderOf{Record::kType, sizeof(Record)};
+
+enum class Platform : std::uint16_t { rocm = 1, cuda = 2 };  // NOLINT(performance-enum-size)
+
+/// The first record of a connection.
+struct Hello {
+  static constexpr Type kType = Type::hello;
+  Header header;
+  std::uint32_t magic;
+  std::uint16_t version;
+  Platform platform;
+};
+
+/// Gives a GPU the number that later records of this connection use.
+struct Gpu {
+  static constexpr Type kType = Type::gpu;
+  Header header;
+  std::uint32_t gpu;
+  std::uint32_t can_trace;
+  std::array<char, 20> address;  ///< on the PCI bus, as text; padded with zeros
+};
+
+/// Kernels that one thread launched, and that have ended since the last report.
+struct Kernels {
+  static constexpr Type kType = Type::kernels;
+  Header header;
+  std::uint32_t gpu;
+  std::uint64_t thread;  ///< as the workload sees it; 0 if it is not known
+  std::uint64_t kernel;  ///< the runtime's id; 0 if they are not told apart
+  std::uint64_t executions;
+  std::uint64_t nanoseconds;
+  std::uint64_t waves;
+};
+
+enum class Drop : std::uint32_t {  // NOLINT(performance-enum-size)
+  no_daemon,
+  no_room,
+  untimed,
+  by_runtime,
+  trace,
+};
+inline constexpr std::uint32_t kDropReasons = 5;
+
+/// What the probe could not report.
+struct Dropped {
+  static constexpr Type kType = Type::dropped;
+  Header header;
+  std::uint32_t gpu;
+  Drop reason;
+  std::uint32_t unused;
+  std::uint64_t count;
+};
+
+enum class Fault : std::uint32_t {  // NOLINT(performance-enum-size)
+  none,
+  no_library,
+  refused,        ///< the detail is the vendor's status
+  yielded,        ///< to a profiler
+  unknown_sdk,    ///< the detail is its version
+  traces_refused  ///< the detail is the vendor's status
+};
+
+/// Why a probe does less than it could.
+struct Trouble {
+  static constexpr Type kType = Type::trouble;
+  Header header;
+  Fault fault;
+  std::uint32_t detail;
+};
+
+/// Ends a turn. It is alone in its packet, which carries a sealed memfd.
+struct Trace {
+  static constexpr Type kType = Type::trace;
+  Header header;
+  std::uint32_t gpu;
+  std::uint64_t thread;
+  std::uint64_t kernel;
+};
+
+/// Ends a turn with no trace.
+struct TurnOver {
+  static constexpr Type kType = Type::turn_over;
+  Header header;
+  std::uint32_t gpu;
+};
+
+/// Whether anything counts this probe's work. It is taken to, until the daemon says otherwise.
+struct Wanted {
+  static constexpr Type kType = Type::wanted;
+  Header header;
+  std::uint32_t is_wanted;
+};
+
+/// Leave to trace one dispatch. With `most_bytes` of 0, takes that leave back.
+struct Turn {
+  static constexpr Type kType = Type::turn;
+  Header header;
+  std::uint32_t gpu;
+  std::uint64_t most_bytes;
+};
+
+/// A record with its header.
+template <class Record, class... Fields>
+constexpr Record make(Fields... fields) {
+  return {kHeaderOf<Record>, fields...};
+}
+
+static_assert(sizeof(Hello) == 12 && sizeof(Gpu) == 32 && sizeof(Kernels) == 48 &&
+              sizeof(Dropped) == 24 && sizeof(Trouble) == 12 && sizeof(Trace) == 24 &&
+              sizeof(TurnOver) == 8 && sizeof(Wanted) == 8 && sizeof(Turn) == 16);
+
+}  // namespace accelstat::wire

@@ -1,0 +1,205 @@
+#include "collectors/sqtt/library_run.hpp"
+
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <climits>
+#include <cmath>
+#include <csignal>
+#include <cstring>
+
+#include "base/text.hpp"
+#include "collectors/sqtt/amd_decoder.hpp"
+#include "collectors/sqtt/decoder.hpp"
+
+namespace accelstat::sqtt {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// The library wants a trace all in memory.
+constexpr std::uint64_t kLargestForLibrary = std::uint64_t{1} << 30U;
+constexpr int kAnswerDescriptor = 3;
+
+/// What the child writes, in one piece. The library may have scribbled on it.
+struct Answer {
+  std::array<std::uint64_t, 8> counts;
+  Instructions instructions;
+  double shader_hertz;
+  std::uint32_t failure;         ///< a Reason plus 1
+  std::array<char, 2048> lines;  ///< the error's message, and then the notes
+};
+static_assert(sizeof(Answer) <= PIPE_BUF);
+
+Answer pack(const Result<Summary>& trace, const std::vector<std::string>& notes) {
+  Answer answer{};
+  std::string lines = trace ? "" : printable(trace.error().message);
+  for (const std::string& note : notes) lines.append("\n").append(printable(note));
+  lines.copy(answer.lines.data(), answer.lines.size());
+  if (!trace) {
+    answer.failure = static_cast<std::uint32_t>(trace.error().reason) + 1;
+    return answer;
+  }
+  std::ranges::transform(kSummaryCounts, answer.counts.begin(),
+                         [&](auto count) { return *trace.*count; });
+  answer.instructions = trace->instructions;
+  answer.shader_hertz = trace->shader_hertz.value_or(0);
+  return answer;
+}
+
+Result<Summary> unpack(const Answer& answer, Sink& sink) {
+  std::string_view lines{answer.lines.begin(), std::ranges::find(answer.lines, '\0')};
+  const std::string_view message = take_until(lines, '\n');
+  while (!lines.empty()) sink.warn(std::string{take_until(lines, '\n')});
+  if (answer.failure != 0) {
+    const bool is_known = answer.failure <= kReasonNames.size();
+    return fail(is_known ? static_cast<Reason>(answer.failure - 1) : Reason::corrupt, "{}",
+                message);
+  }
+  if (std::max(std::ranges::max(answer.counts), std::ranges::max(answer.instructions.values)) >
+      kMostCycles) {
+    return fail(Reason::corrupt, "garbage: the decoder library's totals are impossible");
+  }
+  Summary trace;
+  for (std::size_t at = 0; at < answer.counts.size(); ++at)
+    trace.*kSummaryCounts.at(at) = answer.counts.at(at);
+  trace.instructions = answer.instructions;
+  if (std::isfinite(answer.shader_hertz) && answer.shader_hertz > 0)
+    trace.shader_hertz = answer.shader_hertz;
+  return trace;
+}
+
+/// The library is about to read bytes that any user can have made.
+void confine(std::uint64_t trace_bytes) {
+  const std::string sizes = read_file("/proc/self/statm", 4096).value_or("");
+  std::string_view rest = sizes;
+  const std::uint64_t mapped =
+      parse_decimal(take_word(rest)).value_or(0) * static_cast<std::uint64_t>(::getpagesize());
+  const std::uint64_t most = mapped + (std::uint64_t{1} << 30U) + (trace_bytes * 32);
+  const rlimit memory{most, most};
+  ::setrlimit(RLIMIT_AS, &memory);
+  ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  std::array<__user_cap_data_struct, 2> none{};
+  ::syscall(SYS_capset, &header, none.data());
+}
+
+Result<Summary> decode_input(const char* library, std::uint64_t size,
+                             std::vector<std::string>& notes) {
+  const auto decoder = AmdDecoder::load(library);
+  if (!decoder) return Failure{decoder.error()};
+  confine(size);
+  std::vector<char> bytes(size);
+  return File::adopt(Descriptor{STDIN_FILENO}, "the trace")
+      .and_then([&](const File& file) { return file.read(0, bytes); })
+      .and_then([&](std::span<char> trace) { return decoder->decode(trace, notes); });
+}
+
+}  // namespace
+
+int LibraryRun::serve(std::span<const char* const> arguments) {
+  if (arguments.size() != 4) return 2;
+  ::prctl(PR_SET_NAME, "accelstat-sqtt");
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  ::prctl(PR_SET_DUMPABLE, 0);
+  const rlimit no_core{0, 0};
+  ::setrlimit(RLIMIT_CORE, &no_core);
+  ::closefrom(kAnswerDescriptor + 1);  // vendors' libraries leave theirs open across exec
+  std::vector<std::string> notes;
+  const auto trace = decode_input(arguments[2], parse_decimal(arguments[3]).value_or(0), notes);
+  const Answer answer = pack(trace, notes);
+  return ::write(kAnswerDescriptor, &answer, sizeof answer) == sizeof answer ? 0 : 1;
+}
+
+LibraryRun::LibraryRun(const std::filesystem::path& library, const File& file, std::uint64_t size)
+    : name_(file.path()),
+      // The library has been seen to decode 40 MB a second.
+      patience_(5s + std::chrono::seconds{size / 2'000'000}),
+      deadline_(Clock::now() + patience_) {
+  spawned_ = spawn(library, file, size);
+}
+
+Result<void> LibraryRun::spawn(const std::filesystem::path& library, const File& file,
+                               std::uint64_t size) {
+  if (size > kLargestForLibrary) {
+    return fail(Reason::unsupported, "is larger than the decoder library's limit of 1 GiB");
+  }
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) return fail_errno(errno, "cannot make a pipe");
+  answers_ = Descriptor{ends[0]};
+  const Descriptor writing{ends[1]};
+
+  std::array<std::string, 4> words{"accelstat", std::string{kArgument}, library,
+                                   std::to_string(size)};
+  const std::array<char*, 5> arguments{words[0].data(), words[1].data(), words[2].data(),
+                                       words[3].data()};
+  posix_spawn_file_actions_t actions;
+  ::posix_spawn_file_actions_init(&actions);
+  ::posix_spawn_file_actions_adddup2(&actions, file.descriptor(), STDIN_FILENO);
+  ::posix_spawn_file_actions_adddup2(&actions, writing.get(), kAnswerDescriptor);
+  ::posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+  ::posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+  const int error =
+      ::posix_spawn(&child_, "/proc/self/exe", &actions, nullptr, arguments.data(), environ);
+  ::posix_spawn_file_actions_destroy(&actions);
+  if (error != 0)
+    return fail(Reason::failed, "{}",
+                fail_errno(error, "cannot start the decoder").value().message);
+  return {};
+}
+
+int LibraryRun::end_child() {
+  int status = 0;
+  if (child_ <= 0) return status;
+  ::kill(child_, SIGKILL);
+  ::waitpid(std::exchange(child_, 0), &status, 0);
+  return status;
+}
+
+std::optional<Result<Summary>> LibraryRun::wait(Duration time, Sink& sink) {
+  if (!spawned_) return fail_at(name_, spawned_.error());
+  pollfd answered{answers_.get(), POLLIN, 0};
+  const auto milliseconds = std::chrono::ceil<std::chrono::milliseconds>(time).count();
+  if (::poll(&answered, 1, static_cast<int>(milliseconds)) > 0) {
+    const auto trace = read_answer(sink);
+    return trace ? trace : fail_at(name_, trace.error());
+  }
+  if (Clock::now() < deadline_) return std::nullopt;
+  end_child();
+  return fail(Reason::corrupt, "{}: the decoder library hung, and was killed after {} s", name_,
+              seconds_of(patience_));
+}
+
+Result<Summary> LibraryRun::read_answer(Sink& sink) {
+  Answer answer{};
+  const bool is_whole = ::read(answers_.get(), &answer, sizeof answer) == sizeof answer;
+  const int status = end_child();
+  if (is_whole) return unpack(answer, sink);
+  return fail(Reason::corrupt, "the decoder library crashed, with {} {}",
+              WIFSIGNALED(status) ? "signal" : "status",
+              WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
+}
+
+Result<Summary> decode_with(const std::filesystem::path& library, const File& file,
+                            std::uint64_t size, const File::Progress& progress, Sink& sink) {
+  if (library.empty()) return decode(file, size, progress);
+  LibraryRun run{library, file, size};
+  while (progress(0)) {
+    if (auto trace = run.wait(100ms, sink)) {
+      progress(size);
+      return *std::move(trace);
+    }
+  }
+  return fail(Reason::busy, "{}: not read to its end", file.path().native());
+}
+
+}  // namespace accelstat::sqtt

@@ -1,0 +1,49 @@
+#include "daemon/cli/copy_probes.hpp"
+
+#include <unistd.h>
+
+#include <array>
+
+namespace accelstat::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::array kProbes{"libaccelstat-rocm.so", "libaccelstat-cuda.so"};
+
+Result<fs::path> find_probes() {
+  std::error_code error;
+  const fs::path programs = fs::read_symlink("/proc/self/exe", error).parent_path();
+  const fs::path installed = programs.parent_path() / "lib/accelstat";
+  for (const fs::path& folder : {programs, installed}) {
+    if (fs::exists(folder / kProbes[0], error)) return folder;
+  }
+  return fail(Reason::absent, "the probes are not in {}; install accelstat again",
+              installed.native());
+}
+
+/// By way of another name, since writing over a library crashes the programs that have it loaded.
+Result<void> put_copy(const fs::path& from, const fs::path& to) {
+  const fs::path next = fmt::format("{}.{}", to.native(), ::getpid());
+  std::error_code error;
+  fs::create_directories(to.parent_path(), error);
+  if (!error) fs::copy_file(from, next, error);
+  if (!error) fs::rename(next, to, error);
+  if (!error) return {};
+  ::unlink(next.c_str());
+  return fail_errno(error.value(), "cannot write " + to.native());
+}
+
+}  // namespace
+
+Exit copy_probes(const fs::path& folder) {
+  const auto source = find_probes();
+  if (!source) return complain(source.error(), Exit::failed);
+  for (const char* probe : kProbes) {
+    const auto copied = put_copy(*source / probe, folder / probe);
+    if (!copied) return complain(copied.error(), Exit::failed);
+  }
+  return Exit::done;
+}
+
+}  // namespace accelstat::cli

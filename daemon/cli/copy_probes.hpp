@@ -1,0 +1,13 @@
+#pragma once
+
+#include <filesystem>
+
+#include "daemon/cli/console.hpp"
+
+namespace accelstat::cli {
+
+/// Copies the probes that were installed with this program. The image has no `cp` for an init
+/// container to do that with.
+Exit copy_probes(const std::filesystem::path& folder);
+
+}  // namespace accelstat::cli

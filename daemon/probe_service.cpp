@@ -1,0 +1,57 @@
+#include "daemon/probe_service.hpp"
+
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "daemon/control/socket.hpp"
+#include "daemon/log.hpp"
+#include "daemon/runtime_directory.hpp"
+
+namespace accelstat {
+namespace {
+
+/// Any local user may connect. The folder outlives us, since workloads have it mounted.
+Result<Descriptor> listen_for_anyone(const std::filesystem::path& path) {
+  const std::string place = fmt::format(
+      "cannot use the probe socket {} (choose another with --probe.socket)", path.native());
+  if (::mkdir(path.parent_path().c_str(), 0755) == 0) ::chmod(path.parent_path().c_str(), 0755);
+  auto socket = control::bind_at(path, SOCK_SEQPACKET | SOCK_NONBLOCK, place);
+  if (socket && (::chmod(path.c_str(), 0666) != 0 || ::listen(socket->get(), SOMAXCONN) != 0)) {
+    return fail_errno(errno, place);
+  }
+  return socket;
+}
+
+void log_complaint(const feeds::ProbeServer::Complaint& complaint) {
+  const feeds::HostTask process = complaint.who ? *complaint.who->process : feeds::HostTask{};
+  log::warn("trouble with a probe", {{"reason", complaint.reason},
+                                     {"pid", std::to_string(process.id)},
+                                     {"process", process.name},
+                                     {"why", complaint.text}});
+}
+
+}  // namespace
+
+Result<void> ProbeService::listen(const Settings& settings) {
+  return listen_for_anyone(probe_socket(settings)).map([&](Descriptor listener) {
+    path_ = probe_socket(settings);
+    server_.emplace(std::move(listener), settings.procfs, *hub_, log_complaint);
+  });
+}
+
+void ProbeService::start() {
+  worker_.emplace("probes", [this](const Worker& worker) {
+    while (!worker.is_stopping()) server_->serve();
+  });
+}
+
+void ProbeService::request_stop() {
+  if (!path_.empty()) ::unlink(std::exchange(path_, {}).c_str());
+  if (worker_) worker_->request_stop();
+  hub_->wake();
+}
+
+}  // namespace accelstat

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+
+#include "collectors/feeds/probe_server.hpp"
+#include "config/settings.hpp"
+#include "daemon/devices/worker.hpp"
+
+namespace accelstat {
+
+/// The probe socket, and the thread that serves it.
+class ProbeService {
+ public:
+  ProbeService() = default;
+  ProbeService(const ProbeService&) = delete;
+  ProbeService& operator=(const ProbeService&) = delete;
+  ~ProbeService() { request_stop(); }
+
+  [[nodiscard]] const std::shared_ptr<feeds::ProbeHub>& hub() const { return hub_; }
+
+  /// What probes send from now on waits in their sockets until start().
+  Result<void> listen(const Settings& settings);
+  void start();
+  [[nodiscard]] feeds::ProbeHealth health() const { return server_->health(); }
+
+  void request_stop();
+  bool wait_until(Time deadline) { return !worker_ || worker_->wait_until(deadline); }
+
+ private:
+  std::shared_ptr<feeds::ProbeHub> hub_ = std::make_shared<feeds::ProbeHub>();
+  std::filesystem::path path_;
+  std::optional<feeds::ProbeServer> server_;
+  std::optional<Worker> worker_;
+};
+
+}  // namespace accelstat

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <fstream>
+
+#include "collectors/simulated/machine.hpp"
+#include "tests/e2e/gpu_machine.hpp"
+
+namespace accelstat::test {
+
+inline fs::path gpu_stand_in(const std::string& name) {
+  return binary_dir() / "stand_ins/gpu" / name;
+}
+
+/// Three AMD GPUs and two of NVIDIA's, for workloads that are real processes.
+struct ProbeMachine {
+  static inline const std::string kernels = "accelstat_thread_executions_total";
+  static inline const std::string probe_errors = "accelstat_probe_errors_total";
+  static inline const std::string losses = "accelstat_collector_losses_total";
+
+  /// How a workload of one vendor opts in.
+  struct Platform {
+    std::string runtime;
+    std::string variable;
+    std::string probe;
+    std::string collector;
+    std::string first_gpu;
+  };
+  static inline const Platform rocm{"librocprofiler-sdk.so.1", "ROCP_TOOL_LIBRARIES",
+                                    "libaccelstat-rocm.so", "sqtt", "0000:03:00.0"};
+  static inline const Platform cuda{"libcuda.so.1", "CUDA_INJECTION64_PATH", "libaccelstat-cuda.so",
+                                    "cuda", "0000:1b:00.0"};
+
+  ProbeMachine() {
+    for (int number = 0; number < 3; ++number) {
+      files.plug(amd_gpu(number));
+      files.set_attribute(amd_gpu(number), "gpu_busy_percent", "0");
+      const fs::path node =
+          files.host().sysfs / fmt::format("class/kfd/kfd/topology/nodes/{}", number + 1);
+      write_file(node / "gpu_id", fmt::format("{}\n", 500 + number));
+      write_file(node / "properties",
+                 fmt::format("simd_count 1216\nlocation_id {}\ndomain 0\n", (3 + number) << 8));
+    }
+    for (const char* address : {"0000:1a:00.0", "0000:1b:00.0"}) {
+      write_file(files.host().sysfs / "bus/pci/drivers/nvidia" / address / "device", "0x20b0\n");
+    }
+    fs::create_directory(folder / "nvml");
+  }
+
+  static simulated::Machine::Gpu amd_gpu(int number) {
+    return {fmt::format("0000:0{}:00.0", 3 + number), "amdgpu", number, 0x1002, 0x74a1};
+  }
+
+  /// Ends the last daemon, if any, and waits until the new one counts.
+  void start_daemon(Words flags = {}) {
+    daemon.reset();
+    flags.insert(flags.end(),
+                 {"--poll.interval=20ms", "--no-collector.jobs", "--no-collector.fdinfo",
+                  "--collector.cuda", "--path.sysfs=" + files.host().sysfs.native(),
+                  "--path.rootfs=" + files.root().native(), "--probe.socket=" + socket.native()});
+    daemon.emplace(flags, Launch{{library_path, "STAND_IN_NVML=" + (folder / "nvml").native()}});
+    for (const auto& [collector, gpus] : {std::pair{"sqtt", 3}, {"cuda", 2}}) {
+      REQUIRE(daemon->reaches(gpus, "accelstat_collector_state",
+                              {{"collector", collector}, {"state", "running"}}));
+    }
+  }
+
+  /// Runs a script of tests/stand_ins/gpu_workload.cpp, in which {} is a folder for files.
+  [[nodiscard]] Process workload(const Platform& platform, const std::string& script,
+                                 Words environment = {}, Words command = {}) const {
+    command.insert(command.end(), {gpu_stand_in("gpu_workload"), platform.runtime});
+    environment.insert(environment.end(),
+                       {library_path, "ACCELSTAT_PROBE_SOCKET=" + socket.native(),
+                        "STAND_IN_TRACES=" + folder.path().native(),
+                        platform.variable + "=" + (binary_dir() / platform.probe).native()});
+    return Process{command,
+                   {environment, fmt::format(fmt::runtime(script), folder.path().native())}};
+  }
+
+  void touch(const std::string& name) const { write_file(folder / name, ""); }
+
+  [[nodiscard]] bool shows(const std::string& metric, const Labels& labels = {}) const {
+    return eventually([&] { return daemon->scrape().sum(metric, labels) > 0; });
+  }
+
+  static bool says(const Process& process, const std::string& word) {
+    return eventually([&] { return process.out().find(word) != std::string::npos; });
+  }
+
+  /// As the host knows it.
+  static std::string thread_id(pid_t pid, const std::string& name) {
+    for (const auto& task : fs::directory_iterator{fmt::format("/proc/{}/task", pid)}) {
+      std::ifstream comm{task.path() / "comm"};
+      if (std::string found; comm >> found && found == name) return task.path().filename();
+    }
+    return "none";
+  }
+
+  TempDir folder;
+  simulated::Machine files{folder / "machine"};
+  fs::path socket = folder / "probe.sock";
+  std::string library_path = "LD_LIBRARY_PATH=" + gpu_stand_in("").native();
+  std::optional<Daemon> daemon;
+};
+
+}  // namespace accelstat::test

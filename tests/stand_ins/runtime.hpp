@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#define STAND_IN_EXPORT extern "C" [[gnu::visibility("default")]]
+
+/// What the stand-ins for ROCm and CUDA offer a program, in place of HIP's and CUDA's calls.
+namespace stand_in {
+
+struct Work {
+  std::uint32_t gpu;
+  std::uint64_t kernel;
+  std::uint64_t nanoseconds;
+  std::uint32_t graph_size = 1;  ///< kernels for this one launch
+  bool ends_elsewhere = true;    ///< on another thread, as with a real GPU
+};
+
+/// A vendor's struct. The stand-ins fill it by the vendor's offsets, and so share no declaration
+/// with the code that they test.
+template <std::size_t Size>
+struct alignas(8) Struct {
+  template <class Value>
+  Struct& put(std::size_t offset, Value value) {
+    std::memcpy(&bytes[offset], &value, sizeof value);
+    return *this;
+  }
+
+  template <class Value>
+  [[nodiscard]] Value get(std::size_t offset) const {
+    Value value{};
+    std::memcpy(static_cast<void*>(&value), &bytes[offset], sizeof value);
+    return value;
+  }
+
+  std::array<char, Size> bytes{};
+};
+
+}  // namespace stand_in
+
+/// Loads the tool that the environment names, as the runtime's first call would.
+STAND_IN_EXPORT void stand_in_start();
+STAND_IN_EXPORT void stand_in_launch(const stand_in::Work& work);
+/// 1 while a tool has kernels reported, plus 2 while it has them offered for tracing.
+STAND_IN_EXPORT int stand_in_state();

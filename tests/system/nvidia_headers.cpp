@@ -1,0 +1,121 @@
+// Our declarations of CUPTI, the driver API and NVML against NVIDIA's headers. To compile is to
+// pass.
+
+#include <cuda.h>
+#include <cupti.h>
+#include <nvml.h>
+
+#include <cstddef>
+#include <type_traits>
+
+#include "collectors/cuda/nvml_interface.hpp"
+#include "collectors/probes/cupti.hpp"
+
+namespace cupti = accelstat::cupti;
+namespace nvml = accelstat::nvml;
+
+#define SAME_FIELD(Ours, ours, Theirs, theirs)                      \
+  static_assert(offsetof(Ours, ours) == offsetof(Theirs, theirs) && \
+                sizeof(Ours::ours) == sizeof(Theirs::theirs))
+
+template <class Ours, class Theirs>
+constexpr bool kPassedAlike =
+    sizeof(Ours) == sizeof(Theirs) && std::is_pointer_v<Ours> == std::is_pointer_v<Theirs>;
+template <>
+constexpr bool kPassedAlike<void, void> = true;
+
+template <class OurResult, class... Ours, class TheirResult, class... Theirs>
+constexpr bool called_alike(OurResult (* /*ours*/)(Ours...),
+                            TheirResult (* /*theirs*/)(Theirs...)) {
+  return kPassedAlike<OurResult, TheirResult> && (kPassedAlike<Ours, Theirs> && ...);
+}
+
+constexpr nvml::Api kNvml{};
+static_assert(called_alike(kNvml.init, nvmlInit_v2) && called_alike(kNvml.shutdown, nvmlShutdown) &&
+              called_alike(kNvml.error_string, nvmlErrorString) &&
+              called_alike(kNvml.get_count, nvmlDeviceGetCount_v2) &&
+              called_alike(kNvml.get_by_index, nvmlDeviceGetHandleByIndex_v2) &&
+              called_alike(kNvml.get_by_address, nvmlDeviceGetHandleByPciBusId_v2) &&
+              called_alike(kNvml.get_pci, nvmlDeviceGetPciInfo_v3) &&
+              called_alike(kNvml.get_name, nvmlDeviceGetName) &&
+              called_alike(kNvml.get_utilization, nvmlDeviceGetProcessUtilization));
+static_assert(nvml::kSuccess == NVML_SUCCESS && nvml::kNotSupported == NVML_ERROR_NOT_SUPPORTED &&
+              nvml::kNoPermission == NVML_ERROR_NO_PERMISSION &&
+              nvml::kNotFound == NVML_ERROR_NOT_FOUND &&
+              nvml::kInsufficientSize == NVML_ERROR_INSUFFICIENT_SIZE &&
+              nvml::kNoDriver == NVML_ERROR_DRIVER_NOT_LOADED &&
+              nvml::kGpuLost == NVML_ERROR_GPU_IS_LOST &&
+              nvml::kBlocked == NVML_ERROR_OPERATING_SYSTEM &&
+              nvml::kOtherDriver == NVML_ERROR_LIB_RM_VERSION_MISMATCH);
+static_assert(sizeof(nvml::Pci) == sizeof(nvmlPciInfo_t));
+SAME_FIELD(nvml::Pci, domain, nvmlPciInfo_t, domain);
+SAME_FIELD(nvml::Pci, bus, nvmlPciInfo_t, bus);
+SAME_FIELD(nvml::Pci, device, nvmlPciInfo_t, device);
+static_assert(sizeof(nvml::Sample) == sizeof(nvmlProcessUtilizationSample_t));
+SAME_FIELD(nvml::Sample, pid, nvmlProcessUtilizationSample_t, pid);
+SAME_FIELD(nvml::Sample, microseconds, nvmlProcessUtilizationSample_t, timeStamp);
+SAME_FIELD(nvml::Sample, percent, nvmlProcessUtilizationSample_t, smUtil);
+
+constexpr cupti::Api kCupti{};
+constexpr cupti::Driver kDriver{};
+static_assert(called_alike(kCupti.register_callbacks, cuptiActivityRegisterCallbacks) &&
+              called_alike(kCupti.set_thread_id_type, cuptiSetThreadIdType) &&
+              called_alike(kCupti.enable, cuptiActivityEnable) &&
+              called_alike(kCupti.disable, cuptiActivityDisable) &&
+              called_alike(kCupti.flush_all, cuptiActivityFlushAll) &&
+              called_alike(kCupti.next_record, cuptiActivityGetNextRecord) &&
+              called_alike(kCupti.dropped_records, cuptiActivityGetNumDroppedRecords) &&
+              called_alike(kCupti.enable_driver_call, cuptiActivityEnableDriverApi) &&
+              called_alike(kCupti.enable_runtime_call, cuptiActivityEnableRuntimeApi) &&
+              called_alike(std::add_pointer_t<cupti::OnRequest>{},
+                           CUpti_BuffersCallbackRequestFunc{}) &&
+              called_alike(std::add_pointer_t<cupti::OnComplete>{},
+                           CUpti_BuffersCallbackCompleteFunc{}) &&
+              called_alike(kDriver.get_version, cuDriverGetVersion) &&
+              called_alike(kDriver.get_device, cuDeviceGet) &&
+              called_alike(kDriver.get_pci_address, cuDeviceGetPCIBusId));
+static_assert(cupti::kSuccess == CUPTI_SUCCESS &&
+              cupti::kMultipleSubscribers == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED &&
+              cupti::kDriverCall == CUPTI_ACTIVITY_KIND_DRIVER &&
+              cupti::kRuntimeCall == CUPTI_ACTIVITY_KIND_RUNTIME &&
+              cupti::kConcurrentKernel == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL &&
+              cupti::kInternalLaunch == CUPTI_ACTIVITY_KIND_INTERNAL_LAUNCH_API &&
+              cupti::kSystemThreadIds == CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM &&
+              cupti::kForcedFlush == CUPTI_ACTIVITY_FLAG_FLUSH_FORCED &&
+              cupti::kDriverGetVersion == CUPTI_DRIVER_TRACE_CBID_cuDriverGetVersion);
+
+#define DRIVER(name) CUPTI_DRIVER_TRACE_CBID_cu##name
+#define RUNTIME(name) CUPTI_RUNTIME_TRACE_CBID_cuda##name
+static_assert(cupti::kDriverLaunches ==
+              decltype(cupti::kDriverLaunches){
+                  DRIVER(Launch), DRIVER(LaunchGrid), DRIVER(LaunchGridAsync), DRIVER(LaunchKernel),
+                  DRIVER(LaunchKernel_ptsz), DRIVER(LaunchCooperativeKernel),
+                  DRIVER(LaunchCooperativeKernel_ptsz), DRIVER(LaunchCooperativeKernelMultiDevice),
+                  DRIVER(GraphLaunch), DRIVER(GraphLaunch_ptsz), DRIVER(LaunchKernelEx),
+                  DRIVER(LaunchKernelEx_ptsz)});
+static_assert(cupti::kRuntimeLaunches ==
+              decltype(cupti::kRuntimeLaunches){
+                  RUNTIME(Launch_v3020), RUNTIME(LaunchKernel_v7000), RUNTIME(Launch_ptsz_v7000),
+                  RUNTIME(LaunchKernel_ptsz_v7000), RUNTIME(LaunchCooperativeKernel_v9000),
+                  RUNTIME(LaunchCooperativeKernel_ptsz_v9000),
+                  RUNTIME(LaunchCooperativeKernelMultiDevice_v9000), RUNTIME(GraphLaunch_v10000),
+                  RUNTIME(GraphLaunch_ptsz_v10000), RUNTIME(LaunchKernelExC_v11060),
+                  RUNTIME(LaunchKernelExC_ptsz_v11060),
+                  CUPTI_RUNTIME_TRACE_CBID___cudaLaunchKernel_v13000,
+                  CUPTI_RUNTIME_TRACE_CBID___cudaLaunchKernel_ptsz_v13000});
+
+SAME_FIELD(cupti::Call, kind, CUpti_ActivityAPI, kind);
+SAME_FIELD(cupti::Call, function, CUpti_ActivityAPI, cbid);
+SAME_FIELD(cupti::Call, thread, CUpti_ActivityAPI, threadId);
+SAME_FIELD(cupti::Call, correlation, CUpti_ActivityAPI, correlationId);
+
+template <class Theirs>
+struct SameKernel {
+  SAME_FIELD(cupti::Kernel, start_ns, Theirs, start);
+  SAME_FIELD(cupti::Kernel, end_ns, Theirs, end);
+  SAME_FIELD(cupti::Kernel, device, Theirs, deviceId);
+  SAME_FIELD(cupti::Kernel, correlation, Theirs, correlationId);
+};
+template struct SameKernel<CUpti_ActivityKernel8>;
+template struct SameKernel<CUpti_ActivityKernel9>;
+template struct SameKernel<CUpti_ActivityKernel10>;
