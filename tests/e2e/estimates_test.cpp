@@ -38,7 +38,7 @@ struct TwoProcesses : ProbeMachine {
     CHECK(page.count("accelstat_device_executions_total") == 0);
   }
 
-  Words flags{"--path.procfs=" + files.host().procfs.native()};
+  Words flags{"--series.warmup=0", "--path.procfs=" + files.host().procfs.native()};
 };
 
 }  // namespace

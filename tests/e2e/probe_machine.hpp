@@ -55,6 +55,7 @@ struct ProbeMachine {
   /// Ends the last daemon, if any, and waits until the new one counts.
   void start_daemon(Words flags = {}) {
     daemon.reset();
+    flags.insert(flags.begin(), "--path.procfs=/proc");
     flags.insert(flags.end(),
                  {"--poll.interval=20ms", "--no-collector.jobs", "--no-collector.fdinfo",
                   "--collector.cuda", "--path.sysfs=" + files.host().sysfs.native(),

@@ -155,6 +155,8 @@ int main(int count, char** words) {
   void* runtime = count == 2 ? ::dlopen(words[1], RTLD_NOW) : nullptr;
   if (runtime == nullptr) return 2;
   reinterpret_cast<void (*)()>(::dlsym(runtime, "stand_in_start"))();
+  // With C's buffer, a child's exit would rewind the script.
+  std::ios::sync_with_stdio(false);
   Script script{runtime};
   for (std::string command; std::cin >> command;) script.obey(command);
 }
