@@ -116,7 +116,8 @@ void Reporter::reconnect() {
       if ((introduced_ & bit(gpu)) != 0) hooks_.take_turn(make<wire::Turn>(gpu, 0U));
     }
   }
-  if (now < connect_after_ || !link_.connect()) {
+  if (now < connect_after_ && !has_finished_) return;
+  if (!link_.connect()) {
     forget_backlog();
     return;
   }
