@@ -45,6 +45,7 @@ accelstat_library(accelstat_collectors
   drm/oa/xe.cpp
   feeds/cgroup.cpp
   feeds/descriptor_scan.cpp
+  feeds/discard.cpp
   feeds/owners.cpp
   feeds/pod_names.cpp
   feeds/probe_hub.cpp

@@ -100,6 +100,7 @@ class Daemon {
     const Time deadline = Clock::now() + kStopGrace;
     discovery_.request_stop();
     if (web_watcher_) web_watcher_->request_stop();
+    probes_.hub()->is_closing = true;
     const bool devices_ended = fleet_.shut_down(deadline);
     probes_.request_stop();  // only now, as the devices take their turns back through it
     const bool all_ended = discovery_.wait_until(deadline) && devices_ended &&

@@ -48,6 +48,9 @@ class CudaCollector final : public Collector {
       back_off_ = outcome_ ? Duration{} : std::clamp<Duration>(back_off_ * 2, 250ms, 30s);
       retry_at_ = now + back_off_;
       if (!outcome_) nvml_.reset();
+    } else if (nvml_) {
+      // The next sample says nothing of the time that the GPU slept.
+      nvml_->busy_time = {date_in_microseconds(), now};
     }
     if (!outcome_) sink.hindered(outcome_.error());
     return {};

@@ -58,9 +58,10 @@ Result<void> check(const Api& api, std::string_view call, Status status) {
 }  // namespace
 
 Result<std::unique_ptr<Session>> Session::open() {
-  return load_api().and_then([](const Api& api) {
-    return check(api, "nvmlInit", api.init()).map([&] { return std::make_unique<Session>(api); });
-  });
+  const auto api = load_api();
+  if (!api) return Failure{api.error()};
+  if (auto begun = check(*api, "nvmlInit", api->init()); !begun) return Failure{begun.error()};
+  return std::make_unique<Session>(*api);
 }
 
 Result<std::vector<Gpu>> Session::list() const {

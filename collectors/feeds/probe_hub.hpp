@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <cstdint>
 #include <map>
@@ -85,6 +86,9 @@ class ProbeHub {
   /// Returns the most bytes that the trace may have; 0 if none is wanted now.
   std::uint64_t begin_turn(const std::string& device);
   void end_turn(const std::string& device, std::optional<ProbeTrace> trace);
+
+  /// The daemon is about to exit, so a device that withdraws is not being paused.
+  std::atomic<bool> is_closing = false;
 
  private:
   struct Inbox {

@@ -34,12 +34,18 @@ struct ProbeTenant {
   /// The last of the series are kept for processes.
   static constexpr double kSeriesForProcesses = kMostConnections;
 
+  /// Whoever keeps a GPU's turn long waits ten times as long for the next.
+  void pay_for_turn(Time begun, Time now) {
+    if (now - begun > std::chrono::seconds{3}) no_turns_until = now + ((now - begun) * 10);
+  }
+
   std::uint64_t id;
   std::size_t connections = 0;
   Allowance bytes{8 << 20, 2 << 20};
   /// Each new process and each new thread takes one.
   Allowance series{2048, 20};
   Time last_turn{};
+  Time no_turns_until{};
 };
 
 }  // namespace accelstat::feeds

@@ -7,6 +7,7 @@
 #include <cerrno>
 
 #include "base/text.hpp"
+#include "collectors/feeds/discard.hpp"
 
 namespace accelstat::feeds {
 namespace {
@@ -31,17 +32,22 @@ struct Packet {
 
 void receive(int socket, Packet& packet) {
   iovec piece{packet.bytes.data(), packet.bytes.size()};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  // Room for as many as Linux passes, or it would close the rest on this thread.
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(253 * sizeof(int))> control{};
   msghdr message{};
   message.msg_iov = &piece;
   message.msg_iovlen = 1;
   message.msg_control = control.data();
-  message.msg_controllen = CMSG_LEN(sizeof(int));  // the padding would hold a second one
+  message.msg_controllen = control.size();
   packet.size = ::recvmsg(socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
   packet.is_cut = (message.msg_flags & (MSG_TRUNC | MSG_CTRUNC)) != 0;
   const cmsghdr* rights = packet.size >= 0 ? CMSG_FIRSTHDR(&message) : nullptr;
-  if (rights != nullptr && rights->cmsg_type == SCM_RIGHTS) {
-    packet.passed = Descriptor{load<int>(reinterpret_cast<const char*>(CMSG_DATA(rights)))};
+  if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS) return;
+  const auto* numbers = reinterpret_cast<const char*>(CMSG_DATA(rights));
+  packet.passed = Descriptor{load<int>(numbers)};
+  for (std::size_t at = sizeof(int); CMSG_LEN(at) < rights->cmsg_len; at += sizeof(int)) {
+    packet.is_cut = true;
+    discard(Descriptor{load<int>(numbers + at)});
   }
 }
 
@@ -50,6 +56,7 @@ Result<File> open_sealed(Descriptor memory, std::string name) {
   constexpr int kSeals = F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK;
   const int seals = ::fcntl(memory.get(), F_GET_SEALS);
   if (seals < 0 || (seals & kSeals) != kSeals) {
+    discard(std::move(memory));
     return fail(Reason::corrupt, "a trace came without a sealed memfd");
   }
   return File::adopt(std::move(memory), std::move(name));
@@ -99,7 +106,11 @@ ProbePeer::ProbePeer(std::uint64_t id, Descriptor socket, Who process, ProbeTena
 
 ProbePeer::~ProbePeer() {
   --tenant_.connections;
-  for (const auto& [device, turn] : turns_) setting_.hub.end_turn(device, std::nullopt);
+  hang_up(std::move(socket_));
+  for (const auto& [device, turn] : turns_) {
+    tenant_.pay_for_turn(turn.deadline - kLongestTurn, Clock::now());
+    setting_.hub.end_turn(device, std::nullopt);
+  }
   for (const auto& [number, gpu] : gpus_) setting_.hub.close(gpu.device, id_);
 }
 
@@ -111,13 +122,16 @@ bool ProbePeer::read(Time now) {
     receive(socket_.get(), packet);
     // A probe that left without reading all that we sent says so once, before its last packets.
     if (packet.size < 0) return errno == EAGAIN || errno == EINTR || errno == ECONNRESET;
-    if (packet.size == 0) return false;
+    if (packet.size == 0) {
+      discard(std::move(packet.passed));
+      return false;
+    }
     const Bytes bytes{packet.bytes.data(), static_cast<std::size_t>(packet.size)};
     tenant_.bytes.spend(bytes.size() + kPacketCost);
     passed_ = std::move(packet.passed);
     const auto taken =
         packet.is_cut ? fail(Reason::corrupt, "a packet is too large") : take_packet(bytes);
-    passed_ = {};
+    discard(std::move(passed_));
     if (!taken) {
       complain(
           taken.error().reason == Reason::unsupported ? ProbeError::version : ProbeError::malformed,
@@ -251,6 +265,7 @@ bool ProbePeer::end_turn(std::uint32_t gpu, std::optional<ProbeTrace> trace) {
   const auto turn =
       std::ranges::find(turns_, gpu, [](const auto& each) { return each.second.gpu; });
   if (turn == turns_.end()) return false;
+  tenant_.pay_for_turn(turn->second.deadline - kLongestTurn, Clock::now());
   if (turn->second.most_bytes == 0) trace.reset();
   setting_.hub.end_turn(turn->first, std::move(trace));
   turns_.erase(turn);
@@ -262,7 +277,7 @@ bool ProbePeer::send(const Record& record) {
   return ::send(socket_.get(), &record, sizeof record, MSG_DONTWAIT | MSG_NOSIGNAL) > 0;
 }
 
-/// Until it has launched a kernel, it may use any GPU of its kind.
+/// Until it has named its GPUs, it may use any of its kind.
 bool ProbePeer::is_wanted() const {
   return std::ranges::any_of(setting_.wishes, [this](const auto& entry) {
     const auto uses = [&](const auto& gpu) { return gpu.second.device == entry.first; };
@@ -277,13 +292,15 @@ void ProbePeer::follow_wishes(Time now) {
     if (gpu.device.empty()) gpu.device = device_at(gpu.address);
   }
   const bool wanted = is_wanted();
-  if (told_wanted_ != wanted && send(wire::make<wire::Wanted>(wanted ? 1U : 0U))) {
+  // A probe that is left on tells the next daemon what was missed.
+  if (told_wanted_ != wanted && !setting_.hub.is_closing &&
+      send(wire::make<wire::Wanted>(wanted ? 1U : 0U))) {
     told_wanted_ = wanted;
   }
   std::erase_if(turns_, [&](auto& entry) {
     const Turn& turn = entry.second;
     if (now < turn.deadline) return false;
-    gpus_.at(turn.gpu).can_trace = false;
+    tenant_.pay_for_turn(turn.deadline - kLongestTurn, now);
     setting_.hub.end_turn(entry.first, std::nullopt);
     return true;
   });
@@ -294,10 +311,10 @@ void ProbePeer::follow_wishes(Time now) {
 }
 
 bool ProbePeer::could_trace(const std::string& device, Time now) const {
-  return std::ranges::any_of(gpus_, [&](const auto& entry) {
-    const Gpu& gpu = entry.second;
-    return gpu.can_trace && gpu.device == device && gpu.last_launch > now - 2s;
-  });
+  return now >= tenant_.no_turns_until && std::ranges::any_of(gpus_, [&](const auto& entry) {
+           const Gpu& gpu = entry.second;
+           return gpu.can_trace && gpu.device == device && gpu.last_launch > now - 2s;
+         });
 }
 
 void ProbePeer::take_turn(const std::string& device, Time now) {

@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "collectors/feeds/discard.hpp"
+
 namespace accelstat::feeds {
 namespace {
 
@@ -46,7 +48,8 @@ void ProbeServer::serve() {
     for (auto& [id, peer] : peers_) peer.follow_wishes(now);
     for (auto each = tenants_.begin(); each != tenants_.end();) {
       ProbeTenant& tenant = each->second;
-      const bool owes = !tenant.bytes.is_whole(now) || !tenant.series.is_whole(now);
+      const bool owes = !tenant.bytes.is_whole(now) || !tenant.series.is_whole(now) ||
+                        now < tenant.no_turns_until;
       each = tenant.connections == 0 && !owes ? tenants_.erase(each) : std::next(each);
     }
   }
@@ -76,7 +79,9 @@ void ProbeServer::accept(Time now) {
     Descriptor socket{::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)};
     if (!socket && errno == EAGAIN && !is_flooded) return;
     if (!socket) break;
-    is_flooded = !admit(std::move(socket), now) || is_flooded;
+    if (admit(socket, now)) continue;
+    hang_up(std::move(socket));
+    is_flooded = true;
   }
   next_accept_ = now + kReadingRest;
 }
@@ -92,7 +97,7 @@ Who ProbeServer::identify(std::uint64_t pid) {
   return std::make_shared<const Identity>(identify_process(setting_.procfs, process));
 }
 
-bool ProbeServer::admit(Descriptor socket, Time now) {
+bool ProbeServer::admit(Descriptor& socket, Time now) {
   ucred peer{};
   socklen_t size = sizeof peer;
   if (::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return false;

@@ -32,7 +32,8 @@ class ProbeServer {
   /// Returns whether the hub's bell has rung.
   bool wait();
   void accept(Time now);
-  bool admit(Descriptor socket, Time now);
+  /// Takes the socket if it returns true.
+  bool admit(Descriptor& socket, Time now);
   Who identify(std::uint64_t pid);
   void read(Time now);
   void grant_turns(Time now);

@@ -132,7 +132,7 @@ void attach() {
   }
   switch_calls(true);
   cuda.is_attached = true;
-  cuda.heard_at = milliseconds_now();
+  cuda.heard_at = 0;  // so that the next round knocks
 }
 
 /// A profiler inside the program, such as PyTorch's, replaces our callbacks without a word. So make
@@ -156,11 +156,12 @@ bool yield_if_replaced() {
 void flush(std::uint32_t flags) {
   const std::uint64_t now = milliseconds_now();
   const bool is_silent = now - cuda.heard_at > kSilenceMilliseconds;
-  if (is_silent || !cuda.has_heard_knock) {
+  if (is_silent) {
     if (yield_if_replaced()) return;
     cuda.heard_at = now;
   }
-  cuda.api.flush_all(flags);
+  // Until CUPTI has asked us for a buffer, any that it has are another's.
+  if (cuda.callbacks > 0) cuda.api.flush_all(flags);
   if (std::exchange(cuda.callbacks_seen, cuda.callbacks) != cuda.callbacks) cuda.heard_at = now;
 }
 
@@ -177,7 +178,7 @@ void collect_records(bool is_last) {
 
 /// cuptiFinalize would free CUPTI too, but is safe only from a subscriber's callback.
 void detach() {
-  if (yield_if_replaced()) return;
+  if (cuda.callbacks == 0 || yield_if_replaced()) return;
   cuda.api.disable(cupti::kConcurrentKernel);
   switch_calls(false);
   cuda.api.flush_all(cupti::kForcedFlush);
@@ -190,7 +191,8 @@ void attach_if(bool is_wanted) {
 
 bool describe_device(std::uint32_t gpu, wire::Gpu& description) {
   int device = 0;
-  return cuda.driver.get_device(&device, static_cast<int>(gpu)) == cupti::kSuccess &&
+  return cuda.driver.get_device != nullptr && cuda.driver.get_pci_address != nullptr &&
+         cuda.driver.get_device(&device, static_cast<int>(gpu)) == cupti::kSuccess &&
          cuda.driver.get_pci_address(description.address.data(),
                                      static_cast<int>(description.address.size()) - 1,
                                      device) == cupti::kSuccess;

@@ -58,7 +58,7 @@ void Reporter::start(wire::Platform platform, const Hooks& hooks) {
   errno = programs_errno;
 }
 
-/// Neither ROCm nor CUDA can be used in a forked child, so it has nothing to report.
+/// Neither vendor's tracing goes on in a forked child, so it has nothing to report.
 void Reporter::leave_to_parent() {
   started_reporter->is_in_forked_child_ = true;
   started_reporter->link_.close();
@@ -161,6 +161,10 @@ void Reporter::report() {
     if ((turns_ended_ & introduced_ & bit(gpu)) != 0) link_.add(make<wire::TurnOver>(gpu));
   }
   turns_ended_ = 0;
+  // All that it could use: while any of them is counted, the daemon must keep us on.
+  for (std::uint32_t gpu = 0; gpu < wire::kMostGpus; ++gpu) {
+    if (!introduce(gpu)) break;
+  }
   report_kernels();
   if (link_.flush()) report_drops();
   link_.flush();

@@ -130,6 +130,7 @@ void follow_daemon(bool is_wanted) {
 }
 
 bool describe_agent(std::uint32_t gpu, wire::Gpu& description) {
+  if (gpu >= rocm.gpu_count) return false;
   description.can_trace = rocm.gpus[gpu].can_trace ? 1 : 0;
   const std::uint32_t location = rocm.gpus[gpu].pci_location;
   return std::snprintf(description.address.data(), description.address.size(), "%04x:%02x:%02x.%u",

@@ -75,6 +75,20 @@ TEST_CASE_METHOD(ProbeMachine, "cuda: NVML finds the GPUs and gives each process
   CHECK(page.count("accelstat_device_cycles_total") == 0);
 }
 
+TEST_CASE_METHOD(ProbeMachine, "cuda: the time that a GPU was suspended is billed to nobody") {
+  const fs::path status =
+      files.host().sysfs / "bus/pci/drivers/nvidia/0000:1a:00.0/power/runtime_status";
+  start_daemon();
+  simulated::put_file(status, "suspended\n");
+  std::this_thread::sleep_for(2s);
+  const Time woken = Clock::now();
+  simulated::put_file(folder / "nvml/use", fmt::format("{} 100", ::getpid()));
+  simulated::put_file(status, "active\n");
+  REQUIRE(shows(process_estimate));
+  const double billed = daemon->scrape().sum(process_estimate);
+  CHECK(billed < seconds_of(Clock::now() - woken) + 1);
+}
+
 TEST_CASE_METHOD(ProbeMachine, "cuda: the probe counts where NVML gives nothing") {
   start_daemon();
   simulated::put_file(folder / "nvml/status", "3");

@@ -1,10 +1,13 @@
 // The probe socket, with packets written from docs/probe-protocol.md.
 
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+
+#include <csignal>
 
 #include "base/file.hpp"
 #include "tests/e2e/probe_machine.hpp"
@@ -100,6 +103,31 @@ TEST_CASE_METHOD(ProbeMachine,
   good.send(launched(UINT64_MAX));
   CHECK(daemon->reaches(1, losses, {{"reason", "implausible"}}));
   CHECK(daemon->scrape().sum("accelstat_device_executions_total") == 3);
+}
+
+TEST_CASE_METHOD(ProbeMachine, "probe socket: a descriptor that is slow to close holds up nobody") {
+  const Descriptor listener{::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)};
+  sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
+  auto* name = reinterpret_cast<sockaddr*>(&address);
+  socklen_t size = sizeof address;
+  REQUIRE(::bind(listener.get(), name, size) + ::listen(listener.get(), 1) +
+              ::getsockname(listener.get(), name, &size) ==
+          0);
+  start_daemon();
+  Descriptor lingering{::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)};
+  const linger minute{1, 60};
+  REQUIRE(::connect(lingering.get(), name, size) +
+              ::setsockopt(lingering.get(), SOL_SOCKET, SO_LINGER, &minute, sizeof minute) ==
+          0);
+  const std::string unread(16 << 20, 'x');
+  REQUIRE(::send(lingering.get(), unread.data(), unread.size(), MSG_DONTWAIT) > 0);
+
+  daemon->process.signal(SIGSTOP);  // so that its copy is the last
+  RawProbe{socket}.send(greeting() + record(6, 0U, 0UL, 1UL), lingering.get());
+  lingering = {};
+  daemon->process.signal(SIGCONT);
+  RawProbe{socket}.send(greeting() + launched(3));
+  CHECK(daemon->reaches(3, "accelstat_device_executions_total"));
 }
 
 TEST_CASE_METHOD(ProbeMachine, "probe socket: one user's connections are limited") {

@@ -195,6 +195,29 @@ TEST_CASE_METHOD(ProbeMachine, "probes: CUDA's yields to a profiler and leaves i
   CHECK(daemon->scrape().sum(kernels) == 5);
 }
 
+TEST_CASE_METHOD(ProbeMachine,
+                 "probes: they stay on for a GPU that still counts and for the next daemon") {
+  const Platform platform = GENERATE(rocm, cuda);
+  start_daemon();
+  Process program = workload(platform,
+                             "launch a 0 1 10 5 1 await {0}/stopped launch a 1 1 10 9 1 await "
+                             "{0}/gone launch a 1 1 10 3 1 say done await {0}/end");
+  REQUIRE(daemon->reaches(5, kernels));
+  REQUIRE(GpuMachine::control(*daemon, {"stop", platform.first_gpu}).status == 0);
+  std::this_thread::sleep_for(300ms);
+  touch("stopped");
+  CHECK(daemon->reaches(14, kernels));
+  daemon.reset();
+  std::this_thread::sleep_for(300ms);
+  touch("gone");
+  REQUIRE(says(program, "done"));
+  start_daemon();
+  CHECK(eventually([&] {
+    const Scrape page = daemon->scrape();
+    return page.sum(kernels) + page.sum(losses) == 3;
+  }));
+}
+
 TEST_CASE_METHOD(ProbeMachine, "probes: copy-probes puts them where a pod can load them") {
   CHECK(run(accelstat({"copy-probes", folder.path()})).status == 0);
   for (const Platform& platform : {rocm, cuda}) {
