@@ -97,7 +97,7 @@ class WebReader {
     };
   }
 
-  Result<void> read_text(const Entry& entry, const Take& take) const {
+  [[nodiscard]] Result<void> read_text(const Entry& entry, const Take& take) const {
     if (!entry.value.IsScalar()) return fail_on(entry, "expected plain or quoted text");
     const auto taken = take(entry.value.Scalar());
     return taken ? taken : fail_on(entry, taken.error().message);
@@ -150,7 +150,7 @@ class WebReader {
 
   Result<void> read_tls(const Entry& entry) {
     TlsSettings tls;
-    const auto read = section({
+    auto read = section({
         {"cert", pem_in_place(tls.certificate, "cert")},
         {"cert_file", pem_file(tls.certificate)},
         {"key", pem_in_place(tls.key, "key")},
@@ -166,6 +166,7 @@ class WebReader {
         {"prefer_server_cipher_suites", text(into(tls.prefers_own_ciphers, parse_switch))},
     })(entry);
     const auto is_unset = [](const auto& pair) { return is_empty(pair.second); };
+    // NOLINTNEXTLINE(modernize-use-ranges): yaml-cpp's iterators make no range
     if (!read || std::all_of(entry.value.begin(), entry.value.end(), is_unset)) return read;
     if (const char* fault = fault_of(tls)) return fail_on(entry, fault);
     settings_.tls = tls;

@@ -77,7 +77,7 @@ Result<Duration> parse_go_duration(std::string_view text) {
     const std::size_t digits = std::min(rest.find_first_not_of(kNumerals), rest.size());
     const std::size_t end = std::min(rest.find_first_of(kNumerals, digits), rest.size());
     double count = 0;
-    const auto read = std::from_chars(rest.data(), rest.data() + digits, count);
+    const auto read = std::from_chars(rest.begin(), rest.begin() + digits, count);
     const auto unit = units.find(rest.substr(digits, end - digits));
     if (read.ec != std::errc{} || read.ptr != rest.data() + digits || unit == units.end()) break;
     nanoseconds += count * unit->second;

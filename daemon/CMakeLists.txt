@@ -1,14 +1,26 @@
+file(READ http/status_page.html status_page)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS http/status_page.html)
+configure_file(http/status_page.cpp.in status_page.cpp @ONLY)
+
 accelstat_library(accelstat_daemon
+  ${CMAKE_CURRENT_BINARY_DIR}/status_page.cpp
+  activity/monitor.cpp
+  activity/rates.cpp
   cli/child.cpp
   cli/columns.cpp
   cli/command_line.cpp
   cli/console.cpp
   cli/control.cpp
   cli/copy_probes.cpp
+  cli/diagnosis.cpp
+  cli/doctor.cpp
   cli/recordings.cpp
   cli/replay.cpp
   cli/results.cpp
   cli/stat.cpp
+  cli/terminal.cpp
+  cli/top.cpp
+  cli/top_table.cpp
   cli/totals_json.cpp
   cli/totals_table.cpp
   control/controller.cpp

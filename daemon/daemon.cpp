@@ -10,6 +10,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "daemon/activity/monitor.hpp"
 #include "daemon/control/server.hpp"
 #include "daemon/devices/discovery.hpp"
 #include "daemon/devices/fleet.hpp"
@@ -30,6 +31,7 @@ using boost::system::error_code;
 /// How long clients wait for the devices' first poll, and exit waits for their threads.
 constexpr Duration kStartGrace = 1s;
 constexpr Duration kStopGrace = 3s;
+constexpr activity::Bounds kTopBounds{500, 2000};
 
 /// tracefs takes a descriptor for each possible CPU, which the usual 1,024 may not cover.
 void raise_descriptor_limit() {
@@ -143,7 +145,9 @@ class Daemon {
     const Time now = Clock::now();
     fleet_.tick(now);
     routes_.expire(now);
-    reporter_.tick(fleet_.views(now), are_files_in_force());
+    const std::vector<DeviceView> views = fleet_.views(now);
+    monitor_.observe(views);
+    reporter_.tick(views, are_files_in_force());
     after(std::min<Duration>(1s, reporter_.interval()), [this] { tick(); });
   }
 
@@ -192,10 +196,18 @@ class Daemon {
     });
   }
 
-  control::Pending obey(const control::Request& request) {
+  control::Pending obey(control::Request request) {
+    const bool wants_activity = request.verb == control::Verb::activity;
+    if (wants_activity) request.verb = control::Verb::status;
     control::Pending pending = controller_.begin(request);
     watch_pauses();
-    return pending;
+    if (!wants_activity) return pending;
+    return [this, pending] {
+      auto answer = pending();
+      if (answer)
+        answer->reply.activity = monitor_.describe(fleet_.views(Clock::now()), kTopBounds);
+      return answer;
+    };
   }
 
   void wait_for_signal() {
@@ -257,7 +269,8 @@ class Daemon {
                                   [this] { return discovery_.notes(); }};
   control::Server control_{loop_,
                            [this](const control::Request& request) { return obey(request); }};
-  http::Routes routes_;
+  activity::Monitor monitor_;
+  http::Routes routes_{monitor_};
   http::Server server_{loop_, [this](const http::Request& request) { return answer(request); }};
   std::optional<Worker> web_watcher_;
 };

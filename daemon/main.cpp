@@ -6,8 +6,10 @@
 #include "daemon/cli/console.hpp"
 #include "daemon/cli/control.hpp"
 #include "daemon/cli/copy_probes.hpp"
+#include "daemon/cli/doctor.hpp"
 #include "daemon/cli/replay.hpp"
 #include "daemon/cli/stat.hpp"
+#include "daemon/cli/top.hpp"
 #include "daemon/daemon.hpp"
 #include "daemon/log.hpp"
 
@@ -29,6 +31,14 @@ Exit run(const CopyProbesCommand& command, const Configuration& /*unused*/) {
 
 Exit run(const StatCommand& command, const Configuration& configuration) {
   return stat(command, configuration.settings());
+}
+
+Exit run(const TopCommand& command, const Configuration& configuration) {
+  return top(command, configuration.settings());
+}
+
+Exit run(const DoctorCommand& /*unused*/, const Configuration& configuration) {
+  return doctor(configuration.settings());
 }
 
 int run(const ControlCommand& command, const Configuration& configuration) {

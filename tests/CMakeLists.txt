@@ -47,6 +47,7 @@ accelstat_tests(unit
   collectors/sqtt/names_test.cpp
   config/configuration_test.cpp
   config/web_test.cpp
+  daemon/activity_test.cpp
   daemon/device_test.cpp
   daemon/ledger_property_test.cpp
   daemon/ledger_test.cpp
@@ -65,6 +66,7 @@ accelstat_tests(threaded
   e2e/gpu_test.cpp
   e2e/intel_test.cpp
   e2e/live_sqtt_test.cpp
+  e2e/looking_test.cpp
   e2e/probe_socket_test.cpp
   e2e/probes_test.cpp
   e2e/prometheus_test.cpp

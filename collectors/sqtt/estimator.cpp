@@ -25,7 +25,8 @@ bool Estimator::take_room(Process& process) {
 
 void Estimator::give_room(Process& process, std::size_t entries) {
   process.entries -= entries;
-  if ((entries_[process.tenant] -= entries) == 0) entries_.erase(process.tenant);
+  entries_[process.tenant] -= entries;
+  if (entries_[process.tenant] == 0) entries_.erase(process.tenant);
 }
 
 Estimator::Kernel* Estimator::kernel_of(const feeds::Launcher& launcher) {

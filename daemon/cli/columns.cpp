@@ -7,12 +7,21 @@
 namespace accelstat::cli {
 namespace {
 
+bool begins_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80; }
+
 std::size_t characters_in(const std::string& text) {
-  return static_cast<std::size_t>(std::ranges::count_if(
-      text, [](char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80; }));
+  return static_cast<std::size_t>(std::ranges::count_if(text, begins_character));
 }
 
 }  // namespace
+
+std::string shorten(std::string text, std::size_t most) {
+  std::size_t count = characters_in(text);
+  if (count <= most) return text;
+  for (; count >= most && !text.empty(); text.pop_back())
+    count -= begins_character(text.back()) ? 1U : 0U;
+  return text + "…";
+}
 
 std::string align_columns(std::vector<Row> rows, std::size_t text_columns) {
   std::vector<std::size_t> widths(rows.empty() ? 0 : rows.front().size());

@@ -11,4 +11,7 @@ using Row = std::vector<std::string>;
 /// Every cell is made printable.
 std::string align_columns(std::vector<Row> rows, std::size_t text_columns);
 
+/// At most `most` characters of valid UTF-8, the last an ellipsis if any are left out.
+std::string shorten(std::string text, std::size_t most);
+
 }  // namespace accelstat::cli

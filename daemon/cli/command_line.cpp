@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "config/parse.hpp"
+#include "daemon/cli/top_table.hpp"
 #include "daemon/version.hpp"
 
 namespace accelstat::cli {
@@ -105,6 +106,17 @@ void add_arguments(CLI::App& command, const std::string& name, const std::string
   command.add_option(name)->description(help)->expected(0, -1)->allow_extra_args();
 }
 
+void add_looking_commands(CLI::App& app) {
+  CLI::App& top = *app.add_subcommand("top", "Show who uses each device now.")->fallthrough();
+  add_value_flag(top, "sort", "FIGURE",
+                 "busy (the default), cycles, instructions, ipc or executions.");
+  add_value_flag(top, "filter", "TEXT", "Only what has this in its device, id, name or workload.");
+  top.footer("The daemon is found by --runtime.directory, --control.socket or --config.file.");
+  app.add_subcommand("doctor", "Say what can be measured here, and how to get the rest.")
+      ->fallthrough()
+      ->footer("It asks the running daemon. With none, it takes the daemon's flags and tries.");
+}
+
 void add_commands(CLI::App& app) {
   for (std::size_t verb = 0; verb < kVerbHelp.size(); ++verb) {
     CLI::App& command =
@@ -117,6 +129,8 @@ void add_commands(CLI::App& app) {
   }
   add_value_flag(*app.get_subcommand("pause"), "for", "DURATION",
                  "How long. With a command too, whichever ends first.");
+
+  add_looking_commands(app);
 
   CLI::App& stat = add_command(app, "stat", "Measure the DPA for a while, with no daemon.",
                                ", json or prometheus.");
@@ -218,6 +232,12 @@ Result<Command> replay_command(const CLI::App& app, const CLI::App& replay,
   });
 }
 
+Result<Command> top_command(const CLI::App& top) {
+  const auto sort = config::parse_choice(last(top, "sort").value_or("busy"), kTopFigures);
+  if (!sort) return fail_at("--sort", sort.error());
+  return TopCommand{*sort, last(top, "filter").value_or("")};
+}
+
 Result<Command> copy_command(const CLI::App& copy) {
   const auto& folders = copy.get_option("DIR")->results();
   if (folders.size() != 1 || folders[0].empty())
@@ -284,6 +304,8 @@ Result<CommandLine> interpret(const CLI::App& app, const std::vector<std::string
     if (&chosen == &app) return DaemonCommand{check_only};
     if (check_only) return fail(Reason::corrupt, "--config.check does not go with {}", name);
     if (name == "replay") return replay_command(app, chosen, rest);
+    if (name == "top") return top_command(chosen);
+    if (name == "doctor") return DoctorCommand{};
     if (name == "copy-probes") return copy_command(chosen);
     return name == "stat" ? stat_command(chosen, flags) : control_command(chosen, rest);
   }();

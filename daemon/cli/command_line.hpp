@@ -35,6 +35,13 @@ struct StatCommand {
   Format format = Format::table;
 };
 
+struct TopCommand {
+  std::size_t sort = 0;  ///< in kTopFigures
+  std::string filter;
+};
+
+struct DoctorCommand {};
+
 struct CopyProbesCommand {
   std::filesystem::path folder;
 };
@@ -46,8 +53,8 @@ struct ControlCommand {
   std::vector<std::string> program{};  ///< to run during a pause
 };
 
-using Command = std::variant<PrintCommand, DaemonCommand, ReplayCommand, StatCommand,
-                             CopyProbesCommand, ControlCommand>;
+using Command = std::variant<PrintCommand, DaemonCommand, ReplayCommand, StatCommand, TopCommand,
+                             DoctorCommand, CopyProbesCommand, ControlCommand>;
 
 struct CommandLine {
   Command command;

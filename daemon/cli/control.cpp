@@ -77,6 +77,13 @@ Exit show(const ControlCommand& command, const Reply& reply) {
 
 }  // namespace
 
+Result<Reply> ask_activity(const Settings& settings) {
+  auto response = ask(find_socket(settings), {control::Verb::activity}, 3);
+  if (!response) return Failure{response.error()};
+  if (response->reply.errors.empty()) return std::move(response->reply);
+  return fail(Reason::denied, "{}", response->reply.errors.front());
+}
+
 std::set<std::string> devices_in_use(const Settings& settings, std::string_view collector) {
   const auto status = ask(find_socket(settings), {control::Verb::status}, 2);
   if (!status) return {};

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
+#include "daemon/activity/json.hpp"
 
 namespace accelstat::control {
 namespace {
@@ -79,7 +80,9 @@ std::string encode(const Reply& reply) {
     collectors.push_back(
         {{"device", device}, {"collector", collector}, {"state", state}, {"why", why}});
   }
-  return line_of({{"collectors", collectors}, {"notes", reply.notes}, {"errors", reply.errors}});
+  Json json{{"collectors", collectors}, {"notes", reply.notes}, {"errors", reply.errors}};
+  if (!reply.activity.empty()) json["activity"] = nlohmann::json(reply.activity);
+  return line_of(json);
 }
 
 Result<Request> decode_request(std::string_view line) {
@@ -94,11 +97,12 @@ Result<Request> decode_request(std::string_view line) {
 
 Result<Reply> decode_reply(std::string_view line) {
   try {
-    const Json json = Json::parse(line);
+    const auto json = nlohmann::json::parse(line);
     Reply reply;
+    if (json.contains("activity")) json.at("activity").get_to(reply.activity);
     json.at("errors").get_to(reply.errors);
     json.at("notes").get_to(reply.notes);
-    for (const Json& each : json.at("collectors")) {
+    for (const auto& each : json.at("collectors")) {
       reply.collectors.push_back(
           {each.at("device"), each.at("collector"), each.at("state"), each.at("why")});
     }

@@ -9,16 +9,17 @@
 
 #include "base/clock.hpp"
 #include "base/result.hpp"
+#include "daemon/activity/activity.hpp"
 
 /// What passes over the control socket: one line of JSON each way, as docs/control.md gives it.
 namespace accelstat::control {
 
 inline constexpr std::size_t kLargestRequest = std::size_t{16} * 1024;
 
-enum class Verb : std::uint8_t { status, start, stop, restart, pause };
+enum class Verb : std::uint8_t { status, start, stop, restart, pause, activity };
 
-inline constexpr std::array<std::string_view, 5> kVerbNames{"status", "start", "stop", "restart",
-                                                            "pause"};
+inline constexpr std::array<std::string_view, 6> kVerbNames{"status",  "start", "stop",
+                                                            "restart", "pause", "activity"};
 
 constexpr std::string_view name_of(Verb verb) {
   return kVerbNames.at(static_cast<std::size_t>(verb));
@@ -46,6 +47,7 @@ struct Reply {
   std::vector<std::string> errors{};  ///< none if all was done
   std::vector<CollectorReport> collectors{};
   std::vector<std::string> notes{};
+  activity::Devices activity{};
 };
 
 /// One line, with its end.

@@ -34,6 +34,7 @@ void Device::assign(const Assignment& assignment, Time now) {
 }
 
 void Device::poll(Time now) {
+  polled_at_ = now;
   ledger_.advance(now);
   for (auto& [name, runner] : runners_) {
     if (heartbeat_()) runner.poll(now, poll_interval_);
@@ -45,7 +46,7 @@ void Device::shut_down() {
 }
 
 DeviceSnapshot Device::snapshot() {
-  DeviceSnapshot snapshot{.info = info_, .totals = ledger_.snapshot()};
+  DeviceSnapshot snapshot{.info = info_, .totals = ledger_.snapshot(), .polled_at = polled_at_};
   for (const auto& [name, runner] : runners_) {
     if (runner.is_offered()) snapshot.collectors.push_back(runner.status());
   }

@@ -43,6 +43,7 @@ class Device {
   Ledger ledger_;
   std::map<std::string, Runner> runners_;  ///< by collector
   bool told_of_limit_ = false;
+  Time polled_at_;
 };
 
 }  // namespace accelstat

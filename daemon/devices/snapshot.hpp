@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/clock.hpp"
 #include "collectors/collector.hpp"
 #include "daemon/ledger/totals.hpp"
 
@@ -62,6 +63,7 @@ struct DeviceSnapshot {
   DeviceInfo info;
   std::vector<CollectorStatus> collectors{};
   Totals totals{};
+  Time polled_at{};  ///< zero before the first poll
 };
 
 /// A device's latest snapshot, and what its own thread cannot report.

@@ -2,15 +2,18 @@
 
 #include <fmt/core.h>
 
+#include "daemon/activity/json.hpp"
 #include "daemon/http/gzip.hpp"
+#include "daemon/http/status_page.hpp"
 #include "daemon/metrics/page.hpp"
-#include "daemon/version.hpp"
 
 namespace accelstat::http {
 namespace {
 
 /// Only the process_* metrics can change without a new snapshot, and they may be this old.
 constexpr Duration kScrapeLife = std::chrono::milliseconds{250};
+constexpr Duration kActivityLife = std::chrono::milliseconds{500};
+constexpr activity::Bounds kPageBounds{10, 20};
 
 std::string devices_phrase(const DaemonView& daemon) {
   const std::size_t count = daemon.devices.size();
@@ -18,22 +21,14 @@ std::string devices_phrase(const DaemonView& daemon) {
   return fmt::format("{} device{}", count, count == 1 ? "" : "s");
 }
 
-Response landing_page(const DaemonView& daemon) {
-  Response response =
-      text_response(200, fmt::format(R"(<!DOCTYPE html>
-<html lang="en">
-<meta charset="utf-8">
-<title>accelstat</title>
-<h1>accelstat {0}</h1>
-<p>Accelerator use by process and thread: {1}.</p>
-<ul>
-<li><a href=".{2}">{2}</a>
-<li><a href="./-/healthy">/-/healthy</a>
-<li><a href="./-/ready">/-/ready</a>
-</ul>
-</html>
-)",
-                                     version(), devices_phrase(daemon), daemon.telemetry_path));
+Response status_page(const DaemonView& daemon) {
+  constexpr std::string_view kPlace = "METRICS_PATH";
+  std::string page{status_page_html()};
+  for (auto at = page.find(kPlace); at != std::string::npos;
+       at = page.find(kPlace, at + daemon.telemetry_path.size())) {
+    page.replace(at, kPlace.size(), daemon.telemetry_path);
+  }
+  Response response = text_response(200, std::move(page));
   response.content_type = "text/html; charset=utf-8";
   return response;
 }
@@ -47,12 +42,23 @@ Response Routes::answer(const Request& request, const DaemonView& daemon, Time n
   if (request.path == "/-/ready") {
     return text_response(200, "Ready: " + devices_phrase(daemon) + ".\n");
   }
-  if (request.path == "/") return landing_page(daemon);
+  if (request.path == "/") return status_page(daemon);
+  if (request.path == "/-/activity") return current_activity(daemon, now);
   return text_response(404, "Not found. The metrics are at " + daemon.telemetry_path + "\n");
 }
 
 void Routes::expire(Time now) {
   if (now - last_.made >= kScrapeLife) last_ = {};
+}
+
+Response Routes::current_activity(const DaemonView& daemon, Time now) {
+  if (now < activity_expires_) return activity_;
+  const nlohmann::json devices = monitor_.describe(daemon.devices, kPageBounds);
+  activity_ =
+      text_response(200, devices.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace));
+  activity_.content_type = "application/json";
+  activity_expires_ = now + kActivityLife;
+  return activity_;
 }
 
 Response Routes::scrape(bool gzip, const DaemonView& daemon, Time now) {

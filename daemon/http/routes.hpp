@@ -6,6 +6,7 @@
 
 #include "base/clock.hpp"
 #include "collectors/feeds/probe_health.hpp"
+#include "daemon/activity/monitor.hpp"
 #include "daemon/devices/snapshot.hpp"
 #include "daemon/http/message.hpp"
 
@@ -24,6 +25,8 @@ struct DaemonView {
 /// Answers each route from snapshots alone.
 class Routes {
  public:
+  explicit Routes(const activity::Monitor& monitor) : monitor_(monitor) {}
+
   Response answer(const Request& request, const DaemonView& daemon, Time now);
 
   /// Frees the last scrape once it is too old to serve again.
@@ -31,6 +34,7 @@ class Routes {
 
  private:
   Response scrape(bool gzip, const DaemonView& daemon, Time now);
+  Response current_activity(const DaemonView& daemon, Time now);
 
   /// The last scrape serves all who ask before anything changes, so a crowd costs one rendering.
   struct Scrape {
@@ -40,6 +44,10 @@ class Routes {
     std::shared_ptr<const std::string> gzip;
   };
   Scrape last_;
+
+  const activity::Monitor& monitor_;
+  Response activity_;
+  Time activity_expires_;
 };
 
 }  // namespace accelstat::http

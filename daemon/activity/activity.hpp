@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <string>
+#include <vector>
+
+/// What is happening now, as `top`, the status page and `doctor` show it.
+namespace accelstat::activity {
+
+struct Figure {
+  double value = 0;
+  bool is_exact = true;
+};
+
+/// Of an engine, a process or a thread.
+struct Usage {
+  std::string id{};
+  std::string name{};
+  std::string workload{};
+  /// `busy`, `cycles`, `instructions` and `executions`, each a second, and `ipc`. What is not
+  /// measured is absent.
+  std::map<std::string, Figure> figures{};
+  std::vector<Usage> parts{};  ///< those that did work, the busiest first
+  std::size_t more = 0;        ///< parts that are left out
+
+  [[nodiscard]] double value(const std::string& figure) const {
+    const auto found = figures.find(figure);
+    return found != figures.end() ? found->second.value : 0;
+  }
+};
+
+struct Collector {
+  std::string name;
+  std::string state;
+  std::map<std::string, std::string> methods;  ///< by quantity
+};
+
+struct Device {
+  std::string id;
+  std::string vendor;
+  std::string model;
+  std::string driver;
+  bool simulated = false;
+  std::vector<Collector> collectors{};
+  /// The time that the figures cover. It is 0, and there are none, before two polls.
+  double seconds = 0;
+  std::vector<Usage> engines{};
+};
+
+using Devices = std::vector<Device>;
+
+/// By `figure`, and then by the others in turn.
+bool is_busier(const Usage& one, const Usage& other, const std::string& figure = "busy");
+
+}  // namespace accelstat::activity

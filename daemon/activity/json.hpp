@@ -1,0 +1,17 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "daemon/activity/activity.hpp"
+
+namespace accelstat::activity {
+
+// NOLINTBEGIN(misc-no-recursion): a usage has parts
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Figure, value, is_exact)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Usage, id, name, workload, figures, parts, more)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Collector, name, state, methods)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Device, id, vendor, model, driver, simulated, collectors,
+                                   seconds, engines)
+// NOLINTEND(misc-no-recursion)
+
+}  // namespace accelstat::activity

@@ -1,0 +1,179 @@
+#include "daemon/activity/rates.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace accelstat::activity {
+namespace {
+
+/// A figure that is counted, and the quantity that estimates it.
+struct Source {
+  const char* figure;
+  Quantity counted;
+  Quantity estimated;
+};
+constexpr std::array kSources{
+    Source{"busy", Quantity::busy_seconds, Quantity::estimated_busy_seconds},
+    Source{"cycles", Quantity::cycles, Quantity::estimated_cycles},
+    Source{"instructions", Quantity::instructions, Quantity::estimated_instructions},
+    Source{"executions", Quantity::executions, Quantity::executions}};
+
+/// The growth of an engine's, a process's or a thread's series.
+struct Node {
+  std::map<Quantity, std::uint64_t> work;
+  std::map<std::pair<std::string, std::string>, Node> parts;  ///< by id and name
+};
+
+Node& node_at(Node& root, Level level, const LabelSet& labels) {
+  Node& engine = root.parts[{"", labels.value("engine")}];
+  if (level == Level::device) return engine;
+  Node& process = engine.parts[{labels.value("process_id"), labels.value("process_name")}];
+  if (level == Level::process) return process;
+  return process.parts[{labels.value("thread_id"), labels.value("thread_name")}];
+}
+
+/// The values that a table's series had, by their labels. One that is new had none.
+auto earlier_rows(const Totals& before, const TotalsTable& table) {
+  std::unordered_map<std::string_view, const std::uint64_t*> rows;
+  for (const TotalsTable& old : before.tables) {
+    if (old.level != table.level || old.quantities != table.quantities) continue;
+    for (std::size_t row = 0; row < old.rows(); ++row) {
+      rows.emplace(old.labels_at(row).text(), &old.values[row * old.quantities.size()]);
+    }
+  }
+  return rows;
+}
+
+void add_growth(Node& root, const Totals& before, const TotalsTable& table) {
+  const auto earlier = earlier_rows(before, table);
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    const auto old = earlier.find(table.labels_at(row).text());
+    Work work;
+    for (std::size_t column = 0; column < table.quantities.size(); ++column) {
+      work[table.quantities[column]] =
+          growth(old != earlier.end() ? old->second[column] : 0, table.at(row, column));
+    }
+    if (work.sum() == 0 && table.level != Level::device) continue;
+    Node& node = node_at(root, table.level, table.labels_at(row));
+    for (const Quantity quantity : table.quantities) node.work[quantity] += work[quantity];
+  }
+}
+
+std::string workload_in(const LabelSet& labels) {
+  if (const std::string pod = labels.value("pod"); !pod.empty()) {
+    const std::string space = labels.value("namespace");
+    return space.empty() ? pod : space + "/" + pod;
+  }
+  if (const std::string job = labels.value("slurm_job_id"); !job.empty()) return "job " + job;
+  const std::string unit = labels.value("unit");
+  return unit == "unattributed" ? "" : unit;
+}
+
+/// Turns the nodes of one engine into usages.
+class EngineReader {
+ public:
+  EngineReader(const DeviceSnapshot& device, std::string engine, double seconds)
+      : device_(device), engine_(std::move(engine)), seconds_(seconds) {}
+
+  [[nodiscard]] Usage read(const Node& engine, Bounds bounds) const {
+    // A probe's exact time is only that of the workloads that have one.
+    const bool has_probes = engine_ == "shader" || engine_ == "cuda";
+    Usage usage{.name = engine_, .figures = figures_of(engine, has_probes)};
+    fill_parts(usage, engine, bounds.processes);
+    for (Usage& process : usage.parts) {
+      fill_parts(process, engine.parts.at({process.id, process.name}),
+                 bounds.threads / usage.parts.size());
+    }
+    return usage;
+  }
+
+ private:
+  void fill_parts(Usage& whole, const Node& node, std::size_t most) const {
+    for (const auto& [task, part] : node.parts) {
+      whole.parts.push_back({task.first, task.second, "", figures_of(part, false)});
+    }
+    std::ranges::stable_sort(
+        whole.parts, [](const Usage& one, const Usage& other) { return is_busier(one, other); });
+    whole.more = growth(most, whole.parts.size());
+    whole.parts.resize(whole.parts.size() - whole.more);
+  }
+
+  /// No work is 0 only if something was counting.
+  [[nodiscard]] std::optional<Figure> rate_of(const Node& node, Quantity quantity) const {
+    const auto work = node.work.find(quantity);
+    for (const CollectorStatus& collector : device_.collectors) {
+      const auto method = collector.methods.find({engine_, quantity});
+      if (work == node.work.end() || method == collector.methods.end()) continue;
+      if (work->second == 0 && collector.state != State::running) continue;
+      const double unit = info_of(quantity).is_time ? 1e9 : 1;
+      return Figure{static_cast<double>(work->second) / unit / seconds_,
+                    method->second == Method::exact};
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::map<std::string, Figure> figures_of(const Node& node,
+                                                         bool estimates_busy) const {
+    std::map<std::string, Figure> figures;
+    for (const Source& source : kSources) {
+      const auto counted = rate_of(node, source.counted);
+      const auto estimated = rate_of(node, source.estimated);
+      // Counted cycles and instructions are of a part of the work, and their estimates of all.
+      const bool prefers_estimate = source.counted != Quantity::busy_seconds || estimates_busy;
+      const auto& chosen = estimated && (prefers_estimate || !counted) ? estimated : counted;
+      if (chosen) figures[source.figure] = *chosen;
+    }
+    const auto cycles = figures.find("cycles");
+    const auto instructions = figures.find("instructions");
+    if (cycles != figures.end() && instructions != figures.end() && cycles->second.value > 0) {
+      figures["ipc"] = {instructions->second.value / cycles->second.value,
+                        cycles->second.is_exact && instructions->second.is_exact};
+    }
+    return figures;
+  }
+
+  const DeviceSnapshot& device_;
+  std::string engine_;
+  double seconds_;
+};
+
+void name_workloads(std::vector<Usage>& engines, const Totals& totals) {
+  std::multimap<std::string, Usage*> processes;
+  for (Usage& engine : engines) {
+    for (Usage& process : engine.parts) processes.emplace(process.id, &process);
+  }
+  for (const SharedLabels& info : *totals.process_info) {
+    for (auto [each, end] = processes.equal_range(info->value("process_id")); each != end; ++each) {
+      if (each->second->name == info->value("process_name"))
+        each->second->workload = workload_in(*info);
+    }
+  }
+}
+
+}  // namespace
+
+bool is_busier(const Usage& one, const Usage& other, const std::string& figure) {
+  if (one.value(figure) != other.value(figure)) return one.value(figure) > other.value(figure);
+  for (const Source& source : kSources) {
+    const double difference = one.value(source.figure) - other.value(source.figure);
+    if (difference != 0) return difference > 0;
+  }
+  return false;
+}
+
+std::vector<Usage> rates_between(const DeviceSnapshot& before, const DeviceSnapshot& after,
+                                 Bounds bounds) {
+  Node root;
+  for (const TotalsTable& table : after.totals.tables) {
+    if (table.level != Level::workload) add_growth(root, before.totals, table);
+  }
+  std::vector<Usage> engines;
+  const double seconds = seconds_of(after.polled_at - before.polled_at);
+  for (const auto& [name, engine] : root.parts) {
+    engines.push_back(EngineReader{after, name.second, seconds}.read(engine, bounds));
+  }
+  name_workloads(engines, after.totals);
+  return engines;
+}
+
+}  // namespace accelstat::activity

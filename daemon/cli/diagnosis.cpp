@@ -1,0 +1,186 @@
+#include "daemon/cli/diagnosis.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "collectors/drm/gpu.hpp"
+
+namespace accelstat::cli {
+namespace {
+
+/// A command for troubles whose messages have these words. The first that fits is given.
+struct Cure {
+  std::string_view words;
+  std::string_view command;
+};
+constexpr std::array kCures{
+    Cure{"modprobe mlx5_fwctl", "sudo modprobe mlx5_fwctl"},
+    Cure{"tracefs is not mounted", "sudo mount -t tracefs nodev /sys/kernel/tracing"},
+    Cure{"perf_stream_paranoid", "sudo sysctl dev.i915.perf_stream_paranoid=0"},
+    Cure{"observation_paranoid", "sudo sysctl dev.xe.observation_paranoid=0"},
+    Cure{"install NVIDIA DOCA", "sudo apt install doca-all  # from NVIDIA's DOCA repository"},
+    Cure{"libnvidia-ml is not installed", "sudo apt install libnvidia-ml1  # Debian's name for it"},
+    Cure{"/dev/nvidia", "sudo nvidia-modprobe -c 0 && sudo systemctl restart accelstat"},
+    Cure{"NVIDIA's driver", "sudo apt install nvidia-driver  # Debian's name for it"},
+    Cure{"host's pid namespace", "podman run --pid=host ...  # hostPID: true in a pod"}};
+
+/// A kind of accelerator on the PCI bus, and the module that drives it.
+struct Driver {
+  std::string_view vendor;
+  std::string_view command;
+};
+constexpr std::array kDrivers{Driver{"0x1002", "sudo modprobe amdgpu"},
+                              Driver{"0x10de", "sudo modprobe nvidia"},
+                              Driver{"0x8086", "sudo modprobe i915  # xe from Lunar Lake on"}};
+
+bool has_words(std::string_view text, std::string_view words) {
+  return text.find(words) != std::string_view::npos;
+}
+
+std::string cure_for(std::string_view trouble) {
+  const auto* cure = std::ranges::find_if(
+      kCures, [&](const Cure& each) { return has_words(trouble, each.words); });
+  return std::string{cure != kCures.end() ? cure->command : ""};
+}
+
+std::string cure_for(const control::CollectorReport& report) {
+  const std::string target =
+      fmt::format("{} --collector={}", in_quotes(report.device), report.collector);
+  if (report.state == "stopped" || report.state == "paused") return "accelstat start " + target;
+  if (std::string cure = cure_for(report.why); !cure.empty()) return cure;
+  if (report.state == "denied")
+    return "sudo systemctl start accelstat  # the unit has the privileges";
+  if (report.state == "busy" && report.collector == "dpa")
+    return "accelstat restart " + target + "  # takes them";
+  return report.state == "stalled" ? "sudo dmesg  # for what the driver says" : "";
+}
+
+const activity::Collector* collector_of(const activity::Device& device, std::string_view name) {
+  const auto found = std::ranges::find(device.collectors, name, &activity::Collector::name);
+  return found != device.collectors.end() ? &*found : nullptr;
+}
+
+class Examination {
+ public:
+  explicit Examination(const control::Reply& found) : found_(found) {}
+
+  void device(const activity::Device& device) {
+    say(fmt::format("{}  {} {}{}", device.id, device.vendor, device.model,
+                    device.simulated ? "  (simulated)" : ""));
+    for (const control::CollectorReport& report : found_.collectors) {
+      const auto* known = collector_of(device, report.collector);
+      if (report.device == device.id && known != nullptr) collector(*known, report);
+    }
+    if (!device.simulated) suggest_more(device);
+    say("");
+  }
+
+  void look_for_idle_hardware(const std::filesystem::path& sysfs) {
+    std::vector<std::filesystem::path> folders;
+    std::ignore = list_folder(sysfs / "bus/pci/devices", folders, [](const auto&) { return true; });
+    std::ranges::sort(folders);
+    for (const auto& folder : folders) {
+      const std::string kind = drm::read_attribute(folder / "class");
+      const std::string vendor = drm::read_attribute(folder / "vendor");
+      const auto* driver = std::ranges::find(kDrivers, vendor, &Driver::vendor);
+      std::error_code ignored;
+      const bool is_accelerator = kind.starts_with("0x03") || kind.starts_with("0x12");
+      if (!is_accelerator || driver == kDrivers.end() || is_symlink(folder / "driver", ignored))
+        continue;
+      result.has_fault = true;
+      say(folder.filename());
+      finding("cannot", "anything: no driver is bound to it", driver->command);
+      say("");
+    }
+  }
+
+  void notes() {
+    if (found_.activity.empty())
+      say("No device is measured. To see what it would look like: accelstat --demo");
+    for (const std::string& note : found_.notes) finding("note", note, cure_for(note));
+  }
+
+  Diagnosis result;
+
+ private:
+  void say(const std::string& line) { result.text += printable(line) + "\n"; }
+
+  void finding(std::string_view verdict, std::string_view text, std::string_view command = "") {
+    say(fmt::format("  {:11} {}", verdict, text));
+    if (!command.empty()) say(fmt::format("  {:11} $ {}", "", command));
+  }
+
+  void collector(const activity::Collector& collector, const control::CollectorReport& report) {
+    std::vector<std::string> measures;
+    measures.reserve(collector.methods.size());
+    for (const auto& [quantity, method] : collector.methods) {
+      measures.push_back(method == "sampled" ? quantity + " (sampled)" : quantity);
+    }
+    if (report.state == "running") {
+      finding("measures", measures.empty()
+                              ? report.collector + ": no work seen yet"
+                              : fmt::format("{}: {}", report.collector, fmt::join(measures, ", ")));
+      return;
+    }
+    for (const char* fault : {"failed", "denied", "busy", "stalled"}) {
+      result.has_fault = result.has_fault || report.state == fault;
+    }
+    finding(report.state, fmt::format("{}: {}", report.collector, report.why), cure_for(report));
+  }
+
+  /// What is off, or waits for a workload to opt in.
+  void suggest_more(const activity::Device& device) {
+    const auto lacks = [&](std::string_view name, const std::string& quantity) {
+      const auto* collector = collector_of(device, name);
+      return collector != nullptr && !collector->methods.contains(quantity);
+    };
+    const auto if_off = [&](std::string_view name, std::string_view what) {
+      if (collector_of(device, name) != nullptr) return;
+      finding("off", fmt::format("{}: {}", name, what),
+              fmt::format("accelstat --collector.{0}  # or collector: {{{0}: {{enabled: true}}}}",
+                          name));
+    };
+    if (!device.driver.empty() && device.driver != "nvidia" &&
+        collector_of(device, "dpa") == nullptr) {
+      if_off("fdinfo", "each process's busy time");
+      if_off("jobs", "each thread's jobs");
+    }
+    if (device.driver == "i915" || device.driver == "xe") if_off("oa", "cycles and instructions");
+    if (lacks("cuda", "executions")) {
+      finding("opt-in", "cuda: each thread's kernels, from the probe",
+              "CUDA_INJECTION64_PATH=/usr/lib/accelstat/libaccelstat-cuda.so PROGRAM");
+    }
+    if (device.driver != "amdgpu") return;
+    if (lacks("sqtt", "executions")) {
+      finding("opt-in", "sqtt: each thread's dispatches, from the probe",
+              "ROCP_TOOL_LIBRARIES=/usr/lib/accelstat/libaccelstat-rocm.so PROGRAM");
+    }
+    if (lacks("sqtt", "cycles")) {
+      finding("opt-in", "sqtt: cycles and instructions, from the probe's traces",
+              "accelstat --collector.sqtt.sample-interval=10s");
+    }
+    if (collector_of(device, "sqtt") == nullptr && collector_of(device, "kfd") == nullptr) {
+      finding(
+          "off",
+          "kfd and sqtt: ROCm's work. They are switched off, or the kernel's KFD lacks this GPU",
+          "sudo dmesg | grep kfd");
+    }
+  }
+
+  const control::Reply& found_;
+};
+
+}  // namespace
+
+Diagnosis diagnose(const control::Reply& found, const Settings& settings) {
+  Examination examination{found};
+  for (const activity::Device& device : found.activity) examination.device(device);
+  if (!settings.demo) examination.look_for_idle_hardware(settings.sysfs);
+  examination.notes();
+  return examination.result;
+}
+
+}  // namespace accelstat::cli

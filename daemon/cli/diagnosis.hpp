@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "config/settings.hpp"
+#include "daemon/control/protocol.hpp"
+
+namespace accelstat::cli {
+
+struct Diagnosis {
+  std::string text;
+  /// Something that is switched on cannot work, or an accelerator has no driver.
+  bool has_fault = false;
+};
+
+/// What each device measures, what it lacks, and the commands that mend that.
+Diagnosis diagnose(const control::Reply& found, const Settings& settings);
+
+}  // namespace accelstat::cli

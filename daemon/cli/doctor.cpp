@@ -1,0 +1,87 @@
+#include "daemon/cli/doctor.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdlib>
+#include <thread>
+
+#include "collectors/feeds/probe_hub.hpp"
+#include "daemon/activity/monitor.hpp"
+#include "daemon/cli/control.hpp"
+#include "daemon/cli/diagnosis.hpp"
+#include "daemon/control/controller.hpp"
+#include "daemon/devices/discovery.hpp"
+#include "daemon/log.hpp"
+#include "daemon/runtime_directory.hpp"
+
+namespace accelstat::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kTrialPatience = 5s;
+
+bool comes_true(const std::function<bool()>& condition) {
+  const Time deadline = Clock::now() + kTrialPatience;
+  while (!condition() && Clock::now() < deadline) std::this_thread::sleep_for(10ms);
+  return condition();
+}
+
+Exit print_diagnosis(std::string_view source, const control::Reply& found,
+                     const Settings& settings) {
+  const Diagnosis diagnosis = diagnose(found, settings);
+  const Exit printed = print(fmt::format("{}\n\n{}", source, diagnosis.text));
+  return diagnosis.has_fault ? Exit::failed : printed;
+}
+
+/// The daemon's first poll, under the stops and pauses that are in force.
+Exit try_collectors(Settings settings) {
+  settings.dpa.counting.visiting = true;
+  const auto folder = runtime_directory(settings);
+  const auto lock = lock_runtime_directory(folder);
+  if (!lock) return complain(lock.error(), Exit::failed);
+  log::configure(LogLevel::error, settings.log_format);
+  // What is taken must be given back, so these wait for the end.
+  sigset_t held;
+  sigemptyset(&held);
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) sigaddset(&held, number);
+  ::pthread_sigmask(SIG_BLOCK, &held, nullptr);
+
+  Fleet fleet;
+  Discovery discovery{surveyors(settings, folder, std::make_shared<feeds::ProbeHub>()), [] {}};
+  control::Controller controller{fleet, folder, [&] { return discovery.notes(); }};
+  discovery.configure(settings);
+  const bool has_looked = comes_true([&] { return discovery.has_looked(); });
+  fleet.update(discovery.offers(settings), settings, Clock::now());
+  comes_true([&] { return std::ranges::all_of(fleet.views(Clock::now()), &DeviceView::settled); });
+
+  const control::Pending status = controller.begin({control::Verb::status});
+  comes_true([&] { return status().has_value(); });
+  control::Reply found = status().value_or(control::Answer{}).reply;
+  found.activity = activity::Monitor{}.describe(fleet.views(Clock::now()), {});
+  if (!has_looked)
+    found.notes.emplace_back("a vendor's library has not answered, so devices may be missing");
+
+  discovery.request_stop();
+  const Time deadline = Clock::now() + kTrialPatience;
+  const bool has_ended = fleet.shut_down(deadline) && discovery.wait_until(deadline);
+  const Exit outcome = print_diagnosis(
+      fmt::format("No daemon runs. This is what one would find, as user {}.", ::geteuid()), found,
+      settings);
+  // Destructors would wait for a stuck thread.
+  if (!log::flush(Clock::now() + 500ms) || !has_ended) std::_Exit(static_cast<int>(outcome));
+  return outcome;
+}
+
+}  // namespace
+
+Exit doctor(const Settings& settings) {
+  const auto reply = ask_activity(settings);
+  if (reply) return print_diagnosis("This is what the running daemon finds.", *reply, settings);
+  if (reply.error().reason == Reason::denied) return complain(reply.error(), Exit::failed);
+  return try_collectors(settings);
+}
+
+}  // namespace accelstat::cli

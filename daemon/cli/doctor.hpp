@@ -1,0 +1,11 @@
+#pragma once
+
+#include "config/settings.hpp"
+#include "daemon/cli/console.hpp"
+
+namespace accelstat::cli {
+
+/// Asks the daemon what it can measure or, where none runs, tries each collector for a moment.
+Exit doctor(const Settings& settings);
+
+}  // namespace accelstat::cli

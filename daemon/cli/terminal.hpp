@@ -1,0 +1,42 @@
+#pragma once
+
+#include <termios.h>
+
+#include <csignal>
+#include <string>
+
+#include "base/clock.hpp"
+#include "base/file.hpp"
+
+namespace accelstat::cli {
+
+/// The whole screen, and keys as they are pressed. It speaks only what every terminal since the
+/// VT100 knows or ignores, as the image has no terminfo.
+class Terminal {
+ public:
+  struct Size {
+    std::size_t columns;
+    std::size_t rows;
+  };
+
+  static bool is_there();
+
+  Terminal();
+  Terminal(const Terminal&) = delete;
+  Terminal& operator=(const Terminal&) = delete;
+  ~Terminal();
+
+  static Size size();
+  /// What was typed. It returns early if the size changes. A signal to end comes as Ctrl-C.
+  std::string read_keys(Duration patience);
+
+ private:
+  void take();
+  void give_back() const;
+
+  termios before_{};
+  sigset_t mask_before_{};
+  Descriptor signals_;
+};
+
+}  // namespace accelstat::cli

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string_view>
+
+namespace accelstat::http {
+
+/// status_page.html, which the build embeds. METRICS_PATH stands for that.
+std::string_view status_page_html();
+
+}  // namespace accelstat::http

@@ -1,0 +1,102 @@
+#include "daemon/activity/monitor.hpp"
+#include "daemon/cli/top_table.hpp"
+#include "tests/support/recording.hpp"
+#include "tests/support/test.hpp"
+
+namespace accelstat::test {
+namespace {
+
+/// A GPU whose busy time is both reported by a probe and estimated, seen over two seconds.
+struct Watched : Recording {
+  Watched() {
+    add(1, 11, Quantity::busy_seconds, 700);
+    observe(1s);
+    add(1, 11, Quantity::busy_seconds, 500'000'000);
+    add(1, 11, Quantity::cycles, 4000);
+    add(1, 11, Quantity::instructions, 1000);
+    add(1, 12, Quantity::busy_seconds, 100'000'000);
+    add(1, 12, Quantity::cycles, 8000);
+    Work work;
+    work[Quantity::estimated_busy_seconds] = 800'000'000;
+    for (const std::uint64_t pid : {1, 2}) sink.add(estimates, {Task{pid, "program"}}, work);
+    observe(3s);
+  }
+
+  void add(std::uint64_t pid, std::uint64_t tid, Quantity quantity, std::uint64_t amount) {
+    Work work;
+    work[quantity] = amount;
+    sink.add(counts, {Task{pid, "program"}, Task{tid, "worker"}}, work);
+  }
+
+  void observe(Duration time, State state = State::running) {
+    DeviceSnapshot snapshot{{"gpu"}, {sink.status()}, ledger.snapshot(), Time{time}};
+    snapshot.collectors[0].state = state;
+    views = {{std::make_shared<DeviceSnapshot>(snapshot)}};
+    monitor.observe(views);
+  }
+
+  [[nodiscard]] activity::Usage engine(activity::Bounds bounds = {9, 9}) const {
+    return monitor.describe(views, bounds).at(0).engines.at(0);
+  }
+
+  [[nodiscard]] std::string table(const cli::TopChoices& choices) const {
+    std::string text;
+    for (const auto& line : cli::top_lines(monitor.describe(views, {9, 9}), choices, 100))
+      text += line.text + "\n";
+    return text;
+  }
+
+  Meter counts = sink.meter("cuda", std::array{Measure{Quantity::busy_seconds, Method::exact},
+                                               Measure{Quantity::cycles, Method::exact},
+                                               Measure{Quantity::instructions, Method::exact}});
+  Meter estimates =
+      sink.meter("cuda", std::array{Measure{Quantity::estimated_busy_seconds, Method::estimated}});
+  activity::Monitor monitor;
+  std::vector<DeviceView> views;
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(Watched, "activity: rates are the growth between two polls") {
+  const activity::Usage gpu = engine();
+  CHECK(gpu.value("busy") == 0.8);
+  CHECK_FALSE(gpu.figures.at("busy").is_exact);
+  CHECK_FALSE(gpu.figures.contains("executions"));
+  REQUIRE(gpu.parts.size() == 2);
+  CHECK(gpu.parts[0].id == "2");
+  CHECK(gpu.parts[0].value("busy") == 0.4);
+  CHECK(gpu.parts[1].value("busy") == 0.3);
+  CHECK(gpu.parts[1].figures.at("busy").is_exact);
+  const activity::Usage& thread = gpu.parts[1].parts.at(0);
+  CHECK(thread.id == "11");
+  CHECK(thread.value("cycles") == 2000);
+  CHECK(thread.value("ipc") == 0.25);
+  CHECK(engine({1, 9}).more == 1);
+  CHECK(engine({9, 2}).parts[1].more == 1);
+}
+
+TEST_CASE_METHOD(Watched, "activity: idle is 0 but paused or stalled is unknown") {
+  observe(4s);
+  CHECK(engine().figures.at("busy").value == 0);
+  CHECK(engine().parts.empty());
+  observe(5s, State::paused);
+  CHECK(engine().figures.empty());
+  views[0].stalled = true;
+  CHECK(monitor.describe(views, {9, 9}).at(0).engines.empty());
+}
+
+TEST_CASE_METHOD(Watched, "activity: top sorts and filters") {
+  CHECK(table({}) ==
+        "ENGINE, PROCESS, THREAD  WORKLOAD   *BUSY  CYCLES/s  INSTR/s    IPC  EXEC/s\n"
+        "gpu  test: running\n"
+        "  cuda                             ~80.0%        6k      500  0.083       -\n"
+        "      2 program                    ~40.0%         -        -      -       -\n"
+        "    + 1 program                     30.0%        6k      500  0.083       -\n");
+  const std::string by_cycles = table({1, "", true});
+  CHECK(by_cycles.find("1 program") < by_cycles.find("12 worker"));
+  CHECK(by_cycles.find("12 worker") < by_cycles.find("11 worker"));
+  CHECK(by_cycles.find("11 worker") < by_cycles.find("2 program"));
+  CHECK_THAT(table({0, "12"}), has("12 worker") && !has("11 worker") && !has("2 program"));
+}
+
+}  // namespace accelstat::test
