@@ -18,7 +18,7 @@ function(accelstat_probe name)
   add_library(accelstat-${name} MODULE link.cpp reporter.cpp ${ARGN})
   target_include_directories(accelstat-${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_options(accelstat-${name} PRIVATE -O2 -fno-exceptions -fno-rtti
-                         -fno-threadsafe-statics -U_GLIBCXX_ASSERTIONS)
+                         -U_GLIBCXX_ASSERTIONS)
   # Its thread never ends, so it must never be unloaded.
   target_link_options(accelstat-${name} PRIVATE -nodefaultlibs LINKER:-z,nodelete,-z,defs
                       LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

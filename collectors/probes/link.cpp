@@ -57,8 +57,9 @@ void Link::find_socket() {
 bool Link::connect() {
   if (address_.sun_path[0] == '\0') return false;
   socket_.take(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  if (::connect(socket_.get(), reinterpret_cast<const sockaddr*>(&address_), sizeof address_) !=
-      0) {
+  const int socket = descriptor();
+  if (socket < 0) return false;
+  if (::connect(socket, reinterpret_cast<const sockaddr*>(&address_), sizeof address_) != 0) {
     close();
   }
   return descriptor() >= 0;
@@ -68,7 +69,9 @@ void Link::close() { socket_.close(); }
 
 bool Link::flush() {
   if (unsent_size_ == 0) return true;
-  if (::send(descriptor(), unsent_.data(), unsent_size_, MSG_NOSIGNAL | MSG_DONTWAIT) > 0) {
+  const int socket = descriptor();
+  if (socket < 0) return false;
+  if (::send(socket, unsent_.data(), unsent_size_, MSG_NOSIGNAL | MSG_DONTWAIT) > 0) {
     unsent_size_ = 0;
   } else if (errno != EAGAIN && errno != EINTR && errno != ENOBUFS && errno != ENOMEM) {
     close();
@@ -94,7 +97,8 @@ bool Link::send_with(const wire::Trace& record, int passed) {
   rights->cmsg_level = SOL_SOCKET;
   rights->cmsg_type = SCM_RIGHTS;
   std::memcpy(CMSG_DATA(rights), &passed, sizeof passed);
-  return ::sendmsg(descriptor(), &message, MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
+  const int socket = descriptor();
+  return socket >= 0 && ::sendmsg(socket, &message, MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
 }
 
 std::span<const char> Link::receive() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <map>
 #include <string>
 #include <vector>
@@ -34,6 +35,7 @@ struct Collector {
   std::string name;
   std::string state;
   std::map<std::string, std::string> methods;  ///< by quantity
+  std::uint64_t denials = 0;                   ///< errors of that reason, since the daemon started
 };
 
 struct Device {

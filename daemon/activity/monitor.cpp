@@ -9,7 +9,10 @@ Device outline(const DeviceView& view) {
   const DeviceInfo& info = view.snapshot->info;
   Device device{info.id, info.vendor, info.model, info.driver, info.simulated};
   for (const CollectorStatus& status : view.snapshot->collectors) {
-    Collector collector{status.name, std::string{name_of(view.state_of(status))}, {}};
+    Collector collector{status.name,
+                        std::string{name_of(view.state_of(status))},
+                        {},
+                        status.errors[Reason::denied]};
     for (const auto& [measured, method] : status.methods) {
       collector.methods.emplace(info_of(measured.second).name, name_of(method));
     }

@@ -32,27 +32,35 @@ Node& node_at(Node& root, Level level, const LabelSet& labels) {
   return process.parts[{labels.value("thread_id"), labels.value("thread_name")}];
 }
 
-/// The values that a table's series had, by their labels. One that is new had none.
-auto earlier_rows(const Totals& before, const TotalsTable& table) {
-  std::unordered_map<std::string_view, const std::uint64_t*> rows;
-  for (const TotalsTable& old : before.tables) {
-    if (old.level != table.level || old.quantities != table.quantities) continue;
-    for (std::size_t row = 0; row < old.rows(); ++row) {
-      rows.emplace(old.labels_at(row).text(), &old.values[row * old.quantities.size()]);
-    }
+Work work_at(const TotalsTable& table, std::size_t row, Work work = {}) {
+  for (std::size_t column = 0; column < table.quantities.size(); ++column) {
+    work[table.quantities[column]] = table.at(row, column);
   }
-  return rows;
+  return work;
 }
 
-void add_growth(Node& root, const Totals& before, const TotalsTable& table) {
-  const auto earlier = earlier_rows(before, table);
+/// By labels.
+using Rows = std::unordered_map<std::string_view, Work>;
+
+std::map<Level, Rows> rows_of(const Totals& totals) {
+  std::map<Level, Rows> levels;
+  for (const TotalsTable& table : totals.tables) {
+    Rows& rows = levels[table.level];
+    for (std::size_t row = 0; row < table.rows(); ++row) {
+      Work& work = rows[table.labels_at(row).text()];
+      work = work_at(table, row, work);
+    }
+  }
+  return levels;
+}
+
+/// A series that is new has grown from zero.
+void add_growth(Node& root, const Rows& earlier, const TotalsTable& table) {
   for (std::size_t row = 0; row < table.rows(); ++row) {
     const auto old = earlier.find(table.labels_at(row).text());
-    Work work;
-    for (std::size_t column = 0; column < table.quantities.size(); ++column) {
-      work[table.quantities[column]] =
-          growth(old != earlier.end() ? old->second[column] : 0, table.at(row, column));
-    }
+    Work work = work_at(table, row);
+    if (old != earlier.end())
+      std::ranges::transform(old->second.values, work.values, work.values.begin(), growth);
     if (work.sum() == 0 && table.level != Level::device) continue;
     Node& node = node_at(root, table.level, table.labels_at(row));
     for (const Quantity quantity : table.quantities) node.work[quantity] += work[quantity];
@@ -76,9 +84,10 @@ class EngineReader {
       : device_(device), engine_(std::move(engine)), seconds_(seconds) {}
 
   [[nodiscard]] Usage read(const Node& engine, Bounds bounds) const {
-    // A probe's exact time is only that of the workloads that have one.
+    // A probe's counts are only those of the workloads that have one.
     const bool has_probes = engine_ == "shader" || engine_ == "cuda";
     Usage usage{.name = engine_, .figures = figures_of(engine, has_probes)};
+    for (auto& [name, figure] : usage.figures) figure.is_exact = figure.is_exact && !has_probes;
     fill_parts(usage, engine, bounds.processes);
     for (Usage& process : usage.parts) {
       fill_parts(process, engine.parts.at({process.id, process.name}),
@@ -164,8 +173,11 @@ bool is_busier(const Usage& one, const Usage& other, const std::string& figure) 
 std::vector<Usage> rates_between(const DeviceSnapshot& before, const DeviceSnapshot& after,
                                  Bounds bounds) {
   Node root;
+  const auto earlier = rows_of(before.totals);
   for (const TotalsTable& table : after.totals.tables) {
-    if (table.level != Level::workload) add_growth(root, before.totals, table);
+    // A level that a reload has just brought back has its whole past.
+    if (table.level == Level::workload || !earlier.contains(table.level)) continue;
+    add_growth(root, earlier.at(table.level), table);
   }
   std::vector<Usage> engines;
   const double seconds = seconds_of(after.polled_at - before.polled_at);

@@ -35,7 +35,11 @@ Result<Response> ask(const std::filesystem::path& path, const control::Request& 
                      int patience_seconds = kPatienceSeconds) {
   const auto socket = control::connect_to(path, patience_seconds);
   if (!socket) {
-    return fail(socket.error().reason, "cannot reach the daemon at {}; {}", socket.error().message,
+    // A daemon that was killed leaves a socket that refuses.
+    const bool is_left =
+        socket.error().message.ends_with(std::generic_category().message(ECONNREFUSED));
+    return fail(is_left ? Reason::absent : socket.error().reason,
+                "cannot reach the daemon at {}; {}", socket.error().message,
                 socket.error().reason == Reason::denied
                     ? "only root, the daemon's user and its --control.group may"
                     : "is it running? If so, give its --runtime.directory or --control.socket");
@@ -81,7 +85,7 @@ Result<Reply> ask_activity(const Settings& settings) {
   auto response = ask(find_socket(settings), {control::Verb::activity}, 3);
   if (!response) return Failure{response.error()};
   if (response->reply.errors.empty()) return std::move(response->reply);
-  return fail(Reason::denied, "{}", response->reply.errors.front());
+  return fail(Reason::failed, "{}", response->reply.errors.front());
 }
 
 std::set<std::string> devices_in_use(const Settings& settings, std::string_view collector) {

@@ -13,7 +13,7 @@ namespace accelstat::cli {
 /// pause with a program is that program's.
 int control_daemon(const ControlCommand& command, const Settings& settings);
 
-/// The status of every collector, and each device's rates.
+/// The status of every collector, and each device's rates. Reason::absent: no daemon runs.
 Result<control::Reply> ask_activity(const Settings& settings);
 
 /// The devices whose `collector` a daemon is running. None if there is no daemon to ask.

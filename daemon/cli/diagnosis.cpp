@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/file.hpp"
 #include "base/text.hpp"
@@ -16,6 +17,8 @@ struct Cure {
   std::string_view words;
   std::string_view command;
 };
+constexpr std::string_view kNvidia = "0x10de";
+constexpr std::string_view kMellanox = "0x15b3";
 constexpr std::array kCures{
     Cure{"modprobe mlx5_fwctl", "sudo modprobe mlx5_fwctl"},
     Cure{"tracefs is not mounted", "sudo mount -t tracefs nodev /sys/kernel/tracing"},
@@ -27,14 +30,17 @@ constexpr std::array kCures{
     Cure{"NVIDIA's driver", "sudo apt install nvidia-driver  # Debian's name for it"},
     Cure{"host's pid namespace", "podman run --pid=host ...  # hostPID: true in a pod"}};
 
-/// A kind of accelerator on the PCI bus, and the module that drives it.
+/// A kind of accelerator on the PCI bus, and how to load its driver.
 struct Driver {
   std::string_view vendor;
+  std::string_view kind;  ///< the start of its PCI class
   std::string_view command;
 };
-constexpr std::array kDrivers{Driver{"0x1002", "sudo modprobe amdgpu"},
-                              Driver{"0x10de", "sudo modprobe nvidia"},
-                              Driver{"0x8086", "sudo modprobe i915  # xe from Lunar Lake on"}};
+constexpr std::array kDrivers{
+    Driver{"0x1002", "0x03", "sudo modprobe amdgpu"},
+    Driver{"0x1002", "0x12", "sudo modprobe amdgpu"},
+    Driver{kNvidia, "0x03", "sudo modprobe nvidia"},
+    Driver{"0x8086", "0x03", "sudo modprobe i915  # xe from Lunar Lake on"}};
 
 bool has_words(std::string_view text, std::string_view words) {
   return text.find(words) != std::string_view::npos;
@@ -46,15 +52,17 @@ std::string cure_for(std::string_view trouble) {
   return std::string{cure != kCures.end() ? cure->command : ""};
 }
 
-std::string cure_for(const control::CollectorReport& report) {
+constexpr std::string_view kPrivileges =
+    "sudo systemctl restart accelstat  # as shipped, the unit has the privileges";
+
+std::string cure_for(const control::CollectorReport& report, bool has_daemon) {
   const std::string target =
-      fmt::format("{} --collector={}", in_quotes(report.device), report.collector);
+      fmt::format("{} --collector={}{}", in_quotes(report.device), report.collector,
+                  has_daemon ? "" : "  # once the daemon runs");
   if (report.state == "stopped" || report.state == "paused") return "accelstat start " + target;
   if (std::string cure = cure_for(report.why); !cure.empty()) return cure;
-  if (report.state == "denied")
-    return "sudo systemctl start accelstat  # the unit has the privileges";
-  if (report.state == "busy" && report.collector == "dpa")
-    return "accelstat restart " + target + "  # takes them";
+  if (report.state == "denied") return std::string{kPrivileges};
+  if (report.state == "busy" && report.collector == "dpa") return "accelstat restart " + target;
   return report.state == "stalled" ? "sudo dmesg  # for what the driver says" : "";
 }
 
@@ -65,7 +73,8 @@ const activity::Collector* collector_of(const activity::Device& device, std::str
 
 class Examination {
  public:
-  explicit Examination(const control::Reply& found) : found_(found) {}
+  Examination(const control::Reply& found, bool has_daemon)
+      : found_(found), has_daemon_(has_daemon) {}
 
   void device(const activity::Device& device) {
     say(fmt::format("{}  {} {}{}", device.id, device.vendor, device.model,
@@ -84,23 +93,39 @@ class Examination {
     std::ranges::sort(folders);
     for (const auto& folder : folders) {
       const std::string kind = drm::read_attribute(folder / "class");
-      const std::string vendor = drm::read_attribute(folder / "vendor");
-      const auto* driver = std::ranges::find(kDrivers, vendor, &Driver::vendor);
-      std::error_code ignored;
-      const bool is_accelerator = kind.starts_with("0x03") || kind.starts_with("0x12");
-      if (!is_accelerator || driver == kDrivers.end() || is_symlink(folder / "driver", ignored))
+      const std::string& vendor = *vendors_.insert(drm::read_attribute(folder / "vendor")).first;
+      const auto* driver = std::ranges::find_if(kDrivers, [&](const Driver& each) {
+        return each.vendor == vendor && kind.starts_with(each.kind);
+      });
+      const std::string address = folder.filename();
+      if (driver == kDrivers.end() ||
+          std::ranges::count(found_.activity, address, &activity::Device::id) > 0)
         continue;
-      result.has_fault = true;
-      say(folder.filename());
-      finding("cannot", "anything: no driver is bound to it", driver->command);
+      std::error_code unbound;
+      const std::string bound = read_symlink(folder / "driver", unbound).filename();
+      say(address);
+      if (unbound) {
+        result.has_fault = true;
+        finding("cannot", "anything: no driver is bound to it", driver->command);
+      } else {
+        finding(
+            "cannot",
+            fmt::format("anything: its collectors are off, or none reads the driver {}", bound));
+      }
       say("");
     }
   }
 
+  /// A vendor's library is missed only where that vendor has hardware.
   void notes() {
     if (found_.activity.empty())
       say("No device is measured. To see what it would look like: accelstat --demo");
-    for (const std::string& note : found_.notes) finding("note", note, cure_for(note));
+    for (const std::string& note : found_.notes) {
+      const bool is_idle =
+          (has_words(note, "install NVIDIA DOCA") && !vendors_.contains(kMellanox)) ||
+          (has_words(note, "libnvidia-ml is not installed") && !vendors_.contains(kNvidia));
+      finding("note", note, is_idle ? "" : cure_for(note));
+    }
   }
 
   Diagnosis result;
@@ -123,12 +148,21 @@ class Examination {
       finding("measures", measures.empty()
                               ? report.collector + ": no work seen yet"
                               : fmt::format("{}: {}", report.collector, fmt::join(measures, ", ")));
+      if (collector.denials > 0) {
+        const char* need =
+            report.collector == "fdinfo"
+                ? "; other users' processes take CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH"
+                : "";
+        finding("partly", fmt::format("{}: some reads were denied{}", report.collector, need),
+                kPrivileges);
+      }
       return;
     }
     for (const char* fault : {"failed", "denied", "busy", "stalled"}) {
       result.has_fault = result.has_fault || report.state == fault;
     }
-    finding(report.state, fmt::format("{}: {}", report.collector, report.why), cure_for(report));
+    finding(report.state, fmt::format("{}: {}", report.collector, report.why),
+            cure_for(report, has_daemon_));
   }
 
   /// What is off, or waits for a workload to opt in.
@@ -159,24 +193,29 @@ class Examination {
               "ROCP_TOOL_LIBRARIES=/usr/lib/accelstat/libaccelstat-rocm.so PROGRAM");
     }
     if (lacks("sqtt", "cycles")) {
-      finding("opt-in", "sqtt: cycles and instructions, from the probe's traces",
+      finding("opt-in",
+              "sqtt: cycles and instructions; no trace has come, which takes the probe and this "
+              "setting",
               "accelstat --collector.sqtt.sample-interval=10s");
     }
     if (collector_of(device, "sqtt") == nullptr && collector_of(device, "kfd") == nullptr) {
-      finding(
-          "off",
-          "kfd and sqtt: ROCm's work. They are switched off, or the kernel's KFD lacks this GPU",
-          "sudo dmesg | grep kfd");
+      finding("off", "kfd and sqtt: they are switched off, or the kernel's KFD lacks this GPU",
+              "sudo dmesg | grep kfd");
+    } else {
+      if_off("kfd", "each ROCm process's busy time");
+      if_off("sqtt", "ROCm's dispatches, cycles and instructions");
     }
   }
 
   const control::Reply& found_;
+  bool has_daemon_;
+  std::set<std::string, std::less<>> vendors_;  ///< on the PCI bus
 };
 
 }  // namespace
 
-Diagnosis diagnose(const control::Reply& found, const Settings& settings) {
-  Examination examination{found};
+Diagnosis diagnose(const control::Reply& found, const Settings& settings, bool has_daemon) {
+  Examination examination{found, has_daemon};
   for (const activity::Device& device : found.activity) examination.device(device);
   if (!settings.demo) examination.look_for_idle_hardware(settings.sysfs);
   examination.notes();

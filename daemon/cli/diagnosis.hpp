@@ -14,6 +14,6 @@ struct Diagnosis {
 };
 
 /// What each device measures, what it lacks, and the commands that mend that.
-Diagnosis diagnose(const control::Reply& found, const Settings& settings);
+Diagnosis diagnose(const control::Reply& found, const Settings& settings, bool has_daemon);
 
 }  // namespace accelstat::cli

@@ -1,5 +1,6 @@
 #include "daemon/cli/doctor.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -29,9 +30,12 @@ bool comes_true(const std::function<bool()>& condition) {
   return condition();
 }
 
-Exit print_diagnosis(std::string_view source, const control::Reply& found,
-                     const Settings& settings) {
-  const Diagnosis diagnosis = diagnose(found, settings);
+Exit print_diagnosis(const control::Reply& found, const Settings& settings, bool has_daemon) {
+  const Diagnosis diagnosis = diagnose(found, settings, has_daemon);
+  const std::string source =
+      has_daemon
+          ? "This is what the running daemon finds."
+          : fmt::format("No daemon runs. This is what one would find, as user {}.", ::geteuid());
   const Exit printed = print(fmt::format("{}\n\n{}", source, diagnosis.text));
   return diagnosis.has_fault ? Exit::failed : printed;
 }
@@ -42,6 +46,9 @@ Exit try_collectors(Settings settings) {
   const auto folder = runtime_directory(settings);
   const auto lock = lock_runtime_directory(folder);
   if (!lock) return complain(lock.error(), Exit::failed);
+  // A lock that root has just made must not keep out the folder's own daemon.
+  if (struct stat owner{}; ::stat(folder.c_str(), &owner) == 0)
+    std::ignore = ::fchown(lock->get(), owner.st_uid, owner.st_gid);
   log::configure(LogLevel::error, settings.log_format);
   // What is taken must be given back, so these wait for the end.
   sigset_t held;
@@ -67,9 +74,7 @@ Exit try_collectors(Settings settings) {
   discovery.request_stop();
   const Time deadline = Clock::now() + kTrialPatience;
   const bool has_ended = fleet.shut_down(deadline) && discovery.wait_until(deadline);
-  const Exit outcome = print_diagnosis(
-      fmt::format("No daemon runs. This is what one would find, as user {}.", ::geteuid()), found,
-      settings);
+  const Exit outcome = print_diagnosis(found, settings, false);
   // Destructors would wait for a stuck thread.
   if (!log::flush(Clock::now() + 500ms) || !has_ended) std::_Exit(static_cast<int>(outcome));
   return outcome;
@@ -79,8 +84,8 @@ Exit try_collectors(Settings settings) {
 
 Exit doctor(const Settings& settings) {
   const auto reply = ask_activity(settings);
-  if (reply) return print_diagnosis("This is what the running daemon finds.", *reply, settings);
-  if (reply.error().reason == Reason::denied) return complain(reply.error(), Exit::failed);
+  if (reply) return print_diagnosis(*reply, settings, true);
+  if (reply.error().reason != Reason::absent) return complain(reply.error(), Exit::failed);
   return try_collectors(settings);
 }
 

@@ -62,6 +62,7 @@ class TopTable {
 
   void add(const activity::Device& device) {
     lines_.push_back({device_text(device), "", true});
+    if (device.seconds == 0) add_remark("  no rates until it has answered two polls");
     for (const Usage& engine : device.engines) {
       add_row(fmt::format("  {}", engine.name), engine);
       for (const Usage* process : sorted(engine)) {

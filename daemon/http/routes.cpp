@@ -13,7 +13,7 @@ namespace {
 /// Only the process_* metrics can change without a new snapshot, and they may be this old.
 constexpr Duration kScrapeLife = std::chrono::milliseconds{250};
 constexpr Duration kActivityLife = std::chrono::milliseconds{500};
-constexpr activity::Bounds kPageBounds{10, 20};
+constexpr activity::Bounds kPageBounds{10, 10};
 
 std::string devices_phrase(const DaemonView& daemon) {
   const std::size_t count = daemon.devices.size();

@@ -85,13 +85,21 @@ TEST_CASE_METHOD(Watched, "activity: idle is 0 but paused or stalled is unknown"
   CHECK(monitor.describe(views, {9, 9}).at(0).engines.empty());
 }
 
+TEST_CASE_METHOD(Watched, "activity: a level that comes back shows no burst") {
+  ledger.configure({.limit = 1000, .finest_level = Level::workload});
+  observe(4s);
+  ledger.configure({.limit = 1000});
+  observe(5s);
+  CHECK(engine().parts.empty());
+}
+
 TEST_CASE_METHOD(Watched, "activity: top sorts and filters") {
   CHECK(table({}) ==
-        "ENGINE, PROCESS, THREAD  WORKLOAD   *BUSY  CYCLES/s  INSTR/s    IPC  EXEC/s\n"
+        "ENGINE, PROCESS, THREAD  WORKLOAD   *BUSY  CYCLES/s  INSTR/s     IPC  EXEC/s\n"
         "gpu  test: running\n"
-        "  cuda                             ~80.0%        6k      500  0.083       -\n"
-        "      2 program                    ~40.0%         -        -      -       -\n"
-        "    + 1 program                     30.0%        6k      500  0.083       -\n");
+        "  cuda                             ~80.0%       ~6k     ~500  ~0.083       -\n"
+        "      2 program                    ~40.0%         -        -       -       -\n"
+        "    + 1 program                     30.0%        6k      500   0.083       -\n");
   const std::string by_cycles = table({1, "", true});
   CHECK(by_cycles.find("1 program") < by_cycles.find("12 worker"));
   CHECK(by_cycles.find("12 worker") < by_cycles.find("11 worker"));

@@ -141,7 +141,7 @@ TEST_CASE("status page: it plots and lists the busiest and a hostile name stays 
 }
 
 TEST_CASE("doctor: it asks a running daemon and says how to get more") {
-  const Busy machine{"x"};
+  Busy machine{"x"};
   REQUIRE(GpuMachine::control(*machine.daemon, {"stop", "1a:00.0"}).status == 0);
   const Outcome doctor =
       GpuMachine::control(*machine.daemon, {"doctor", "--path.sysfs=/nonexistent"});
@@ -152,6 +152,14 @@ TEST_CASE("doctor: it asks a running daemon and says how to get more") {
         "$ accelstat start \"0000:1a:00.0\" --collector=cuda"}) {
     CHECK_THAT(doctor.out, has(words));
   }
+  machine.daemon->process.signal(SIGSTOP);
+  CHECK_THAT(GpuMachine::control(*machine.daemon, {"doctor"}).err, has("does not answer"));
+  machine.daemon->process.signal(SIGKILL);
+  machine.daemon->process.wait();
+  const Outcome alone = GpuMachine::control(
+      *machine.daemon,
+      {"doctor", "--no-collector.dpa", "--no-collector.cuda", "--path.sysfs=/nonexistent"});
+  CHECK_THAT(alone.out, has("No daemon runs"));
 }
 
 TEST_CASE_METHOD(GpuMachine, "doctor: with no daemon it tries each collector and leaves nothing") {
@@ -173,6 +181,8 @@ TEST_CASE_METHOD(GpuMachine, "doctor: with no daemon it tries each collector and
   const Outcome ill = doctor();
   CHECK(ill.status == 1);
   CHECK_THAT(ill.out, has("$ sudo modprobe amdgpu") && has("$ sudo mount -t tracefs"));
+  fs::create_symlink("../vfio-pci", unbound / "driver");
+  CHECK_THAT(doctor().out, has("none reads the driver vfio-pci"));
 }
 
 }  // namespace accelstat::test

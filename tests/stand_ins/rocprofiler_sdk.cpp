@@ -148,7 +148,7 @@ void stand_in_start() {
 
 void stand_in_launch(const stand_in::Work& work) {
   thread_local const std::uint64_t thread = ::gettid();
-  thread_local std::uint64_t last_dispatch = thread << 32U;
+  static thread_local std::uint64_t last_dispatch = thread << 32U;
   const std::uint64_t dispatch = ++last_dispatch;
   std::uint64_t data = 0;
   const bool is_traced =

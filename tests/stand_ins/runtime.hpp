@@ -24,7 +24,7 @@ template <std::size_t Size>
 struct alignas(8) Struct {
   template <class Value>
   Struct& put(std::size_t offset, Value value) {
-    std::memcpy(&bytes[offset], &value, sizeof value);
+    std::memcpy(&bytes[offset], static_cast<const void*>(&value), sizeof value);
     return *this;
   }
 
