@@ -9,10 +9,10 @@ namespace {
 constexpr std::array kMeasures{
     Measure{Quantity::cycles, Method::sampled},
     Measure{Quantity::instructions, Method::sampled},
+    Measure{Quantity::executions, Method::sampled},
     Measure{Quantity::sampled_waves, Method::sampled},
     Measure{Quantity::waves, Method::sampled},
     Measure{Quantity::wave_cycles, Method::sampled},
-    Measure{Quantity::executions, Method::sampled},
 };
 
 Meter shader_meter(Sink& sink) { return sink.meter(kEngine, kMeasures); }
@@ -20,7 +20,9 @@ Meter shader_meter(Sink& sink) { return sink.meter(kEngine, kMeasures); }
 }  // namespace
 
 Meter sample_meter(Sink& sink) {
-  return sink.meter(kEngine, std::span{kMeasures}.first(kMeasures.size() - 1));
+  std::vector<Measure> measures{kMeasures.begin(), kMeasures.end()};
+  std::erase_if(measures, [](Measure each) { return each.quantity == Quantity::executions; });
+  return sink.meter(kEngine, measures);
 }
 
 void report_details(Sink& sink, const Summary& trace) {

@@ -22,14 +22,20 @@ struct Usage {
   /// `busy`, `cycles`, `instructions` and `executions`, each a second, and `ipc`. What is not
   /// measured is absent.
   std::map<std::string, Figure> figures{};
-  std::vector<Usage> parts{};  ///< those that did work, the busiest first
-  std::size_t more = 0;        ///< parts that are left out
 
   [[nodiscard]] double value(const std::string& figure) const {
     const auto found = figures.find(figure);
     return found != figures.end() ? found->second.value : 0;
   }
 };
+
+template <class Part>
+struct UsageOf : Usage {
+  std::vector<Part> parts{};  ///< those that did work, the busiest first
+  std::size_t more = 0;       ///< parts that are left out
+};
+using Process = UsageOf<Usage>;
+using Engine = UsageOf<Process>;
 
 struct Collector {
   std::string name;
@@ -47,12 +53,12 @@ struct Device {
   std::vector<Collector> collectors{};
   /// The time that the figures cover. It is 0, and there are none, before two polls.
   double seconds = 0;
-  std::vector<Usage> engines{};
+  std::vector<Engine> engines{};
 };
 
 using Devices = std::vector<Device>;
 
-/// By `figure`, and then by the others in turn.
+/// By `figure`, and then by the others in turn, and then by id.
 bool is_busier(const Usage& one, const Usage& other, const std::string& figure = "busy");
 
 }  // namespace accelstat::activity

@@ -83,13 +83,13 @@ class EngineReader {
   EngineReader(const DeviceSnapshot& device, std::string engine, double seconds)
       : device_(device), engine_(std::move(engine)), seconds_(seconds) {}
 
-  [[nodiscard]] Usage read(const Node& engine, Bounds bounds) const {
+  [[nodiscard]] Engine read(const Node& engine, Bounds bounds) const {
     // A probe's counts are only those of the workloads that have one.
     const bool has_probes = engine_ == "shader" || engine_ == "cuda";
-    Usage usage{.name = engine_, .figures = figures_of(engine, has_probes)};
+    Engine usage{{.name = engine_, .figures = figures_of(engine, has_probes)}};
     for (auto& [name, figure] : usage.figures) figure.is_exact = figure.is_exact && !has_probes;
     fill_parts(usage, engine, bounds.processes);
-    for (Usage& process : usage.parts) {
+    for (Process& process : usage.parts) {
       fill_parts(process, engine.parts.at({process.id, process.name}),
                  bounds.threads / usage.parts.size());
     }
@@ -97,12 +97,13 @@ class EngineReader {
   }
 
  private:
-  void fill_parts(Usage& whole, const Node& node, std::size_t most) const {
+  template <class Part>
+  void fill_parts(UsageOf<Part>& whole, const Node& node, std::size_t most) const {
     for (const auto& [task, part] : node.parts) {
-      whole.parts.push_back({task.first, task.second, "", figures_of(part, false)});
+      whole.parts.push_back(Part{Usage{task.first, task.second, "", figures_of(part, false)}});
     }
-    std::ranges::stable_sort(
-        whole.parts, [](const Usage& one, const Usage& other) { return is_busier(one, other); });
+    std::ranges::sort(whole.parts,
+                      [](const Usage& one, const Usage& other) { return is_busier(one, other); });
     whole.more = growth(most, whole.parts.size());
     whole.parts.resize(whole.parts.size() - whole.more);
   }
@@ -146,9 +147,9 @@ class EngineReader {
   double seconds_;
 };
 
-void name_workloads(std::vector<Usage>& engines, const Totals& totals) {
+void name_workloads(std::vector<Engine>& engines, const Totals& totals) {
   std::multimap<std::string, Usage*> processes;
-  for (Usage& engine : engines) {
+  for (Engine& engine : engines) {
     for (Usage& process : engine.parts) processes.emplace(process.id, &process);
   }
   for (const SharedLabels& info : *totals.process_info) {
@@ -167,11 +168,11 @@ bool is_busier(const Usage& one, const Usage& other, const std::string& figure) 
     const double difference = one.value(source.figure) - other.value(source.figure);
     if (difference != 0) return difference > 0;
   }
-  return false;
+  return std::tie(one.id, one.name) < std::tie(other.id, other.name);
 }
 
-std::vector<Usage> rates_between(const DeviceSnapshot& before, const DeviceSnapshot& after,
-                                 Bounds bounds) {
+std::vector<Engine> rates_between(const DeviceSnapshot& before, const DeviceSnapshot& after,
+                                  Bounds bounds) {
   Node root;
   const auto earlier = rows_of(before.totals);
   for (const TotalsTable& table : after.totals.tables) {
@@ -179,7 +180,8 @@ std::vector<Usage> rates_between(const DeviceSnapshot& before, const DeviceSnaps
     if (table.level == Level::workload || !earlier.contains(table.level)) continue;
     add_growth(root, earlier.at(table.level), table);
   }
-  std::vector<Usage> engines;
+  std::vector<Engine> engines;
+  engines.reserve(root.parts.size());
   const double seconds = seconds_of(after.polled_at - before.polled_at);
   for (const auto& [name, engine] : root.parts) {
     engines.push_back(EngineReader{after, name.second, seconds}.read(engine, bounds));

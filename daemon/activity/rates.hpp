@@ -12,7 +12,7 @@ struct Bounds {
 };
 
 /// The engines of a device, from two of its snapshots.
-std::vector<Usage> rates_between(const DeviceSnapshot& before, const DeviceSnapshot& after,
-                                 Bounds bounds);
+std::vector<Engine> rates_between(const DeviceSnapshot& before, const DeviceSnapshot& after,
+                                  Bounds bounds);
 
 }  // namespace accelstat::activity

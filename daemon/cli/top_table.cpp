@@ -63,9 +63,9 @@ class TopTable {
   void add(const activity::Device& device) {
     lines_.push_back({device_text(device), "", true});
     if (device.seconds == 0) add_remark("  no rates until it has answered two polls");
-    for (const Usage& engine : device.engines) {
+    for (const activity::Engine& engine : device.engines) {
       add_row(fmt::format("  {}", engine.name), engine);
-      for (const Usage* process : sorted(engine)) {
+      for (const activity::Process* process : sorted(engine)) {
         add_process(fmt::format("{}/{}/{}/{}", device.id, engine.name, process->id, process->name),
                     *process, matches(device.id));
       }
@@ -91,19 +91,20 @@ class TopTable {
     return matches(usage.id) || matches(usage.name) || matches(usage.workload);
   }
 
-  [[nodiscard]] std::vector<const Usage*> sorted(const Usage& whole) const {
-    std::vector<const Usage*> parts;
+  template <class Part>
+  [[nodiscard]] std::vector<const Part*> sorted(const activity::UsageOf<Part>& whole) const {
+    std::vector<const Part*> parts;
     parts.reserve(whole.parts.size());
-    for (const Usage& part : whole.parts) parts.push_back(&part);
+    for (const Part& part : whole.parts) parts.push_back(&part);
     const std::string figure{kTopFigures.at(choices_.sort)};
-    std::ranges::stable_sort(parts, [&](const Usage* one, const Usage* other) {
+    std::ranges::sort(parts, [&](const Usage* one, const Usage* other) {
       return is_busier(*one, *other, figure);
     });
     return parts;
   }
 
   /// A process that the filter finds only by a thread shows that thread.
-  void add_process(const std::string& key, const Usage& process, bool device_matches) {
+  void add_process(const std::string& key, const activity::Process& process, bool device_matches) {
     const bool all_match = device_matches || matches(process);
     auto threads = sorted(process);
     std::erase_if(threads, [&](const Usage* thread) { return !all_match && !matches(*thread); });

@@ -15,8 +15,13 @@ using config::Pem;
 using config::TlsSettings;
 using config::TlsVersion;
 
+template <auto Free>
+struct FreeWith {
+  void operator()(auto* object) const { Free(object); }
+};
+
 template <class Object, auto Free>
-using Owned = std::unique_ptr<Object, decltype([](Object* object) { Free(object); })>;
+using Owned = std::unique_ptr<Object, FreeWith<Free>>;
 using Certificate = Owned<X509, X509_free>;
 
 /// The context, and the settings that its callback reads.

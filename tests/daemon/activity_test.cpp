@@ -35,7 +35,7 @@ struct Watched : Recording {
     monitor.observe(views);
   }
 
-  [[nodiscard]] activity::Usage engine(activity::Bounds bounds = {9, 9}) const {
+  [[nodiscard]] activity::Engine engine(activity::Bounds bounds = {9, 9}) const {
     return monitor.describe(views, bounds).at(0).engines.at(0);
   }
 
@@ -58,7 +58,7 @@ struct Watched : Recording {
 }  // namespace
 
 TEST_CASE_METHOD(Watched, "activity: rates are the growth between two polls") {
-  const activity::Usage gpu = engine();
+  const activity::Engine gpu = engine();
   CHECK(gpu.value("busy") == 0.8);
   CHECK_FALSE(gpu.figures.at("busy").is_exact);
   CHECK_FALSE(gpu.figures.contains("executions"));

@@ -21,10 +21,10 @@ TEST_CASE_METHOD(ProbeMachine,
       sqtt_captures() / GENERATE("gfx942_v2_mla_large", "gfx950_v3_hk_dispatch5", "gfx1100_tg_ops",
                                  "gfx12_tg_gemm_large");
   const auto expected = nlohmann::json::parse(contents(capture / "expected.json"))["files"];
-  const auto file =
-      std::max_element(expected.begin(), expected.end(), [](const auto& one, const auto& other) {
-        return one["decoder"]["instructions"] < other["decoder"]["instructions"];
-      });
+  auto file = expected.begin();
+  for (auto each = file; each != expected.end(); ++each) {
+    if ((*each)["decoder"]["instructions"] > (*file)["decoder"]["instructions"]) file = each;
+  }
   const auto& decoder = (*file)["decoder"];
   write_file(folder / "7.att", contents(capture / file.key()));
   start_daemon({"--collector.sqtt.sample-interval=1h"});
@@ -93,7 +93,7 @@ TEST_CASE_METHOD(ProbeMachine,
       GENERATE(std::pair{"crash", "crashed, with signal 11"}, std::pair{"hang", "hung"});
   write_file(folder / "1.att", fault);
   start_daemon({"--collector.sqtt.sample-interval=2s", with_library});
-  Process program = workload(rocm, "until {0}/enough a 0 1 await {0}/end");
+  const Process program = workload(rocm, "until {0}/enough a 0 1 await {0}/end");
   REQUIRE(daemon->reaches(1, sqtt_errors));
   simulated::put_file(folder / "1.att", "traced 10 3");
   CHECK(shows(traced_instructions));

@@ -129,6 +129,7 @@ TEST_CASE("top: with no terminal it prints one table") {
 
 TEST_CASE("status page: it plots and lists the busiest and a hostile name stays text") {
   if (lacks(!find_program("chromium").empty(), "chromium")) return;
+  // NOLINTNEXTLINE(misc-misleading-bidirectional): that is the test
   const Busy machine{"<img src=x>\xE2\x80\xAE"};
   REQUIRE(eventually([&] {
     return Client{machine.daemon->address}.get("/-/activity").body.find("train") !=

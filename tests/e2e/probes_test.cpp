@@ -123,9 +123,9 @@ TEST_CASE_METHOD(ProbeMachine,
   const Platform platform = GENERATE(rocm, cuda);
   Process alone = workload(platform, "launch a 0 1 10 9 1 fork");
   CHECK(alone.wait() == 0);
-  CHECK(alone.out() + alone.err() == "");
+  CHECK((alone.out() + alone.err()).empty());
 
-  Process early = workload(platform, "until {0}/late a 0 1 await {0}/end");
+  const Process early = workload(platform, "until {0}/late a 0 1 await {0}/end");
   std::this_thread::sleep_for(500ms);
   start_daemon();
   REQUIRE(shows(losses, {{"reason", "no_daemon"}}));
@@ -199,9 +199,10 @@ TEST_CASE_METHOD(ProbeMachine,
                  "probes: they stay on for a GPU that still counts and for the next daemon") {
   const Platform platform = GENERATE(rocm, cuda);
   start_daemon();
-  Process program = workload(platform,
-                             "launch a 0 1 10 5 1 await {0}/stopped launch a 1 1 10 9 1 await "
-                             "{0}/gone launch a 1 1 10 3 1 say done await {0}/end");
+  const Process program =
+      workload(platform,
+               "launch a 0 1 10 5 1 await {0}/stopped launch a 1 1 10 9 1 await "
+               "{0}/gone launch a 1 1 10 3 1 say done await {0}/end");
   REQUIRE(daemon->reaches(5, kernels));
   REQUIRE(GpuMachine::control(*daemon, {"stop", platform.first_gpu}).status == 0);
   std::this_thread::sleep_for(300ms);
