@@ -47,6 +47,7 @@ fs::path binary_dir() { return BINARY_DIR; }
 
 std::vector<std::string> emulator() {
   std::vector<std::string> words;
+  // NOLINTNEXTLINE(readability-redundant-string-init): it is empty unless this is a cross build
   for (std::string_view rest = EMULATOR; !rest.empty();) words.emplace_back(take_until(rest, '|'));
   if (!words.empty()) words[0] = find_program(words[0]);
   return words;
