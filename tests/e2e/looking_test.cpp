@@ -91,6 +91,7 @@ TEST_CASE("top: a hostile name stays text and the filter finds a workload") {
   tmux.call({"send-keys", "Escape"});
   CHECK(tmux.shows("odd.service"));
   machine.daemon->process.signal(SIGTERM);
+  machine.daemon->process.wait();
   CHECK(tmux.shows("cannot reach the daemon", "train"));
   tmux.call({"send-keys", "q"});
   CHECK(tmux.shows("ended with 0"));
