@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstring>
 #include <span>
+#include <string>
 
 namespace accelstat {
 
@@ -19,6 +20,14 @@ T load(const char* bytes) {
 template <class T>
 void store(char* bytes, const T& value) {
   std::memcpy(bytes, &value, sizeof value);
+}
+
+/// The values side by side, with no padding between them.
+template <class... Values>
+std::string bytes_of(const Values&... values) {
+  std::string bytes;
+  (bytes.append(reinterpret_cast<const char*>(&values), sizeof values), ...);
+  return bytes;
 }
 
 using Bytes = std::span<const char>;

@@ -1,8 +1,7 @@
 #include "base/text.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <array>
 #include <boost/locale/utf.hpp>
 #include <numeric>
 #include <vector>
@@ -36,7 +35,8 @@ void append_printable(std::string& out, utf::code_point code, std::string_view b
   if (code == '\n') {
     out += "\\n";
   } else if (is_control(code)) {
-    out += fmt::format("\\u{:04x}", code);
+    out += "\\u";
+    for (const unsigned shift : {12U, 8U, 4U, 0U}) out += "0123456789abcdef"[(code >> shift) & 15U];
   } else {
     out += bytes;
   }
@@ -80,6 +80,18 @@ std::string in_quotes(std::string_view text) {
     append_printable(out, code, bytes);
   });
   return out + '"';
+}
+
+std::optional<std::uint64_t> parse_size(std::string_view text) {
+  constexpr std::array<std::string_view, 4> kUnits{"", "KiB", "MiB", "GiB"};
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  const auto power = std::ranges::find(kUnits, text.substr(digits)) - kUnits.begin();
+  const std::uint64_t count = parse_decimal(text.substr(0, digits)).value_or(0);
+  if (power == std::ssize(kUnits) || count == 0 ||
+      count > std::uint64_t{1} << (50 - (10 * power))) {
+    return std::nullopt;
+  }
+  return count << (10 * power);
 }
 
 std::string_view take_until(std::string_view& text, char separator) {

@@ -37,6 +37,9 @@ inline std::optional<std::uint64_t> parse_number(std::string_view text) {
   return is_hex ? parse_digits(text.substr(2), 16) : parse_decimal(text);
 }
 
+/// A whole number of bytes, from 1 to 2^50, with KiB, MiB or GiB or no unit.
+std::optional<std::uint64_t> parse_size(std::string_view text);
+
 /// Removes from `text` all up to and with the first `separator`, and returns what preceded that.
 std::string_view take_until(std::string_view& text, char separator);
 /// Removes and returns the first word; empty if only white space is left.

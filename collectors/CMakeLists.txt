@@ -13,6 +13,8 @@ accelstat_library(accelstat_collectors
   dpa/event_reader.cpp
   dpa/roster.cpp
   dpa/session.cpp
+  dpa/tape_player.cpp
+  dpa/taping_reader.cpp
   drm/activity.cpp
   drm/discover.cpp
   drm/fdinfo/clients.cpp
@@ -40,6 +42,7 @@ accelstat_library(accelstat_collectors
   drm/oa/platform.cpp
   drm/oa/properties.cpp
   drm/oa/recording.cpp
+  drm/oa/recording_writer.cpp
   drm/oa/report.cpp
   drm/oa/stream.cpp
   drm/oa/xe.cpp
@@ -56,10 +59,21 @@ accelstat_library(accelstat_collectors
   feeds/tasks.cpp
   feeds/trace_format.cpp
   feeds/trace_instance.cpp
+  feeds/trace_pump.cpp
   host.cpp
   kfd/collector.cpp
   kfd/topology.cpp
   pci_address.cpp
+  probes/guarded_descriptor.cpp
+  probes/timeline/queue.cpp
+  probes/timeline/text.cpp
+  probes/timeline/writer.cpp
+  ranges/atrace.cpp
+  ranges/collector.cpp
+  ranges/ftrace_file.cpp
+  ranges/ftrace_line.cpp
+  ranges/marker_feed.cpp
+  ranges/pairing.cpp
   simulated/amd_gpu.cpp
   simulated/bluefield.cpp
   simulated/doca_library.cpp
@@ -102,3 +116,4 @@ target_link_libraries(accelstat_collectors
 target_include_directories(accelstat_collectors SYSTEM PRIVATE ${drm_INCLUDE_DIRS})
 
 add_subdirectory(probes)
+add_subdirectory(probes/ranges)

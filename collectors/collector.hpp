@@ -9,7 +9,9 @@
 #include <string_view>
 #include <vector>
 
+#include "base/bytes.hpp"
 #include "base/result.hpp"
+#include "collectors/probes/timeline/span.hpp"
 #include "collectors/work.hpp"
 
 namespace accelstat {
@@ -56,6 +58,14 @@ struct Reading {
   double value;
 };
 
+/// Application ranges of one tag that have ended. It borrows its text.
+struct Ranges {
+  std::string_view channel;
+  std::string_view tag;
+  std::uint64_t completed;
+  std::uint64_t nanoseconds;
+};
+
 /// A collector's only way out.
 class Sink {
  public:
@@ -67,8 +77,19 @@ class Sink {
   virtual void add(Meter meter, const Owner& owner, const Work& work) = 0;
   /// The thread has ended or, with no thread given, the process and all its threads.
   virtual void end(const Owner& owner) = 0;
-  /// One execution, whose work has also been added. It began at `start_ns` on the device's clock.
-  virtual void span(const Owner& owner, std::uint64_t start_ns, const Work& work) = 0;
+  virtual void add_ranges(const Owner& owner, const Ranges& ranges) = 0;
+
+  /// Whether there is a timeline. If not, spans need not be made.
+  [[nodiscard]] virtual bool wants_spans() const = 0;
+  /// A part of the work that has been added, with its time.
+  virtual void span(const Owner& owner, timeline::Span span) = 0;
+  /// Their work has been added all the same.
+  virtual void drop_spans(std::uint64_t count) = 0;
+
+  /// Whether `accelstat record` is saving the raw input.
+  [[nodiscard]] virtual bool wants_input() const = 0;
+  /// Appends to one of the device's files in the recording.
+  virtual void keep_input(const std::string& file, Bytes bytes) = 0;
 
   virtual void count(const Detail& detail, std::string_view label, std::uint64_t amount) = 0;
   virtual void observe(const Histogram& histogram, std::uint64_t nanoseconds) = 0;

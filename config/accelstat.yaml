@@ -52,6 +52,9 @@ collector:
     # metric-set: ComputeBasic
     # property: [EuCoresTotalCount=96]
     # aggregation-period: 10s
+  ranges:
+    enabled: true
+    atrace: true
   sqtt:
     enabled: true
     # Folders of rocprofv3 output, each as DIR or NAME=DIR.
@@ -74,6 +77,12 @@ demo:
 #   group: operators
 # probe:
 #   socket: /run/accelstat/probes/probe.sock
+timeline:
+  # Under systemd, the unit also needs LogsDirectory=accelstat.
+  # file: /var/log/accelstat/timeline.json
+  file-size: 64MiB
+  files: 8
+  flush-every: 5500  # events
 path:
   procfs: /proc
   sysfs: /sys

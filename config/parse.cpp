@@ -67,14 +67,7 @@ Result<std::uint64_t> parse_count(std::string_view text, std::uint64_t least, st
 }
 
 Result<std::uint64_t> parse_bytes(std::string_view text) {
-  constexpr std::array<std::string_view, 4> kByteUnits{"", "KiB", "MiB", "GiB"};
-  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
-  const auto power = std::ranges::find(kByteUnits, text.substr(digits)) - kByteUnits.begin();
-  const std::uint64_t count = parse_decimal(text.substr(0, digits)).value_or(0);
-  if (power < std::ssize(kByteUnits) && count > 0 &&
-      count <= std::uint64_t{1} << (50 - (10 * power))) {
-    return count << (10 * power);
-  }
+  if (const auto size = parse_size(text)) return *size;
   return expected("a size such as 4096, 512KiB, 64MiB or 1GiB", text);
 }
 

@@ -8,6 +8,8 @@
 #include "base/clock.hpp"
 #include "collectors/dpa/options.hpp"
 #include "collectors/drm/options.hpp"
+#include "collectors/probes/timeline/options.hpp"
+#include "collectors/ranges/options.hpp"
 #include "collectors/sqtt/options.hpp"
 #include "config/series.hpp"
 
@@ -37,12 +39,14 @@ struct Settings {
   std::filesystem::path probe_socket;  ///< empty: in the runtime directory
   Duration poll_interval{};
   SeriesSettings series;
+  timeline::Options timeline;  ///< with no path for none
   std::filesystem::path procfs;
   std::filesystem::path sysfs;
   std::filesystem::path rootfs;
   dpa::Options dpa;
   drm::Options drm;
   sqtt::Options sqtt;
+  ranges::Options ranges;
   bool kfd = true;
   bool cuda = true;
   bool demo = false;

@@ -37,6 +37,13 @@ Result<Duration> parse_interval(Text text) {
   return interval;
 }
 
+Result<std::uint64_t> parse_timeline_size(Text text) {
+  auto bytes = parse_bytes(text);
+  if (bytes && *bytes < timeline::Options::kLeastFileBytes)
+    return fail(Reason::corrupt, "must be at least 16KiB");
+  return bytes;
+}
+
 Result<void> add_dpa_device(Settings& settings, Text text) {
   const auto address = parse_pci_address(text);
   if (!address) {
@@ -160,6 +167,37 @@ std::vector<Setting> make_table() {
        .default_text = "1m",
        .help = "How long a new workload series shows 0. Under --demo the default is 0.",
        .apply = [](Settings& s, Text t) { return store(s.series.warmup, parse_duration(t)); }},
+      {.name = "timeline.file",
+       .placeholder = "FILE",
+       .help = "Write jobs, dispatches, ranges and DPA executions there, for Perfetto to open.",
+       .needs_restart = true,
+       .apply = [](Settings& s, Text t) { return store(s.timeline.path, parse_path(t)); }},
+      {.name = "timeline.file-size",
+       .placeholder = "BYTES",
+       .default_text = "64MiB",
+       .help = "The size at which a timeline's next file begins.",
+       .needs_restart = true,
+       .apply = [](Settings& s,
+                   Text t) { return store(s.timeline.file_bytes, parse_timeline_size(t)); }},
+      {.name = "timeline.files",
+       .placeholder = "COUNT",
+       .default_text = "8",
+       .help = "How many of a timeline's files are kept.",
+       .needs_restart = true,
+       .apply =
+           [](Settings& s, Text t) {
+             return store(s.timeline.files, parse_count(t, 1, timeline::Options::kMostFiles));
+           }},
+      {.name = "timeline.flush-every",
+       .placeholder = "COUNT",
+       .default_text = "5500",
+       .help = "A timeline is written after this many events, and once a second.",
+       .needs_restart = true,
+       .apply =
+           [](Settings& s, Text t) {
+             return store(s.timeline.flush_every,
+                          parse_count(t, 1, timeline::Options::kMostBetweenFlushes));
+           }},
       {.name = "path.procfs",
        .placeholder = "DIR",
        .default_text = "/proc",
@@ -271,6 +309,16 @@ std::vector<Setting> make_table() {
        .help = "The time over which accelstat_oa_counter is evaluated. Unless set: 10s.",
        .apply = [](Settings& s,
                    Text t) { return store(s.drm.oa.aggregation_period, parse_interval(t)); }},
+      {.name = "collector.ranges",
+       .shape = Shape::toggle,
+       .default_text = "true",
+       .help = "Count application ranges, on the device host.",
+       .apply = [](Settings& s, Text t) { return store(s.ranges.enabled, parse_switch(t)); }},
+      {.name = "collector.ranges.atrace",
+       .shape = Shape::yes_no,
+       .default_text = "true",
+       .help = "Also take atrace markers, from a tracefs instance. Never under --demo.",
+       .apply = [](Settings& s, Text t) { return store(s.ranges.takes_markers, parse_switch(t)); }},
       {.name = "collector.sqtt",
        .shape = Shape::toggle,
        .default_text = "true",

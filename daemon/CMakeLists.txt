@@ -14,6 +14,8 @@ accelstat_library(accelstat_daemon
   cli/copy_probes.cpp
   cli/diagnosis.cpp
   cli/doctor.cpp
+  cli/record.cpp
+  cli/recording_folder.cpp
   cli/recordings.cpp
   cli/replay.cpp
   cli/results.cpp
@@ -23,6 +25,7 @@ accelstat_library(accelstat_daemon
   cli/top_table.cpp
   cli/totals_json.cpp
   cli/totals_table.cpp
+  cli/visit.cpp
   control/controller.cpp
   control/holds.cpp
   control/protocol.cpp
@@ -58,6 +61,7 @@ accelstat_library(accelstat_daemon
   probe_service.cpp
   runtime_directory.cpp
   systemd.cpp
+  timeline.cpp
   version.cpp)
 target_link_libraries(accelstat_daemon
   PUBLIC accelstat_config PkgConfig::prometheus Threads::Threads
@@ -69,4 +73,4 @@ set_source_files_properties(version.cpp PROPERTIES
 add_executable(accelstat main.cpp)
 target_link_libraries(accelstat PRIVATE accelstat_daemon)
 accelstat_strict(accelstat)
-add_dependencies(accelstat accelstat-cuda accelstat-rocm)
+add_dependencies(accelstat accelstat-cuda accelstat-rocm ranges)

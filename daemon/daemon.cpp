@@ -20,6 +20,7 @@
 #include "daemon/probe_service.hpp"
 #include "daemon/runtime_directory.hpp"
 #include "daemon/systemd.hpp"
+#include "daemon/timeline.hpp"
 #include "daemon/version.hpp"
 
 namespace accelstat {
@@ -79,6 +80,8 @@ class Daemon {
       return bound;
     }
     if (auto bound = probes_.listen(settings()); !bound) return bound;
+    if (auto opened = timeline_.open(settings().timeline); !opened) return opened;
+    probes_.hub()->has_timeline = timeline_.tally().has_value();
     log::info("starting", {{"version", version()}});
     if (settings().demo) log::info("demo mode: the devices marked simulated are not real");
     wait_for_signal();
@@ -105,7 +108,8 @@ class Daemon {
     probes_.hub()->is_closing = true;
     const bool devices_ended = fleet_.shut_down(deadline);
     probes_.request_stop();  // only now, as the devices take their turns back through it
-    const bool all_ended = discovery_.wait_until(deadline) && devices_ended &&
+    const bool is_written = timeline_.close(deadline + 500ms);
+    const bool all_ended = discovery_.wait_until(deadline) && devices_ended && is_written &&
                            probes_.wait_until(deadline + 200ms) && server_.shut_down(deadline) &&
                            (!web_watcher_ || web_watcher_->wait_until(deadline));
     // Destructors would wait for a stuck thread, and exit() for a stuck log.
@@ -180,7 +184,9 @@ class Daemon {
   void update_devices() {
     has_looked_ = discovery_.has_looked();
     const std::vector<Offer> offers = discovery_.offers(settings());
-    if (has_looked_ && std::exchange(has_devices_, !offers.empty()) && offers.empty()) {
+    const bool has_none =
+        std::ranges::count(offers, ranges::kName, &Offer::collector) == std::ssize(offers);
+    if (has_looked_ && std::exchange(has_devices_, !has_none) && has_none) {
       log::info("no device found; staying up and ready",
                 {{"hint", "watch traces with --collector.sqtt.directory, or try --demo"}});
     }
@@ -242,10 +248,10 @@ class Daemon {
 
   http::Response answer(const http::Request& request) {
     const Time now = Clock::now();
-    return routes_.answer(
-        request,
-        {settings().telemetry_path, fleet_.views(now), are_files_in_force(), probes_.health()},
-        now);
+    return routes_.answer(request,
+                          {settings().telemetry_path, fleet_.views(now), are_files_in_force(),
+                           probes_.health(), timeline_.tally()},
+                          now);
   }
 
   config::Configuration configuration_;
@@ -262,7 +268,8 @@ class Daemon {
   boost::asio::steady_timer timer_{loop_};
   boost::asio::steady_timer pause_timer_{loop_};
   ProbeService probes_;
-  Fleet fleet_;
+  Timeline timeline_;
+  Fleet fleet_{std::bind_front(&Timeline::tap, &timeline_)};
   Discovery discovery_{surveyors(settings(), runtime_directory(settings()), probes_.hub()),
                        [this] { boost::asio::post(loop_, [this] { update_devices(); }); }};
   control::Controller controller_{fleet_, runtime_directory(settings()),

@@ -7,6 +7,7 @@
 #include "daemon/cli/control.hpp"
 #include "daemon/cli/copy_probes.hpp"
 #include "daemon/cli/doctor.hpp"
+#include "daemon/cli/record.hpp"
 #include "daemon/cli/replay.hpp"
 #include "daemon/cli/stat.hpp"
 #include "daemon/cli/top.hpp"
@@ -31,6 +32,10 @@ Exit run(const CopyProbesCommand& command, const Configuration& /*unused*/) {
 
 Exit run(const StatCommand& command, const Configuration& configuration) {
   return stat(command, configuration.settings());
+}
+
+Exit run(const RecordCommand& command, const Configuration& configuration) {
+  return record(command, configuration.settings());
 }
 
 Exit run(const TopCommand& command, const Configuration& configuration) {

@@ -13,7 +13,8 @@ void notify(const std::string& assignments) { sd_notify(0, assignments.c_str());
 
 /// Such as "2 devices; collectors: 3 running, 1 paused".
 std::string summary_of(std::span<const DeviceView> devices) {
-  if (devices.empty()) return "No device found";
+  const auto accelerators = std::ranges::count_if(devices, &DeviceView::is_accelerator);
+  if (accelerators == 0) return "No device found";
   std::map<State, std::size_t> counts;
   for (const DeviceView& device : devices) {
     for (const CollectorStatus& each : device.snapshot->collectors) ++counts[device.state_of(each)];
@@ -23,7 +24,7 @@ std::string summary_of(std::span<const DeviceView> devices) {
   for (const auto& [state, count] : counts) {
     parts.push_back(fmt::format("{} {}", count, name_of(state)));
   }
-  return fmt::format("{} device{}; collectors: {}", devices.size(), devices.size() == 1 ? "" : "s",
+  return fmt::format("{} device{}; collectors: {}", accelerators, accelerators == 1 ? "" : "s",
                      fmt::join(parts, ", "));
 }
 

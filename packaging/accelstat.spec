@@ -21,6 +21,7 @@ cp -a "%{stage}/." "%{buildroot}"
 
 # As is usual with RPM, the service is enabled only if the machine's presets say so.
 %post
+ldconfig
 if [ "$1" -eq 1 ]; then
   systemctl --no-reload preset accelstat.service >/dev/null 2>&1 || :
 fi
@@ -31,6 +32,7 @@ if [ "$1" -eq 0 ]; then
 fi
 
 %postun
+ldconfig
 systemctl daemon-reload >/dev/null 2>&1 || :
 if [ "$1" -ge 1 ]; then
   systemctl try-restart accelstat.service >/dev/null 2>&1 || :
@@ -40,12 +42,16 @@ fi
 %dir /etc/accelstat
 %config(noreplace) /etc/accelstat/accelstat.yaml
 /usr/bin/accelstat
+/usr/include/accelstat
 /usr/lib/accelstat
+/usr/lib/cmake/accelstat
+/usr/lib/libaccelstat-ranges.so*
 /usr/lib/systemd/system/accelstat.service
 /usr/lib/systemd/system/accelstat.socket
 /usr/share/accelstat
 /usr/share/bash-completion/completions/accelstat
 /usr/share/fish/vendor_completions.d/accelstat.fish
+/usr/share/pkgconfig/accelstat.pc
 /usr/share/zsh/site-functions/_accelstat
 %doc /usr/share/doc/accelstat
 %doc /usr/share/man/man1/accelstat.1.gz

@@ -55,7 +55,7 @@ bundle_libraries() {
 make_rpm() {
   local root=$work/rpm/stage libraries
   stage "$root"
-  strip "$root/usr/bin/accelstat" "$root"/usr/lib/accelstat/*.so
+  strip "$root/usr/bin/accelstat" "$root"/usr/lib/accelstat/*.so "$root"/usr/lib/*.so.1
   gzip -9n "$root/usr/share/man/man1/accelstat.1"
   libraries=$(bundle_libraries "$root" | paste -sd'|')
   mv "$root/usr/share/doc/accelstat/LICENSE" "$root/usr/share/licenses/accelstat"

@@ -9,7 +9,8 @@ add_library(test_support OBJECT
   support/files.cpp
   support/main.cpp
   support/process.cpp
-  support/scrape.cpp)
+  support/scrape.cpp
+  support/timeline.cpp)
 target_link_libraries(test_support PUBLIC
   accelstat_daemon Catch2::Catch2 nlohmann_json::nlohmann_json PkgConfig::deflate rapidcheck)
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -41,10 +42,12 @@ accelstat_tests(unit
   collectors/drm/oa_test.cpp
   collectors/feeds/tracefs_test.cpp
   collectors/feeds/workloads_test.cpp
+  collectors/ranges_test.cpp
   collectors/sqtt/captures_test.cpp
   collectors/sqtt/decoder_test.cpp
   collectors/sqtt/folder_collector_test.cpp
   collectors/sqtt/names_test.cpp
+  collectors/timeline_test.cpp
   config/configuration_test.cpp
   config/web_test.cpp
   daemon/activity_test.cpp
@@ -53,6 +56,7 @@ accelstat_tests(unit
   daemon/ledger_test.cpp
   daemon/metrics_test.cpp
   docs_test.cpp
+  e2e/atrace_test.cpp
   e2e/gpu_replay_test.cpp)
 add_dependencies(unit_tests accelstat)
 
@@ -70,9 +74,12 @@ accelstat_tests(threaded
   e2e/probe_socket_test.cpp
   e2e/probes_test.cpp
   e2e/prometheus_test.cpp
+  e2e/ranges_test.cpp
+  e2e/record_test.cpp
   e2e/replay_test.cpp
   e2e/rules_test.cpp
   e2e/systemd_test.cpp
+  e2e/timeline_test.cpp
   e2e/web_test.cpp)
 target_link_libraries(threaded_tests PRIVATE OpenSSL::Crypto)
 add_dependencies(threaded_tests accelstat stand_ins)
@@ -87,11 +94,12 @@ add_executable(benchmarks
   bench/main.cpp
   bench/oa_bench.cpp
   bench/probe_bench.cpp
+  bench/ranges_bench.cpp
   bench/sqtt_bench.cpp
   bench/stock.cpp
   support/client.cpp
   support/files.cpp)
-target_link_libraries(benchmarks PRIVATE accelstat_daemon OpenSSL::Crypto PkgConfig::deflate)
+target_link_libraries(benchmarks PRIVATE accelstat_daemon OpenSSL::Crypto PkgConfig::deflate ranges)
 add_dependencies(benchmarks gpu_workload)
 
 # The baseline exporter lies beside the reference data, and is built as its header says.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "collectors/dpa/counters.hpp"
+#include "collectors/dpa/taping_reader.hpp"
 
 namespace accelstat::dpa {
 namespace {
@@ -15,8 +16,7 @@ class DpaCollector final : public Collector {
         address_(std::move(address)),
         counting_(options.counting),
         roster_(counting_, options.workloads),
-        reader_(counting_.type == CounterType::cumulative ? make_cumulative_reader()
-                                                          : make_event_reader(counting_)),
+        reader_(make_reader(counting_)),
         counters_(counting_) {}
 
   Result<void> start() override {
@@ -25,6 +25,7 @@ class DpaCollector final : public Collector {
   }
 
   Result<void> read(Sink& sink) override {
+    if (tape_ == nullptr && sink.wants_input()) begin_tape();
     if (auto caught_up = catch_up(sink); !caught_up) return caught_up;
     const auto conflict = counters_.conflict(roster_);
     if (conflict && counting_.visiting) return Failure{*conflict};
@@ -62,6 +63,12 @@ class DpaCollector final : public Collector {
  private:
   Counters::Card card(Sink& sink) { return {sink, *session_, roster_, *reader_}; }
 
+  void begin_tape() {
+    auto taping = std::make_unique<TapingReader>(std::move(reader_), counting_);
+    tape_ = taping.get();
+    reader_ = std::move(taping);
+  }
+
   /// Learns who is on the card and what is armed, and reports all that has been counted.
   Result<void> catch_up(Sink& sink) {
     const auto is_unarmed = [](const auto& entry) { return entry.second.arming == Arming::none; };
@@ -86,6 +93,7 @@ class DpaCollector final : public Collector {
     }
     const auto processes = session_->processes();
     if (!processes) return Failure{processes.error()};
+    if (tape_ != nullptr) tape_->note_lists(*processes, *threads);
     roster_.update(sink, *processes, *threads);
     if (std::exchange(taking_baseline_, false)) reader_->forget(roster_);
     return {};
@@ -129,6 +137,7 @@ class DpaCollector final : public Collector {
   Counting counting_;
   Roster roster_;
   std::unique_ptr<Reader> reader_;
+  TapingReader* tape_ = nullptr;  ///< the reader, if it is such a one
   Counters counters_;
   std::unique_ptr<Session> session_;
   bool taking_baseline_ = true;

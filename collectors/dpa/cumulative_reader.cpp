@@ -25,10 +25,10 @@ bool has_fallen(const Cumulative& before, const Cumulative& now) {
 
 class CumulativeReader final : public Reader {
  public:
-  Result<void> collect(Sink& sink, Session& session, Roster& roster) override {
-    const auto rows = session.cumulative();
+  Result<void> collect(Sink& sink, Source& source, Roster& roster) override {
+    const auto rows = source.cumulative();
     if (!rows) return Failure{rows.error()};
-    declare(sink, session);
+    declare(sink, source);
 
     const std::span<Thread> threads = roster.threads();
     std::size_t next = 0;
@@ -59,13 +59,13 @@ class CumulativeReader final : public Reader {
     for (Thread& thread : roster.threads()) thread.needs_baseline = true;
   }
 
-  Result<void> prepare(Session& /*session*/, Process& /*process*/) override { return {}; }
+  Result<void> prepare(Source& /*source*/, Process& /*process*/) override { return {}; }
 
   [[nodiscard]] Meter meter() const override { return meter_; }
 
  private:
-  void declare(Sink& sink, Session& session) {
-    if (const std::uint32_t kilohertz = session.timer_kilohertz(); kilohertz != 0) {
+  void declare(Sink& sink, Source& source) {
+    if (const std::uint32_t kilohertz = source.timer_kilohertz(); kilohertz != 0) {
       kilohertz_ = kilohertz;
       sink.timer_frequency(kilohertz * 1e3);
     }

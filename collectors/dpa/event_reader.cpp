@@ -15,18 +15,19 @@ class EventReader final : public Reader {
  public:
   explicit EventReader(const Counting& counting) : counting_(counting) {}
 
-  Result<void> collect(Sink& sink, Session& session, Roster& roster) override {
+  Result<void> collect(Sink& sink, Source& source, Roster& roster) override {
     meter_ = sink.meter(kEngine, kTracerMeasures);
     for (const char* reason : {"bad_record", "buffer_full"}) sink.loss(reason, 0);
+    last_read_ = std::exchange(this_read_, source.now());
     for (auto& [id, process] : roster.processes()) {
       std::ignore = sink.heartbeat();
       // One that another program has just stopped may still hold records that we have not seen.
       if (process.arming == Arming::foreign || (!process.events && !process.is_counted())) continue;
-      const auto buffer = session.events(id);
-      if (!buffer && session.has_process(id)) return Failure{buffer.error()};
-      if (buffer) collect_from(sink, roster, process, *buffer, session.event_capacity());
+      const auto buffer = source.events(id);
+      if (!buffer && source.has_process(id)) return Failure{buffer.error()};
+      if (buffer) collect_from(sink, roster, process, *buffer, source.event_capacity());
     }
-    if (const std::uint32_t kilohertz = session.timer_kilohertz(); kilohertz != 0) {
+    if (const std::uint32_t kilohertz = source.timer_kilohertz(); kilohertz != 0) {
       sink.timer_frequency(kilohertz * 1e3);
     }
     return {};
@@ -36,9 +37,9 @@ class EventReader final : public Reader {
     for (auto& [id, process] : roster.processes()) process.events.reset();
   }
 
-  Result<void> prepare(Session& session, Process& process) override {
+  Result<void> prepare(Source& source, Process& process) override {
     process.is_full = process.was_full = false;
-    return session.events(process.id).map([&](auto buffer) {
+    return source.events(process.id).map([&](auto buffer) {
       process.events.emplace().reset(buffer);
     });
   }
@@ -47,11 +48,12 @@ class EventReader final : public Reader {
 
  private:
   void collect_from(Sink& sink, Roster& roster, Process& process, std::span<const Event> buffer,
-                    std::uint32_t capacity) const {
+                    std::uint32_t capacity) {
     // What a buffer holds at the first look may be hours old, from a former owner of the id.
     if (!process.events) process.events.emplace().reset(buffer);
 
     const EventLog::News news = process.events->read(buffer, capacity);
+    if (!news.executions.empty()) align_clock(news.executions.back());
     for (const Execution& execution : news.executions) {
       if (counting_.thread.value_or(execution.thread) != execution.thread) continue;
       Thread* thread = roster.find(process.id, execution.thread);
@@ -66,6 +68,17 @@ class EventReader final : public Reader {
     process.needs_rearm = process.needs_rearm || full;
   }
 
+  /// Nothing tells the DPA's time, but a new execution ended between the last read and this one.
+  /// The first guess stands until it is plainly wrong, as a changing one would shuffle executions.
+  void align_clock(const Execution& newest) {
+    const std::uint64_t guess =
+        nanoseconds_of(this_read_) - ((newest.start_microseconds + newest.microseconds) * 1000);
+    const std::uint64_t doubt =
+        growth(nanoseconds_of(last_read_), nanoseconds_of(this_read_)) + 1'000'000'000;
+    if (!to_host_ns_ || std::min(guess - *to_host_ns_, *to_host_ns_ - guess) > doubt)
+      to_host_ns_ = guess;
+  }
+
   void report(Sink& sink, const Owner& owner, const Execution& execution) const {
     Work work;
     work[Quantity::cycles] = execution.cycles;
@@ -73,12 +86,22 @@ class EventReader final : public Reader {
     work[Quantity::executions] = 1;
     work[Quantity::busy_seconds] = execution.microseconds * 1000;
     sink.add(meter_, owner, work);
-    sink.span(owner, execution.start_microseconds * 1000, work);
+    if (sink.wants_spans()) {
+      sink.span(owner, {timeline::Kind::execution,
+                        "execution",
+                        execution.start_microseconds * 1000,
+                        work[Quantity::busy_seconds],
+                        {{"cycles", execution.cycles}, {"instructions", execution.instructions}},
+                        to_host_ns_.value_or(0)});
+    }
     sink.observe(kExecutionTimes, work[Quantity::busy_seconds]);
   }
 
   Counting counting_;
   Meter meter_{};
+  Time last_read_;
+  Time this_read_;
+  std::optional<std::uint64_t> to_host_ns_;
 };
 
 }  // namespace

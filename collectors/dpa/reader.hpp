@@ -6,7 +6,7 @@
 
 #include "collectors/collector.hpp"
 #include "collectors/dpa/roster.hpp"
-#include "collectors/dpa/session.hpp"
+#include "collectors/dpa/source.hpp"
 
 namespace accelstat::dpa {
 
@@ -24,11 +24,11 @@ class Reader {
   virtual ~Reader() = default;
 
   /// Reports what has been counted since the last call.
-  virtual Result<void> collect(Sink& sink, Session& session, Roster& roster) = 0;
+  virtual Result<void> collect(Sink& sink, Source& source, Roster& roster) = 0;
   /// Makes the next collect() a baseline, which reports no work.
   virtual void forget(Roster& roster) = 0;
   /// For a process whose counters are stopped, all collected, and about to start.
-  virtual Result<void> prepare(Session& session, Process& process) = 0;
+  virtual Result<void> prepare(Source& source, Process& process) = 0;
 
   /// Valid after the first collect().
   [[nodiscard]] virtual Meter meter() const = 0;
@@ -36,5 +36,10 @@ class Reader {
 
 std::unique_ptr<Reader> make_cumulative_reader();
 std::unique_ptr<Reader> make_event_reader(const Counting& counting);
+
+inline std::unique_ptr<Reader> make_reader(const Counting& counting) {
+  return counting.type == CounterType::cumulative ? make_cumulative_reader()
+                                                  : make_event_reader(counting);
+}
 
 }  // namespace accelstat::dpa

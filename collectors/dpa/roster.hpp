@@ -15,7 +15,7 @@
 
 namespace accelstat::dpa {
 
-/// Who started a process's counters.
+/// Who started a process's counters. Recordings hold these numbers.
 enum class Arming : std::uint8_t {
   none,
   ours,

@@ -8,33 +8,30 @@
 
 #include "base/result.hpp"
 #include "collectors/dpa/doca.hpp"
+#include "collectors/dpa/source.hpp"
 
 namespace accelstat::dpa {
 
 /// One open card. Closing it releases every handle, but what was armed stays armed: that state
 /// lives in the card.
-class Session {
+class Session final : public Source {
  public:
   /// `event_samples` sizes the tracer's buffers; 0 keeps the card's own size.
   static Result<std::unique_ptr<Session>> open(const Doca& doca, const std::string& address,
                                                CounterType type, std::uint32_t event_samples);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
-  ~Session();
+  ~Session() override;
 
   // Each span is valid until the next call of the same function.
   Result<std::span<const ProcessInfo>> processes();
   Result<std::span<const ThreadInfo>> threads();
-  Result<std::span<const Cumulative>> cumulative();
-  /// Asked for all processes, a card answers for only one.
-  Result<std::span<const Event>> events(std::uint32_t process);
-  [[nodiscard]] std::uint32_t event_capacity() const { return event_capacity_; }
 
-  /// For telling a call that failed from a process that has just ended. True if in doubt.
-  bool has_process(std::uint32_t process);
-
-  /// 0 while it is unknown. It comes with the first report that has a process in it.
-  std::uint32_t timer_kilohertz();
+  Result<std::span<const Cumulative>> cumulative() override;
+  Result<std::span<const Event>> events(std::uint32_t process) override;
+  [[nodiscard]] std::uint32_t event_capacity() const override { return event_capacity_; }
+  bool has_process(std::uint32_t process) override;
+  std::uint32_t timer_kilohertz() override;
 
   /// Which counters of one process are running, if any.
   Result<std::optional<CounterType>> armed(std::uint32_t process);

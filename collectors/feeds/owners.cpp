@@ -20,11 +20,15 @@ Owner owner_of(const Identity& identity) {
   return {task_of(identity.process), task_of(identity.thread)};
 }
 
-void Owners::add(Sink& sink, Meter meter, const Who& who, const Work& work) {
+void report_spans(Sink& sink, const Spans& spans) {
+  for (const auto& [who, span] : spans.kept) sink.span(who ? owner_of(*who) : Owner{}, span);
+  sink.drop_spans(spans.dropped);
+}
+
+Owner Owners::owner(Sink& sink, const Who& who) {
   if (!who || !who->process) {
     if (who && who->thread) strays_[who->thread->id] = now_;
-    sink.add(meter, who ? owner_of(*who) : Owner{}, work);
-    return;
+    return who ? owner_of(*who) : Owner{};
   }
   const auto [entry, is_new] = processes_.try_emplace(who->process->id);
   Process& process = entry->second;
@@ -41,7 +45,7 @@ void Owners::add(Sink& sink, Meter meter, const Who& who, const Work& work) {
     }
     owner.thread = Task{thread.id, thread.name};
   }
-  sink.add(meter, owner, work);
+  return owner;
 }
 
 void Owners::end_those_gone(Sink& sink, Time now) {

@@ -7,6 +7,7 @@
 #include "base/clock.hpp"
 #include "collectors/collector.hpp"
 #include "collectors/feeds/pod_names.hpp"
+#include "collectors/feeds/spans.hpp"
 #include "collectors/feeds/tasks.hpp"
 #include "collectors/host.hpp"
 
@@ -15,6 +16,8 @@ namespace accelstat::feeds {
 /// It borrows from `identity`.
 Owner owner_of(const Identity& identity);
 
+void report_spans(Sink& sink, const Spans& spans);
+
 /// The host's processes and threads that have series on one device. Its collectors all report
 /// through this, so that a task has one name and one workload, ends once, and never inherits from
 /// an id's last owner.
@@ -22,7 +25,11 @@ class Owners {
  public:
   explicit Owners(const Host& host) : procfs_(host.procfs), pod_names_(host.rootfs) {}
 
-  void add(Sink& sink, Meter meter, const Who& who, const Work& work);
+  /// Valid until the next call, and while `who` is.
+  Owner owner(Sink& sink, const Who& who);
+  void add(Sink& sink, Meter meter, const Who& who, const Work& work) {
+    sink.add(meter, owner(sink, who), work);
+  }
   /// Looks at most once a second.
   void end_those_gone(Sink& sink, Time now);
 

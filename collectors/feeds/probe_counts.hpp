@@ -12,8 +12,10 @@ inline void count_kernels(Sink& sink, Owners& owners, std::string_view engine,
   static constexpr std::array kMeasures{Measure{Quantity::executions, Method::exact},
                                         Measure{Quantity::busy_seconds, Method::exact}};
   for (const auto& [reason, count] : batch.losses) sink.loss(reason, count);
+  report_spans(sink, batch.spans);
   if (batch.kernels.empty()) return;
-  for (const std::string_view reason : kDropNames) sink.loss(reason, 0);
+  for (const std::string_view reason : std::span{kDropNames}.first<kDropsOfKernels>())
+    sink.loss(reason, 0);
   sink.loss(kQueueLoss, 0);
   sink.loss(kImplausibleLoss, 0);
   const Meter meter = sink.meter(engine, kMeasures);

@@ -71,6 +71,21 @@ void ProbeHub::add(const std::string& device, Launcher launcher, const Launched&
   sum.waves += more.waves;
 }
 
+void ProbeHub::add(const std::string& device, ranges::Sums<Who>::Key key, const ranges::Sum& more) {
+  const std::lock_guard lock{mutex_};
+  if (ProbeBatch* batch = open_batch(device)) batch->ranges.add(std::move(key), more);
+}
+
+void ProbeHub::add(const std::string& device, Who who, timeline::Span span) {
+  const std::lock_guard lock{mutex_};
+  if (ProbeBatch* batch = open_batch(device)) batch->spans.add(std::move(who), std::move(span));
+}
+
+void ProbeHub::drop_spans(const std::string& device, std::uint64_t count) {
+  const std::lock_guard lock{mutex_};
+  if (ProbeBatch* batch = open_batch(device)) batch->spans.dropped += count;
+}
+
 void ProbeHub::lose(const std::string& device, std::string_view reason, std::uint64_t count) {
   const std::lock_guard lock{mutex_};
   if (ProbeBatch* batch = open_batch(device)) batch->losses[reason] += count;

@@ -12,7 +12,9 @@
 #include "base/clock.hpp"
 #include "base/file.hpp"
 #include "collectors/collector.hpp"
+#include "collectors/feeds/spans.hpp"
 #include "collectors/feeds/tasks.hpp"
+#include "collectors/probes/ranges/sums.hpp"
 #include "collectors/probes/wire.hpp"
 
 namespace accelstat::feeds {
@@ -41,6 +43,8 @@ struct ProbeTrace {
 /// What the probes have said of one device since its last poll.
 struct ProbeBatch {
   std::map<Launcher, Launched> kernels;
+  ranges::Sums<Who> ranges;
+  Spans spans;
   std::optional<ProbeTrace> trace;
   bool has_turn_ended = false;
   std::vector<std::uint64_t> closed;  ///< connections
@@ -49,7 +53,14 @@ struct ProbeBatch {
 
 /// By wire::Drop.
 inline constexpr std::array<std::string_view, wire::kDropReasons> kDropNames{
-    "no_daemon", "probe_full", "untimed", "runtime", "trace"};
+    "no_daemon", "probe_full", "untimed",       "runtime",
+    "trace",     "timeline",   "unmatched_end", "unfinished"};
+inline constexpr std::size_t kDropsOfKernels = 5;
+
+constexpr std::string_view name_of(wire::Drop reason) {
+  return kDropNames.at(static_cast<std::size_t>(reason));
+}
+
 inline constexpr std::string_view kQueueLoss = "queue";
 inline constexpr std::string_view kImplausibleLoss = "implausible";
 
@@ -81,6 +92,9 @@ class ProbeHub {
   Wishes wishes();
 
   void add(const std::string& device, Launcher launcher, const Launched& more);
+  void add(const std::string& device, ranges::Sums<Who>::Key key, const ranges::Sum& more);
+  void add(const std::string& device, Who who, timeline::Span span);
+  void drop_spans(const std::string& device, std::uint64_t count);
   void lose(const std::string& device, std::string_view reason, std::uint64_t count);
   void close(const std::string& device, std::uint64_t connection);
   /// Returns the most bytes that the trace may have; 0 if none is wanted now.
@@ -89,6 +103,7 @@ class ProbeHub {
 
   /// The daemon is about to exit, so a device that withdraws is not being paused.
   std::atomic<bool> is_closing = false;
+  std::atomic<bool> has_timeline = false;
 
  private:
   struct Inbox {

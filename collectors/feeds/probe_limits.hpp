@@ -42,6 +42,8 @@ struct ProbeTenant {
   std::uint64_t id;
   std::size_t connections = 0;
   Allowance bytes{8 << 20, 2 << 20};
+  /// Past this they are dropped, so that they never hold up the counts behind them.
+  Allowance spans{131072, 65536};
   /// Each new process and each new thread takes one.
   Allowance series{2048, 20};
   Time last_turn{};

@@ -3,6 +3,21 @@
 namespace accelstat::feeds {
 namespace {
 
+template <class Record>
+bool read_record(Bytes bytes, Record& record) {
+  if (bytes.size() >= sizeof record) record = load<Record>(bytes.data());
+  return bytes.size() >= sizeof record;
+}
+
+template <class Head>
+bool read_record(Bytes bytes, WithText<Head>& record) {
+  if (!read_record(bytes, static_cast<Head&>(record)) ||
+      bytes.size() < sizeof(Head) + record.text_size)
+    return false;
+  record.text = {bytes.data() + sizeof(Head), record.text_size};
+  return true;
+}
+
 /// Returns false if the record is too short for its type.
 template <std::size_t Index = 0>
 bool append_record(wire::Type type, Bytes bytes, std::vector<ProbeRecord>& records) {
@@ -11,9 +26,7 @@ bool append_record(wire::Type type, Bytes bytes, std::vector<ProbeRecord>& recor
   } else {
     using Record = std::variant_alternative_t<Index, ProbeRecord>;
     if (type != Record::kType) return append_record<Index + 1>(type, bytes, records);
-    if (bytes.size() < sizeof(Record)) return false;
-    records.emplace_back(load<Record>(bytes.data()));
-    return true;
+    return read_record(bytes, std::get<Record>(records.emplace_back(Record{})));
   }
 }
 

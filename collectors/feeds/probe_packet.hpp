@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -9,8 +10,15 @@
 
 namespace accelstat::feeds {
 
-using ProbeRecord = std::variant<wire::Hello, wire::Gpu, wire::Kernels, wire::Dropped,
-                                 wire::Trouble, wire::Trace, wire::TurnOver>;
+/// A record with the text that follows its fields, which it borrows from the packet.
+template <class Head>
+struct WithText : Head {
+  std::string_view text;
+};
+
+using ProbeRecord =
+    std::variant<wire::Hello, wire::Gpu, wire::Kernels, wire::Dropped, wire::Trouble, wire::Trace,
+                 wire::TurnOver, wire::Dispatch, WithText<wire::Ranges>, WithText<wire::Range>>;
 
 /// The records of one packet from a probe, but for those of types that a later version has added.
 Result<std::vector<ProbeRecord>> parse_probe_packet(Bytes packet);

@@ -8,6 +8,8 @@
 
 #include "base/text.hpp"
 #include "collectors/feeds/discard.hpp"
+#include "collectors/probes/ranges/particulars.hpp"
+#include "collectors/ranges/options.hpp"
 
 namespace accelstat::feeds {
 namespace {
@@ -127,11 +129,11 @@ bool ProbePeer::read(Time now) {
       return false;
     }
     const Bytes bytes{packet.bytes.data(), static_cast<std::size_t>(packet.size)};
-    tenant_.bytes.spend(bytes.size() + kPacketCost);
     passed_ = std::move(packet.passed);
     const auto taken =
         packet.is_cut ? fail(Reason::corrupt, "a packet is too large") : take_packet(bytes);
     discard(std::move(passed_));
+    tenant_.bytes.spend(bytes.size() + kPacketCost - std::exchange(span_bytes_, 0));
     if (!taken) {
       complain(
           taken.error().reason == Reason::unsupported ? ProbeError::version : ProbeError::malformed,
@@ -168,6 +170,10 @@ Result<void> ProbePeer::take(const wire::Hello& hello) {
                 hello.version, wire::kVersion);
   }
   platform_ = hello.platform;
+  if (platform_ == wire::Platform::ranges) {
+    const std::string host{ranges::kHost};
+    gpus_.emplace(0, Gpu{host, false, device_at(host)});
+  }
   return {};
 }
 
@@ -203,11 +209,15 @@ Result<ProbePeer::Gpu*> ProbePeer::gpu_numbered(std::uint32_t number) {
   return &gpu->second;
 }
 
-Launcher ProbePeer::launcher(std::uint64_t thread, std::uint64_t kernel) {
+Who ProbePeer::who_is(std::uint64_t thread) {
   const auto who = threads_.find(thread, now_);
   if (!who)
     complain(ProbeError::series, "its pod or user has too many new threads to name them all");
-  return {id_, tenant_.id, kernel, who.value_or(threads_.process())};
+  return who.value_or(threads_.process());
+}
+
+Launcher ProbePeer::launcher(std::uint64_t thread, std::uint64_t kernel) {
+  return {id_, tenant_.id, kernel, who_is(thread)};
 }
 
 Result<void> ProbePeer::take(const wire::Kernels& kernels) {
@@ -225,9 +235,12 @@ Result<void> ProbePeer::take(const wire::Kernels& kernels) {
 
 Result<void> ProbePeer::take(const wire::Dropped& dropped) {
   return gpu_numbered(dropped.gpu).map([&](const Gpu* gpu) {
-    const auto reason = static_cast<std::size_t>(dropped.reason);
-    if (reason >= kDropNames.size()) return;
-    setting_.hub.lose(gpu->device, kDropNames.at(reason), std::min(dropped.count, kMostExecutions));
+    const std::uint64_t count = std::min(dropped.count, kMostExecutions);
+    if (dropped.reason == wire::Drop::timeline) {
+      setting_.hub.drop_spans(gpu->device, count);
+    } else if (static_cast<std::size_t>(dropped.reason) < kDropNames.size()) {
+      setting_.hub.lose(gpu->device, name_of(dropped.reason), count);
+    }
   });
 }
 
@@ -250,8 +263,7 @@ Result<void> ProbePeer::take(const wire::Trace& trace) {
     return fail(Reason::corrupt, "a trace is larger than its turn allowed");
   }
   if (!end_turn(trace.gpu, ProbeTrace{launcher(trace.thread, trace.kernel), *std::move(file)})) {
-    setting_.hub.lose((*gpu)->device, kDropNames.at(static_cast<std::size_t>(wire::Drop::trace)),
-                      1);
+    setting_.hub.lose((*gpu)->device, name_of(wire::Drop::trace), 1);
   }
   return {};
 }
@@ -259,6 +271,58 @@ Result<void> ProbePeer::take(const wire::Trace& trace) {
 Result<void> ProbePeer::take(const wire::TurnOver& over) {
   end_turn(over.gpu, std::nullopt);
   return {};
+}
+
+bool ProbePeer::admits_span(const Gpu& gpu, std::size_t size) {
+  span_bytes_ += size;
+  if (!setting_.hub.has_timeline || gpu.device.empty()) return false;
+  const bool has_room = tenant_.spans.left(now_) >= 1;
+  has_room ? tenant_.spans.spend(1) : setting_.hub.drop_spans(gpu.device, 1);
+  return has_room;
+}
+
+Result<void> ProbePeer::take(const wire::Dispatch& dispatch) {
+  return gpu_numbered(dispatch.gpu).map([&](const Gpu* gpu) {
+    if (!admits_span(*gpu, sizeof dispatch)) return;
+    setting_.hub.add(gpu->device, who_is(dispatch.thread),
+                     {timeline::Kind::dispatch,
+                      dispatch.kernel != 0 ? fmt::format("kernel {}", dispatch.kernel) : "kernel",
+                      dispatch.start_ns, std::min(dispatch.nanoseconds, kMostNanoseconds)});
+  });
+}
+
+Result<ProbePeer::Gpu*> ProbePeer::host_for(std::uint16_t channel) {
+  if (platform_ != wire::Platform::ranges || channel >= ranges::kChannelNames.size()) {
+    return fail(Reason::corrupt, "ranges came from a GPU's probe, or on a channel above 31");
+  }
+  return gpu_numbered(0);
+}
+
+Result<void> ProbePeer::take(const WithText<wire::Ranges>& ranges) {
+  return host_for(ranges.channel).map([&](const Gpu* host) {
+    if (ranges.completed > kMostExecutions || ranges.nanoseconds > kMostNanoseconds) {
+      setting_.hub.lose(host->device, kImplausibleLoss, 1);
+    } else if (!host->device.empty()) {
+      setting_.hub.add(host->device,
+                       {who_is(ranges.thread), ranges.channel,
+                        std::string{ranges.text.substr(0, wire::kLongestText)}},
+                       ranges::Sum{ranges.completed, ranges.nanoseconds});
+    }
+  });
+}
+
+Result<void> ProbePeer::take(const WithText<wire::Range>& range) {
+  return host_for(range.channel).map([&](const Gpu* host) {
+    const bool is_known = range.kind <= static_cast<std::uint32_t>(timeline::Kind::marker);
+    if (!is_known || !admits_span(*host, sizeof(wire::Range) + range.text.size())) return;
+    std::string_view text = range.text;
+    const auto next = [&] { return take_until(text, '\0').substr(0, wire::kLongestText); };
+    // Braces take their parts in order.
+    setting_.hub.add(host->device, who_is(range.thread),
+                     {static_cast<timeline::Kind>(range.kind), std::string{next()}, range.start_ns,
+                      std::min(range.nanoseconds, kMostNanoseconds),
+                      ranges::arguments_of({range.channel, range.level, next(), next(), next()})});
+  });
 }
 
 bool ProbePeer::end_turn(std::uint32_t gpu, std::optional<ProbeTrace> trace) {
@@ -290,6 +354,9 @@ void ProbePeer::follow_wishes(Time now) {
   if (!platform_) return;
   for (auto& [number, gpu] : gpus_) {
     if (gpu.device.empty()) gpu.device = device_at(gpu.address);
+  }
+  if (!has_told_of_timeline_) {
+    has_told_of_timeline_ = setting_.hub.has_timeline || send(wire::make<wire::Timeline>(0U));
   }
   const bool wanted = is_wanted();
   // A probe that is left on tells the next daemon what was missed.

@@ -63,9 +63,16 @@ class ProbePeer {
   Result<void> take(const wire::Trouble& trouble);
   Result<void> take(const wire::Trace& trace);
   Result<void> take(const wire::TurnOver& over);
+  Result<void> take(const wire::Dispatch& dispatch);
+  Result<void> take(const WithText<wire::Ranges>& ranges);
+  Result<void> take(const WithText<wire::Range>& range);
+  /// Whether a span is to be kept. If one is wanted and is not, it has been counted.
+  bool admits_span(const Gpu& gpu, std::size_t size);
+  Result<Gpu*> host_for(std::uint16_t channel);
 
   Result<Gpu*> gpu_numbered(std::uint32_t number);
   [[nodiscard]] std::string device_at(const std::string& address) const;
+  Who who_is(std::uint64_t thread);
   Launcher launcher(std::uint64_t thread, std::uint64_t kernel);
   /// Returns false if that GPU has no turn.
   bool end_turn(std::uint32_t gpu, std::optional<ProbeTrace> trace);
@@ -84,11 +91,13 @@ class ProbePeer {
   std::map<std::uint32_t, Gpu> gpus_;
   std::map<std::string, Turn> turns_;  ///< by device
   std::optional<bool> told_wanted_;
+  bool has_told_of_timeline_ = false;
   Time last_turn_;
 
   // While a packet is read.
   Time now_;
   Descriptor passed_;
+  std::size_t span_bytes_ = 0;
 };
 
 }  // namespace accelstat::feeds

@@ -48,8 +48,8 @@ void ProbeServer::serve() {
     for (auto& [id, peer] : peers_) peer.follow_wishes(now);
     for (auto each = tenants_.begin(); each != tenants_.end();) {
       ProbeTenant& tenant = each->second;
-      const bool owes = !tenant.bytes.is_whole(now) || !tenant.series.is_whole(now) ||
-                        now < tenant.no_turns_until;
+      const bool owes = !tenant.bytes.is_whole(now) || !tenant.spans.is_whole(now) ||
+                        !tenant.series.is_whole(now) || now < tenant.no_turns_until;
       each = tenant.connections == 0 && !owes ? tenants_.erase(each) : std::next(each);
     }
   }

@@ -1,6 +1,7 @@
 #include "collectors/feeds/trace_instance.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -22,8 +23,15 @@ constexpr const char* kBufferKilobytes = "256";
 /// An event has its time a moment before it can be read.
 constexpr Duration kCommitDelay = 2ms;
 
-std::string instance_name(int number) {
-  return number == 1 ? "accelstat" : fmt::format("accelstat-{}", number);
+std::string instance_name(TraceInstance::Use use, int number) {
+  const char* name = use == TraceInstance::Use::markers ? "accelstat-ranges" : "accelstat";
+  return number == 1 ? name : fmt::format("{}-{}", name, number);
+}
+
+/// Empty if a live daemon has it.
+Descriptor lock_instance(const fs::path& folder) {
+  Descriptor lock{::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+  return lock && ::flock(lock.get(), LOCK_EX | LOCK_NB) == 0 ? std::move(lock) : Descriptor{};
 }
 
 std::string file_of(EventName event, std::string_view file) {
@@ -53,20 +61,21 @@ Result<fs::path> find_instances(const fs::path& sysfs) {
 
 }  // namespace
 
-Result<std::unique_ptr<TraceInstance>> TraceInstance::create(const Host& host) {
+Result<std::unique_ptr<TraceInstance>> TraceInstance::create(const Host& host, Use use) {
   const auto instances = find_instances(host.sysfs);
   if (!instances) return Failure{instances.error()};
   // The kernel refuses to remove one that is open, as that of a live daemon is.
   for (int number = 1; number <= kMostInstances; ++number) {
-    host.kernel->rmdir(*instances / instance_name(number));
+    host.kernel->rmdir(*instances / instance_name(use, number));
   }
   for (int number = 1; number <= kMostInstances; ++number) {
-    const fs::path folder = *instances / instance_name(number);
-    if (host.kernel->mkdir(folder) != 0) {
-      if (errno == EEXIST) continue;
-      return refusal(errno, folder);
-    }
-    std::unique_ptr<TraceInstance> instance{new TraceInstance{host.kernel, folder}};
+    const fs::path folder = *instances / instance_name(use, number);
+    const bool is_new = host.kernel->mkdir(folder) == 0;
+    if (!is_new && errno != EEXIST) return refusal(errno, folder);
+    Descriptor lock = use == Use::markers ? lock_instance(folder) : Descriptor{};
+    if (use == Use::markers ? !lock : !is_new) continue;
+    std::unique_ptr<TraceInstance> instance{
+        new TraceInstance{host.kernel, folder, std::move(lock)}};
     if (auto ready = instance->set_up(); !ready) return Failure{ready.error()};
     return instance;
   }
@@ -74,11 +83,12 @@ Result<std::unique_ptr<TraceInstance>> TraceInstance::create(const Host& host) {
               kMostInstances);
 }
 
-TraceInstance::TraceInstance(std::shared_ptr<Kernel> kernel, fs::path folder)
+TraceInstance::TraceInstance(std::shared_ptr<Kernel> kernel, fs::path folder, Descriptor lock)
     : kernel_(std::move(kernel)),
       folder_(std::move(folder)),
       instance_(tracefs_instance_alloc(folder_.parent_path().parent_path().c_str(),
-                                       folder_.filename().c_str())) {}
+                                       folder_.filename().c_str())),
+      lock_(std::move(lock)) {}
 
 TraceInstance::~TraceInstance() {
   cpus_.clear();

@@ -25,8 +25,15 @@ struct EventName {
 /// those of Clock.
 class TraceInstance {
  public:
+  enum class Use : std::uint8_t {
+    events,
+    /// Programs that hold its trace_marker open keep it from being removed. The next daemon then
+    /// takes it over, so that they need not find another.
+    markers,
+  };
+
   /// Also removes any instance that a killed daemon left.
-  static Result<std::unique_ptr<TraceInstance>> create(const Host& host);
+  static Result<std::unique_ptr<TraceInstance>> create(const Host& host, Use use = Use::events);
   TraceInstance(const TraceInstance&) = delete;
   TraceInstance& operator=(const TraceInstance&) = delete;
   ~TraceInstance();
@@ -53,7 +60,7 @@ class TraceInstance {
     bool has_buffer = true;
   };
 
-  TraceInstance(std::shared_ptr<Kernel> kernel, std::filesystem::path folder);
+  TraceInstance(std::shared_ptr<Kernel> kernel, std::filesystem::path folder, Descriptor lock);
   Result<void> set_up();
   Result<void> open_cpus();
   Result<void> write(const std::string& file, const char* text);
@@ -63,6 +70,7 @@ class TraceInstance {
   std::filesystem::path folder_;
   tracefs_instance* instance_;
   Descriptor dead_mans_switch_;
+  Descriptor lock_;
   std::vector<Cpu> cpus_;
   PageFormat page_format_;
   TraceMerge merge_;

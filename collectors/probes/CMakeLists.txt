@@ -15,7 +15,7 @@ endforeach()
 target_compile_definitions(old_dl PRIVATE IS_LIBDL)
 
 function(accelstat_probe name)
-  add_library(accelstat-${name} MODULE link.cpp reporter.cpp ${ARGN})
+  add_library(accelstat-${name} MODULE guarded_descriptor.cpp link.cpp reporter.cpp ${ARGN})
   target_include_directories(accelstat-${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_options(accelstat-${name} PRIVATE -O2 -fno-exceptions -fno-rtti
                          -U_GLIBCXX_ASSERTIONS)

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "collectors/probes/dispatches.hpp"
 #include "collectors/probes/wire.hpp"
 
 namespace accelstat::probes {
@@ -33,6 +34,16 @@ class Backlog {
     drop(more.gpu, wire::Drop::no_room, more.executions);
   }
 
+  /// One kernel, which began at `start_ns` on the vendor's clock.
+  void add_one(const Entry& one, std::uint64_t start_ns) {
+    add(one);
+    if (keeps_dispatches.load(std::memory_order_relaxed) &&
+        !dispatches.add(wire::make<wire::Dispatch>(one.gpu, one.thread, one.kernel, start_ns,
+                                                   one.nanoseconds))) {
+      drop(one.gpu, wire::Drop::timeline, 1);
+    }
+  }
+
   void drop(std::uint32_t gpu, wire::Drop reason, std::uint64_t count) {
     dropped(gpu, reason).fetch_add(count, std::memory_order_relaxed);
   }
@@ -58,6 +69,9 @@ class Backlog {
     shard.is_taken.store(false, std::memory_order_release);
     return count;
   }
+
+  alignas(64) std::atomic<bool> keeps_dispatches;
+  alignas(64) Dispatches dispatches;
 
  private:
   /// A hash table that is at most half full.

@@ -56,9 +56,9 @@ void take_kernel(const cupti::Kernel& kernel) {
   const bool is_timed = kernel.start_ns != 0 && kernel.end_ns >= kernel.start_ns;
   if (!is_timed) cuda.reporter.backlog.drop(kernel.device, wire::Drop::untimed, 1);
   cuda.last_gpu.store(kernel.device, std::memory_order_relaxed);
-  cuda.launches.add_kernel(
-      {kernel.correlation, kernel.device, is_timed ? kernel.end_ns - kernel.start_ns : 0},
-      cuda.reporter.backlog);
+  cuda.launches.add_kernel({kernel.correlation, kernel.device, kernel.start_ns,
+                            is_timed ? kernel.end_ns - kernel.start_ns : 0},
+                           cuda.reporter.backlog);
 }
 
 bool is_launch(const cupti::Call& call) {
@@ -198,6 +198,12 @@ bool describe_device(std::uint32_t gpu, wire::Gpu& description) {
                                      device) == cupti::kSuccess;
 }
 
+std::uint64_t read_cupti_clock() {
+  std::uint64_t time_ns = 0;
+  if (cuda.api.get_timestamp != nullptr) cuda.api.get_timestamp(&time_ns);
+  return time_ns;
+}
+
 /// The program's own CUPTI if it has one: a process cannot use two.
 bool bind_cupti() {
   void* driver = find_library({"libcuda.so.1"}, false);
@@ -208,6 +214,7 @@ bool bind_cupti() {
   cupti::Api& api = cuda.api;
   bind(library, "cuptiActivityEnableDriverApi", api.enable_driver_call);
   bind(library, "cuptiActivityEnableRuntimeApi", api.enable_runtime_call);
+  bind(library, "cuptiGetTimestamp", api.get_timestamp);
   return bind(driver, "cuDriverGetVersion", cuda.driver.get_version) &&
          bind(driver, "cuDeviceGet", cuda.driver.get_device) &&
          bind(driver, "cuDeviceGetPCIBusId", cuda.driver.get_pci_address) &&
@@ -235,7 +242,8 @@ extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
   static std::atomic<bool> is_initialized;
   if (is_initialized.exchange(true)) return 1;
   bind_cupti() ? set_up_cupti() : cuda.reporter.set_trouble(wire::Fault::no_library);
-  cuda.reporter.start(wire::Platform::cuda, {collect_records, attach_if, describe_device, nullptr});
+  cuda.reporter.start(wire::Platform::cuda,
+                      {collect_records, attach_if, describe_device, read_cupti_clock, nullptr});
   static_cast<void>(std::atexit([] { cuda.reporter.finish(); }));
   return 1;
 }

@@ -63,6 +63,7 @@ struct Api {
   Status (*flush_all)(std::uint32_t flags);
   Status (*next_record)(std::uint8_t* buffer, std::size_t used, Kind** record);
   Status (*dropped_records)(void* context, std::uint32_t stream, std::size_t* count);
+  Status (*get_timestamp)(std::uint64_t* time_ns);
   // Null in older versions.
   Status (*enable_driver_call)(std::uint32_t function, std::uint8_t on);
   Status (*enable_runtime_call)(std::uint32_t function, std::uint8_t on);

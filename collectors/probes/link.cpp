@@ -1,9 +1,7 @@
 #include "collectors/probes/link.hpp"
 
-#include <fcntl.h>
+#include <poll.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -11,40 +9,8 @@
 #include <utility>
 
 namespace accelstat::probes {
-namespace {
 
-/// fstat() is new in glibc 2.33.
-bool read_status(int descriptor, struct stat& status) {
-  return ::syscall(SYS_fstat, descriptor, &status) == 0;
-}
-
-}  // namespace
-
-void GuardedDescriptor::take(int number) {
-  close();
-  // A program that has closed its standard streams may still print to them.
-  if (number >= 0 && number <= STDERR_FILENO) {
-    const int low = std::exchange(number, ::fcntl(number, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
-    ::close(low);
-  }
-  struct stat status{};
-  is_open_ = read_status(number, status);
-  number_ = number;
-  device_ = status.st_dev;
-  inode_ = status.st_ino;
-}
-
-int GuardedDescriptor::get() {
-  struct stat status{};
-  is_open_ = is_open_ && read_status(number_, status) && status.st_dev == device_ &&
-             status.st_ino == inode_;
-  return is_open_ ? number_ : -1;
-}
-
-void GuardedDescriptor::close() {
-  if (get() >= 0) ::close(number_);
-  is_open_ = false;
-}
+std::uint64_t milliseconds_now() { return nanoseconds_now() / 1'000'000; }
 
 void Link::find_socket() {
   const char* path = ::secure_getenv(wire::kSocketVariable);
@@ -77,6 +43,16 @@ bool Link::flush() {
     close();
   }
   return unsent_size_ == 0;
+}
+
+bool Link::flush_by(std::uint64_t deadline) {
+  while (!flush()) {
+    pollfd daemon{descriptor(), POLLOUT, 0};
+    const std::uint64_t now = milliseconds_now();
+    if (daemon.fd < 0 || now >= deadline) return false;
+    ::poll(&daemon, 1, static_cast<int>(deadline - now));
+  }
+  return true;
 }
 
 std::span<const char> Link::take_unsent() {

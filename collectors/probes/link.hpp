@@ -1,32 +1,26 @@
 #pragma once
 
-#include <sys/types.h>
 #include <sys/un.h>
 
 #include <array>
 #include <cstring>
+#include <ctime>
 #include <span>
 
+#include "collectors/probes/guarded_descriptor.hpp"
 #include "collectors/probes/wire.hpp"
 
 namespace accelstat::probes {
 
-/// A descriptor of ours in a program that may close any, and open a file under the same number.
-class GuardedDescriptor {
- public:
-  void take(int number);
-  /// -1 if there is none, or if it is no longer ours.
-  int get();
-  void close();
+inline std::uint64_t nanoseconds_now() {
+  timespec time{};
+  ::clock_gettime(CLOCK_MONOTONIC, &time);
+  return static_cast<std::uint64_t>((time.tv_sec * 1'000'000'000) + time.tv_nsec);
+}
 
- private:
-  bool is_open_;
-  int number_;
-  dev_t device_;
-  ino_t inode_;
-};
+std::uint64_t milliseconds_now();
 
-/// A probe's connection to the daemon. One thread at a time uses it, and no call waits.
+/// A probe's connection to the daemon. One thread at a time uses it, and only flush_by() waits.
 class Link {
  public:
   /// Reads the environment, which only the program's own thread may safely do.
@@ -40,12 +34,18 @@ class Link {
   /// Adds to the next packet, which must have room.
   template <class Record>
   void add(const Record& record) {
-    std::memcpy(&unsent_[unsent_size_], &record, sizeof record);
-    unsent_size_ += sizeof record;
+    add_bytes({reinterpret_cast<const char*>(&record), sizeof record});
   }
+  void add_bytes(std::span<const char> bytes) {
+    std::memcpy(unsent_.data() + unsent_size_, bytes.data(), bytes.size());
+    unsent_size_ += bytes.size();
+  }
+  [[nodiscard]] std::size_t room() const { return unsent_.size() - unsent_size_; }
 
   /// Returns whether the packet has gone. If the daemon is slow, it stays for the next call.
   bool flush();
+  /// The same, waiting until milliseconds_now() is `deadline`.
+  bool flush_by(std::uint64_t deadline);
   /// Removes the packet that could not be sent. It lasts until the next add().
   std::span<const char> take_unsent();
 

@@ -7,7 +7,6 @@
 
 #include <cerrno>
 #include <csignal>
-#include <ctime>
 #include <utility>
 
 namespace accelstat::probes {
@@ -24,12 +23,6 @@ constexpr std::uint64_t bit(std::uint32_t gpu) {
 }
 
 }  // namespace
-
-std::uint64_t milliseconds_now() {
-  timespec time{};
-  ::clock_gettime(CLOCK_MONOTONIC, &time);
-  return static_cast<std::uint64_t>((time.tv_sec * 1000) + (time.tv_nsec / 1'000'000));
-}
 
 void Reporter::start(wire::Platform platform, const Hooks& hooks) {
   if (started_reporter != nullptr) return;
@@ -117,7 +110,8 @@ void Reporter::reconnect() {
     }
   }
   if (now < connect_after_ && !has_finished_) return;
-  if (!link_.connect()) {
+  backlog.keeps_dispatches = link_.connect();
+  if (!backlog.keeps_dispatches) {
     forget_backlog();
     return;
   }
@@ -136,6 +130,8 @@ void Reporter::forget_backlog() {
       backlog.drop(entry.gpu, Drop::no_daemon, entry.executions);
     }
   }
+  for (wire::Dispatch forgotten{}; backlog.dispatches.take(forgotten);) {
+  }
 }
 
 void Reporter::listen() {
@@ -144,6 +140,8 @@ void Reporter::listen() {
     if (packet.empty()) return;
     for_each<wire::Wanted>(packet,
                            [this](const auto& said) { is_unwanted_ = said.is_wanted == 0; });
+    for_each<wire::Timeline>(
+        packet, [this](const auto& said) { backlog.keeps_dispatches = said.is_written != 0; });
     for_each<wire::Turn>(packet, [this](const wire::Turn& turn) {
       if (hooks_.take_turn != nullptr && turn.gpu < wire::kMostGpus) hooks_.take_turn(turn);
     });
@@ -167,7 +165,7 @@ void Reporter::report() {
   }
   report_kernels();
   if (link_.flush()) report_drops();
-  link_.flush();
+  if (link_.flush()) report_dispatches();
 }
 
 bool Reporter::introduce(std::uint32_t gpu) {
@@ -204,6 +202,29 @@ void Reporter::report_drops() {
       link_.add(make<wire::Dropped>(gpu, reason, 0U, count.exchange(0)));
     }
   }
+}
+
+/// They come last, and those that find no room wait for the next round.
+void Reporter::report_dispatches() {
+  const std::uint64_t deadline = milliseconds_now() + (has_finished_ ? 200 : 30);
+  std::uint64_t now = 0;
+  std::uint64_t vendors_now = 0;
+  wire::Dispatch dispatch{};
+  while (milliseconds_now() < deadline && backlog.dispatches.take(dispatch)) {
+    if (!backlog.keeps_dispatches) continue;
+    if (now == 0) {
+      vendors_now = hooks_.read_clock();
+      now = nanoseconds_now();
+    }
+    if (vendors_now == 0 || (introduced_ & bit(dispatch.gpu)) == 0) {
+      backlog.drop(dispatch.gpu, Drop::timeline, 1);
+      continue;
+    }
+    dispatch.start_ns = dispatch.start_ns == 0 ? now : dispatch.start_ns + now - vendors_now;
+    link_.add(dispatch);
+    if (link_.room() < sizeof dispatch && !link_.flush_by(deadline)) return;
+  }
+  link_.flush_by(deadline);
 }
 
 bool Reporter::send_trace(const wire::Trace& trace, int memory) {

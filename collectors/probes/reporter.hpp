@@ -10,8 +10,6 @@
 /// `new`, throws, or has a constructor or destructor to run: every object begins as zeros.
 namespace accelstat::probes {
 
-std::uint64_t milliseconds_now();
-
 /// What a probe does beside counting. The reporter makes one call at a time.
 struct Hooks {
   /// Before each report. It may add to the backlog.
@@ -20,6 +18,8 @@ struct Hooks {
   void (*follow)(bool is_wanted);
   /// Fills in all but the header and the number, or returns false to be asked again.
   bool (*describe)(std::uint32_t gpu, wire::Gpu& description);
+  /// The clock of the kernels' times, in nanoseconds; 0 if it cannot be read.
+  std::uint64_t (*read_clock)();
   /// Optional.
   void (*take_turn)(const wire::Turn& turn);
 };
@@ -56,6 +56,7 @@ class Reporter {
   bool introduce(std::uint32_t gpu);
   void report_kernels();
   void report_drops();
+  void report_dispatches();
   void forget_backlog();
 
   wire::Platform platform_;

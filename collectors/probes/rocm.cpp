@@ -78,9 +78,10 @@ void on_record(sdk::Record record, sdk::UserData* /*data*/, void* /*user*/) {
   if (gpu == rocm.gpu_count) return;
   const bool is_timed = dispatch->start_ns != 0 && dispatch->end_ns >= dispatch->start_ns;
   if (!is_timed) rocm.reporter.backlog.drop(gpu, wire::Drop::untimed, 1);
-  rocm.reporter.backlog.add({gpu, static_cast<std::uint32_t>(record.thread), dispatch->kernel, 1,
-                             is_timed ? dispatch->end_ns - dispatch->start_ns : 0,
-                             waves_in(*dispatch, rocm.gpus[gpu].wave_size)});
+  rocm.reporter.backlog.add_one({gpu, static_cast<std::uint32_t>(record.thread), dispatch->kernel,
+                                 1, is_timed ? dispatch->end_ns - dispatch->start_ns : 0,
+                                 waves_in(*dispatch, rocm.gpus[gpu].wave_size)},
+                                dispatch->start_ns);
   rocm.gpus[gpu].turn.note_completion(dispatch->dispatch, record.thread);
 }
 
@@ -138,6 +139,12 @@ bool describe_agent(std::uint32_t gpu, wire::Gpu& description) {
                        (location >> 3U) & 0x1FU, location & 7U) > 0;
 }
 
+std::uint64_t read_sdk_clock() {
+  std::uint64_t time_ns = 0;
+  if (rocm.api.get_timestamp != nullptr) rocm.api.get_timestamp(&time_ns);
+  return time_ns;
+}
+
 /// MI200, MI300 and later, and RDNA 2 and later. The SDK may abort on others.
 bool has_thread_trace(std::uint32_t gfx) {
   return gfx == 90010 || (gfx >= 90400 && gfx < 100000) || gfx >= 100300;
@@ -162,6 +169,7 @@ bool bind_sdk() {
   sdk::Api& api = rocm.api;
   bind(library, "rocprofiler_configure_dispatch_thread_trace_service",
        api.configure_dispatch_thread_trace_service);
+  bind(library, "rocprofiler_get_timestamp", api.get_timestamp);
   return bind(library, "rocprofiler_create_context", api.create_context) &&
          bind(library, "rocprofiler_start_context", api.start_context) &&
          bind(library, "rocprofiler_stop_context", api.stop_context) &&
@@ -219,7 +227,7 @@ int initialize(void* /*finalize_early*/, void* /*data*/) {
     switch_context(rocm.counting, true);
   }
   rocm.reporter.start(wire::Platform::rocm,
-                      {advance_turns, follow_daemon, describe_agent, take_turn});
+                      {advance_turns, follow_daemon, describe_agent, read_sdk_clock, take_turn});
   return 0;
 }
 

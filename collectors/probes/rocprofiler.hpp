@@ -112,6 +112,7 @@ struct Api {
   Status (*create_context)(Id*);
   Status (*start_context)(Id);
   Status (*stop_context)(Id);
+  Status (*get_timestamp)(std::uint64_t* time_ns);
   Status (*query_available_agents)(int version, OnAgents*, std::size_t agent_size, void* user);
   Status (*configure_callback_tracing_service)(Id context, int kind, const std::int32_t* operations,
                                                std::size_t count, OnRecord*, void* user);

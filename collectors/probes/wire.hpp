@@ -27,9 +27,13 @@ enum class Type : std::uint16_t {  // NOLINT(performance-enum-size): as on the w
   trouble = 5,
   trace = 6,
   turn_over = 7,
+  dispatch = 8,
+  ranges = 9,
+  range = 10,
   // From the daemon.
   wanted = 101,
   turn = 102,
+  timeline = 103,
 };
 
 struct Header {
@@ -40,7 +44,11 @@ struct Header {
 template <class Record>
 inline constexpr Header kHeaderOf{Record::kType, sizeof(Record)};
 
-enum class Platform : std::uint16_t { rocm = 1, cuda = 2 };  // NOLINT(performance-enum-size)
+enum class Platform : std::uint16_t {  // NOLINT(performance-enum-size)
+  rocm = 1,
+  cuda = 2,
+  ranges = 3,  ///< the ranges library, whose GPU 0 is the host
+};
 
 /// The first record of a connection.
 struct Hello {
@@ -78,8 +86,11 @@ enum class Drop : std::uint32_t {  // NOLINT(performance-enum-size)
   untimed,
   by_runtime,
   trace,
+  timeline,  ///< these were counted, and only the timeline lacks them
+  unmatched_end,
+  unfinished,
 };
-inline constexpr std::uint32_t kDropReasons = 5;
+inline constexpr std::uint32_t kDropReasons = 8;
 
 /// What the probe could not report.
 struct Dropped {
@@ -124,6 +135,44 @@ struct TurnOver {
   std::uint32_t gpu;
 };
 
+/// One kernel of those in a Kernels, for the timeline.
+struct Dispatch {
+  static constexpr Type kType = Type::dispatch;
+  Header header;
+  std::uint32_t gpu;
+  std::uint64_t thread;
+  std::uint64_t kernel;
+  std::uint64_t start_ns;  ///< on CLOCK_MONOTONIC
+  std::uint64_t nanoseconds;
+};
+
+inline constexpr std::size_t kLongestText = 255;
+
+/// Ranges that have ended since the last report. Their tag follows.
+struct Ranges {
+  static constexpr Type kType = Type::ranges;
+  Header header;
+  std::uint16_t text_size;
+  std::uint16_t channel;
+  std::uint64_t thread;  ///< 0 for asynchronous ranges
+  std::uint64_t completed;
+  std::uint64_t nanoseconds;
+};
+
+/// One of those, or a marker, for the timeline. Its tag, payload, function and device name follow,
+/// with a zero after each.
+struct Range {
+  static constexpr Type kType = Type::range;
+  Header header;
+  std::uint16_t text_size;
+  std::uint16_t channel;
+  std::uint64_t thread;
+  std::uint64_t start_ns;
+  std::uint64_t nanoseconds;
+  std::uint32_t kind;  ///< a timeline::Kind
+  std::uint32_t level;
+};
+
 /// Whether anything counts this probe's work. It is taken to, until the daemon says otherwise.
 struct Wanted {
   static constexpr Type kType = Type::wanted;
@@ -139,6 +188,13 @@ struct Turn {
   std::uint64_t most_bytes;
 };
 
+/// Whether the daemon writes a timeline. It is taken to, until it says otherwise.
+struct Timeline {
+  static constexpr Type kType = Type::timeline;
+  Header header;
+  std::uint32_t is_written;
+};
+
 /// A record with its header.
 template <class Record, class... Fields>
 constexpr Record make(Fields... fields) {
@@ -147,6 +203,8 @@ constexpr Record make(Fields... fields) {
 
 static_assert(sizeof(Hello) == 12 && sizeof(Gpu) == 32 && sizeof(Kernels) == 48 &&
               sizeof(Dropped) == 24 && sizeof(Trouble) == 12 && sizeof(Trace) == 24 &&
-              sizeof(TurnOver) == 8 && sizeof(Wanted) == 8 && sizeof(Turn) == 16);
+              sizeof(TurnOver) == 8 && sizeof(Wanted) == 8 && sizeof(Turn) == 16 &&
+              sizeof(Dispatch) == 40 && sizeof(Ranges) == 32 && sizeof(Range) == 40 &&
+              sizeof(Timeline) == 8);
 
 }  // namespace accelstat::wire

@@ -5,6 +5,7 @@
 #include "collectors/simulated/sqtt_trace.hpp"
 #include "collectors/sqtt/decoder.hpp"
 #include "collectors/sqtt/report.hpp"
+#include "collectors/sqtt/trace_name.hpp"
 
 namespace accelstat::simulated {
 namespace {
@@ -48,8 +49,16 @@ class AmdGpu final : public Collector {
   }
 
   void launch(Sink& sink, const Owner& owner, unsigned waves, unsigned instructions) {
+    ++dispatches_;
+    if (sink.wants_spans()) {
+      sink.span(owner, {timeline::Kind::dispatch, "kernel", nanoseconds_of(next_round_),
+                        std::uint64_t{waves} * instructions * 1000});
+    }
     for (unsigned engine = 0; engine < kShaderEngines; ++engine) {
-      const auto trace = sqtt::decode(generate_trace({9, waves, instructions, ++seed_}).bytes);
+      const auto bytes = generate_trace({9, waves, instructions, ++seed_}).bytes;
+      if (sink.wants_input())
+        sink.keep_input(sqtt::trace_name_of(owner.process->id, engine, dispatches_), bytes);
+      const auto trace = sqtt::decode(bytes);
       if (trace) {
         sqtt::report(sink, owner, *trace, engine == 0 ? trace->dispatches : 0);
       } else {
@@ -62,6 +71,7 @@ class AmdGpu final : public Collector {
   Time next_round_;
   std::uint64_t round_ = 0;
   std::uint64_t seed_ = 0;
+  std::uint64_t dispatches_ = 0;
   Workload pod_{.pod_namespace = "research", .pod = "trainer-0", .container = "pytorch"};
   Workload unit_{.unit = "llm-server.service"};
   Workload job_{.slurm_job_id = "211"};

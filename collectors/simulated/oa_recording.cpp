@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "collectors/simulated/bytes_of.hpp"
+#include "base/bytes.hpp"
 #include "collectors/simulated/oa_unit.hpp"
 
 namespace accelstat::simulated {

@@ -1,7 +1,6 @@
 #include "collectors/simulated/oa_unit.hpp"
 
 #include "base/bytes.hpp"
-#include "collectors/simulated/bytes_of.hpp"
 
 namespace accelstat::simulated {
 namespace {

@@ -7,8 +7,8 @@
 #include <cerrno>
 #include <cstring>
 
+#include "base/bytes.hpp"
 #include "base/file.hpp"
-#include "collectors/simulated/bytes_of.hpp"
 #include "collectors/simulated/machine.hpp"
 
 namespace accelstat::simulated {

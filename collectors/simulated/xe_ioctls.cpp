@@ -4,8 +4,8 @@
 #include <cerrno>
 #include <ctime>
 
+#include "base/bytes.hpp"
 #include "collectors/drm/oa/xe_interface.hpp"
-#include "collectors/simulated/bytes_of.hpp"
 #include "collectors/simulated/intel_kernel.hpp"
 
 namespace accelstat::simulated {

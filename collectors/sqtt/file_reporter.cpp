@@ -36,6 +36,13 @@ void FileReporter::report(Sink& sink, const std::filesystem::path& path, const S
     if (const auto thread = thread_of(sink, name)) owner.thread = Task{*thread};
   }
   sqtt::report(sink, owner, reported ? remainder(*reported, trace) : trace, executions);
+  if (executions == 0) return;
+  // A trace has no time of day; its kernel trace has.
+  if (const auto timing = owner.thread ? threads_.timing_of(*name.dispatch_id) : std::nullopt) {
+    sink.span(owner, {timeline::Kind::dispatch, "kernel", timing->start_ns, timing->nanoseconds});
+  } else {
+    sink.drop_spans(executions);
+  }
 }
 
 void FileReporter::skip(const std::filesystem::path& path) {
@@ -62,7 +69,8 @@ std::optional<std::uint64_t> FileReporter::thread_of(Sink& sink, const TraceName
   if (!stamp) return std::nullopt;
   if (*stamp != threads_stamp_) {
     auto threads = File::open(name.kernel_trace, links_).and_then([&](const File& file) {
-      return KernelTrace::read(file, [&](std::size_t) { return sink.heartbeat(); });
+      return KernelTrace::read(
+          file, [&](std::size_t) { return sink.heartbeat(); }, sink.wants_spans());
     });
     if (!threads) {
       sink.error({threads.error().reason,

@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::size_t kLongestLine = std::size_t{1} << 20U;  // bytes; kernel names can be long
 constexpr std::size_t kMostRuns = 500'000;                   // 12 MB
+constexpr std::size_t kMostTimings = 200'000;                // 13 MB
 
 std::vector<std::string> split(std::string_view line, char separator) {
   using Rules = boost::escaped_list_separator<char>;
@@ -30,6 +31,8 @@ std::optional<std::size_t> column_of(const std::vector<std::string>& names, std:
 
 class KernelTrace::Parser {
  public:
+  explicit Parser(bool keeps_timings) : keeps_timings_(keeps_timings) {}
+
   Result<void> feed(std::string_view text) {
     for (auto end = text.find('\n'); end != std::string_view::npos; end = text.find('\n')) {
       line_ += text.substr(0, end);
@@ -70,6 +73,8 @@ class KernelTrace::Parser {
       columns_ = names.size();
       dispatch_column_ = *dispatch;
       thread_column_ = *thread;
+      start_column_ = column_of(names, "Start_Timestamp");
+      end_column_ = column_of(names, "End_Timestamp");
       return {};
     }
     return fail(Reason::corrupt,
@@ -88,6 +93,7 @@ class KernelTrace::Parser {
                   dispatch ? "Thread_Id" : "Dispatch_Id",
                   in_quotes(fields[dispatch ? thread_column_ : dispatch_column_].substr(0, 40)));
     }
+    if (keeps_timings_ && start_column_ && end_column_) keep_timing(*dispatch, fields);
     auto& runs = trace_.runs_;
     if (!runs.empty() && runs.back().thread == *thread && runs.back().last + 1 == *dispatch) {
       runs.back().last = *dispatch;
@@ -99,6 +105,15 @@ class KernelTrace::Parser {
     return {};
   }
 
+  /// The timeline does without one that cannot be read.
+  void keep_timing(std::uint64_t dispatch, const std::vector<std::string>& fields) {
+    const auto start = parse_decimal(trim(fields[*start_column_]));
+    const auto end = parse_decimal(trim(fields[*end_column_]));
+    if (start && end >= start && trace_.timings_.size() < kMostTimings)
+      trace_.timings_[dispatch] = {*start, *end - *start};
+  }
+
+  bool keeps_timings_;
   KernelTrace trace_;
   std::string line_;
   std::size_t line_number_ = 1;
@@ -106,10 +121,13 @@ class KernelTrace::Parser {
   std::size_t columns_ = 0;
   std::size_t dispatch_column_ = 0;
   std::size_t thread_column_ = 0;
+  std::optional<std::size_t> start_column_;
+  std::optional<std::size_t> end_column_;
 };
 
-Result<KernelTrace> KernelTrace::read(const File& file, const File::Progress& progress) {
-  Parser parser;
+Result<KernelTrace> KernelTrace::read(const File& file, const File::Progress& progress,
+                                      bool keeps_timings) {
+  Parser parser{keeps_timings};
   Result<void> parsed;
   const auto read = file.read_pieces(file.stamp().size, progress, [&](std::span<const char> piece) {
     parsed = parser.feed({piece.data(), piece.size()});
@@ -127,6 +145,11 @@ std::optional<std::uint64_t> KernelTrace::thread_of(std::uint64_t dispatch_id) c
   const auto after = std::ranges::upper_bound(runs_, dispatch_id, {}, &Run::first);
   if (after == runs_.begin() || std::prev(after)->last < dispatch_id) return std::nullopt;
   return std::prev(after)->thread;
+}
+
+std::optional<KernelTrace::Timing> KernelTrace::timing_of(std::uint64_t dispatch_id) const {
+  const auto found = timings_.find(dispatch_id);
+  return found != timings_.end() ? std::optional{found->second} : std::nullopt;
 }
 
 }  // namespace accelstat::sqtt

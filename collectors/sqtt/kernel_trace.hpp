@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -13,10 +14,17 @@ namespace accelstat::sqtt {
 /// Which thread launched each dispatch, from the CSV file of `rocprofv3 --kernel-trace`.
 class KernelTrace {
  public:
+  struct Timing {
+    std::uint64_t start_ns;
+    std::uint64_t nanoseconds;
+  };
+
   /// Errors name the file and the line.
-  static Result<KernelTrace> read(const File& file, const File::Progress& progress);
+  static Result<KernelTrace> read(const File& file, const File::Progress& progress,
+                                  bool keeps_timings = false);
 
   [[nodiscard]] std::optional<std::uint64_t> thread_of(std::uint64_t dispatch_id) const;
+  [[nodiscard]] std::optional<Timing> timing_of(std::uint64_t dispatch_id) const;
 
  private:
   class Parser;
@@ -29,6 +37,7 @@ class KernelTrace {
   };
 
   std::vector<Run> runs_;
+  std::map<std::uint64_t, Timing> timings_;  ///< by dispatch
 };
 
 }  // namespace accelstat::sqtt

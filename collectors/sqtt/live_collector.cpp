@@ -5,6 +5,7 @@
 #include "collectors/sqtt/estimator.hpp"
 #include "collectors/sqtt/library_run.hpp"
 #include "collectors/sqtt/report.hpp"
+#include "collectors/sqtt/trace_name.hpp"
 
 namespace accelstat::sqtt {
 namespace {
@@ -73,6 +74,7 @@ class LiveCollector final : public Collector {
       last_turn_ = Clock::now();
       last_bytes_ = batch.trace ? batch.trace->file.stamp().size : 0;
     }
+    if (batch.trace && sink.wants_input()) keep(sink, *batch.trace);
     if (batch.trace) begin_decoding(sink, *batch.trace);
     if (decoding_) finish_decoding(sink);
     if (setup_.options.sample_interval) estimate(sink, batch);
@@ -81,6 +83,19 @@ class LiveCollector final : public Collector {
     if (decoding_) return;
     for (const std::uint64_t connection : closed_) estimator_.forget(connection);
     closed_.clear();
+  }
+
+  void keep(Sink& sink, const feeds::ProbeTrace& trace) {
+    const feeds::Who& who = trace.launcher.who;
+    const std::string name =
+        trace_name_of(who ? std::optional{who->process->id} : std::nullopt, 0, ++traces_kept_);
+    const auto read = trace.file.read_pieces(
+        trace.file.stamp().size, [&](std::size_t) { return sink.heartbeat(); },
+        [&](Bytes piece) {
+          sink.keep_input(name, piece);
+          return true;
+        });
+    if (!read) sink.error(read.error());
   }
 
   void begin_decoding(Sink& sink, const feeds::ProbeTrace& trace) {
@@ -133,6 +148,7 @@ class LiveCollector final : public Collector {
   std::vector<std::uint64_t> closed_;  ///< connections, whose last trace may be being decoded
   std::optional<Time> last_turn_;
   std::uint64_t last_bytes_ = 0;
+  std::uint64_t traces_kept_ = 0;
 };
 
 }  // namespace

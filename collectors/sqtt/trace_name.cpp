@@ -1,5 +1,7 @@
 #include "collectors/sqtt/trace_name.hpp"
 
+#include <fmt/core.h>
+
 #include <map>
 #include <string_view>
 
@@ -52,6 +54,12 @@ TraceName parse_trace_name(const std::filesystem::path& path) {
     return {std::string{stem} + "/", *engine};
   }
   return {file};
+}
+
+std::string trace_name_of(std::optional<std::uint64_t> pid, std::uint64_t engine,
+                          std::uint64_t dispatch_id) {
+  return fmt::format("{}0_shader_engine_{}_{}.att", pid ? fmt::format("{}_", *pid) : "", engine,
+                     dispatch_id);
 }
 
 void sort_by_dispatch(std::vector<std::filesystem::path>& paths) {

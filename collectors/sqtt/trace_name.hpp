@@ -21,6 +21,9 @@ struct TraceName {
 };
 
 TraceName parse_trace_name(const std::filesystem::path& path);
+/// As rocprofv3 would name it.
+std::string trace_name_of(std::optional<std::uint64_t> pid, std::uint64_t engine,
+                          std::uint64_t dispatch_id);
 
 inline bool has_trace_extension(const std::filesystem::path& path) {
   return path.native().ends_with(".att");

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <map>
 #include <string>
 #include <vector>
+
+#include "collectors/ranges/options.hpp"
 
 /// What is happening now, as `top`, the status page and `doctor` show it.
 namespace accelstat::activity {
@@ -57,6 +60,10 @@ struct Device {
 };
 
 using Devices = std::vector<Device>;
+
+inline bool has_no_accelerator(const Devices& devices) {
+  return std::ranges::all_of(devices, [](const Device& each) { return each.id == ranges::kHost; });
+}
 
 /// By `figure`, and then by the others in turn, and then by id.
 bool is_busier(const Usage& one, const Usage& other, const std::string& figure = "busy");

@@ -142,11 +142,20 @@ void add_commands(CLI::App& app) {
   }
   stat.footer("It also takes --demo, --config.file and the --collector.dpa.* flags.");
 
+  CLI::App& record =
+      add_command(app, "record", "Save the raw input of dpa, oa and sqtt, for replay.",
+                  ", json or prometheus.");
+  add_value_flag(record, "output,-o", "DIR", "A new or empty folder to save it in; -o for short.");
+  add_value_flag(record, "for", "DURATION", "How long to record. (default: 30s)");
+  record.footer("It also takes --demo, --config.file and the flags of those collectors.");
+
   CLI::App& replay =
       add_command(app, "replay", "Print the totals of recorded files.", ", json or prometheus.");
-  add_arguments(replay, "PATH",
-                "A file from rocprofv3, i915-perf-recorder or trace-cmd, or a folder to search for "
-                ".att, .record and .dat files.");
+  add_arguments(
+      replay, "PATH",
+      "A file from rocprofv3, i915-perf-recorder or trace-cmd, the text of ftrace, a folder from "
+      "record, or a folder to search.");
+  add_value_flag(replay, "timeline", "FILE", "Also write a timeline there, for Perfetto to open.");
   add_value_flag(replay, "context", "ID",
                  "Of an OA recording, only this hardware context: decimal, or hexadecimal after "
                  "0x. Repeatable.");
@@ -228,7 +237,8 @@ Result<Command> replay_command(const CLI::App& app, const CLI::App& replay,
   paths.insert(paths.begin(), before.begin(), before.end());
   if (paths.empty()) return fail(Reason::corrupt, "replay needs at least one file or folder");
   return format_of(replay, 3).map([&](Format format) -> Command {
-    return ReplayCommand{{paths.begin(), paths.end()}, format, playback};
+    return ReplayCommand{
+        {paths.begin(), paths.end()}, format, playback, last(replay, "timeline").value_or("")};
   });
 }
 
@@ -261,6 +271,17 @@ Result<Command> stat_command(const CLI::App& stat, config::Values& flags) {
   if (!duration) return Failure{duration.error()};
   return format_of(stat, 3).map([&](Format format) -> Command {
     return StatCommand{duration->value_or(std::chrono::milliseconds{*milliseconds}), format};
+  });
+}
+
+Result<Command> record_command(const CLI::App& record, config::Values& flags) {
+  const std::string folder = last(record, "output").value_or("");
+  if (folder.empty()) return fail(Reason::corrupt, "record needs -o DIR");
+  flags.try_emplace(setting_named("collector.oa").name, 1, "true");
+  const auto duration = duration_of(record);
+  if (!duration) return Failure{duration.error()};
+  return format_of(record, 3).map([&](Format format) -> Command {
+    return RecordCommand{folder, duration->value_or(std::chrono::seconds{30}), format};
   });
 }
 
@@ -304,6 +325,7 @@ Result<CommandLine> interpret(const CLI::App& app, const std::vector<std::string
     if (&chosen == &app) return DaemonCommand{check_only};
     if (check_only) return fail(Reason::corrupt, "--config.check does not go with {}", name);
     if (name == "replay") return replay_command(app, chosen, rest);
+    if (name == "record") return record_command(chosen, flags);
     if (name == "top") return top_command(chosen);
     if (name == "doctor") return DoctorCommand{};
     if (name == "copy-probes") return copy_command(chosen);

@@ -28,9 +28,16 @@ struct ReplayCommand {
   std::vector<std::filesystem::path> paths;
   Format format = Format::table;
   oa::Playback oa{};
+  std::filesystem::path timeline{};  ///< empty for none
 };
 
 struct StatCommand {
+  Duration duration;
+  Format format = Format::table;
+};
+
+struct RecordCommand {
+  std::filesystem::path folder;
   Duration duration;
   Format format = Format::table;
 };
@@ -53,8 +60,8 @@ struct ControlCommand {
   std::vector<std::string> program{};  ///< to run during a pause
 };
 
-using Command = std::variant<PrintCommand, DaemonCommand, ReplayCommand, StatCommand, TopCommand,
-                             DoctorCommand, CopyProbesCommand, ControlCommand>;
+using Command = std::variant<PrintCommand, DaemonCommand, ReplayCommand, StatCommand, RecordCommand,
+                             TopCommand, DoctorCommand, CopyProbesCommand, ControlCommand>;
 
 struct CommandLine {
   Command command;

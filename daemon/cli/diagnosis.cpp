@@ -118,7 +118,7 @@ class Examination {
 
   /// A vendor's library is missed only where that vendor has hardware.
   void notes() {
-    if (found_.activity.empty())
+    if (activity::has_no_accelerator(found_.activity))
       say("No device is measured. To see what it would look like: accelstat --demo");
     for (const std::string& note : found_.notes) {
       const bool is_idle =
@@ -141,6 +141,8 @@ class Examination {
   void collector(const activity::Collector& collector, const control::CollectorReport& report) {
     std::vector<std::string> measures;
     measures.reserve(collector.methods.size());
+    if (report.collector == ranges::kName)
+      measures.emplace_back("those of programs that link the library");
     for (const auto& [quantity, method] : collector.methods) {
       measures.push_back(method == "sampled" ? quantity + " (sampled)" : quantity);
     }

@@ -2,14 +2,17 @@
 
 #include <list>
 
+#include "collectors/dpa/tape_player.hpp"
 #include "collectors/drm/jobs/events.hpp"
 #include "collectors/drm/jobs/trace_file.hpp"
+#include "collectors/ranges/ftrace_file.hpp"
 #include "collectors/sqtt/discover.hpp"
 #include "collectors/sqtt/file_reporter.hpp"
 #include "collectors/sqtt/library_run.hpp"
 #include "collectors/sqtt/report.hpp"
 #include "daemon/cli/recordings.hpp"
 #include "daemon/devices/recorder.hpp"
+#include "daemon/timeline.hpp"
 
 namespace accelstat::cli {
 namespace {
@@ -17,8 +20,9 @@ namespace {
 /// Runs recordings through the daemon's own decoders and ledger.
 class Replay {
  public:
-  Replay(const ReplayCommand& command, const Settings& settings, std::uint64_t total_bytes)
-      : command_(command), settings_(settings), progress_(total_bytes) {}
+  Replay(const ReplayCommand& command, const Settings& settings, std::uint64_t total_bytes,
+         timeline::Writer* timeline)
+      : command_(command), settings_(settings), progress_(total_bytes), timeline_(timeline) {}
 
   void play(const Recording& recording) {
     const std::uint64_t bytes_before = done_bytes_;
@@ -26,6 +30,10 @@ class Replay {
       play_sqtt(recording);
     } else if (recording.kind == Recording::Kind::oa) {
       play_oa(recording.device, recording.files.at(0));
+    } else if (recording.kind == Recording::Kind::dpa) {
+      play_dpa(recording.device, recording.files.at(0));
+    } else if (recording.kind == Recording::Kind::ftrace) {
+      play_ftrace(recording);
     } else {
       play_jobs(recording.files.at(0));
     }
@@ -34,6 +42,8 @@ class Replay {
   }
 
   Results finish() {
+    if (devices_.empty() && passed_over_) complain_of(*passed_over_);
+    if (timeline_ != nullptr) finish_timeline();
     for (Played& played : devices_) {
       auto snapshot = std::make_shared<DeviceSnapshot>(
           DeviceSnapshot{played.info, {}, played.ledger.snapshot()});
@@ -62,7 +72,7 @@ class Replay {
     if (const auto sink = played->sinks.find(collector); sink != played->sinks.end()) {
       return sink->second;
     }
-    const Recorder::Hooks hooks{
+    Recorder::Hooks hooks{
         .on_error = [this](const Error& error) { complain_of(error); },
         .heartbeat = [] { return true; },
         .on_warning =
@@ -70,6 +80,10 @@ class Replay {
               progress_.clear();
               complain({Reason::failed, fmt::format("warning: {}: {}", device, text)}, Exit::done);
             }};
+    if (timeline_ != nullptr) {
+      lanes_.tap(info, hooks, [this](const timeline::Event& event) { timeline_->add(event); });
+      hooks.on_dropped_spans = [this](std::uint64_t count) { untimed_ += count; };
+    }
     return played->sinks.try_emplace(collector, std::string{collector}, played->ledger, hooks)
         .first->second;
   }
@@ -110,6 +124,46 @@ class Replay {
     if (!played) complain_of(played.error());
   }
 
+  void play_dpa(const std::string& device, const std::filesystem::path& path) {
+    Sink& sink = sink_of({device, "nvidia", "", "", IdSpace::device}, dpa::kName);
+    const auto played = File::open(path, Links::follow).and_then([&](const File& file) {
+      return dpa::replay(file, sink, show_progress());
+    });
+    if (!played) sink.error(played.error());
+  }
+
+  void play_ftrace(const Recording& recording) {
+    const DeviceInfo host{.id = std::string{ranges::kHost}, .id_space = IdSpace::recorded};
+    const auto played =
+        File::open(recording.files.at(0), Links::follow).and_then([&](const File& file) {
+          return ranges::replay(
+              file, [&]() -> Sink& { return sink_of(host, ranges::kName); }, show_progress());
+        });
+    if (played) return;
+    // A trace's text often lies beside its .dat file.
+    if (recording.was_searched_for && played.error().reason == Reason::absent) {
+      passed_over_ = played.error();
+    } else {
+      complain_of(played.error());
+    }
+  }
+
+  void finish_timeline() {
+    timeline_->close();
+    const std::string& path = command_.timeline.native();
+    if (const std::uint64_t dropped = timeline_->tally().dropped; dropped > 0) {
+      complain_of(
+          {Reason::failed,
+           fmt::format("{}: {} events could not be written; is the disk full?", path, dropped)});
+    }
+    if (untimed_ > 0) {
+      complain({Reason::absent,
+                fmt::format("warning: {} lacks {} dispatches, whose times no kernel trace gives",
+                            path, untimed_)},
+               Exit::done);
+    }
+  }
+
   File::Progress show_progress() {
     return [this](std::size_t bytes) {
       progress_.update(done_bytes_ += bytes);
@@ -125,6 +179,10 @@ class Replay {
   const ReplayCommand& command_;
   const Settings& settings_;
   Progress progress_;
+  timeline::Writer* timeline_;  ///< null for none
+  Lanes lanes_;
+  std::uint64_t untimed_ = 0;
+  std::optional<Error> passed_over_;
   std::uint64_t done_bytes_ = 0;
   std::list<Played> devices_;
   Results results_;
@@ -138,9 +196,15 @@ Exit replay(const ReplayCommand& command, const Settings& settings) {
   std::uint64_t bytes = 0;
   for (const Recording& recording : recordings) bytes += recording.bytes;
 
-  Replay replay{command, settings, bytes};
+  timeline::Writer timeline{{.path = command.timeline, .file_bytes = UINT64_MAX, .files = 1}};
+  if (!command.timeline.empty() && !timeline.open()) {
+    return complain({Reason::failed, fmt::format("--timeline: {}", timeline.trouble())},
+                    Exit::failed);
+  }
+  Replay replay{command, settings, bytes, command.timeline.empty() ? nullptr : &timeline};
   for (const Recording& recording : recordings) replay.play(recording);
-  return std::max(print(render(replay.finish(), command.format)), replay.status());
+  const Exit printed = print(render(replay.finish(), command.format));
+  return std::max(printed, replay.status());
 }
 
 }  // namespace accelstat::cli

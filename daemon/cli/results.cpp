@@ -6,12 +6,17 @@
 
 namespace accelstat::cli {
 
-Span::Span(std::string device, const Owner& owner, std::uint64_t start_ns, const Work& work)
+Span::Span(std::string device, const Owner& owner, const timeline::Span& execution)
     : device(std::move(device)),
       process_id(owner.process ? std::to_string(owner.process->id) : ""),
       thread_id(owner.thread ? std::to_string(owner.thread->id) : ""),
-      start_ns(start_ns),
-      work(work) {}
+      start_ns(execution.start_ns) {
+  work[Quantity::busy_seconds] = execution.nanoseconds;
+  for (const auto& [name, value] : execution.arguments) {
+    const auto* info = std::ranges::find(kQuantities, name, &QuantityInfo::name);
+    if (info != kQuantities.end()) work[info->quantity] = std::get<std::uint64_t>(value);
+  }
+}
 
 std::string render(const Results& results, Format format) {
   if (format == Format::json) return totals_json(results);

@@ -20,7 +20,7 @@ inline constexpr SeriesSettings kKeepEverything{
 
 /// One execution.
 struct Span {
-  Span(std::string device, const Owner& owner, std::uint64_t start_ns, const Work& work);
+  Span(std::string device, const Owner& owner, const timeline::Span& execution);
 
   std::string device;
   std::string process_id;

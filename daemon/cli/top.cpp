@@ -35,7 +35,7 @@ class TopScreen {
   void update(const Result<control::Reply>& reply) {
     devices_ = reply ? reply->activity : activity::Devices{};
     trouble_ = reply ? "" : printable(reply.error().message);
-    if (reply && devices_.empty()) trouble_ = kNoDevice;
+    if (reply && has_no_accelerator(devices_)) trouble_ = kNoDevice;
   }
 
   /// Returns false to quit.
@@ -155,7 +155,7 @@ Exit top(const TopCommand& command, const Settings& settings) {
     reply = ask_activity(settings);
   }
   if (!reply) return complain(reply.error(), Exit::failed);
-  if (reply->activity.empty()) return print(fmt::format("{}\n", kNoDevice));
+  if (has_no_accelerator(reply->activity)) return print(fmt::format("{}\n", kNoDevice));
   std::string table;
   for (const TopLine& line : top_lines(reply->activity, {command.sort, command.filter, true}, 1000))
     table += line.text + "\n";

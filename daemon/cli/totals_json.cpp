@@ -10,13 +10,25 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-Json row_json(const TotalsTable& table, std::size_t row) {
+Json labels_json(const LabelSet& labels, const metrics::Metric& metric) {
   Json json;
-  for (const std::string_view label :
-       metrics::metric(table.level, table.quantities.front()).labels) {
-    const std::string value = table.labels_at(row).value(label);
+  for (const std::string_view label : metric.labels) {
+    const std::string value = labels.value(label);
     if (label != "device" && !value.empty()) json[std::string{label}] = value;
   }
+  return json;
+}
+
+Json range_json(const TotalsTable& table, std::size_t row) {
+  Json json = labels_json(table.labels_at(row), metrics::metric(metrics::Id::ranges_completed));
+  json["completed"] = table.at(row, 0);
+  json["seconds"] = static_cast<double>(table.at(row, 1)) / 1e9;
+  return json;
+}
+
+Json row_json(const TotalsTable& table, std::size_t row) {
+  Json json =
+      labels_json(table.labels_at(row), metrics::metric(table.level, table.quantities.front()));
   for (std::size_t column = 0; column < table.quantities.size(); ++column) {
     const QuantityInfo& info = info_of(table.quantities[column]);
     const std::uint64_t value = table.at(row, column);
@@ -92,6 +104,10 @@ Json device_json(const DeviceSnapshot& device) {
             {"totals", rows_json(device.totals, Level::device)},
             {"processes", rows_json(device.totals, Level::process)},
             {"threads", rows_json(device.totals, Level::thread)}};
+  for (const TotalsTable& table : device.totals.ranges) {
+    for (std::size_t row = 0; row < table.rows(); ++row)
+      json["ranges"].push_back(range_json(table, row));
+  }
   for (const CollectorStatus& collector : device.collectors) {
     json["collectors"].push_back(collector_json(collector));
   }

@@ -57,20 +57,42 @@ Row row_of(const TotalsTable& table, std::size_t row) {
   return cells;
 }
 
+/// By number: a shorter id comes first, and a process before its threads.
+void sort_by_task(std::vector<Row>& rows) {
+  std::ranges::sort(rows, {}, [](const Row& row) {
+    const auto digits = [](const std::string& task) {
+      return std::min(task.find(' '), task.size());
+    };
+    return std::tuple<std::size_t, std::string_view, std::size_t, const Row&>{
+        digits(row[0]), row[0], digits(row[1]), row};
+  });
+}
+
+std::string ranges_table(const DeviceSnapshot& device) {
+  std::vector<Row> rows;
+  for (const TotalsTable& table : device.totals.ranges) {
+    for (std::size_t row = 0; row < table.rows(); ++row) {
+      const LabelSet& labels = table.labels_at(row);
+      rows.push_back({task_of(labels, "process"), task_of(labels, "thread"),
+                      labels.value("channel"), labels.value("tag"),
+                      std::to_string(table.at(row, 0))});
+      metrics::append_value(rows.back().emplace_back(), Quantity::busy_seconds, table.at(row, 1));
+    }
+  }
+  if (rows.empty()) return {};
+  sort_by_task(rows);
+  rows.insert(rows.begin(), {"PROCESS", "THREAD", "CHANNEL", "TAG", "COMPLETED", "SECONDS"});
+  return fmt::format("ranges on device {}\n{}", printable(device.info.id),
+                     align_columns(std::move(rows), 4));
+}
+
 /// `tables` are the four levels of one meter.
 std::string meter_table(std::span<const TotalsTable> tables) {
   std::vector<Row> rows;
   for (const TotalsTable& table : tables.subspan(static_cast<std::size_t>(Level::process))) {
     for (std::size_t row = 0; row < table.rows(); ++row) rows.push_back(row_of(table, row));
   }
-  // By number: a shorter id comes first, and a process before its threads.
-  std::ranges::sort(rows, {}, [](const Row& row) {
-    const auto digits = [](const std::string& task) {
-      return std::min(task.find(' '), task.size());
-    };
-    return std::tuple{digits(row[0]), std::string_view{row[0]}, digits(row[1]),
-                      std::string_view{row[1]}};
-  });
+  sort_by_task(rows);
   rows.insert(rows.begin(), header_of(tables.front()));
   rows.push_back(row_of(tables.front(), 0));
   return align_columns(std::move(rows), 2);
@@ -169,7 +191,7 @@ std::string device_table(const DeviceSnapshot& device) {
                         fmt::join(methods, ", "));
     text += meter_table(tables.first(kLevels.size()));
   }
-  return text + notes;
+  return text + ranges_table(device) + notes;
 }
 
 }  // namespace

@@ -6,10 +6,12 @@
 
 namespace accelstat {
 
-Device::Device(DeviceInfo info, std::function<bool()> heartbeat)
+Device::Device(DeviceInfo info, std::function<bool()> heartbeat, const Recorder::Tap& tap)
     : info_(std::move(info)),
-      heartbeat_(std::move(heartbeat)),
-      ledger_(info_.id, info_.id_space, {}) {}
+      hooks_{{}, std::move(heartbeat)},
+      ledger_(info_.id, info_.id_space, {}) {
+  if (tap) tap(info_, hooks_);
+}
 
 void Device::assign(const Assignment& assignment, Time now) {
   poll_interval_ = assignment.poll_interval;
@@ -20,7 +22,7 @@ void Device::assign(const Assignment& assignment, Time now) {
   }
   for (const Offer& offer : assignment.offers) {
     Runner& runner =
-        runners_.try_emplace(offer.collector, info_.id, offer.collector, ledger_, heartbeat_)
+        runners_.try_emplace(offer.collector, info_.id, offer.collector, ledger_, hooks_)
             .first->second;
     runner.accept(offer);
     const auto hold = assignment.holds.find(offer.collector);
@@ -37,7 +39,7 @@ void Device::poll(Time now) {
   polled_at_ = now;
   ledger_.advance(now);
   for (auto& [name, runner] : runners_) {
-    if (heartbeat_()) runner.poll(now, poll_interval_);
+    if (hooks_.heartbeat()) runner.poll(now, poll_interval_);
   }
 }
 

@@ -27,7 +27,7 @@ struct Assignment {
 /// One device's collectors and ledger. It has no lock and reads no clock: one thread drives it.
 class Device {
  public:
-  Device(DeviceInfo info, std::function<bool()> heartbeat);
+  Device(DeviceInfo info, std::function<bool()> heartbeat, const Recorder::Tap& tap = {});
 
   void assign(const Assignment& assignment, Time now);
   void poll(Time now);
@@ -38,7 +38,7 @@ class Device {
 
  private:
   DeviceInfo info_;
-  std::function<bool()> heartbeat_;
+  Recorder::Hooks hooks_;
   Duration poll_interval_{};
   Ledger ledger_;
   std::map<std::string, Runner> runners_;  ///< by collector

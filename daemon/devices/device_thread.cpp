@@ -5,13 +5,15 @@
 
 namespace accelstat {
 
-DeviceThread::DeviceThread(const DeviceInfo& info)
+DeviceThread::DeviceThread(const DeviceInfo& info, const Recorder::Tap& tap)
     : id_(info.id),
-      device_(info,
-              [this] {
-                heard_from_ = Clock::now();
-                return !stopping_;
-              }),
+      device_(
+          info,
+          [this] {
+            heard_from_ = Clock::now();
+            return !stopping_;
+          },
+          tap),
       snapshot_(std::make_shared<DeviceSnapshot>(DeviceSnapshot{info})) {}
 
 void DeviceThread::assign(Assignment assignment) {

@@ -20,7 +20,7 @@ class DeviceThread {
   /// A thread that has not been heard from for this long is stalled.
   static constexpr Duration kStallAfter = std::chrono::seconds{3};
 
-  explicit DeviceThread(const DeviceInfo& info);
+  explicit DeviceThread(const DeviceInfo& info, const Recorder::Tap& tap = {});
   DeviceThread(const DeviceThread&) = delete;
   DeviceThread& operator=(const DeviceThread&) = delete;
   ~DeviceThread() { request_stop(); }

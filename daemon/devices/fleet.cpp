@@ -36,7 +36,7 @@ std::map<std::string, std::vector<Offer>> by_device(const std::vector<Offer>& of
 void Fleet::update(const std::vector<Offer>& offers, const Settings& settings, Time now) {
   linger_ = settings.series.linger;
   auto groups = by_device(offers);
-  for (const auto& [id, group] : groups) members_.try_emplace(id, group.front().device);
+  for (const auto& [id, group] : groups) members_.try_emplace(id, group.front().device, tap_);
 
   for (auto& [id, member] : members_) {
     if (member.gone_since && groups[id].empty()) continue;

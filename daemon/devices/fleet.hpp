@@ -24,6 +24,8 @@ struct Target {
 /// All the devices of the machine, as they come and go. Only the event loop calls it.
 class Fleet {
  public:
+  explicit Fleet(Recorder::Tap tap = {}) : tap_(std::move(tap)) {}
+
   /// Groups the offers by device, and gives each device's thread its own.
   void update(const std::vector<Offer>& offers, const Settings& settings, Time now);
 
@@ -42,7 +44,7 @@ class Fleet {
 
  private:
   struct Member {
-    explicit Member(const DeviceInfo& info) : thread(info) {}
+    Member(const DeviceInfo& info, const Recorder::Tap& tap) : thread(info, tap) {}
 
     DeviceThread thread;
     Assignment assigned{};  ///< without its orders
@@ -51,6 +53,7 @@ class Fleet {
     bool stalled = false;
   };
 
+  Recorder::Tap tap_;
   std::map<std::string, Member> members_;  ///< by device id
   std::map<Target, State> holds_;
   Duration linger_{};

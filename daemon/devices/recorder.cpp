@@ -20,8 +20,20 @@ void Recorder::add(Meter meter, const Owner& owner, const Work& work) {
 
 void Recorder::end(const Owner& owner) { ledger_.end(owner); }
 
-void Recorder::span(const Owner& owner, std::uint64_t start_ns, const Work& work) {
-  if (hooks_.on_span) hooks_.on_span(owner, start_ns, work);
+void Recorder::add_ranges(const Owner& owner, const Ranges& ranges) {
+  meters_.insert(ledger_.add_ranges(owner, ranges));
+}
+
+void Recorder::span(const Owner& owner, timeline::Span span) {
+  if (hooks_.on_span) hooks_.on_span(owner, std::move(span));
+}
+
+void Recorder::drop_spans(std::uint64_t count) {
+  if (hooks_.on_dropped_spans && count > 0) hooks_.on_dropped_spans(count);
+}
+
+void Recorder::keep_input(const std::string& file, Bytes bytes) {
+  if (hooks_.on_input) hooks_.on_input(file, bytes);
 }
 
 void Recorder::end_all() {

@@ -18,16 +18,25 @@ class Recorder final : public Sink {
   struct Hooks {
     std::function<void(const Error&)> on_error;
     std::function<bool()> heartbeat;
-    std::function<void(const Owner&, std::uint64_t start_ns, const Work&)> on_span{};
+    std::function<void(const Owner&, timeline::Span)> on_span{};
     std::function<void(const std::string&)> on_warning{};
+    std::function<void(std::uint64_t)> on_dropped_spans{};
+    std::function<void(const std::string& file, Bytes)> on_input{};
   };
+  /// Adds to the hooks of each collector of a device.
+  using Tap = std::function<void(const DeviceInfo&, Hooks&)>;
 
   Recorder(std::string collector, Ledger& ledger, Hooks hooks);
 
   Meter meter(std::string_view engine, std::span<const Measure> measures) override;
   void add(Meter meter, const Owner& owner, const Work& work) override;
   void end(const Owner& owner) override;
-  void span(const Owner& owner, std::uint64_t start_ns, const Work& work) override;
+  void add_ranges(const Owner& owner, const Ranges& ranges) override;
+  [[nodiscard]] bool wants_spans() const override { return hooks_.on_span != nullptr; }
+  void span(const Owner& owner, timeline::Span span) override;
+  void drop_spans(std::uint64_t count) override;
+  [[nodiscard]] bool wants_input() const override { return hooks_.on_input != nullptr; }
+  void keep_input(const std::string& file, Bytes bytes) override;
   void count(const Detail& detail, std::string_view label, std::uint64_t amount) override;
   void observe(const Histogram& histogram, std::uint64_t nanoseconds) override;
   void set(const Gauge& gauge, std::vector<Reading> readings) override;

@@ -34,21 +34,21 @@ State state_after(Reason reason) {
 }  // namespace
 
 Runner::Runner(std::string device, const std::string& collector, Ledger& ledger,
-               std::function<bool()> heartbeat)
-    : device_(std::move(device)),
-      recorder_(collector, ledger,
-                {.on_error =
-                     [this](const Error& error) {
-                       log::warn("input skipped", {{"device", device_},
-                                                   {"collector", status().name},
-                                                   {"reason", name_of(error.reason)},
-                                                   {"err", error.message}});
-                     },
-                 .heartbeat = std::move(heartbeat),
-                 .on_warning =
-                     [this](const std::string& text) {
-                       log::warn(text, {{"device", device_}, {"collector", status().name}});
-                     }}) {}
+               Recorder::Hooks hooks)
+    : device_(std::move(device)), recorder_(collector, ledger, with_log(std::move(hooks))) {}
+
+Recorder::Hooks Runner::with_log(Recorder::Hooks hooks) {
+  hooks.on_error = [this](const Error& error) {
+    log::warn("input skipped", {{"device", device_},
+                                {"collector", status().name},
+                                {"reason", name_of(error.reason)},
+                                {"err", error.message}});
+  };
+  hooks.on_warning = [this](const std::string& text) {
+    log::warn(text, {{"device", device_}, {"collector", status().name}});
+  };
+  return hooks;
+}
 
 void Runner::accept(const Offer& offer) {
   if (collector_ && !offer.adapt(*collector_)) withdraw();

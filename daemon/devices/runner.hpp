@@ -25,8 +25,8 @@ class Runner {
  public:
   static constexpr Duration kLongestBackOff = std::chrono::seconds{30};
 
-  Runner(std::string device, const std::string& collector, Ledger& ledger,
-         std::function<bool()> heartbeat);
+  /// It sets the hooks for errors and warnings itself.
+  Runner(std::string device, const std::string& collector, Ledger& ledger, Recorder::Hooks hooks);
 
   /// Replaces the collector unless it can adapt.
   void accept(const Offer& offer);
@@ -46,6 +46,7 @@ class Runner {
   [[nodiscard]] const CollectorStatus& status() const { return recorder_.status(); }
 
  private:
+  Recorder::Hooks with_log(Recorder::Hooks hooks);
   Result<void> start_and_read();
   Result<void> stop(Stop why);
   void free_device();

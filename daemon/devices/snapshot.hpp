@@ -13,6 +13,7 @@
 
 #include "base/clock.hpp"
 #include "collectors/collector.hpp"
+#include "collectors/ranges/options.hpp"
 #include "daemon/ledger/totals.hpp"
 
 namespace accelstat {
@@ -72,6 +73,9 @@ struct DeviceView {
   bool stalled = false;
   /// The snapshot shows the outcome of all that the device has been asked.
   bool settled = true;
+
+  /// Every machine has the device of its ranges.
+  [[nodiscard]] bool is_accelerator() const { return snapshot->info.id != ranges::kHost; }
 
   [[nodiscard]] State state_of(const CollectorStatus& collector) const {
     return stalled ? State::stalled : collector.state;

@@ -16,6 +16,7 @@
 #include "collectors/drm/oa/metrics.hpp"
 #include "collectors/kfd/collector.hpp"
 #include "collectors/kfd/topology.hpp"
+#include "collectors/ranges/collector.hpp"
 #include "collectors/simulated/amd_gpu.hpp"
 #include "collectors/simulated/bluefield.hpp"
 #include "collectors/simulated/intel_gpu.hpp"
@@ -109,6 +110,15 @@ Surveyor cuda_surveyor(const Host& host, const Probes& probes) {
           }};
 }
 
+Surveyor ranges_surveyor(const Host& host, const Probes& probes) {
+  const auto offers = [host, probes](const Settings& settings) {
+    const ranges::Options options{true, settings.ranges.takes_markers && !settings.demo};
+    return std::vector{ranges::make_offer({host, probes, options})};
+  };
+  return {ranges::kName, [](const Settings& settings) { return settings.ranges.enabled; },
+          [offers] { return Survey{offers, {}, {}}; }};
+}
+
 /// It has to write its machine's files, which is no work for the event loop.
 Surveyor demo_intel_surveyor(const std::filesystem::path& folder) {
   return {"demo",
@@ -135,7 +145,7 @@ std::vector<Surveyor> surveyors(const Settings& settings,
                                 const Probes& probes) {
   const Host host{settings.procfs, settings.sysfs, settings.rootfs};
   return {dpa_surveyor(), drm_surveyor(host, probes), cuda_surveyor(host, probes),
-          demo_intel_surveyor(runtime_directory / "demo-machine")};
+          ranges_surveyor(host, probes), demo_intel_surveyor(runtime_directory / "demo-machine")};
 }
 
 std::vector<Offer> configured_offers(const Settings& settings) {

@@ -16,7 +16,7 @@ constexpr Duration kActivityLife = std::chrono::milliseconds{500};
 constexpr activity::Bounds kPageBounds{10, 10};
 
 std::string devices_phrase(const DaemonView& daemon) {
-  const std::size_t count = daemon.devices.size();
+  const auto count = std::ranges::count_if(daemon.devices, &DeviceView::is_accelerator);
   if (count == 0) return "no device found";
   return fmt::format("{} device{}", count, count == 1 ? "" : "s");
 }
@@ -65,8 +65,8 @@ Response Routes::scrape(bool gzip, const DaemonView& daemon, Time now) {
   expire(now);
   if (!last_.plain || last_.of != daemon) {
     last_ = {daemon, now, nullptr, nullptr};
-    last_.plain = std::make_shared<const std::string>(
-        metrics::daemon_page(daemon.devices, daemon.last_reload_succeeded, daemon.probes));
+    last_.plain = std::make_shared<const std::string>(metrics::daemon_page(
+        daemon.devices, daemon.last_reload_succeeded, daemon.probes, daemon.timeline));
   }
   if (gzip && !last_.gzip) {
     last_.gzip = std::make_shared<const std::string>(http::gzip(*last_.plain));

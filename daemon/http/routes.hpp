@@ -6,6 +6,7 @@
 
 #include "base/clock.hpp"
 #include "collectors/feeds/probe_health.hpp"
+#include "collectors/probes/timeline/options.hpp"
 #include "daemon/activity/monitor.hpp"
 #include "daemon/devices/snapshot.hpp"
 #include "daemon/http/message.hpp"
@@ -18,6 +19,7 @@ struct DaemonView {
   std::vector<DeviceView> devices;
   bool last_reload_succeeded = true;
   feeds::ProbeHealth probes{};
+  std::optional<timeline::Tally> timeline{};
 
   bool operator==(const DaemonView&) const = default;
 };

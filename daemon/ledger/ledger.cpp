@@ -21,6 +21,26 @@ LabelSet with_process(LabelSet labels, const Task& process) {
   return labels;
 }
 
+LabelSet with_thread(LabelSet labels, const Task& thread) {
+  labels.add("thread_id", std::to_string(thread.id)).add("thread_name", thread.name);
+  return labels;
+}
+
+/// A process's own series is for the ranges that found no room, which is seldom any.
+TotalsTable without_zeros(const TotalsTable& table) {
+  auto labels = std::make_shared<std::vector<SharedLabels>>();
+  TotalsTable kept{table.level, table.quantities, labels, {}};
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    if (table.at(row, 0) == 0 && table.wraps_at(row, 0) == 0) continue;
+    labels->push_back(table.labels->at(row));
+    for (std::size_t column = 0; column < table.quantities.size(); ++column) {
+      kept.values.push_back(table.at(row, column));
+      kept.wraps.push_back(table.wraps_at(row, column));
+    }
+  }
+  return kept;
+}
+
 LabelSet info_labels(const std::string& device, const Task& process, const Workload* workload) {
   LabelSet labels = with_process(LabelSet{}.add("device", device), process);
   if (workload == nullptr) return labels.add("unit", kUnattributed);
@@ -42,12 +62,16 @@ struct Ledger::Process {
   Tenant* tenant = nullptr;
   Time last_work{};
   std::unordered_map<std::uint64_t, Thread> threads{};
+  /// Of ranges: by the thread's id plus 1, or 0 for none, and then the text of the channel and the
+  /// tag.
+  std::map<std::pair<std::uint64_t, std::string>, Thread> tags{};
 };
 
 /// The series of one meter, and the owners that are live.
 struct Ledger::Book {
   std::string engine;
   std::vector<Quantity> quantities{};
+  bool is_of_ranges = false;
   std::array<SeriesTable, kLevels.size()> tables{
       SeriesTable{Level::device}, SeriesTable{Level::workload}, SeriesTable{Level::process},
       SeriesTable{Level::thread}};
@@ -68,6 +92,7 @@ Ledger::~Ledger() = default;
 void Ledger::configure(const SeriesSettings& settings) {
   // Series of a level that is no longer published would otherwise hold their room for ever.
   for (const auto& book : books_) {
+    if (settings.finest_level == settings_.finest_level) break;
     if (settings.finest_level < Level::thread) end_idle_threads(*book, Time::max());
     if (settings.finest_level < Level::process) end_idle(*book, Time::max());
   }
@@ -158,6 +183,46 @@ void Ledger::add_by_search(Book& book, const Owner& owner, const Work& work) {
   }
 }
 
+Meter Ledger::add_ranges(const Owner& owner, const Ranges& ranges) {
+  static constexpr std::array kMeasures{Measure{Quantity::executions, Method::exact},
+                                        Measure{Quantity::busy_seconds, Method::exact}};
+  const Meter of_ranges = meter("", kMeasures);
+  Book& book = *books_.at(static_cast<std::size_t>(of_ranges));
+  book.is_of_ranges = true;
+  Work work;
+  work[Quantity::executions] = ranges.completed;
+  work[Quantity::busy_seconds] = ranges.nanoseconds;
+  book.device->add(work);
+  if (settings_.finest_level < Level::process) return of_ranges;
+
+  Process* process = process_of(book, owner);
+  if (process == nullptr) {
+    catch_all(book, Level::process, kOverflow).add(work);
+    return of_ranges;
+  }
+  process->last_work = now_;
+  const auto thread = settings_.finest_level == Level::thread ? owner.thread : std::nullopt;
+  Thread* tag = tag_of(book, *process, thread, ranges);
+  (tag != nullptr ? tag->series : process->series)->add(work);
+  if (tag != nullptr) tag->last_work = now_;
+  return of_ranges;
+}
+
+Ledger::Thread* Ledger::tag_of(Book& book, Process& process, const std::optional<Task>& thread,
+                               const Ranges& ranges) {
+  const auto with_tag = [&](LabelSet labels) {
+    labels.add("channel", ranges.channel).add("tag", ranges.tag);
+    return labels;
+  };
+  const std::pair key{thread ? thread->id + 1 : 0, with_tag({}).text()};
+  if (const auto live = process.tags.find(key); live != process.tags.end()) return &live->second;
+  const LabelSet& labels = *process.series->labels;
+  Series* series = open(book, Level::thread, process.tenant,
+                        with_tag(thread ? with_thread(labels, *thread) : labels));
+  if (series == nullptr) return nullptr;
+  return &process.tags.emplace(key, Thread{series, now_}).first->second;
+}
+
 Ledger::Tenant* Ledger::tenant_of(const Workload* workload) {
   if (workload == nullptr) return nullptr;
   const std::string key = with_workload({}, *workload).text();
@@ -237,9 +302,8 @@ Ledger::Thread* Ledger::thread_of(Book& book, Process& process, const Task& task
   if (const auto live = process.threads.find(task.id); live != process.threads.end()) {
     return &live->second;
   }
-  LabelSet labels = *process.series->labels;
-  labels.add("thread_id", std::to_string(task.id)).add("thread_name", task.name);
-  Series* series = open(book, Level::thread, process.tenant, std::move(labels));
+  Series* series =
+      open(book, Level::thread, process.tenant, with_thread(*process.series->labels, task));
   if (series == nullptr) return nullptr;
   series->cell().life = ++threads_opened_;
   return &process.threads.emplace(task.id, Thread{series, now_}).first->second;
@@ -254,6 +318,11 @@ void Ledger::end(const Owner& owner) {
     if (owner.thread) {
       const auto thread = process.threads.extract(owner.thread->id);
       if (thread) close(*thread.mapped().series, process.tenant);
+      const std::uint64_t id = owner.thread->id + 1;
+      for (auto tag = process.tags.lower_bound({id, ""});
+           tag != process.tags.end() && tag->first.first == id; tag = process.tags.erase(tag)) {
+        close(*tag->second.series, process.tenant);
+      }
     } else if (owner.process) {
       close(process);
       book->processes.erase(live);
@@ -274,6 +343,7 @@ void Ledger::close(Series& series, Tenant* tenant) {
 void Ledger::close(const Process& process) {
   // Threads first, so that none is ever left without its process's series.
   for (const auto& [id, thread] : process.threads) close(*thread.series, process.tenant);
+  for (const auto& [key, tag] : process.tags) close(*tag.series, process.tenant);
   close(*process.series, process.tenant);
   if (process.tenant != nullptr) --process.tenant->processes;
 }
@@ -281,11 +351,13 @@ void Ledger::close(const Process& process) {
 /// Ends the threads that have done no work after `idle_since`.
 void Ledger::end_idle_threads(Book& book, Time idle_since) {
   const auto end_in = [&](Process& process) {
-    std::erase_if(process.threads, [&](const auto& entry) {
+    const auto ends = [&](const auto& entry) {
       const bool idle = entry.second.last_work <= idle_since;
       if (idle) this->close(*entry.second.series, process.tenant);
       return idle;
-    });
+    };
+    std::erase_if(process.threads, ends);
+    std::erase_if(process.tags, ends);
   };
   end_in(book.unattributed);
   for (auto& [id, process] : book.processes) end_in(process);
@@ -322,8 +394,9 @@ Totals Ledger::snapshot() {
   budget_.sweep(now_, settings_.linger);
   Totals totals;
   for (const auto& book : books_) {
+    if (book->is_of_ranges) totals.ranges = snapshot_ranges(*book);
     for (SeriesTable& table : book->tables) {
-      if (table.level() > settings_.finest_level) break;
+      if (book->is_of_ranges || table.level() > settings_.finest_level) break;
       totals.tables.push_back(table.snapshot(book->quantities));
     }
   }
@@ -333,6 +406,12 @@ Totals Ledger::snapshot() {
   }
   totals.refusals = refusals_;
   return totals;
+}
+
+std::vector<TotalsTable> Ledger::snapshot_ranges(Book& book) const {
+  const auto of = [&](Level level) { return book.table(level).snapshot(book.quantities); };
+  if (settings_.finest_level < Level::process) return {of(Level::device)};
+  return {of(Level::thread), without_zeros(of(Level::process))};
 }
 
 /// One entry for each id, that of its newest owner, so that queries can join on the id.

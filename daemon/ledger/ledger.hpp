@@ -36,6 +36,8 @@ class Ledger {
   Meter meter(std::string_view engine, std::span<const Measure> measures);
 
   void add(Meter meter, const Owner& owner, const Work& work);
+  /// To a series of the thread and the tag; if there is no room, to one of the process alone.
+  Meter add_ranges(const Owner& owner, const Ranges& ranges);
   /// See Sink::end().
   void end(const Owner& owner);
   /// Ends every owner, for a meter whose collector has gone.
@@ -67,6 +69,9 @@ class Ledger {
   Series& warm_up(Series& series) const;
   Process* process_of(Book& book, const Owner& owner);
   Thread* thread_of(Book& book, Process& process, const Task& task);
+  Thread* tag_of(Book& book, Process& process, const std::optional<Task>& thread,
+                 const Ranges& ranges);
+  [[nodiscard]] std::vector<TotalsTable> snapshot_ranges(Book& book) const;
 
   void close(Series& series, Tenant* tenant);
   void close(const Process& process);

@@ -43,6 +43,8 @@ struct TotalsTable {
 /// A ledger at one moment.
 struct Totals {
   std::vector<TotalsTable> tables;
+  /// Application ranges, as executions and busy seconds. Each range is in exactly one row.
+  std::vector<TotalsTable> ranges;
   LabelList process_info = std::make_shared<std::vector<SharedLabels>>();
   /// Reports for which the series limit left no series at that level.
   Counts<Level, kLevels.size()> refusals;

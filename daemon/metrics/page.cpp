@@ -77,7 +77,7 @@ std::string page_of(std::span<const DeviceView> devices, Families& families) {
 }  // namespace
 
 std::string daemon_page(std::span<const DeviceView> devices, bool last_reload_succeeded,
-                        const feeds::ProbeHealth& probes) {
+                        const feeds::ProbeHealth& probes, std::optional<timeline::Tally> timeline) {
   Families families;
   families.add(metric(Id::build_info), {version(), __VERSION__}, 1);
   families.add(metric(Id::config_reload), {}, last_reload_succeeded ? 1 : 0);
@@ -85,6 +85,10 @@ std::string daemon_page(std::span<const DeviceView> devices, bool last_reload_su
   for (std::size_t reason = 0; reason < feeds::kProbeErrorNames.size(); ++reason) {
     families.add(metric(Id::probe_errors), {feeds::kProbeErrorNames.at(reason)},
                  number(probes.errors.values.at(reason)));
+  }
+  if (timeline) {
+    families.add(metric(Id::timeline_events), {"written"}, number(timeline->written));
+    families.add(metric(Id::timeline_events), {"dropped"}, number(timeline->dropped));
   }
   add_own_usage(families);
   for (const DeviceView& view : devices) add_health(families, view);

@@ -4,13 +4,15 @@
 #include <string>
 
 #include "collectors/feeds/probe_health.hpp"
+#include "collectors/probes/timeline/options.hpp"
 #include "daemon/devices/snapshot.hpp"
 
 namespace accelstat::metrics {
 
 /// A whole scrape, in Prometheus's text format 0.0.4.
 std::string daemon_page(std::span<const DeviceView> devices, bool last_reload_succeeded,
-                        const feeds::ProbeHealth& probes = {});
+                        const feeds::ProbeHealth& probes = {},
+                        std::optional<timeline::Tally> timeline = {});
 
 /// Only what is true of a recording: nothing of a daemon or of its collectors' state.
 std::string replay_page(std::span<const DeviceView> devices);

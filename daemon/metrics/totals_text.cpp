@@ -29,24 +29,37 @@ class FamilyWriter {
   bool begun_ = false;
 };
 
+void append_column(std::string& page, FamilyWriter& family, const TotalsTable& table,
+                   Quantity quantity) {
+  const auto column = table.column_of(quantity);
+  for (std::size_t row = 0; column && row < table.rows(); ++row) {
+    family.begin_sample(table.labels_at(row));
+    if (const std::uint64_t wraps = table.wraps_at(row, *column); wraps > 0) {
+      const __uint128_t value = (__uint128_t{wraps} << 64U) | table.at(row, *column);
+      page += fmt::format("{}", info_of(quantity).is_time ? value / 1'000'000'000 : value);
+    } else {
+      append_value(page, quantity, table.at(row, *column));
+    }
+    page += '\n';
+  }
+}
+
 void append_family(std::string& page, std::span<const DeviceView> devices, Level level,
                    Quantity quantity) {
   FamilyWriter family{page, metric(level, quantity)};
   for (const DeviceView& device : devices) {
     for (const TotalsTable& table : device.snapshot->totals.tables) {
-      const auto column = table.column_of(quantity);
-      if (table.level != level || !column) continue;
-      for (std::size_t row = 0; row < table.rows(); ++row) {
-        family.begin_sample(table.labels_at(row));
-        if (const std::uint64_t wraps = table.wraps_at(row, *column); wraps > 0) {
-          const __uint128_t value = (__uint128_t{wraps} << 64U) | table.at(row, *column);
-          page += fmt::format("{}", info_of(quantity).is_time ? value / 1'000'000'000 : value);
-        } else {
-          append_value(page, quantity, table.at(row, *column));
-        }
-        page += '\n';
-      }
+      if (table.level == level) append_column(page, family, table, quantity);
     }
+  }
+}
+
+void append_ranges(std::string& page, std::span<const DeviceView> devices, Id id,
+                   Quantity quantity) {
+  FamilyWriter family{page, metric(id)};
+  for (const DeviceView& device : devices) {
+    for (const TotalsTable& table : device.snapshot->totals.ranges)
+      append_column(page, family, table, quantity);
   }
 }
 
@@ -67,6 +80,8 @@ void append_totals(std::string& page, std::span<const DeviceView> devices) {
   for (const Level level : kLevels) {
     for (const QuantityInfo& info : kQuantities) append_family(page, devices, level, info.quantity);
   }
+  append_ranges(page, devices, Id::ranges_completed, Quantity::executions);
+  append_ranges(page, devices, Id::ranges_seconds, Quantity::busy_seconds);
   FamilyWriter family{page, metric(Id::process_info)};
   for (const DeviceView& device : devices) {
     for (const SharedLabels& labels : *device.snapshot->totals.process_info) {

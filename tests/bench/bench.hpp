@@ -42,5 +42,6 @@ void dpa_poll();
 void oa_accumulation();
 void fdinfo_poll();
 void probe_dispatch();
+void range_cost();
 
 }  // namespace accelstat::bench

@@ -18,7 +18,9 @@ int main(int count, char** words) {
     run("dpa", dpa_poll);
     run("oa", oa_accumulation);
     run("fdinfo", fdinfo_poll);
-    run("probes", probe_dispatch);  // last, as their threads never end
+    // Last, as their threads never end.
+    run("probes", probe_dispatch);
+    run("ranges", range_cost);
   } catch (const std::exception& error) {
     std::printf("benchmark failed: %s\n", error.what());
     return 1;

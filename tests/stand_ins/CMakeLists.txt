@@ -52,5 +52,10 @@ add_executable(gpu_workload gpu_workload.cpp)
 as_a_vendor_builds(gpu_workload)
 add_dependencies(gpu_workload rocprofiler_sdk cupti accelstat-cuda accelstat-rocm)
 
+gpu_library(nvtx_tool nvtx-tool 0)
+add_executable(ranges_workload ranges_workload.cpp)
+target_link_libraries(ranges_workload PRIVATE ranges)
+target_compile_options(ranges_workload PRIVATE -O0)
+
 add_custom_target(stand_ins DEPENDS hung_mount intel_kernel doca_telemetry old_doca_telemetry
-  gpu_workload nvml trace_decoder)
+  gpu_workload nvml nvtx_tool ranges_workload trace_decoder)

@@ -125,6 +125,11 @@ STAND_IN_EXPORT int cuptiActivityRegisterCallbacks(OnRequest* on_request, OnComp
   return 0;
 }
 
+STAND_IN_EXPORT int cuptiGetTimestamp(std::uint64_t* time) {
+  *time = stand_in::vendors_time();
+  return 0;
+}
+
 STAND_IN_EXPORT int cuptiSetThreadIdType(std::uint32_t type) {
   return set(cupti.has_system_ids, type == 1);
 }

@@ -77,6 +77,11 @@ void complete(const stand_in::Work& work, std::uint64_t dispatch, std::uint64_t 
 
 }  // namespace
 
+STAND_IN_EXPORT int rocprofiler_get_timestamp(std::uint64_t* time) {
+  *time = stand_in::vendors_time();
+  return 0;
+}
+
 STAND_IN_EXPORT int rocprofiler_create_context(std::uint64_t* context) {
   if (!sdk.is_initializing) return kLocked;
   *context = ++sdk.contexts;

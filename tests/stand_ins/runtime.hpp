@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -17,6 +18,13 @@ struct Work {
   std::uint32_t graph_size = 1;  ///< kernels for this one launch
   bool ends_elsewhere = true;    ///< on another thread, as with a real GPU
 };
+
+inline const auto loaded_at = std::chrono::steady_clock::now();  // NOLINT(cert-err58-cpp)
+
+/// A vendor's clock, on which every kernel starts at 5000: when the stand-in was loaded.
+inline std::uint64_t vendors_time() {
+  return 5000 + std::chrono::nanoseconds{std::chrono::steady_clock::now() - loaded_at}.count();
+}
 
 /// A vendor's struct. The stand-ins fill it by the vendor's offsets, and so share no declaration
 /// with the code that they test.

@@ -34,6 +34,7 @@ Words daemon_command(Words flags, const fs::path& runtime) {
   // Nothing of this machine is to be found.
   if (std::ranges::count(flags, "--demo") == 0)
     flags.insert(flags.begin(), {"--no-collector.dpa", "--no-collector.cuda"});
+  flags.insert(flags.begin(), "--no-collector.ranges");
   for (const std::string flag : {"--path.procfs=", "--path.sysfs=", "--path.rootfs="}) {
     flags.insert(flags.begin(), flag + (runtime / "nothing").native());
   }

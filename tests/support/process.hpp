@@ -58,8 +58,8 @@ Words accelstat(Words arguments);
 
 /// The built daemon, serving on a free loopback port, with a runtime folder of its own unless
 /// one is given. It looks for no DPA card or NVIDIA GPU unless given their collector's flag or
-/// --demo. Unless the test has ended it, it must exit with 0 on SIGTERM, which is also how
-/// sanitizers are heard.
+/// --demo, and counts no ranges unless given theirs. Unless the test has ended it, it must exit
+/// with 0 on SIGTERM, which is also how sanitizers are heard.
 class Daemon {
  public:
   explicit Daemon(Words flags, const Launch& launch = {});

@@ -26,7 +26,7 @@ class JobCollector final : public Collector {
 
   Result<void> read(Sink& sink) override {
     setup_.shared->owners.end_those_gone(sink, Clock::now());
-    const auto batch = setup_.feed->take(device_);
+    const auto batch = setup_.feed->take(device_, sink.wants_spans());
     if (!batch) return Failure{batch.error()};
     count(sink, *batch);
     tell_of_trouble(sink, *batch);
@@ -68,6 +68,7 @@ class JobCollector final : public Collector {
         setup_.shared->activity.note_submission(source.who->process->id, Clock::now());
       }
     }
+    feeds::report_spans(sink, batch.spans);
     sink.loss(kLostEvents, batch.lost_events);
     sink.loss(kUnfinishedJobs, batch.abandoned_jobs);
     sink.loss("queue", batch.dropped_reports);

@@ -1,29 +1,12 @@
 #include "collectors/drm/jobs/feed.hpp"
 
-#include <poll.h>
-#include <pthread.h>
-#include <sys/eventfd.h>
-
 #include <algorithm>
-#include <cerrno>
 
 namespace accelstat::jobs {
 namespace {
 
-using namespace std::chrono_literals;
-
 /// How often to look for events that came with a driver.
-constexpr Duration kLookEvery = 2s;
-/// From an event until the buffers are read. A job's thread must live this long to be named.
-constexpr Duration kRound = 25ms;
-
-/// Returns whether one is readable.
-bool wait_for(const std::vector<int>& descriptors, Duration longest) {
-  std::vector<pollfd> watched;
-  watched.reserve(descriptors.size());
-  for (const int descriptor : descriptors) watched.push_back({descriptor, POLLIN, 0});
-  return ::poll(watched.data(), watched.size(), static_cast<int>(longest / 1ms)) > 0;
-}
+constexpr Duration kLookEvery = feeds::TracePump::kLongestRest;
 
 }  // namespace
 
@@ -137,13 +120,13 @@ Result<void> Feed::subscribe(const std::string& device) {
   const std::lock_guard life{life_mutex_};
   const std::lock_guard lock{mutex_};
   if (!session_) {
-    stop_signal_ = Descriptor{::eventfd(0, EFD_CLOEXEC)};
-    if (!stop_signal_) return fail_errno(errno, "cannot make an eventfd");
     auto instance = feeds::TraceInstance::create(host_);
     if (!instance) return Failure{instance.error()};
+    auto pump = feeds::TracePump::start([this] { return this->pump(); });
+    if (!pump) return Failure{pump.error()};
+    pump_ = *std::move(pump);
     session_ = std::make_unique<Session>(*std::move(instance), host_.procfs);
     session_->router().set_gpus(gpus_);
-    thread_ = std::thread{[this, stop_signal = stop_signal_.get()] { run(stop_signal); }};
   } else if (const auto read = session_->read(); !read) {  // so that earlier jobs do not count
     return Failure{read.error()};
   }
@@ -161,19 +144,16 @@ void Feed::unsubscribe(const std::string& device) {
 }
 
 void Feed::end_session() {
-  if (thread_.joinable()) {
-    ::eventfd_write(stop_signal_.get(), 1);
-    thread_.join();
-  }
-  stop_signal_ = {};
+  pump_.reset();
   const std::lock_guard lock{mutex_};
   session_.reset();
 }
 
-Result<Batch> Feed::take(const std::string& device) {
+Result<Batch> Feed::take(const std::string& device, bool wants_spans) {
   const std::lock_guard lock{mutex_};
   return session_->read().map([&](Time known_until) {
-    Batch batch = std::exchange(session_->router().batches().at(device), {});
+    Batch batch =
+        std::exchange(session_->router().batches().at(device), {.keeps_spans = wants_spans});
     batch.known_until = known_until;
     return batch;
   });
@@ -186,17 +166,10 @@ bool Feed::hears(std::string_view driver) const {
          session_->hears(driver == "xe" ? Family::xe : Family::amdgpu);
 }
 
-void Feed::run(int stop_signal) {
-  ::pthread_setname_np(::pthread_self(), "tracefs");
-  do {
-    std::unique_lock lock{mutex_};
-    std::ignore = session_->read();  // take() tells of a failure
-    std::vector<int> descriptors = session_->descriptors();
-    const bool is_idle = !session_->holds_back();
-    lock.unlock();
-    descriptors.push_back(stop_signal);
-    if (is_idle) wait_for(descriptors, kLookEvery);
-  } while (!wait_for({stop_signal}, kRound));
+feeds::TracePump::Watch Feed::pump() {
+  const std::lock_guard lock{mutex_};
+  std::ignore = session_->read();  // take() tells of a failure
+  return {session_->descriptors(), session_->holds_back()};
 }
 
 }  // namespace accelstat::jobs

@@ -3,11 +3,10 @@
 #include <memory>
 #include <mutex>
 #include <string>
-#include <thread>
 #include <vector>
 
-#include "base/file.hpp"
 #include "collectors/drm/jobs/router.hpp"
+#include "collectors/feeds/trace_pump.hpp"
 #include "collectors/host.hpp"
 
 namespace accelstat::jobs {
@@ -29,7 +28,7 @@ class Feed {
   void unsubscribe(const std::string& device);
 
   /// All up to a moment ago. After a failure, every device has to subscribe anew.
-  Result<Batch> take(const std::string& device);
+  Result<Batch> take(const std::string& device, bool wants_spans = false);
 
   /// Whether the submissions of a driver's jobs are being read.
   [[nodiscard]] bool hears(std::string_view driver) const;
@@ -37,14 +36,13 @@ class Feed {
  private:
   class Session;
 
-  void run(int stop_signal);
+  feeds::TracePump::Watch pump();
   void end_session();
 
   Host host_;
   /// Held while a session begins or ends.
   std::mutex life_mutex_;
-  Descriptor stop_signal_;
-  std::thread thread_;
+  std::unique_ptr<feeds::TracePump> pump_;
 
   mutable std::mutex mutex_;
   std::vector<drm::Gpu> gpus_;

@@ -7,11 +7,6 @@
 namespace accelstat::jobs {
 namespace {
 
-using namespace std::chrono_literals;
-
-/// A thread's id is not given out again so soon after it ends.
-constexpr Duration kTrustThread = 250ms;
-constexpr Duration kKeepThread = 2s;
 /// In one batch.
 constexpr std::size_t kMostSources = 16384;
 constexpr std::size_t kMostChanges = 65536;
@@ -44,15 +39,6 @@ bool could_be_confused(std::span<const drm::Gpu> gpus) {
          std::ranges::count(gpus, "xe", &drm::Gpu::driver) > 1;
 }
 
-Router::Router(std::filesystem::path procfs)
-    : procfs_(std::move(procfs)), knows_threads_(feeds::shows_host_pids(procfs_)) {}
-
-void Router::advance(Time now) {
-  now_ = now;
-  std::erase_if(threads_,
-                [&](const auto& entry) { return now - entry.second.looked_up > kKeepThread; });
-}
-
 void Router::lose_events(std::uint64_t count, Time time) {
   for (auto& [device, batch] : batches_) {
     batch.lost_events += count;
@@ -64,22 +50,6 @@ void Router::complain(const Error& error) {
   for (auto& [device, batch] : batches_) {
     if (batch.errors.size() < kMostErrors) batch.errors.push_back(error);
   }
-}
-
-feeds::Who Router::who_is(std::uint64_t tid) {
-  if (tid == 0) return nullptr;
-  Thread& thread = threads_[tid];
-  if (thread.who && now_ - thread.looked_up < kTrustThread) return thread.who;
-  const auto found =
-      knows_threads_ ? feeds::identify_thread(procfs_, tid, thread.who) : std::nullopt;
-  // The last jobs of a thread that has just ended are still its own.
-  if (!found && thread.who) return thread.who;
-  if (!thread.who || *thread.who != found) {
-    thread.who = std::make_shared<feeds::Identity>(
-        found.value_or(feeds::Identity{.thread = feeds::HostTask{tid}}));
-  }
-  thread.looked_up = now_;
-  return thread.who;
 }
 
 std::string Router::device_of(std::string_view name, Driver driver) {
@@ -105,7 +75,7 @@ Batch* Router::batch_of(const Job& job) {
   return found != batches_.end() ? &found->second : nullptr;
 }
 
-void Router::add(const Job& job, const Work& work) {
+void Router::add(const Job& job, const Work& work, std::uint64_t time_ns) {
   Batch* batch = batch_of(job);
   if (batch == nullptr && job.device == kUnknownDevice && !could_be_confused(gpus_)) {
     for (auto& [device, other] : batches_) other.homeless_jobs += work[Quantity::executions];
@@ -114,6 +84,7 @@ void Router::add(const Job& job, const Work& work) {
   Batch::Source source{job.who, job.engine, job.is_timed};
   if (batch->work.size() < kMostSources || batch->work.contains(source)) {
     batch->work[std::move(source)] += work;
+    if (batch->keeps_spans) batch->spans.add(job.who, span_of(job, work, time_ns));
   } else {
     ++batch->dropped_reports;
   }

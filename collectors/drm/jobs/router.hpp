@@ -6,12 +6,13 @@
 #include <span>
 #include <string>
 #include <tuple>
-#include <unordered_map>
 #include <vector>
 
 #include "base/clock.hpp"
 #include "collectors/drm/gpu.hpp"
 #include "collectors/drm/jobs/tracker.hpp"
+#include "collectors/feeds/spans.hpp"
+#include "collectors/feeds/threads.hpp"
 
 namespace accelstat::jobs {
 
@@ -50,43 +51,38 @@ struct Batch {
   /// Of any GPU: submissions for which there was no device to count them on.
   std::uint64_t homeless_jobs = 0;
   std::vector<Error> errors{};
+
+  bool keeps_spans = true;
+  feeds::Spans spans{};
 };
 
 /// Finds each live job's thread and GPU, and adds it to that GPU's batch.
 class Router final : public Tracker::Listener {
  public:
-  explicit Router(std::filesystem::path procfs);
+  explicit Router(std::filesystem::path procfs) : threads_(std::move(procfs)) {}
 
   void set_gpus(std::vector<drm::Gpu> gpus) { gpus_ = std::move(gpus); }
   /// By device. Jobs of a device that has none are dropped.
   std::map<std::string, Batch>& batches() { return batches_; }
 
-  void advance(Time now);
+  void advance(Time now) { threads_.advance(now); }
   void lose_events(std::uint64_t count, Time time);
   void complain(const Error& error);
 
-  feeds::Who who_is(std::uint64_t tid) override;
+  feeds::Who who_is(std::uint64_t tid) override { return threads_.find(tid); }
   std::string device_of(std::string_view name, Driver driver) override;
-  void add(const Job& job, const Work& work) override;
+  void add(const Job& job, const Work& work, std::uint64_t time_ns) override;
   void opened(const Job& job, std::uint64_t time_ns) override { change(job, time_ns, true); }
   void closed(const Job& job, std::uint64_t time_ns) override { change(job, time_ns, false); }
   void abandoned(const Job& job) override;
 
  private:
-  struct Thread {
-    feeds::Who who;
-    Time looked_up;
-  };
-
   Batch* batch_of(const Job& job);
   void change(const Job& job, std::uint64_t time_ns, bool opens);
 
-  std::filesystem::path procfs_;
-  bool knows_threads_;
+  feeds::Threads threads_;
   std::vector<drm::Gpu> gpus_;
   std::map<std::string, Batch> batches_;
-  std::unordered_map<std::uint64_t, Thread> threads_;
-  Time now_;
 };
 
 }  // namespace accelstat::jobs

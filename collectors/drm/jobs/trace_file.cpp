@@ -63,10 +63,11 @@ class Player final : public Tracker::Listener {
         .first->first;
   }
 
-  void add(const Job& job, const Work& work) override {
+  void add(const Job& job, const Work& work, std::uint64_t time_ns) override {
     Sink& sink = sink_of_(job.device);
-    sink.add(devices_.at(job.device).meter(sink, job.engine, job.is_timed),
-             job.who ? feeds::owner_of(*job.who) : Owner{}, work);
+    const Owner owner = job.who ? feeds::owner_of(*job.who) : Owner{};
+    sink.add(devices_.at(job.device).meter(sink, job.engine, job.is_timed), owner, work);
+    if (sink.wants_spans()) sink.span(owner, span_of(job, work, time_ns));
   }
 
   void abandoned(const Job& job) override {

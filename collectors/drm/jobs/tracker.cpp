@@ -39,6 +39,11 @@ Work one_execution() {
 
 }  // namespace
 
+timeline::Span span_of(const Job& job, const Work& work, std::uint64_t time_ns) {
+  return {work[Quantity::executions] > 0 ? timeline::Kind::submission : timeline::Kind::job,
+          job.engine, time_ns, work[Quantity::estimated_busy_seconds]};
+}
+
 void Tracker::add(const Event& event) {
   advance(event.time_ns);
   if (event.family == Family::xe) {
@@ -50,7 +55,7 @@ void Tracker::add(const Event& event) {
   const bool is_open = found != open_.end();
   if (event.stage == Stage::submit) {
     if (is_open) abandon(found, event.time_ns);
-    listener_.add(open(event).job, one_execution());
+    listener_.add(open(event).job, one_execution(), event.time_ns);
   } else if (event.stage == Stage::run) {
     (is_open ? found->second : open(event)).run_ns = event.time_ns;
   } else if (is_open) {
@@ -91,7 +96,7 @@ void Tracker::complete(Jobs::iterator found, std::uint64_t time_ns) {
     Work work;
     work[Quantity::estimated_busy_seconds] =
         growth(std::max(open.run_ns.value_or(time_ns), free_since), time_ns);
-    listener_.add(open.job, work);
+    listener_.add(open.job, work, time_ns - work[Quantity::estimated_busy_seconds]);
   }
   listener_.closed(open.job, time_ns);
   open_.erase(found);
@@ -132,7 +137,7 @@ void Tracker::count_lone_xe_jobs(std::uint64_t before_ns) {
 void Tracker::count_lone_xe_job(const Event& event) {
   listener_.add({++serial_, listener_.who_is(event.tid),
                  listener_.device_of(event.device.view(), Driver::xe), engine_of("", Driver::xe)},
-                one_execution());
+                one_execution(), event.time_ns);
 }
 
 }  // namespace accelstat::jobs

@@ -9,6 +9,7 @@
 
 #include "collectors/drm/jobs/events.hpp"
 #include "collectors/feeds/tasks.hpp"
+#include "collectors/probes/timeline/span.hpp"
 #include "collectors/work.hpp"
 
 namespace accelstat::jobs {
@@ -29,6 +30,9 @@ struct Job {
   bool is_timed = false;
 };
 
+/// For the timeline, from what a Tracker::Listener is told to add.
+timeline::Span span_of(const Job& job, const Work& work, std::uint64_t time_ns);
+
 /// Joins events into jobs. Events come in order of time.
 class Tracker {
  public:
@@ -43,7 +47,8 @@ class Tracker {
     /// The id of the device that an event calls `name`, which may be empty.
     virtual std::string device_of(std::string_view name, Driver driver) = 0;
 
-    virtual void add(const Job& job, const Work& work) = 0;
+    /// A submission at `time_ns`, or busy time from then on.
+    virtual void add(const Job& job, const Work& work, std::uint64_t time_ns) = 0;
     virtual void opened(const Job& /*job*/, std::uint64_t /*time_ns*/) {}
     virtual void closed(const Job& /*job*/, std::uint64_t /*time_ns*/) {}
     /// It was closed without its last event, so its time is not known.

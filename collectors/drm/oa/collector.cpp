@@ -146,7 +146,14 @@ class OaCollector final : public Collector {
 
   Result<void> collect(Sink& sink, bool is_last) {
     const Time began = Clock::now();
+    if (sink.wants_input())
+      stream_->copy_to(recording_ ? *recording_ : recording_.emplace(*metrics_));
     auto drained = stream_->drain(losses_);
+    if (recording_ && newest_) {
+      const TimerReading timer = read_timer(began);
+      recording_->correlate(timer.latest, timer.ticks);
+      sink.keep_input("stream.record", recording_->take());
+    }
     place_in_time(began);
     report(sink, is_last);
     return drained;
@@ -198,6 +205,7 @@ class OaCollector final : public Collector {
   std::vector<std::string> warnings_;
   Field time_;
   std::uint32_t exponent_ = 0;
+  std::optional<RecordingWriter> recording_;
   std::unique_ptr<Stream> stream_;
 
   std::optional<std::uint32_t> newest_;  ///< the time of the last report

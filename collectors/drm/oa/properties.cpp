@@ -73,13 +73,40 @@ Result<Topology> parse_i915_topology(Bytes bytes) {
   return topology;
 }
 
+std::string i915_topology_of(const Topology& topology) {
+  std::uint64_t slice_mask = 0;
+  std::uint64_t any_subslice = 1;
+  std::uint64_t subslices_left = 0;
+  for (std::size_t slice = 0; slice < topology.subslices.size(); ++slice) {
+    if (topology.subslices[slice] != 0) slice_mask |= std::uint64_t{1} << slice;
+    any_subslice |= topology.subslices[slice];
+    subslices_left += count_of(topology.subslices[slice]);
+  }
+  const auto slices = static_cast<std::uint16_t>(topology.subslices.size());
+  const auto subslices = static_cast<std::uint16_t>(std::bit_width(any_subslice));
+  // Each mask has 8 bytes.
+  std::string bytes = bytes_of(TopologyHeader{0, slices, subslices, 16, 8, 8,
+                                              static_cast<std::uint16_t>(8 + (8 * slices)), 8},
+                               slice_mask);
+  for (const std::uint64_t mask : topology.subslices) bytes += bytes_of(mask);
+  std::uint64_t eus_left = topology.eus;
+  for (const std::uint64_t mask : topology.subslices) {
+    for (std::size_t subslice = 0; subslice < subslices; ++subslice) {
+      const std::uint64_t eus = (mask >> subslice & 1) != 0 ? eus_left / subslices_left-- : 0;
+      eus_left -= eus;
+      bytes += bytes_of((std::uint64_t{1} << std::min<std::uint64_t>(eus, 16)) - 1);
+    }
+  }
+  return bytes;
+}
+
 Result<Chip> make_chip(std::uint32_t pci_id, std::uint64_t revision, std::uint64_t timer_hertz) {
   const auto platform = platform_of(pci_id);
   if (!platform) return Failure{platform.error()};
   if (timer_hertz < 1000 || timer_hertz > 1'000'000'000) {
     return fail(Reason::corrupt, "the OA timer cannot run at {} Hz", timer_hertz);
   }
-  Chip chip{*platform, timer_hertz};
+  Chip chip{*platform, timer_hertz, {}, pci_id};
   set(chip, {"GpuTimestampFrequency"}, timer_hertz);
   set(chip, {"SkuRevisionId"}, revision);
   set(chip, {"EuThreadsCount", "VectorEngineThreadsCount"}, platform->threads_per_eu);
@@ -88,6 +115,7 @@ Result<Chip> make_chip(std::uint32_t pci_id, std::uint64_t revision, std::uint64
 }
 
 void add_topology(Chip& chip, const Topology& topology) {
+  chip.topology = topology;
   const std::size_t bits_per_slice = chip.platform.generation >= Generation::gen11 ? 8 : 3;
   std::uint64_t subslices = 0;
   for (std::size_t slice = 0; slice < topology.subslices.size(); ++slice) {

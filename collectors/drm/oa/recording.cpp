@@ -4,19 +4,10 @@
 
 #include "base/text.hpp"
 #include "collectors/drm/oa/metrics.hpp"
+#include "collectors/drm/oa/recording_format.hpp"
 
 namespace accelstat::oa {
 namespace {
-
-/// The type of the version record in the files of IGT's recorder for xe.
-constexpr RecordType kXeVersion{4};
-
-struct DeviceRecord {
-  std::uint64_t timer_hertz;
-  std::uint32_t pci_id, revision, least_hertz, most_hertz, engine_class, engine_instance, format;
-  std::array<char, 256> set_name;
-  std::array<char, 40> set_guid;
-};
 
 std::string string_in(Bytes field) {
   std::string_view text{field.data(), field.size()};
@@ -122,15 +113,19 @@ class Heading {
  public:
   Result<void> add(RecordType type, Bytes payload) {
     if (!std::exchange(has_begun_, true) && type != RecordType::version) {
-      if (type == kXeVersion) return fail(Reason::unsupported, "recordings of xe are not read");
-      return fail(Reason::corrupt, "is not the version with which i915-perf-recorder begins");
+      is_of_xe_ = type == kXeVersion;
+      if (!is_of_xe_)
+        return fail(Reason::corrupt, "is not the version with which i915-perf-recorder begins");
     }
-    if (type == RecordType::version &&
+    const auto is = [&](RecordType known) {
+      return type == (is_of_xe_ ? xe_type_of(known) : known);
+    };
+    if (is(RecordType::version) &&
         (payload.size() < 4 || load<std::uint32_t>(payload.data()) != 1)) {
       return fail(Reason::unsupported, "gives a version other than 1");
     }
-    if (type == RecordType::device) return read_device(payload);
-    if (type != RecordType::topology) return {};
+    if (is(RecordType::device)) return read_device(payload);
+    if (!is(RecordType::topology)) return {};
     return parse_i915_topology(payload).map([this](const Topology& parsed) { topology_ = parsed; });
   }
 
@@ -139,9 +134,7 @@ class Heading {
       return fail(Reason::corrupt, "no record describes the device before the first report");
     }
     if (topology_) add_topology(*chip_, *topology_);
-    if (options.metric_file.empty()) {
-      return Metrics{built_in_set(chip_->platform, set_name_), *chip_, options.properties};
-    }
+    if (options.metric_file.empty()) return built_in_metrics(options);
     const auto set = load_chosen_set(options, set_name_);
     if (!set) return Failure{set.error()};
     if (!set->is_for(chip_->platform)) {
@@ -156,13 +149,26 @@ class Heading {
   }
 
  private:
+  [[nodiscard]] Result<Metrics> built_in_metrics(const Options& options) const {
+    if (chip_->platform.generation == Generation::xe2 && set_name_ != Options::kUsualSet) {
+      return fail(Reason::unsupported,
+                  "on {}, each set has its counters elsewhere; give the file of {} with "
+                  "--collector.oa.metric-file",
+                  chip_->platform.name, in_quotes(set_name_));
+    }
+    return Metrics{built_in_set(chip_->platform, set_guid_ == kBuiltInGuid ? "" : set_name_),
+                   *chip_, options.properties};
+  }
+
   Result<void> read_device(Bytes payload) {
     if (chip_) return fail(Reason::corrupt, "describes a second device; were two files joined?");
     if (payload.size() < sizeof(DeviceRecord)) return fail(Reason::corrupt, "is too short");
     const auto device = load<DeviceRecord>(payload.data());
     auto chip = make_chip(device.pci_id, device.revision, device.timer_hertz);
     if (!chip) return Failure{chip.error()};
-    if (device.format == 0 || device.format != i915_number_of(chip->platform.format())) {
+    const Format format = chip->platform.format();
+    if (device.format == 0 ||
+        device.format != (is_of_xe_ ? xe_number_of(format) : i915_number_of(format))) {
       return fail(Reason::unsupported, "reports of format {} are not read on {}", device.format,
                   chip->platform.name);
     }
@@ -175,6 +181,7 @@ class Heading {
   }
 
   bool has_begun_ = false;
+  bool is_of_xe_ = false;
   std::optional<Chip> chip_;
   std::optional<Topology> topology_;
   std::string set_name_;

@@ -93,14 +93,19 @@ Result<void> Stream::drain(Losses& losses) {
   return has_more.map([](bool) {});
 }
 
+Result<void> Stream::add(RecordType type, Bytes payload) {
+  if (recording_ != nullptr) recording_->add(type, payload);
+  return decoder_.add(type, payload);
+}
+
 Result<bool> Stream::read_once() {
   const ssize_t size = kernel_->read(stream_.get(), buffer_);
   const int code = errno;
   if (size == 0) return fail(Reason::absent, "the OA stream has ended");
   if (size > 0) {
-    const auto fed = splitter_.feed(
-        {buffer_.data(), static_cast<std::size_t>(size)},
-        [this](RecordType type, Bytes payload) { return decoder_.add(type, payload); });
+    const auto fed =
+        splitter_.feed({buffer_.data(), static_cast<std::size_t>(size)},
+                       [this](RecordType type, Bytes payload) { return add(type, payload); });
     decoder_.keep();
     if (!fed) return fail_at("the OA stream", fed.error());
     return true;
@@ -108,9 +113,8 @@ Result<bool> Stream::read_once() {
   if (code == EAGAIN) return false;
   const auto losses = code == EIO ? driver_->explain_eio(stream_.get()) : std::nullopt;
   if (!losses) return fail_errno(code, "cannot read the OA stream");
-  for (const Loss loss : {Loss::reports, Loss::buffer}) {
-    if ((*losses)[loss] > 0) decoder_.lose(loss);
-  }
+  if ((*losses)[Loss::reports] > 0) std::ignore = add(RecordType::reports_lost, {});
+  if ((*losses)[Loss::buffer] > 0) std::ignore = add(RecordType::buffer_lost, {});
   return true;
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/clock.hpp"
 #include "collectors/drm/oa/driver.hpp"
+#include "collectors/drm/oa/recording_writer.hpp"
 
 namespace accelstat::oa {
 
@@ -34,6 +35,8 @@ class Stream {
   Result<void> drain(Losses& losses);
 
   Driver& driver() { return *driver_; }
+  /// From now on every record also goes there. It must outlive this.
+  void copy_to(RecordingWriter& recording) { recording_ = &recording; }
 
  private:
   Stream(std::shared_ptr<Kernel> kernel, std::unique_ptr<Driver> driver, Descriptor stream,
@@ -41,6 +44,7 @@ class Stream {
          std::function<void(const Interval&)> take);
   /// Returns false when there is no more.
   Result<bool> read_once();
+  Result<void> add(RecordType type, Bytes payload);
 
   std::shared_ptr<Kernel> kernel_;
   std::unique_ptr<Driver> driver_;
@@ -48,6 +52,7 @@ class Stream {
   RecordSplitter splitter_;
   Decoder decoder_;
   std::vector<char> buffer_;
+  RecordingWriter* recording_ = nullptr;
 };
 
 }  // namespace accelstat::oa

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include "collectors/probes/wire.hpp"
+
+namespace accelstat::probes {
+
+/// Single kernels, for the daemon's timeline. Any thread may add, and none waits; one may take.
+/// All zeros is the empty state.
+class Dispatches {
+ public:
+  /// Returns false if there is no room.
+  bool add(const wire::Dispatch& dispatch) {
+    std::uint64_t place = added_.load(std::memory_order_relaxed);
+    do {
+      if (place >= taken_.load(std::memory_order_acquire) + slots_.size()) return false;
+    } while (!added_.compare_exchange_weak(place, place + 1, std::memory_order_relaxed));
+    Slot& slot = slots_[place % slots_.size()];
+    slot.dispatch = dispatch;
+    slot.is_filled.store(true, std::memory_order_release);
+    return true;
+  }
+
+  /// Returns false if there is none.
+  bool take(wire::Dispatch& dispatch) {
+    const std::uint64_t place = taken_.load(std::memory_order_relaxed);
+    Slot& slot = slots_[place % slots_.size()];
+    if (!slot.is_filled.load(std::memory_order_acquire)) return false;
+    dispatch = slot.dispatch;
+    slot.is_filled.store(false, std::memory_order_relaxed);
+    taken_.store(place + 1, std::memory_order_release);
+    return true;
+  }
+
+ private:
+  struct Slot {
+    wire::Dispatch dispatch;
+    std::atomic<bool> is_filled;
+  };
+
+  std::atomic<std::uint64_t> added_;
+  std::atomic<std::uint64_t> taken_;
+  std::array<Slot, 16384> slots_;
+};
+
+}  // namespace accelstat::probes

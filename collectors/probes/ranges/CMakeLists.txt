@@ -1,0 +1,30 @@
+# Programs link this, so it needs nothing but the C and C++ libraries.
+add_library(ranges SHARED
+  ../../../base/text.cpp
+  ../guarded_descriptor.cpp
+  ../link.cpp
+  ../timeline/queue.cpp
+  ../timeline/text.cpp
+  ../timeline/writer.cpp
+  api.cpp
+  cuda_driver.cpp
+  cuda_ranges.cpp
+  daemon_link.cpp
+  figures.cpp
+  nvtx.cpp
+  outbox.cpp
+  settings.cpp
+  thread_ranges.cpp
+  tools.cpp
+  tracer.cpp)
+target_include_directories(ranges PRIVATE ${PROJECT_SOURCE_DIR}
+  PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(ranges PRIVATE Boost::headers Threads::Threads ${CMAKE_DL_LIBS})
+# Its threads never end, so it must never be unloaded.
+target_link_options(ranges PRIVATE LINKER:-z,nodelete
+                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_target_properties(ranges PROPERTIES OUTPUT_NAME accelstat-ranges SOVERSION 1
+  CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+accelstat_strict(ranges)
+accelstat_unity_by_folder(ranges)

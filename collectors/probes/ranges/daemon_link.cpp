@@ -1,0 +1,105 @@
+#include "collectors/probes/ranges/daemon_link.hpp"
+
+#include <utility>
+
+namespace accelstat::ranges {
+
+using wire::Drop;
+using wire::make;
+
+DaemonLink::DaemonLink() {
+  link_.find_socket();
+  // At once, so that the daemon sees the process even if it is over in a moment.
+  reconnect();
+}
+
+void DaemonLink::reconnect() {
+  probes::for_each<wire::Ranges>(link_.take_unsent(), [this](const wire::Ranges& lost) {
+    drops_[Drop::no_daemon] += lost.completed;
+  });
+  // A daemon that hangs up at once has refused us, and would again.
+  const std::uint64_t now = probes::milliseconds_now();
+  is_connected_ = now >= connect_after_ && link_.connect();
+  if (!is_connected_) return;
+  connect_after_ = now + 1000;
+  has_timeline_ = true;
+  link_.add(make<wire::Hello>(wire::kMagic, wire::kVersion, wire::Platform::ranges));
+  link_.flush();
+}
+
+void DaemonLink::listen() {
+  for (int count = 0; count < 256; ++count) {
+    const std::span<const char> packet = link_.receive();
+    if (packet.empty()) return;
+    probes::for_each<wire::Timeline>(
+        packet, [this](const wire::Timeline& said) { has_timeline_ = said.is_written != 0; });
+  }
+}
+
+void DaemonLink::report(const Harvest& harvest, std::uint64_t deadline) {
+  for (const auto& [key, sum] : harvest.sums.by_key) sums_.add(key, sum);
+  drops_ += harvest.drops;
+  listen();
+  if (link_.descriptor() < 0) {
+    // A daemon counts only what was done while it ran.
+    for (const auto& [key, sum] : std::exchange(sums_.by_key, {}))
+      drops_[Drop::no_daemon] += sum.completed;
+    drops_[Drop::timeline] = 0;
+    reconnect();
+    return;
+  }
+  const bool has_room = send_sums(deadline) && send_drops(deadline) && link_.flush_by(deadline);
+  if (!has_timeline_) return;
+  const std::size_t sent = has_room ? send_records(harvest.records, deadline) : 0;
+  drops_[Drop::timeline] += harvest.records.size() - sent;
+  if (send_drops(deadline)) link_.flush_by(deadline);
+}
+
+template <class Head>
+bool DaemonLink::send(Head head, std::string_view text, std::uint64_t deadline) {
+  head.header.size = static_cast<std::uint16_t>(sizeof head + text.size());
+  if (link_.room() < head.header.size && !link_.flush_by(deadline)) return false;
+  link_.add(head);
+  link_.add_bytes(text);
+  return true;
+}
+
+bool DaemonLink::send_sums(std::uint64_t deadline) {
+  for (auto& sums = sums_.by_key; !sums.empty(); sums.erase(sums.begin())) {
+    const auto& [key, sum] = *sums.begin();
+    const auto head = make<wire::Ranges>(static_cast<std::uint16_t>(key.tag.size()), key.channel,
+                                         key.thread, sum.completed, sum.nanoseconds);
+    if (!send(head, key.tag, deadline)) return false;
+  }
+  return true;
+}
+
+bool DaemonLink::send_drops(std::uint64_t deadline) {
+  for (std::uint32_t index = 0; index < wire::kDropReasons; ++index) {
+    const auto reason = static_cast<Drop>(index);
+    if (drops_[reason] == 0) continue;
+    if (!send(make<wire::Dropped>(0U, reason, 0U, drops_[reason]), "", deadline)) return false;
+    drops_[reason] = 0;
+  }
+  return true;
+}
+
+std::size_t DaemonLink::send_records(const std::vector<Record>& records, std::uint64_t deadline) {
+  std::size_t sent = 0;
+  std::string text;
+  for (const Record& record : records) {
+    text.clear();
+    for (const std::string* part :
+         {&record.tag, &record.payload, &record.function, &record.device}) {
+      text.append(*part) += '\0';
+    }
+    const auto head = make<wire::Range>(static_cast<std::uint16_t>(text.size()), record.channel,
+                                        record.thread.id, record.start_ns, record.nanoseconds,
+                                        static_cast<std::uint32_t>(record.kind), record.level);
+    if (!send(head, text, deadline)) break;
+    ++sent;
+  }
+  return sent;
+}
+
+}  // namespace accelstat::ranges

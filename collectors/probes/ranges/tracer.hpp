@@ -1,0 +1,68 @@
+#pragma once
+
+#include <condition_variable>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "collectors/probes/ranges/cuda_ranges.hpp"
+#include "collectors/probes/ranges/daemon_link.hpp"
+#include "collectors/probes/ranges/thread_ranges.hpp"
+#include "collectors/probes/timeline/queue.hpp"
+
+namespace accelstat::ranges {
+
+/// The library's state in one process, and the thread that passes ranges on. It is made at the
+/// first event, and never destroyed: other threads may use it while the program exits.
+class Tracer {
+ public:
+  static constexpr std::size_t kMostAsyncRanges = 4096;
+
+  explicit Tracer(Settings settings);
+
+  /// For the calling thread. It lasts until its finish().
+  ThreadRanges& add_thread();
+
+  void begin_async(const Call& call, timeline::Lane thread, std::uint64_t id);
+  void end_async(const Call& call, std::uint64_t id);
+  CudaRanges& cuda() { return cuda_; }
+
+  /// With `closes`, the file gets its end and takes no more.
+  void flush(bool closes);
+  /// For a forked child, which makes a tracer of its own.
+  void leave_to_parent();
+
+ private:
+  using AsyncKey = std::tuple<std::uint64_t, std::uint16_t, std::string>;
+  struct Async {
+    Record record;
+    std::uint64_t nvtx_range;
+  };
+
+  [[noreturn]] void run();
+  void round(bool is_flush);
+  void write(std::vector<Record> records);
+
+  Settings settings_;
+  Outbox outbox_;
+  Tools tools_;
+  CudaRanges cuda_{outbox_, tools_};
+  timeline::Lane process_;
+  std::optional<DaemonLink> daemon_;
+  std::optional<timeline::Queue> file_;
+
+  std::mutex async_mutex_;
+  OpenRanges<AsyncKey, Async> async_{kMostAsyncRanges};
+
+  std::mutex mutex_;
+  std::list<ThreadRanges> new_threads_;
+  std::condition_variable flushed_;
+  std::uint64_t flushes_asked_ = 0;
+  std::uint64_t flushes_done_ = 0;
+
+  // Only for the library's thread.
+  std::list<ThreadRanges> threads_;
+};
+
+}  // namespace accelstat::ranges

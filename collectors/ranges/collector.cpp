@@ -1,0 +1,113 @@
+#include "collectors/ranges/collector.hpp"
+
+#include "collectors/feeds/owners.hpp"
+#include "collectors/ranges/marker_feed.hpp"
+#include "collectors/ranges/report.hpp"
+
+namespace accelstat::ranges {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// The socket goes on whatever becomes of tracefs, which most machines keep from a plain user.
+class RangeCollector final : public Collector {
+ public:
+  explicit RangeCollector(Setup setup) : setup_(std::move(setup)), owners_(setup_.host) {}
+
+  void adapt(const Options& options) { setup_.options = options; }
+
+  Result<void> start() override {
+    setup_.hub->subscribe(device_, wire::Platform::ranges);
+    is_subscribed_ = true;
+    next_try_ = {};
+    return {};
+  }
+
+  Result<void> read(Sink& sink) override {
+    owners_.end_those_gone(sink, Clock::now());
+    count_reports(sink);
+    if (markers_) count_markers(sink);
+    if (!setup_.options.takes_markers) {
+      markers_.reset();
+    } else if (!markers_ && Clock::now() >= next_try_) {
+      open_markers(sink);
+    }
+    return {};
+  }
+
+  /// There is no counter to clear.
+  Result<void> restart(Sink& /*sink*/) override { return start(); }
+
+  Result<void> stop(Sink& sink, Stop /*why*/) override {
+    if (!std::exchange(is_subscribed_, false)) return {};
+    setup_.hub->withdraw(device_);
+    count_reports(sink);
+    if (markers_) count_markers(sink);
+    markers_.reset();
+    return {};
+  }
+
+ private:
+  void count(Sink& sink, const Sums<feeds::Who>& sums, bool has_threads = true) {
+    for (const auto& [key, sum] : sums.by_key) {
+      Owner owner = owners_.owner(sink, key.thread);
+      if (!has_threads) owner.thread.reset();
+      sink.add_ranges(owner,
+                      {kChannelNames.at(key.channel), key.tag, sum.completed, sum.nanoseconds});
+    }
+  }
+
+  void count_reports(Sink& sink) {
+    const feeds::ProbeBatch batch = setup_.hub->take(device_);
+    count(sink, batch.ranges);
+    feeds::report_spans(sink, batch.spans);
+    for (const auto& [reason, count] : batch.losses) sink.loss(reason, count);
+    report_losses(sink, {}, 0);
+  }
+
+  void count_markers(Sink& sink) {
+    const auto batch = markers_->take();
+    if (!batch) {
+      sink.error(batch.error());
+      markers_.reset();
+      return;
+    }
+    count(sink, batch->sums);
+    count(sink, batch->async_sums, false);
+    feeds::report_spans(sink, batch->spans);
+    report_losses(sink, batch->losses, batch->lost_events);
+  }
+
+  void open_markers(Sink& sink) {
+    next_try_ = Clock::now() + 30s;
+    auto opened = MarkerFeed::open(setup_.host, sink.wants_spans());
+    if (opened) {
+      markers_ = *std::move(opened);
+    } else {
+      sink.warn(fmt::format(
+          "atrace markers are not taken (--no-collector.ranges.atrace stops trying): {}",
+          opened.error().message));
+    }
+  }
+
+  Setup setup_;
+  std::string device_{kHost};
+  feeds::Owners owners_;
+  bool is_subscribed_ = false;
+  std::unique_ptr<MarkerFeed> markers_;
+  Time next_try_;
+};
+
+}  // namespace
+
+Offer make_offer(const Setup& setup) {
+  return {{std::string{kHost}},
+          std::string{kName},
+          [=] { return std::make_unique<RangeCollector>(setup); },
+          [=](Collector& running) {
+            dynamic_cast<RangeCollector&>(running).adapt(setup.options);
+            return true;
+          }};
+}
+
+}  // namespace accelstat::ranges

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+
+#include "collectors/collector.hpp"
+#include "collectors/host.hpp"
+#include "collectors/ranges/options.hpp"
+
+namespace accelstat::feeds {
+class ProbeHub;
+}
+
+namespace accelstat::ranges {
+
+struct Setup {
+  Host host;
+  std::shared_ptr<feeds::ProbeHub> hub;
+  Options options;
+};
+
+/// Counts the ranges that the library reports, and those that programs write to tracefs.
+Offer make_offer(const Setup& setup);
+
+}  // namespace accelstat::ranges

@@ -1,0 +1,156 @@
+#include "collectors/ranges/ftrace_file.hpp"
+
+#include <unordered_map>
+
+#include "base/text.hpp"
+#include "collectors/feeds/owners.hpp"
+#include "collectors/ranges/ftrace_line.hpp"
+#include "collectors/ranges/report.hpp"
+
+namespace accelstat::ranges {
+namespace {
+
+/// The kernel prints no line longer than a few pages; the rest of one is not looked at.
+constexpr std::size_t kLongestLine = 8192;
+constexpr std::size_t kMostThreads = std::size_t{1} << 18U;
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+Result<void> for_each_line(const File& file, const File::Progress& progress,
+                           const std::function<void(std::string_view, std::size_t number)>& take) {
+  std::string line;
+  std::size_t number = 1;
+  const auto end_line = [&] {
+    if (number == 1 && line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());
+    take(line, number++);
+    line.clear();
+  };
+  return file
+      .read_pieces(file.stamp().size, progress,
+                   [&](Bytes piece) {
+                     for (std::string_view rest{piece.data(), piece.size()}; !rest.empty();) {
+                       const bool ends = rest.find('\n') != std::string_view::npos;
+                       line += take_until(rest, '\n').substr(0, kLongestLine - line.size());
+                       if (ends) end_line();
+                     }
+                     return true;
+                   })
+      .map(end_line);
+}
+
+/// What tracefs, trace-cmd and atrace print above the events.
+bool is_heading(std::string_view line) {
+  line = trim(line);
+  return line.empty() || line.starts_with('#') || line.starts_with("cpus=") ||
+         line.starts_with("version = ") || line.starts_with("capturing trace") ||
+         line == "TRACE:" || (line.starts_with("CPU ") && line.ends_with(" is empty"));
+}
+
+class TextPlayer {
+ public:
+  explicit TextPlayer(const std::function<Sink&()>& sink) : sink_(sink) {}
+
+  /// The first pass: a series keeps the name that it is born with, and a later line may give that.
+  void learn(std::string_view text) {
+    const auto line = parse_ftrace_line(text);
+    if (!line) return;
+    const auto marker = line->marker ? parse_marker(*line->marker) : std::nullopt;
+    has_markers = has_markers || marker;
+    if (threads_.size() >= kMostThreads && !threads_.contains(line->thread)) return;
+    Thread& thread = threads_[line->thread];
+    if (thread.name.empty()) thread.name = line->thread_name;
+    if (line->process != 0) thread.process = line->process;
+    if (marker && thread.process == 0) thread.process = marker->pid;
+  }
+
+  void play(std::string_view text, std::size_t number) {
+    if (const auto line = parse_ftrace_line(text)) {
+      const auto marker = line->marker ? parse_marker(*line->marker) : std::nullopt;
+      if (marker) pairing_.add(line->time_ns, who_is(line->thread), *marker);
+    } else if (const auto lost = parse_loss_line(text)) {
+      lost_events_ += *lost;
+      pairing_.abandon_all();
+    } else if (!is_heading(text) && bad_lines++ == 0) {
+      first_bad_line = number;
+    }
+  }
+
+  void finish() {
+    pairing_.abandon_all();
+    report_losses(sink_(), pairing_.take_losses(), lost_events_);
+  }
+
+  bool has_markers = false;
+  std::size_t bad_lines = 0;
+  std::size_t first_bad_line = 0;
+
+ private:
+  struct Thread {
+    std::string name;
+    std::uint64_t process = 0;
+    feeds::Who who;
+  };
+
+  feeds::Who who_is(std::uint64_t id) {
+    const auto found = threads_.find(id);
+    if (found == threads_.end())
+      return std::make_shared<feeds::Identity>(feeds::Identity{.thread = feeds::HostTask{id}});
+    Thread& thread = found->second;
+    if (thread.who) return thread.who;
+    feeds::Identity identity{.thread = feeds::HostTask{id, 0, thread.name}};
+    if (thread.process != 0) {
+      const auto leader = threads_.find(thread.process);
+      identity.process = {thread.process, 0, leader != threads_.end() ? leader->second.name : ""};
+    }
+    thread.who = std::make_shared<feeds::Identity>(std::move(identity));
+    return thread.who;
+  }
+
+  void count(const Paired& range) const {
+    Sink& sink = sink_();
+    Owner owner = feeds::owner_of(*range.who);
+    if (sink.wants_spans()) sink.span(owner, range.span());
+    if (range.kind == timeline::Kind::marker) return;
+    if (range.kind == timeline::Kind::async_range) owner.thread.reset();
+    sink.add_ranges(owner, {kChannelNames.at(range.channel), range.tag, 1, range.nanoseconds});
+  }
+
+  const std::function<Sink&()>& sink_;
+  std::unordered_map<std::uint64_t, Thread> threads_;
+  Pairing pairing_{[this](const Paired& range) { count(range); }};
+  std::uint64_t lost_events_ = 0;
+};
+
+}  // namespace
+
+bool is_ftrace_text(Bytes start) {
+  std::string_view text{start.data(), start.size()};
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  while (!text.empty()) {
+    const std::string_view line = take_until(text, '\n');
+    if (line.starts_with("# tracer:") || parse_ftrace_line(line)) return true;
+    if (!is_heading(line) && !parse_loss_line(line)) break;
+  }
+  return false;
+}
+
+Result<void> replay(const File& file, const std::function<Sink&()>& sink,
+                    const File::Progress& progress) {
+  TextPlayer player{sink};
+  auto read = for_each_line(
+      file, [](std::size_t) { return true; },
+      [&](std::string_view line, std::size_t) { player.learn(line); });
+  if (!read) return read;
+  if (!player.has_markers) {
+    return fail(Reason::absent,
+                "{}: holds no atrace marker; GPU jobs are read from trace-cmd's .dat files",
+                file.path().native());
+  }
+  read = for_each_line(file, progress, std::bind_front(&TextPlayer::play, &player));
+  player.finish();
+  if (!read || player.bad_lines == 0) return read;
+  return fail(Reason::corrupt,
+              "{}:{}: expected NAME-TID [CPU] SECONDS: EVENT: TEXT; lines skipped: {}",
+              file.path().native(), player.first_bad_line, player.bad_lines);
+}
+
+}  // namespace accelstat::ranges

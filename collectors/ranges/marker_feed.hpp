@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+#include "collectors/feeds/spans.hpp"
+#include "collectors/feeds/threads.hpp"
+#include "collectors/feeds/trace_instance.hpp"
+#include "collectors/feeds/trace_pump.hpp"
+#include "collectors/probes/ranges/sums.hpp"
+#include "collectors/ranges/pairing.hpp"
+
+namespace accelstat::ranges {
+
+/// The ranges that programs write to the trace_marker of our instance. It is not the instance of
+/// `jobs`, whose events no flood of markers should push out.
+class MarkerFeed {
+ public:
+  struct Batch {
+    ranges::Sums<feeds::Who> sums{};
+    /// Asynchronous ranges, by who began them.
+    ranges::Sums<feeds::Who> async_sums{};
+    feeds::Spans spans{};
+    Pairing::Losses losses{};
+    std::uint64_t lost_events = 0;
+  };
+
+  static Result<std::unique_ptr<MarkerFeed>> open(const Host& host, bool keeps_spans);
+
+  /// All up to a moment ago. A failure is final.
+  Result<Batch> take();
+
+ private:
+  MarkerFeed(const Host& host, bool keeps_spans)
+      : keeps_spans_(keeps_spans), threads_(host.procfs) {}
+
+  Result<void> read_format();
+  /// The mutex must be held.
+  feeds::TracePump::Watch read();
+  void take_record(const feeds::TraceRecord& record);
+  void count(const Paired& range);
+
+  bool keeps_spans_;
+  std::unique_ptr<feeds::TraceInstance> instance_;
+  std::uint16_t event_id_ = 0;
+  feeds::TraceField thread_field_;
+  feeds::TraceField text_field_;
+  std::uint64_t opened_ns_ = nanoseconds_of(Clock::now());
+
+  std::mutex mutex_;
+  feeds::Threads threads_;
+  Pairing pairing_{[this](const Paired& range) { count(range); }};
+  Batch batch_;
+  Result<Time> outcome_;
+  std::unique_ptr<feeds::TracePump> pump_;  ///< last, so that it ends first
+};
+
+}  // namespace accelstat::ranges

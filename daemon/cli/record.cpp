@@ -1,0 +1,101 @@
+#include "daemon/cli/record.hpp"
+
+#include "collectors/sqtt/report.hpp"
+#include "daemon/cli/recording_folder.hpp"
+#include "daemon/cli/visit.hpp"
+#include "daemon/devices/sources.hpp"
+#include "daemon/log.hpp"
+#include "daemon/probe_service.hpp"
+#include "daemon/runtime_directory.hpp"
+
+namespace accelstat::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+void warn(const std::string& text) { complain({Reason::failed, "warning: " + text}, Exit::done); }
+
+/// Of `oa` and `sqtt`. A watched folder is a recording already.
+std::vector<Offer> gpus_to_visit(Settings settings, const std::filesystem::path& scratch,
+                                 const std::shared_ptr<feeds::ProbeHub>& probes) {
+  settings.dpa.enabled = settings.drm.fdinfo = settings.drm.jobs = false;
+  settings.kfd = settings.cuda = settings.ranges.enabled = false;
+  settings.sqtt.folders.clear();
+  if (!settings.sqtt.sample_interval) settings.sqtt.sample_interval = 1s;
+  std::vector<Offer> offers = configured_offers(settings);
+  for (const Surveyor& surveyor : surveyors(settings, scratch, probes)) {
+    if (surveyor.is_wanted(settings))
+      std::ranges::move(surveyor.look().offers(settings), std::back_inserter(offers));
+  }
+  return offers;
+}
+
+bool needs_probes(const Offer& offer) {
+  return offer.collector == sqtt::kName && !offer.device.simulated;
+}
+
+/// The probes know of one socket, so it takes the daemon's place there.
+Result<Descriptor> listen_to_probes(const Settings& settings, ProbeService& probes) {
+  auto lock = lock_runtime_directory(runtime_directory(settings));
+  if (!lock) return lock;
+  if (auto listening = probes.listen(settings); !listening) return Failure{listening.error()};
+  return lock;
+}
+
+Recorder::Hooks hooks_for(const Offer& offer, RecordingFolder& folder) {
+  Recorder::Hooks hooks;
+  hooks.on_input = [&folder, device = offer.device.id](const std::string& file, Bytes bytes) {
+    folder.append(device, file, bytes);
+  };
+  hooks.on_warning = [device = offer.device.id](const std::string& text) {
+    warn(fmt::format("{}: {}", device, text));
+  };
+  return hooks;
+}
+
+}  // namespace
+
+Exit record(const RecordCommand& command, Settings settings) {
+  log::configure(settings.log_level, settings.log_format);
+  auto folder = RecordingFolder::create(command.folder);
+  if (!folder) return complain(folder.error(), Exit::failed);
+  catch_signals();
+
+  Descriptor lock;
+  ProbeService probes;
+  std::vector<Offer> offers = gpus_to_visit(settings, command.folder, probes.hub());
+  if (settings.dpa.enabled) {
+    std::ranges::move(cards_to_visit(settings).value_or(std::vector<Offer>{}),
+                      std::back_inserter(offers));
+  }
+  if (std::ranges::any_of(offers, needs_probes)) {
+    if (auto listening = listen_to_probes(settings, probes)) {
+      lock = *std::move(listening);
+    } else {
+      warn(
+          fmt::format("AMD GPUs are left out, as their traces come through the daemon's socket: {}",
+                      listening.error().message));
+      std::erase_if(offers, needs_probes);
+    }
+  }
+
+  std::list<Visit> visits;
+  for (const Offer& offer : offers) visits.emplace_back(offer, hooks_for(offer, *folder)).poll();
+  if (lock) probes.start();
+  poll_for(visits, command.duration,
+           dpa_interval(settings, std::min<Duration>(settings.poll_interval, 250ms)),
+           [&] { return folder->outcome().has_value(); });
+  // The probes are to stay on for the next daemon.
+  probes.hub()->is_closing = true;
+  Results results;
+  for (Visit& visit : visits) visit.finish(results);
+  log::flush(Clock::now() + 500ms);
+
+  const Exit printed = print(render(results, command.format));
+  if (auto finished = folder->finish(render(results, Format::json)); !finished) {
+    return complain(finished.error(), Exit::failed);
+  }
+  return std::ranges::any_of(visits, &Visit::has_failed) ? Exit::failed : printed;
+}
+
+}  // namespace accelstat::cli

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "base/bytes.hpp"
+#include "base/result.hpp"
+
+namespace accelstat::cli {
+
+/// What `accelstat record` makes: a manifest, the live totals, and a folder for each device.
+class RecordingFolder {
+ public:
+  /// The folder must be new or empty.
+  static Result<RecordingFolder> create(const std::filesystem::path& path);
+  /// Whether a folder is such a one. Fails if it is, and cannot be read.
+  static Result<bool> is_one(const std::filesystem::path& path);
+
+  /// After a failure it does nothing.
+  void append(const std::string& device, const std::string& file, Bytes bytes);
+  [[nodiscard]] const Result<void>& outcome() const { return outcome_; }
+  /// If no input came, it fails and leaves the folder empty.
+  Result<void> finish(const std::string& totals_json);
+
+ private:
+  explicit RecordingFolder(std::filesystem::path path) : path_(std::move(path)) {}
+
+  std::filesystem::path path_;
+  Result<void> outcome_;
+  bool has_input_ = false;
+};
+
+}  // namespace accelstat::cli
