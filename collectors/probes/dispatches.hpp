@@ -35,6 +35,13 @@ class Dispatches {
     return true;
   }
 
+  [[nodiscard]] bool is_empty() const { return added_ == taken_; }
+
+  void clear() {
+    wire::Dispatch forgotten{};
+    for (std::size_t count = 0; count < slots_.size() && take(forgotten);) ++count;
+  }
+
  private:
   struct Slot {
     wire::Dispatch dispatch;

@@ -25,6 +25,8 @@ bool Link::connect() {
   socket_.take(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   const int socket = descriptor();
   if (socket < 0) return false;
+  const int buffer_bytes = 212992;  // Linux doubles it
+  ::setsockopt(socket, SOL_SOCKET, SO_SNDBUF, &buffer_bytes, sizeof buffer_bytes);
   if (::connect(socket, reinterpret_cast<const sockaddr*>(&address_), sizeof address_) != 0) {
     close();
   }
@@ -45,14 +47,23 @@ bool Link::flush() {
   return unsent_size_ == 0;
 }
 
+/// Linux calls a Unix socket writable while at most a quarter of its buffer is taken.
+bool Link::is_writable_by(std::uint64_t deadline) {
+  pollfd daemon{descriptor(), POLLOUT, 0};
+  const std::uint64_t now = milliseconds_now();
+  return daemon.fd >= 0 && now < deadline &&
+         ::poll(&daemon, 1, static_cast<int>(deadline - now)) > 0;
+}
+
 bool Link::flush_by(std::uint64_t deadline) {
   while (!flush()) {
-    pollfd daemon{descriptor(), POLLOUT, 0};
-    const std::uint64_t now = milliseconds_now();
-    if (daemon.fd < 0 || now >= deadline) return false;
-    ::poll(&daemon, 1, static_cast<int>(deadline - now));
+    if (!is_writable_by(deadline)) return false;
   }
   return true;
+}
+
+bool Link::has_slack_by(std::uint64_t deadline) {
+  return flush_by(deadline) && is_writable_by(deadline);
 }
 
 std::span<const char> Link::take_unsent() {

@@ -20,7 +20,8 @@ inline std::uint64_t nanoseconds_now() {
 
 std::uint64_t milliseconds_now();
 
-/// A probe's connection to the daemon. One thread at a time uses it, and only flush_by() waits.
+/// A probe's connection to the daemon. One thread at a time uses it, and only those with a deadline
+/// wait.
 class Link {
  public:
   /// Reads the environment, which only the program's own thread may safely do.
@@ -46,6 +47,9 @@ class Link {
   bool flush();
   /// The same, waiting until milliseconds_now() is `deadline`.
   bool flush_by(std::uint64_t deadline);
+  /// The same, and then until the socket is three quarters empty. Events for the timeline take only
+  /// that first quarter, so that they never crowd out a count.
+  bool has_slack_by(std::uint64_t deadline);
   /// Removes the packet that could not be sent. It lasts until the next add().
   std::span<const char> take_unsent();
 
@@ -56,6 +60,8 @@ class Link {
   std::span<const char> receive();
 
  private:
+  bool is_writable_by(std::uint64_t deadline);
+
   sockaddr_un address_;
   GuardedDescriptor socket_;
   std::array<char, wire::kLargestPacket> unsent_;

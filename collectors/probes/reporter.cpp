@@ -130,8 +130,7 @@ void Reporter::forget_backlog() {
       backlog.drop(entry.gpu, Drop::no_daemon, entry.executions);
     }
   }
-  for (wire::Dispatch forgotten{}; backlog.dispatches.take(forgotten);) {
-  }
+  backlog.dispatches.clear();
 }
 
 void Reporter::listen() {
@@ -207,24 +206,23 @@ void Reporter::report_drops() {
 /// They come last, and those that find no room wait for the next round.
 void Reporter::report_dispatches() {
   const std::uint64_t deadline = milliseconds_now() + (has_finished_ ? 200 : 30);
-  std::uint64_t now = 0;
-  std::uint64_t vendors_now = 0;
-  wire::Dispatch dispatch{};
-  while (milliseconds_now() < deadline && backlog.dispatches.take(dispatch)) {
-    if (!backlog.keeps_dispatches) continue;
-    if (now == 0) {
-      vendors_now = hooks_.read_clock();
-      now = nanoseconds_now();
-    }
+  if (!backlog.keeps_dispatches) backlog.dispatches.clear();
+  while (!backlog.dispatches.is_empty() && link_.has_slack_by(deadline)) add_dispatches();
+  link_.flush();
+}
+
+void Reporter::add_dispatches() {
+  const std::uint64_t vendors_now = hooks_.read_clock();
+  const std::uint64_t now = nanoseconds_now();
+  for (wire::Dispatch dispatch{};
+       link_.room() >= sizeof dispatch && backlog.dispatches.take(dispatch);) {
     if (vendors_now == 0 || (introduced_ & bit(dispatch.gpu)) == 0) {
       backlog.drop(dispatch.gpu, Drop::timeline, 1);
       continue;
     }
     dispatch.start_ns = dispatch.start_ns == 0 ? now : dispatch.start_ns + now - vendors_now;
     link_.add(dispatch);
-    if (link_.room() < sizeof dispatch && !link_.flush_by(deadline)) return;
   }
-  link_.flush_by(deadline);
 }
 
 bool Reporter::send_trace(const wire::Trace& trace, int memory) {

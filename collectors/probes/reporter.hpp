@@ -57,6 +57,7 @@ class Reporter {
   void report_kernels();
   void report_drops();
   void report_dispatches();
+  void add_dispatches();
   void forget_backlog();
 
   wire::Platform platform_;

@@ -66,6 +66,8 @@ Tracefs::Tracefs(const fs::path& root) : top_(instances_of(root).parent_path()) 
   put_file(top_ / "events/header_page", field_line(" u64 timestamp", 0, 8) +
                                             field_line(" local_t commit", 8, 8) +
                                             field_line(" char data", 16, kPageSize - 16));
+  put_file(top_ / "events/ftrace/print/format",
+           format_text("print", 5, {{"unsigned long ip", 8}, {"char buf[8]", 8}}));
 }
 
 fs::path Tracefs::instances_of(const fs::path& root) {
@@ -130,7 +132,7 @@ int Tracefs::make_instance(const fs::path& folder) {
   if (fs::exists(folder)) return EEXIST;
   // Made aside, so that it appears whole.
   const fs::path top = folder.parent_path().parent_path();
-  const fs::path next = top / "next-instance";
+  const fs::path next = top / ("next-" + folder.filename().native());
   fs::remove_all(next);
   for (const char* file : {"buffer_percent", "buffer_size_kb", "free_buffer",
                            "options/disable_on_free", "trace_clock", "tracing_on"}) {

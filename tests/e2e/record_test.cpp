@@ -71,6 +71,7 @@ TEST_CASE("record: IGT's reader opens what is saved from i915") {
   CHECK(device_totals(recorder.out()).at("0000:00:02.0 cycles") > 0);
   CHECK(replayed_totals(gpu.folder / "out") == device_totals(recorder.out()));
   const Outcome igt = read_with_igt(file);
+  INFO(igt.err);
   CHECK(igt.status == 0);
   CHECK_THAT(igt.out, has("ComputeBasic") && has("Reports: "));
 }
@@ -91,6 +92,7 @@ TEST_CASE("record: IGT's reader opens a recording whose timer wraps") {
   const TempDir folder;
   write_file(folder / "wrap.record", writer.take());
   const Outcome igt = read_with_igt(folder / "wrap.record");
+  INFO(igt.err);
   CHECK(igt.status == 0);
   CHECK_THAT(igt.out, has("Reports: 200"));
   const oa::Topology topology =

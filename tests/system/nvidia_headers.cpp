@@ -1,15 +1,18 @@
-// Our declarations of CUPTI, the driver API and NVML against NVIDIA's headers. To compile is to
-// pass.
+// Our declarations of CUPTI, the driver API, NVML and NVTX against NVIDIA's headers. To compile is
+// to pass.
 
 #include <cuda.h>
 #include <cupti.h>
 #include <nvml.h>
+#include <nvtx3/nvToolsExt.h>
 
 #include <cstddef>
 #include <type_traits>
 
 #include "collectors/cuda/nvml_interface.hpp"
 #include "collectors/probes/cupti.hpp"
+#include "collectors/probes/ranges/cuda_driver.hpp"
+#include "collectors/probes/ranges/nvtx.hpp"
 
 namespace cupti = accelstat::cupti;
 namespace nvml = accelstat::nvml;
@@ -65,6 +68,7 @@ static_assert(called_alike(kCupti.register_callbacks, cuptiActivityRegisterCallb
               called_alike(kCupti.flush_all, cuptiActivityFlushAll) &&
               called_alike(kCupti.next_record, cuptiActivityGetNextRecord) &&
               called_alike(kCupti.dropped_records, cuptiActivityGetNumDroppedRecords) &&
+              called_alike(kCupti.get_timestamp, cuptiGetTimestamp) &&
               called_alike(kCupti.enable_driver_call, cuptiActivityEnableDriverApi) &&
               called_alike(kCupti.enable_runtime_call, cuptiActivityEnableRuntimeApi) &&
               called_alike(std::add_pointer_t<cupti::OnRequest>{},
@@ -119,3 +123,40 @@ struct SameKernel {
 template struct SameKernel<CUpti_ActivityKernel8>;
 template struct SameKernel<CUpti_ActivityKernel9>;
 template struct SameKernel<CUpti_ActivityKernel10>;
+
+using accelstat::ranges::CudaDriver;
+constexpr CudaDriver kEvents{};
+static_assert(called_alike(kEvents.create_event, cuEventCreate) &&
+              called_alike(kEvents.record_event, cuEventRecord) &&
+              called_alike(kEvents.query_event, cuEventQuery) &&
+              called_alike(kEvents.time_between, cuEventElapsedTime) &&
+              called_alike(kEvents.destroy_event, cuEventDestroy_v2) &&
+              called_alike(kEvents.is_capturing, cuStreamIsCapturing) &&
+              called_alike(kEvents.exchange_capture_mode, cuThreadExchangeStreamCaptureMode) &&
+              called_alike(kEvents.get_context, cuCtxGetCurrent) &&
+              called_alike(kEvents.push_context, cuCtxPushCurrent_v2) &&
+              called_alike(kEvents.pop_context, cuCtxPopCurrent_v2) &&
+              called_alike(kEvents.get_device, cuCtxGetDevice) &&
+              called_alike(kEvents.get_memory, cuMemGetInfo_v2));
+static_assert(CudaDriver::kNotReady == CUDA_ERROR_NOT_READY &&
+              CudaDriver::kRelaxedCapture == CU_STREAM_CAPTURE_MODE_RELAXED &&
+              CU_STREAM_CAPTURE_STATUS_NONE == 0 && CU_EVENT_DEFAULT == 0);
+
+namespace nvtx = accelstat::nvtx;
+static_assert(sizeof(nvtx::Callbacks) == sizeof(NvtxExportTableCallbacks) &&
+              sizeof(nvtx::VersionInfo) == sizeof(NvtxExportTableVersionInfo));
+SAME_FIELD(nvtx::Callbacks, get_table, NvtxExportTableCallbacks, GetModuleFunctionTable);
+SAME_FIELD(nvtx::VersionInfo, version, NvtxExportTableVersionInfo, version);
+SAME_FIELD(nvtx::VersionInfo, set_tools_version, NvtxExportTableVersionInfo,
+           SetInjectionNvtxVersion);
+static_assert(nvtx::kCallbacks == NVTX_ETID_CALLBACKS &&
+              nvtx::kVersionInfo == NVTX_ETID_VERSIONINFO && nvtx::kCore == NVTX_CB_MODULE_CORE &&
+              nvtx::kMark == NVTX_CBID_CORE_MarkA &&
+              nvtx::kRangeStart == NVTX_CBID_CORE_RangeStartA &&
+              nvtx::kRangeEnd == NVTX_CBID_CORE_RangeEnd &&
+              nvtx::kRangePush == NVTX_CBID_CORE_RangePushA &&
+              nvtx::kRangePop == NVTX_CBID_CORE_RangePop);
+static_assert(nvtx::kModuleSizes ==
+              decltype(nvtx::kModuleSizes){0, NVTX_CBID_CORE_SIZE, NVTX_CBID_CUDA_SIZE,
+                                           NVTX_CBID_OPENCL_SIZE, NVTX_CBID_CUDART_SIZE,
+                                           NVTX_CBID_CORE2_SIZE, NVTX_CBID_SYNC_SIZE});

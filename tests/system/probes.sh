@@ -6,7 +6,7 @@ include=build/cuda/targets/x86_64-linux/include
 old=$PWD/build/cuda/x86_64-conda-linux-gnu/sysroot/lib64
 
 g++ -std=c++20 -fsyntax-only -I. -isystem "$include" tests/system/nvidia_headers.cpp
-pass "our declarations are those of NVML, CUPTI and the driver API in $(
+pass "our declarations are those of NVML, CUPTI, NVTX and the driver API in $(
   sed -n 's/^#define CUDA_VERSION /CUDA /p' "$include/cuda.h")"
 
 for probe in build/libaccelstat-{rocm,cuda}.so; do

@@ -84,19 +84,21 @@ std::string i915_topology_of(const Topology& topology) {
   }
   const auto slices = static_cast<std::uint16_t>(topology.subslices.size());
   const auto subslices = static_cast<std::uint16_t>(std::bit_width(any_subslice));
-  // Each mask has 8 bytes.
-  std::string bytes = bytes_of(TopologyHeader{0, slices, subslices, 16, 8, 8,
-                                              static_cast<std::uint16_t>(8 + (8 * slices)), 8},
-                               slice_mask);
-  for (const std::uint64_t mask : topology.subslices) bytes += bytes_of(mask);
+  // IGT has room for no wider masks than these.
+  const auto stride = static_cast<std::uint16_t>((subslices + 7) / 8);
+  const auto eu_offset = static_cast<std::uint16_t>(1 + (stride * slices));
+  std::string bytes = bytes_of(TopologyHeader{0, slices, subslices, 16, 1, stride, eu_offset, 2},
+                               static_cast<std::uint8_t>(slice_mask));
+  for (const std::uint64_t mask : topology.subslices) bytes.append(bytes_of(mask), 0, stride);
   std::uint64_t eus_left = topology.eus;
   for (const std::uint64_t mask : topology.subslices) {
     for (std::size_t subslice = 0; subslice < subslices; ++subslice) {
       const std::uint64_t eus = (mask >> subslice & 1) != 0 ? eus_left / subslices_left-- : 0;
       eus_left -= eus;
-      bytes += bytes_of((std::uint64_t{1} << std::min<std::uint64_t>(eus, 16)) - 1);
+      bytes.append(bytes_of((std::uint64_t{1} << std::min<std::uint64_t>(eus, 16)) - 1), 0, 2);
     }
   }
+  bytes.resize((bytes.size() + 7) / 8 * 8);
   return bytes;
 }
 

@@ -96,7 +96,8 @@ std::size_t DaemonLink::send_records(const std::vector<Record>& records, std::ui
     const auto head = make<wire::Range>(static_cast<std::uint16_t>(text.size()), record.channel,
                                         record.thread.id, record.start_ns, record.nanoseconds,
                                         static_cast<std::uint32_t>(record.kind), record.level);
-    if (!send(head, text, deadline)) break;
+    const bool begins_packet = sent == 0 || link_.room() < sizeof head + text.size();
+    if ((begins_packet && !link_.has_slack_by(deadline)) || !send(head, text, deadline)) break;
     ++sent;
   }
   return sent;

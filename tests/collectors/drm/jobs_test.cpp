@@ -24,7 +24,7 @@ struct Tally final : jobs::Tracker::Listener {
   std::string device_of(std::string_view name, jobs::Driver /*driver*/) override {
     return name.empty() ? "-" : std::string{name};
   }
-  void add(const jobs::Job& job, const Work& work) override {
+  void add(const jobs::Job& job, const Work& work, std::uint64_t /*time_ns*/) override {
     auto& [executions, busy_ns] =
         totals[fmt::format("{} {} {}", job.who ? job.who->thread->id : 0, job.device, job.engine)];
     executions += work[Quantity::executions];
@@ -209,7 +209,7 @@ TEST_CASE("jobs: an event goes to the one GPU that could own it and else to unkn
   const jobs::Batch& batch = router.batches()["amd"];
   Work work;
   work[Quantity::executions] = 1;
-  router.add({.device = "unknown"}, work);
+  router.add({.device = "unknown"}, work, 0);
   CHECK(batch.homeless_jobs == 1);
   router.set_gpus({{"amd", "amdgpu"}, {"second", "amdgpu"}});
   CHECK(router.device_of("", Driver::amdgpu) == "unknown");

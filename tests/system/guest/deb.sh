@@ -31,7 +31,7 @@ same "$(grep -E '^(NoNewPrivs|Seccomp|CapEff):' "/proc/$(property MainPID)/statu
 systemd-analyze security --threshold=30 accelstat.service | tail -n 1
 check_dpa_work
 check_gpu_work
-says "3 devices; collectors: 5 running" property StatusText
+says "3 devices; collectors: 6 running" property StatusText
 says running setpriv --reuid=nobody --regid=adm --clear-groups accelstat status
 refuses control.group setpriv --reuid=nobody --regid=nogroup --clear-groups accelstat status
 pass "hardened, it counts from DOCA, from its tracefs instance and from another user's fdinfo"
@@ -43,6 +43,11 @@ eventually shows probe_connections 1
 touch /run/probe-seen
 wait $!
 pass "another user's workload loads the installed probe, and reaches the socket"
+
+printf 'B|1|backup\n' >"$instance-ranges/trace_marker"
+printf 'E\n' >"$instance-ranges/trace_marker"
+eventually shows 'ranges_completed_total.*tag="backup"' 1
+pass "it counts the markers in its second instance"
 
 old_pid=$(property MainPID)
 echo "poll: {interval: soon}" >>"$config"
@@ -63,7 +68,7 @@ podman load --quiet --input image.tar >/dev/null # while the watchdog's time run
 eventually has_restarted
 says "Watchdog timeout" journalctl --unit=accelstat
 eventually is_running amdgpu.0 jobs
-same "$(ls "${instance%/*}") $(stat -c %i /run/accelstat)" "accelstat $folder"
+same "$(cd "${instance%/*}" && echo *) $(stat -c %i /run/accelstat)" "accelstat accelstat-ranges $folder"
 pass "the watchdog restarts it after SIGSTOP, with the same runtime folder and no instance left over"
 
 systemctl stop accelstat

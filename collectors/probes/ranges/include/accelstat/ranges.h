@@ -50,7 +50,8 @@ ACCELSTAT_API void accelstat_set_filter(uint32_t channel_mask, unsigned level);
  * this thread's next call. */
 ACCELSTAT_API const char* accelstat_configure(const char* name, const char* value);
 
-/* Waits, for two seconds at most, until all that has ended is sent and written. Exit does so too. */
+/* Waits, for two seconds at most, until all that has ended is sent and written. Exit does so too.
+ */
 ACCELSTAT_API void accelstat_flush(void);
 
 /* The macros skip the call, and their other arguments, for an event that is filtered out. */
@@ -61,16 +62,18 @@ ACCELSTAT_API void accelstat_flush(void);
 /* An end names its begin, on the same thread, by channel and tag. It also ends the ranges that were
  * begun inside that one. */
 #define ACCELSTAT_BEGIN(channel, level, tag, payload) \
-  ACCELSTAT_IF_KEPT_(channel, level, accelstat_begin(ACCELSTAT_EVENT_(channel, level, tag, payload)))
+  ACCELSTAT_IF_KEPT_(channel, level,                  \
+                     accelstat_begin(ACCELSTAT_EVENT_(channel, level, tag, payload)))
 #define ACCELSTAT_END(channel, level, tag) \
   ACCELSTAT_IF_KEPT_(channel, level, accelstat_end(channel, level, tag))
 
 /* A range from here to the end of the block, however that is left. */
-#define ACCELSTAT_SCOPE(channel, level, tag, payload)                            \
-  __attribute__((cleanup(accelstat_leave_scope_), unused)) const uint64_t        \
-  ACCELSTAT_JOIN_(accelstat_scope_, __COUNTER__) =                               \
-      accelstat_is_kept(channel, level)                                          \
-          ? accelstat_begin(ACCELSTAT_EVENT_(channel, level, tag, payload)) : 0
+#define ACCELSTAT_SCOPE(channel, level, tag, payload)                                      \
+  __attribute__((cleanup(accelstat_leave_scope_), unused)) const uint64_t ACCELSTAT_JOIN_( \
+      accelstat_scope_, __COUNTER__) =                                                     \
+      accelstat_is_kept(channel, level)                                                    \
+          ? accelstat_begin(ACCELSTAT_EVENT_(channel, level, tag, payload))                \
+          : 0
 
 /* A range that may end on another thread. The id tells apart those of one tag that overlap. */
 #define ACCELSTAT_ASYNC_BEGIN(channel, level, tag, payload, id) \
