@@ -45,6 +45,8 @@ accelstat_library(accelstat_collectors
   drm/oa/recording_writer.cpp
   drm/oa/report.cpp
   drm/oa/stream.cpp
+  drm/oa/sums.cpp
+  drm/oa/sums_avx2.cpp
   drm/oa/xe.cpp
   feeds/cgroup.cpp
   feeds/descriptor_scan.cpp
@@ -99,6 +101,7 @@ accelstat_library(accelstat_collectors
   sqtt/file_reporter.cpp
   sqtt/folder_collector.cpp
   sqtt/folder_watch.cpp
+  sqtt/gfx9_avx2.cpp
   sqtt/gfx9_reader.cpp
   sqtt/kernel_trace.cpp
   sqtt/library_run.cpp

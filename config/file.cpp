@@ -39,11 +39,11 @@ class Reader {
  public:
   explicit Reader(std::string file) : file_(std::move(file)) {}
 
-  Result<Values> read(const YAML::Node& root) {
+  Result<ConfigFile> read(const YAML::Node& root) {
     if (!root.IsNull() && !root.IsMap()) {
       return fail_on(root, "expected sections such as \"poll:\", each with its keys below it");
     }
-    return read_section(root, "").map([&] { return values_; });
+    return read_section(root, "").map([&] { return ConfigFile{values_, lines_}; });
   }
 
  private:
@@ -136,7 +136,7 @@ class Reader {
 
 }  // namespace
 
-Result<Values> read_config_file(const std::filesystem::path& path) {
+Result<ConfigFile> read_config_file(const std::filesystem::path& path) {
   return read_yaml(path).and_then([&](const YAML::Node& root) { return Reader{path}.read(root); });
 }
 

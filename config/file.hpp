@@ -7,7 +7,12 @@
 
 namespace accelstat::config {
 
+struct ConfigFile {
+  Values values;
+  std::map<std::string, int> lines;  ///< by key
+};
+
 /// Reads and checks a YAML file of settings. Errors begin with "FILE:LINE".
-Result<Values> read_config_file(const std::filesystem::path& path);
+Result<ConfigFile> read_config_file(const std::filesystem::path& path);
 
 }  // namespace accelstat::config

@@ -1,5 +1,6 @@
 #include "config/yaml.hpp"
 
+#include <yaml-cpp/depthguard.h>
 #include <yaml-cpp/eventhandler.h>
 
 #include <optional>
@@ -64,6 +65,9 @@ Result<YAML::Node> read_yaml(const std::filesystem::path& path) {
                   path.native(), *line);
     }
     return YAML::Load(*text);
+  } catch (const YAML::DeepRecursion& error) {
+    return fail(Reason::corrupt, "{}:{}: is nested {} levels deep, which no setting is",
+                path.native(), error.mark.line + 1, error.depth());
   } catch (const YAML::Exception& error) {
     const bool has_tabs = text->find("\n\t") != std::string::npos;
     return fail(Reason::corrupt, "{}:{}: not valid YAML: {}{}", path.native(), error.mark.line + 1,

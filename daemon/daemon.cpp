@@ -1,5 +1,6 @@
 #include "daemon/daemon.hpp"
 
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -151,8 +152,16 @@ class Daemon {
     routes_.expire(now);
     const std::vector<DeviceView> views = fleet_.views(now);
     monitor_.observe(views);
+    trim_heap(now);
     reporter_.tick(views, are_files_in_force());
     after(std::min<Duration>(1s, reporter_.interval()), [this] { tick(); });
+  }
+
+  /// By itself, glibc would keep what a burst of series once needed.
+  void trim_heap(Time now) {
+    if (now < next_trim_) return;
+    next_trim_ = now + 5s;
+    ::malloc_trim(0);
   }
 
   [[nodiscard]] bool are_files_in_force() const {
@@ -277,6 +286,7 @@ class Daemon {
   control::Server control_{loop_,
                            [this](const control::Request& request) { return obey(request); }};
   activity::Monitor monitor_;
+  Time next_trim_;
   http::Routes routes_{monitor_};
   http::Server server_{loop_, [this](const http::Request& request) { return answer(request); }};
   std::optional<Worker> web_watcher_;

@@ -2,6 +2,7 @@ find_package(Catch2 REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(Catch)
 
+add_subdirectory(fuzz)
 add_subdirectory(stand_ins)
 
 add_library(test_support OBJECT
@@ -66,7 +67,9 @@ accelstat_tests(threaded
   e2e/control_test.cpp
   e2e/daemon_test.cpp
   e2e/dpa_test.cpp
+  e2e/endurance_test.cpp
   e2e/estimates_test.cpp
+  e2e/faults_test.cpp
   e2e/gpu_test.cpp
   e2e/intel_test.cpp
   e2e/live_sqtt_test.cpp
@@ -78,6 +81,7 @@ accelstat_tests(threaded
   e2e/record_test.cpp
   e2e/replay_test.cpp
   e2e/rules_test.cpp
+  e2e/storm_test.cpp
   e2e/systemd_test.cpp
   e2e/timeline_test.cpp
   e2e/web_test.cpp)
@@ -90,17 +94,19 @@ target_include_directories(dpa_workload PRIVATE ${PROJECT_SOURCE_DIR})
 
 add_executable(benchmarks
   bench/dpa_bench.cpp
+  bench/exporter.cpp
   bench/fdinfo_bench.cpp
   bench/main.cpp
   bench/oa_bench.cpp
   bench/probe_bench.cpp
   bench/ranges_bench.cpp
+  bench/scaling_bench.cpp
+  bench/scrape_bench.cpp
   bench/sqtt_bench.cpp
-  bench/stock.cpp
   support/client.cpp
   support/files.cpp)
 target_link_libraries(benchmarks PRIVATE accelstat_daemon OpenSSL::Crypto PkgConfig::deflate ranges)
-add_dependencies(benchmarks gpu_workload)
+add_dependencies(benchmarks accelstat gpu_workload)
 
 # The baseline exporter lies beside the reference data, and is built as its header says.
 set(reference_data "$ENV{ACCELSTAT_REFERENCE_DATA}")

@@ -58,6 +58,10 @@ class Activity {
   // Questions.
 
   [[nodiscard]] std::set<std::uint64_t> submitters_since(Time since) const;
+  [[nodiscard]] bool has_submitted(std::uint64_t pid, Time since) const {
+    const auto last = submissions_.find(pid);
+    return last != submissions_.end() && last->second >= since;
+  }
   [[nodiscard]] std::optional<Time> known_until() const { return known_until_; }
   [[nodiscard]] Verdict who_ran(Time from, Time to) const;
   /// The processes that fdinfo has, since the last call, seen busy for longer than they had jobs

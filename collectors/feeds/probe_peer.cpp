@@ -15,11 +15,10 @@ namespace accelstat::feeds {
 namespace {
 
 using namespace std::chrono_literals;
+using wire::kMostNanoseconds;
 
 /// A probe gives up on a trace a little sooner.
 constexpr Duration kLongestTurn = 35s;
-/// Of one record: 52 days.
-constexpr std::uint64_t kMostNanoseconds = std::uint64_t{1} << 52U;
 constexpr std::uint64_t kMostWaves = std::uint64_t{1} << 52U;
 constexpr std::uint64_t kMostExecutions = UINT32_MAX;
 /// What a packet costs beside its bytes.

@@ -14,6 +14,8 @@ inline constexpr std::uint32_t kMagic = 0x54534341;  // "ACST"
 inline constexpr std::uint16_t kVersion = 1;
 inline constexpr std::size_t kLargestPacket = 16384;
 inline constexpr std::uint32_t kMostGpus = 64;
+/// Of one record: 52 days.
+inline constexpr std::uint64_t kMostNanoseconds = std::uint64_t{1} << 52U;
 /// On the GPU. A trace is that and a header.
 inline constexpr std::uint64_t kTraceBuffer = std::uint64_t{16} << 20U;
 inline constexpr std::uint64_t kLargestTrace = kTraceBuffer + 4096;

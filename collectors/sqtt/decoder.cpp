@@ -42,8 +42,10 @@ Result<unsigned> generation_of(std::uint64_t header) {
 
 }  // namespace
 
-Decoder::Decoder()
-    : tally_(std::make_unique<Tally>()), buffer_(kWindowBytes + TokenReader::kPadding) {}
+Decoder::Decoder(Code code)
+    : code_(code),
+      tally_(std::make_unique<Tally>()),
+      buffer_(kWindowBytes + TokenReader::kPadding) {}
 
 Decoder::~Decoder() = default;
 
@@ -85,7 +87,8 @@ Result<void> Decoder::read_header() {
   const auto gfx = generation_of(header);
   if (!gfx) return Failure{gfx.error()};
   gfx_ = *gfx;
-  reader_ = gfx_ == 9 ? make_gfx9_reader(header, *tally_) : make_rdna_reader(gfx_, header, *tally_);
+  reader_ = gfx_ == 9 ? make_gfx9_reader(header, *tally_, code_)
+                      : make_rdna_reader(gfx_, header, *tally_);
   discard(kHeaderBytes);
   return {};
 }
@@ -108,8 +111,8 @@ void Decoder::discard(std::size_t bytes) {
   offset_ += bytes;
 }
 
-Result<Summary> decode(std::span<const char> trace) {
-  Decoder decoder;
+Result<Summary> decode(std::span<const char> trace, Code code) {
+  Decoder decoder{code};
   decoder.feed(trace);
   return decoder.finish();
 }

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "base/cpu.hpp"
 #include "base/file.hpp"
 #include "base/result.hpp"
 #include "collectors/sqtt/summary.hpp"
@@ -18,7 +19,7 @@ class TokenReader;
 /// depend on how the bytes are split among calls.
 class Decoder {
  public:
-  Decoder();
+  explicit Decoder(Code code = Code::fastest);
   Decoder(const Decoder&) = delete;
   Decoder& operator=(const Decoder&) = delete;
   ~Decoder();
@@ -35,6 +36,7 @@ class Decoder {
   Result<void> drain(std::size_t reserve);
   void discard(std::size_t bytes);
 
+  Code code_;
   std::unique_ptr<Tally> tally_;
   std::unique_ptr<TokenReader> reader_;
   std::vector<char> buffer_;
@@ -45,7 +47,7 @@ class Decoder {
 };
 
 /// Decodes a trace that is all in memory.
-Result<Summary> decode(std::span<const char> trace);
+Result<Summary> decode(std::span<const char> trace, Code code = Code::fastest);
 
 /// Decodes the first `size` bytes of a file. Errors begin with its path.
 Result<Summary> decode(const File& file, std::uint64_t size, const File::Progress& progress);

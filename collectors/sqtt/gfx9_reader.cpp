@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include "collectors/sqtt/gfx9_avx2.hpp"
 #include "collectors/sqtt/tally.hpp"
 #include "collectors/sqtt/tokens.hpp"
 
@@ -94,11 +95,12 @@ std::optional<std::uint64_t> next_clock(std::span<const char> ahead) {
 
 class Gfx9Reader final : public TokenReader {
  public:
-  Gfx9Reader(std::uint64_t header, Tally& tally)
-      : tally_(tally), traced_unit_(field<20, 24>(header)) {}
+  Gfx9Reader(std::uint64_t header, Tally& tally, Code code)
+      : tally_(tally), traced_unit_(field<20, 24>(header)), has_avx2_(may_use_avx2(code)) {}
 
   Step read(std::span<const char> window, std::size_t limit) override {
     for (std::size_t at = 0;;) {
+      if (has_avx2_) at = skim_gfx9_with_avx2(window.data(), at, limit, counts_);
       at = read_plain(window.data(), at, limit);
       const std::uint64_t token = load_word(window.data() + at);
       const std::size_t next = at + kBytes[type_of(token)];
@@ -119,15 +121,16 @@ class Gfx9Reader final : public TokenReader {
       if (next > limit) break;
       const Gfx9Shape& shape = kShapes[type_of(token)];
       ticks += token & shape.delta;
-      issued_[field<5, 15>(token)] += shape.instructions;
+      counts_.issued[field<5, 15>(token)] += shape.instructions;
 
       // A slot's pair of 3 is an immediate; a pair of 2 matters only just after a message.
-      const std::uint64_t issues = (token >> 1U) & (token | after_message_[field<5, 6>(token)]);
+      const std::uint64_t issues =
+          (token >> 1U) & (token | counts_.after_message[field<5, 6>(token)]);
       if (((token & shape.special) | (issues & shape.slots)) != 0) break;
       if ((token & 0xF80FU) == ((kMessageClass << 11U) | kInstruction)) break;
       at = next;
     }
-    time_ += ticks >> 2U;
+    counts_.time += ticks >> 2U;
     return at;
   }
 
@@ -139,10 +142,11 @@ class Gfx9Reader final : public TokenReader {
         if (field<13, 15>(token) == kPacketLost) tally_.lose_packet();
         return true;
       case kTime:
-        if (std::exchange(clock_taken_, false)) time_ -= std::uint64_t{4} * field<4, 4>(token);
+        if (std::exchange(clock_taken_, false))
+          counts_.time -= std::uint64_t{4} * field<4, 4>(token);
         return true;
       case kRegister:
-        tally_.clock().write_register(time_, field<16, 31>(token), field<32, 63>(token));
+        tally_.clock().write_register(counts_.time, field<16, 31>(token), field<32, 63>(token));
         return true;
       case kPrivateRegister:  // the start bit of the dispatch initiator
         if (field<9, 15>(token) == 0 && field<16, 16>(token) == 1) tally_.mark_dispatch();
@@ -151,7 +155,7 @@ class Gfx9Reader final : public TokenReader {
       case kWaveEnd:
         return wave(token);
       case kInstruction:
-        after_message_.at(field<9, 10>(token)) |= slot_bit(field<5, 8>(token));
+        counts_.after_message.at(field<9, 10>(token)) |= slot_bit(field<5, 8>(token));
         return true;
       case kIssue:
         issue(token);
@@ -166,9 +170,9 @@ class Gfx9Reader final : public TokenReader {
     const auto clock = next_clock(ahead);
     if (!clock) return;
     clock_taken_ = true;
-    if (!clock_base_) clock_base_ = *clock - time_ + 4;
+    if (!clock_base_) clock_base_ = *clock - counts_.time + 4;
     const auto elapsed = static_cast<std::int64_t>(*clock - *clock_base_);
-    if (elapsed > 0) time_ = static_cast<std::uint64_t>(elapsed) & ~std::uint64_t{3};
+    if (elapsed > 0) counts_.time = static_cast<std::uint64_t>(elapsed) & ~std::uint64_t{3};
   }
 
   bool wave(std::uint64_t token) {
@@ -181,9 +185,9 @@ class Gfx9Reader final : public TokenReader {
     const bool traced = place.array == 0 && place.unit == traced_unit_;
     const Instructions issued = traced ? take_instructions(place) : Instructions{};
     if (type_of(token) == kWaveStart) {
-      tally_.start_wave(place, time_);
+      tally_.start_wave(place, counts_.time);
     } else {
-      tally_.end_wave(place, time_, issued);
+      tally_.end_wave(place, counts_.time, issued);
     }
     return true;
   }
@@ -193,11 +197,11 @@ class Gfx9Reader final : public TokenReader {
     const unsigned lane = lane_of(place.simd, place.slot);
     Instructions issued;
     for (std::size_t number = 0; number < kKinds.size(); ++number) {
-      const std::uint64_t count = std::exchange(issued_.at((number * kLanes) + lane), 0);
+      const std::uint64_t count = std::exchange(counts_.issued.at((number * kLanes) + lane), 0);
       if (const auto kind = kKinds.at(number)) issued[*kind] += count;
     }
     issued[Kind::immed] = std::exchange(immediates_.at(lane), 0);
-    after_message_.at(place.simd) &= ~slot_bit(place.slot);
+    counts_.after_message.at(place.simd) &= ~slot_bit(place.slot);
     return issued;
   }
 
@@ -208,29 +212,26 @@ class Gfx9Reader final : public TokenReader {
     for (std::uint64_t left = issued & token; left != 0; left &= left - 1) {
       const auto slot = static_cast<unsigned>(std::countr_zero(left) - 8) / 2;
       ++immediates_.at(lane_of(simd, slot));
-      if ((after_message_.at(simd) & slot_bit(slot)) != 0) {
-        --issued_.at((kMessageClass * kLanes) + lane_of(simd, slot));
+      if ((counts_.after_message.at(simd) & slot_bit(slot)) != 0) {
+        --counts_.issued.at((kMessageClass * kLanes) + lane_of(simd, slot));
       }
     }
-    after_message_.at(simd) &= ~issued;
+    counts_.after_message.at(simd) &= ~issued;
   }
 
   Tally& tally_;
   unsigned traced_unit_;
-  std::uint64_t time_ = 0;
+  bool has_avx2_;
   std::optional<std::uint64_t> clock_base_;
   bool clock_taken_ = false;
-  /// For each SIMD, the slot_bit() of each slot whose latest instruction is a message.
-  std::array<std::uint64_t, 4> after_message_{};
-  /// INST tokens by their bits 5 to 15: the class, then the lane.
-  std::array<std::uint64_t, kKinds.size() * kLanes> issued_{};
+  Gfx9Counts counts_;
   std::array<std::uint64_t, kLanes> immediates_{};
 };
 
 }  // namespace
 
-std::unique_ptr<TokenReader> make_gfx9_reader(std::uint64_t header, Tally& tally) {
-  return std::make_unique<Gfx9Reader>(header, tally);
+std::unique_ptr<TokenReader> make_gfx9_reader(std::uint64_t header, Tally& tally, Code code) {
+  return std::make_unique<Gfx9Reader>(header, tally, code);
 }
 
 }  // namespace accelstat::sqtt

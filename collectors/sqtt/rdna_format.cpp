@@ -3,8 +3,8 @@
 
 #include "collectors/sqtt/rdna_format.hpp"
 
-#include <algorithm>
 #include <initializer_list>
+#include <memory>
 #include <string_view>
 
 namespace accelstat::sqtt::rdna {
@@ -27,7 +27,7 @@ Shape timeless(unsigned bits, Type type) {
 }
 
 Shape token(unsigned bits, Range delta, Type type = Type::plain) {
-  const bool awkward = bits > 48 || delta.last > 7;
+  const bool awkward = bits > 32;
   Shape shape = timeless(bits, type == Type::plain && awkward ? Type::time_only : type);
   shape.delta_shift = static_cast<std::uint8_t>(delta.first);
   shape.delta_mask = mask_of(delta);
@@ -49,21 +49,13 @@ Shape instruction(Range delta, Range cell, std::size_t first_op = 0) {
   return shape;
 }
 
-/// Works out a plain token's time here, once, and not for each token of a trace.
-Shape with_first_byte(Shape shape, std::size_t byte) {
-  if (shape.type != Type::plain) return shape;
-  shape.delta += static_cast<std::uint8_t>((byte >> shape.delta_shift) & shape.delta_mask);
-  shape.delta_mask = 0;
-  return shape;
-}
-
 std::array<Shape, 256> shapes_of(unsigned gfx) {
   std::array<Shape, 256> shapes{};
   const auto set = [&](std::string_view low_bits, Shape shape) {
     std::size_t value = 0;
     for (const char bit : low_bits) value = (value * 2) + (bit == '1' ? 1 : 0);
     for (; value < 256; value += std::size_t{1} << low_bits.size()) {
-      shapes.at(value) = with_first_byte(shape, value);
+      shapes.at(value) = shape;
     }
   };
   const bool gfx12 = gfx == 12;
@@ -147,9 +139,39 @@ std::array<std::optional<Kind>, kOps> kinds_of(unsigned gfx) {
   return kinds;
 }
 
-Format make_format(unsigned gfx) {
-  Format format{shapes_of(gfx), {}, kinds_of(gfx)};
-  std::ranges::transform(format.shapes, format.bits.begin(), &Shape::bits);
+/// The shape that the low `known` bits of `key` tell, whatever the others are; else null.
+const Shape* shape_told_by(const std::array<Shape, 256>& shapes, unsigned key, unsigned known) {
+  const Shape& shape = shapes.at(key & 0xFFU);
+  for (unsigned other = key; known < 8 && other < 256; other += 1U << known) {
+    if (shapes.at(other) != shape) return nullptr;
+  }
+  return &shape;
+}
+
+void add_stride(Format& format, unsigned key) {
+  Stride& stride = format.strides.at(key);
+  for (unsigned at = 0; at < kStrideKey && stride.cell == kNoOp * kSlots;) {
+    const Shape* shape = shape_told_by(format.shapes, key >> at, kStrideKey - at);
+    if (shape == nullptr || shape->type != Type::plain) return;
+    // The token before lies within the key, so its time is known here.
+    const unsigned earlier = stride.delta + ((key >> stride.delta_shift) & stride.delta_mask);
+    const auto small = [](unsigned number) { return static_cast<std::uint8_t>(number); };
+    stride = {small(earlier + shape->delta),
+              small(at + shape->delta_shift),
+              small(shape->delta_mask),
+              small(at + shape->cell_shift),
+              shape->cell,
+              shape->cell_mask};
+    at += shape->bits;
+    format.stride_bits.at(key) = small(at);
+  }
+}
+
+std::unique_ptr<Format> make_format(unsigned gfx) {
+  auto format = std::make_unique<Format>();
+  format->shapes = shapes_of(gfx);
+  format->kinds = kinds_of(gfx);
+  for (unsigned key = 0; key < format->strides.size(); ++key) add_stride(*format, key);
   return format;
 }
 
@@ -158,7 +180,7 @@ Format make_format(unsigned gfx) {
 const Format& format_of(unsigned gfx) {
   // Not constexpr: GCC 12 then writes zeros for some of the shapes that are left undefined.
   static const std::array formats{make_format(10), make_format(11), make_format(12)};
-  return formats.at(gfx - 10);
+  return *formats.at(gfx - 10);
 }
 
 }  // namespace accelstat::sqtt::rdna

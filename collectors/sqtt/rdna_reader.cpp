@@ -43,7 +43,7 @@ class RdnaReader final : public TokenReader {
       const std::size_t next = at + shape.bits + (longer ? 8 : 0);
       if (next > end) break;
       if (shape.type == Type::undefined) return {at / 8, true};
-      time_ += (token >> shape.delta_shift) & shape.delta_mask;
+      add(shape, token, time_);
       handle(shape.type, token);
       at = next;
     }
@@ -58,19 +58,23 @@ class RdnaReader final : public TokenReader {
     const rdna::Format& format = format_;  // locals, so that the loop's stores cannot alias them
     std::uint64_t time = time_;
     std::uint64_t token = load_bits(bytes, at);
-    for (std::size_t first_byte = token & 0xFFU;;) {
-      const Shape& shape = format.shapes[first_byte];
-      const std::size_t bits = format.bits[first_byte];
-      if (shape.type != Type::plain || at + bits > end) break;
-      time += shape.delta;
-      ++issued_[shape.cell + ((token >> shape.cell_shift) & shape.cell_mask)];
+    for (std::size_t key = field<0, rdna::kStrideKey - 1>(token);;) {
+      const std::size_t bits = format.stride_bits[key];
+      if (bits == 0 || at + bits > end) break;
+      add(format.strides[key], token, time);
       at += bits;
-      // This word already holds the next token's first byte: no need to wait for the load.
-      first_byte = (token >> bits) & 0xFFU;
+      // This word already holds the next key: no need to wait for the load.
+      key = field<0, rdna::kStrideKey - 1>(token >> bits);
       token = load_bits(bytes, at);
     }
     time_ = time;
     return at;
+  }
+
+  /// The time and the instruction of a Shape or a Stride.
+  void add(const auto& shape, std::uint64_t token, std::uint64_t& time) {
+    time += shape.delta + ((token >> shape.delta_shift) & shape.delta_mask);
+    ++issued_[shape.cell + ((token >> shape.cell_shift) & shape.cell_mask)];
   }
 
   void handle(Type type, std::uint64_t token) {

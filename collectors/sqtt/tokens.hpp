@@ -6,6 +6,8 @@
 #include <memory>
 #include <span>
 
+#include "base/cpu.hpp"
+
 namespace accelstat::sqtt {
 
 class Tally;
@@ -45,7 +47,7 @@ class TokenReader {
 };
 
 /// For gfx9 (MI200, MI300, MI350). Its stream starts after the header.
-std::unique_ptr<TokenReader> make_gfx9_reader(std::uint64_t header, Tally& tally);
+std::unique_ptr<TokenReader> make_gfx9_reader(std::uint64_t header, Tally& tally, Code code);
 
 /// For gfx10, gfx11 and gfx12, by that number. Their streams start after the header too.
 std::unique_ptr<TokenReader> make_rdna_reader(unsigned gfx, std::uint64_t header, Tally& tally);

@@ -1,5 +1,6 @@
 #include "daemon/cli/record.hpp"
 
+#include "base/file.hpp"
 #include "collectors/sqtt/report.hpp"
 #include "daemon/cli/recording_folder.hpp"
 #include "daemon/cli/visit.hpp"
@@ -44,7 +45,7 @@ Result<Descriptor> listen_to_probes(const Settings& settings, ProbeService& prob
 
 Recorder::Hooks hooks_for(const Offer& offer, RecordingFolder& folder) {
   Recorder::Hooks hooks;
-  hooks.on_input = [&folder, device = offer.device.id](const std::string& file, Bytes bytes) {
+  hooks.on_input = [&folder, device = offer.device](const std::string& file, Bytes bytes) {
     folder.append(device, file, bytes);
   };
   hooks.on_warning = [device = offer.device.id](const std::string& text) {
@@ -63,7 +64,7 @@ Exit record(const RecordCommand& command, Settings settings) {
 
   Descriptor lock;
   ProbeService probes;
-  std::vector<Offer> offers = gpus_to_visit(settings, command.folder, probes.hub());
+  std::vector<Offer> offers = gpus_to_visit(settings, full_path(command.folder), probes.hub());
   if (settings.dpa.enabled) {
     std::ranges::move(cards_to_visit(settings).value_or(std::vector<Offer>{}),
                       std::back_inserter(offers));
@@ -79,6 +80,7 @@ Exit record(const RecordCommand& command, Settings settings) {
     }
   }
 
+  folder->write_manifest(offers);
   std::list<Visit> visits;
   for (const Offer& offer : offers) visits.emplace_back(offer, hooks_for(offer, *folder)).poll();
   if (lock) probes.start();

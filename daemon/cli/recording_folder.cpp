@@ -31,6 +31,20 @@ Result<void> append_to(const std::filesystem::path& path, Bytes bytes) {
   return {};
 }
 
+Result<std::vector<DeviceInfo>> listed_in(const nlohmann::json& manifest, std::string_view place) {
+  std::vector<DeviceInfo> devices;
+  try {
+    for (const auto& [id, device] : manifest.at("devices").items()) {
+      devices.push_back({id, device.at("vendor"), device.at("model"), device.at("driver"),
+                         IdSpace::recorded, device.at("simulated")});
+    }
+  } catch (const nlohmann::json::exception&) {
+    return fail(Reason::corrupt,
+                "{}: expected devices, each with vendor, model, driver and simulated", place);
+  }
+  return devices;
+}
+
 }  // namespace
 
 Result<RecordingFolder> RecordingFolder::create(const std::filesystem::path& path) {
@@ -39,41 +53,57 @@ Result<RecordingFolder> RecordingFolder::create(const std::filesystem::path& pat
   const bool is_empty = !error && std::filesystem::is_empty(path, error);
   if (error) return fail_errno(error.value(), path.native());
   if (!is_empty) return fail(Reason::busy, "{}: is not empty; name a new folder", path.native());
-
-  utsname machine{};
-  ::uname(&machine);
-  // First, so that a recording that is cut short still opens.
-  const std::string manifest =
-      fmt::format("{{\"format\": {}, \"accelstat\": {}, \"kernel\": {}}}\n", kFolderFormat,
-                  in_quotes(version()), in_quotes(static_cast<const char*>(machine.release)));
-  return append_to(path / kManifest, manifest).map([&] { return RecordingFolder{path}; });
+  return RecordingFolder{path};
 }
 
-Result<bool> RecordingFolder::is_one(const std::filesystem::path& path) {
+void RecordingFolder::write_manifest(std::span<const Offer> offers) {
+  utsname machine{};
+  ::uname(&machine);
+  nlohmann::json manifest{{"format", kFolderFormat},
+                          {"accelstat", version()},
+                          {"kernel", static_cast<const char*>(machine.release)},
+                          {"devices", nlohmann::json::object()}};
+  for (const Offer& offer : offers) {
+    const DeviceInfo& device = offer.device;
+    manifest["devices"][device.id] = {{"vendor", device.vendor},
+                                      {"model", device.model},
+                                      {"driver", device.driver},
+                                      {"simulated", device.simulated}};
+  }
+  const std::string text = manifest.dump(2, ' ', false, nlohmann::json::error_handler_t::replace);
+  outcome_ = append_to(path_ / kManifest, text + '\n');
+}
+
+Result<std::vector<DeviceInfo>> RecordingFolder::devices_in(const std::filesystem::path& path) {
   const std::string place = path / kManifest;
+  if (std::error_code unknown; !std::filesystem::exists(place, unknown)) return {};
   const auto text = read_file(place, 65536);
-  if (!text && text.error().reason == Reason::absent) return false;
   if (!text) return Failure{text.error()};
   const auto manifest = nlohmann::json::parse(*text, nullptr, false);
   if (!manifest.contains("format") || !manifest["format"].is_number_unsigned()) {
     return fail(Reason::corrupt, "{}: expected JSON with a format number", place);
   }
-  if (manifest["format"] == kFolderFormat) return true;
+  if (manifest["format"] == kFolderFormat) return listed_in(manifest, place);
   return fail(Reason::unsupported, "{}: is of format {}; upgrade accelstat", place,
               manifest["format"].dump());
 }
 
-void RecordingFolder::append(const std::string& device, const std::string& file, Bytes bytes) {
+std::filesystem::path RecordingFolder::folder_of(const DeviceInfo& device) {
+  std::string name = device.id;
+  std::ranges::replace(name, '/', '_');
+  return name;
+}
+
+void RecordingFolder::append(const DeviceInfo& device, const std::string& file, Bytes bytes) {
   if (!outcome_) return;
   has_input_ = true;
-  std::string name = device;
-  std::ranges::replace(name, '/', '_');
-  ::mkdir((path_ / name).c_str(), 0777);
-  outcome_ = append_to(path_ / name / file, bytes);
+  const std::filesystem::path folder = path_ / folder_of(device);
+  ::mkdir(folder.c_str(), 0777);
+  outcome_ = append_to(folder / file, bytes);
 }
 
 Result<void> RecordingFolder::finish(const std::string& totals_json) {
-  if (has_input_)
+  if (has_input_ || !outcome_)
     return outcome_.and_then([&] { return append_to(path_ / "totals.json", totals_json); });
   ::unlink((path_ / kManifest).c_str());
   return fail(

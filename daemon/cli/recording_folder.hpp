@@ -5,6 +5,7 @@
 
 #include "base/bytes.hpp"
 #include "base/result.hpp"
+#include "collectors/collector.hpp"
 
 namespace accelstat::cli {
 
@@ -13,11 +14,14 @@ class RecordingFolder {
  public:
   /// The folder must be new or empty.
   static Result<RecordingFolder> create(const std::filesystem::path& path);
-  /// Whether a folder is such a one. Fails if it is, and cannot be read.
-  static Result<bool> is_one(const std::filesystem::path& path);
+  /// What a folder's manifest lists; nothing for another kind of folder.
+  static Result<std::vector<DeviceInfo>> devices_in(const std::filesystem::path& path);
+  static std::filesystem::path folder_of(const DeviceInfo& device);
 
+  /// Comes first, so that a recording that is cut short still opens.
+  void write_manifest(std::span<const Offer> offers);
   /// After a failure it does nothing.
-  void append(const std::string& device, const std::string& file, Bytes bytes);
+  void append(const DeviceInfo& device, const std::string& file, Bytes bytes);
   [[nodiscard]] const Result<void>& outcome() const { return outcome_; }
   /// If no input came, it fails and leaves the folder empty.
   Result<void> finish(const std::string& totals_json);

@@ -103,65 +103,67 @@ std::vector<Recording> name_devices(std::map<fs::path, Recording> by_path) {
   return recordings;
 }
 
-/// Puts the folders of its devices in the place of each folder from `accelstat record`.
-std::vector<fs::path> open_up(std::span<const fs::path> given,
-                              std::map<fs::path, Recording>& by_path) {
-  std::vector<fs::path> paths;
-  for (const fs::path& path : given) {
-    std::error_code unknown;
-    const auto is_ours = fs::is_directory(path, unknown) ? RecordingFolder::is_one(path) : false;
-    const std::size_t before = paths.size();
-    if (is_ours.value_or(false))
-      std::ignore = list_folder(path, paths, [](const fs::path&) { return true; });
-    if (!is_ours) {
-      by_path[full_path(path)].errors.push_back(is_ours.error());
-    } else if (paths.size() == before) {
-      paths.push_back(path);
+/// Sorts files into recordings, by the path of a folder or of a file that stands alone.
+struct Sorter {
+  /// What the manifest in a folder lists, if it has one. Null if that cannot be read.
+  const std::vector<DeviceInfo>* devices_in(const fs::path& folder) {
+    if (!manifests.contains(folder)) {
+      const auto& read = manifests[folder] = RecordingFolder::devices_in(folder);
+      if (!read) by_path[folder].errors.push_back(read.error());
     }
+    return manifests[folder] ? &*manifests[folder] : nullptr;
   }
-  return paths;
-}
 
-/// The folder that gives a file's device its name, if `accelstat record` made it.
-fs::path device_folder_of(const fs::path& file) {
-  const fs::path folder = full_path(file).parent_path();
-  return RecordingFolder::is_one(folder.parent_path()).value_or(false) ? folder : fs::path{};
-}
+  void add(const fs::path& file, const fs::path& group, bool was_searched_for) {
+    const auto stamp = stamp_of(file, Links::follow);
+    if (!stamp) by_path[group].errors.push_back(stamp.error());
+    const fs::path folder = file.parent_path();
+    const auto* devices = devices_in(folder.parent_path());
+    if (!stamp || devices == nullptr || !seen.insert(stamp->id).second) return;
+
+    const auto device = std::ranges::find(*devices, folder.filename(), RecordingFolder::folder_of);
+    const bool is_listed = device != devices->end();
+    const Kind kind = kind_of(file);
+    Recording& home = by_path[kind != Kind::sqtt ? file : (is_listed ? folder : group)];
+    home.kind = kind;
+    home.was_searched_for = was_searched_for;
+    home.files.push_back(file);
+    home.bytes += stamp->size;
+    if (!is_listed) return;
+    home.named_after = folder;
+    home.described = *device;
+  }
+
+  std::map<fs::path, Recording> by_path;
+  std::map<fs::path, Result<std::vector<DeviceInfo>>> manifests;
+  std::set<FileId> seen;
+};
 
 }  // namespace
 
-std::vector<Recording> find_recordings(std::span<const fs::path> given_paths) {
-  std::map<fs::path, Recording> by_path;
-  const std::vector<fs::path> paths = open_up(given_paths, by_path);
+std::vector<Recording> find_recordings(std::span<const fs::path> paths) {
   std::set<fs::path> folders;
   for (const fs::path& given : paths) {
     if (std::error_code unknown; fs::is_directory(given, unknown)) folders.insert(full_path(given));
   }
 
-  std::set<FileId> seen;
+  Sorter sorter;
   for (const fs::path& given : paths) {
     const fs::path path = full_path(given);
     const bool is_folder = folders.contains(path);
     // What lies in a named folder is part of it, so that a dispatch never spans two devices.
     const auto outermost = std::ranges::find_if(
         folders, [&](const fs::path& folder) { return is_within(path, folder); });
-    Recording& recording = by_path[outermost != folders.end() ? *outermost : path.parent_path()];
-    for (const fs::path& file : is_folder ? search(path, recording.errors) : std::vector{path}) {
-      const auto stamp = stamp_of(file, Links::follow);
-      if (!stamp) {
-        recording.errors.push_back(stamp.error());
-      } else if (seen.insert(stamp->id).second) {
-        const Kind kind = kind_of(file);
-        Recording& home = kind == Kind::sqtt ? recording : by_path[file];
-        home.kind = kind;
-        home.was_searched_for = is_folder;
-        if (kind != Kind::sqtt) home.named_after = device_folder_of(file);
-        home.files.push_back(file);
-        home.bytes += stamp->size;
+    const fs::path group = outermost != folders.end() ? *outermost : path.parent_path();
+    if (!is_folder) {
+      sorter.add(path, group, false);
+    } else if (sorter.devices_in(path) != nullptr) {
+      for (const fs::path& file : search(path, sorter.by_path[group].errors)) {
+        sorter.add(file, group, true);
       }
     }
   }
-  return name_devices(std::move(by_path));
+  return name_devices(std::move(sorter.by_path));
 }
 
 }  // namespace accelstat::cli

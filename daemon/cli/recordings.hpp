@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "base/result.hpp"
+#include "collectors/collector.hpp"
 
 namespace accelstat::cli {
 
@@ -23,9 +25,10 @@ struct Recording {
   std::uint64_t bytes = 0;
   bool was_searched_for = false;
   std::filesystem::path named_after{};
+  std::optional<DeviceInfo> described{};  ///< by `accelstat record`
 };
 
 /// Lists each file once, however many of `paths` lead to it.
-std::vector<Recording> find_recordings(std::span<const std::filesystem::path> given_paths);
+std::vector<Recording> find_recordings(std::span<const std::filesystem::path> paths);
 
 }  // namespace accelstat::cli

@@ -26,6 +26,7 @@ class Replay {
 
   void play(const Recording& recording) {
     const std::uint64_t bytes_before = done_bytes_;
+    if (recording.described) described_[recording.device] = *recording.described;
     if (recording.kind == Recording::Kind::sqtt) {
       play_sqtt(recording);
     } else if (recording.kind == Recording::Kind::oa) {
@@ -45,6 +46,11 @@ class Replay {
     if (devices_.empty() && passed_over_) complain_of(*passed_over_);
     if (timeline_ != nullptr) finish_timeline();
     for (Played& played : devices_) {
+      if (const auto known = described_.find(played.info.id); known != described_.end()) {
+        played.info.model = known->second.model;
+        played.info.driver = known->second.driver;
+        played.info.simulated = known->second.simulated;
+      }
       auto snapshot = std::make_shared<DeviceSnapshot>(
           DeviceSnapshot{played.info, {}, played.ledger.snapshot()});
       for (const auto& [name, sink] : played.sinks) snapshot->collectors.push_back(sink.status());
@@ -150,8 +156,12 @@ class Replay {
 
   void finish_timeline() {
     timeline_->close();
+    // A replay that has failed leaves an older file alone, unless it has events for it.
+    if (timeline_->tally() == timeline::Tally{} && status_ == Exit::done) timeline_->open();
     const std::string& path = command_.timeline.native();
-    if (const std::uint64_t dropped = timeline_->tally().dropped; dropped > 0) {
+    if (!timeline_->trouble().empty()) {
+      complain_of({Reason::failed, fmt::format("--timeline: {}", timeline_->trouble())});
+    } else if (const std::uint64_t dropped = timeline_->tally().dropped; dropped > 0) {
       complain_of(
           {Reason::failed,
            fmt::format("{}: {} events could not be written; is the disk full?", path, dropped)});
@@ -185,6 +195,7 @@ class Replay {
   std::optional<Error> passed_over_;
   std::uint64_t done_bytes_ = 0;
   std::list<Played> devices_;
+  std::map<std::string, DeviceInfo> described_;
   Results results_;
   Exit status_ = Exit::done;
 };
@@ -197,7 +208,7 @@ Exit replay(const ReplayCommand& command, const Settings& settings) {
   for (const Recording& recording : recordings) bytes += recording.bytes;
 
   timeline::Writer timeline{{.path = command.timeline, .file_bytes = UINT64_MAX, .files = 1}};
-  if (!command.timeline.empty() && !timeline.open()) {
+  if (!command.timeline.empty() && !timeline.may_replace()) {
     return complain({Reason::failed, fmt::format("--timeline: {}", timeline.trouble())},
                     Exit::failed);
   }

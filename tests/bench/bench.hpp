@@ -7,18 +7,21 @@
 
 namespace accelstat::bench {
 
+inline double seconds_on(clockid_t clock) {
+  timespec time{};
+  ::clock_gettime(clock, &time);
+  return static_cast<double>(time.tv_sec) + (static_cast<double>(time.tv_nsec) / 1e9);
+}
+
 /// The CPU time that passes during one call, in seconds; by default this thread's.
 inline double cpu_seconds(const std::function<void()>& work,
                           clockid_t clock = CLOCK_THREAD_CPUTIME_ID) {
-  const auto now = [clock] {
-    timespec time{};
-    ::clock_gettime(clock, &time);
-    return static_cast<double>(time.tv_sec) + (static_cast<double>(time.tv_nsec) / 1e9);
-  };
-  const double before = now();
+  const double before = seconds_on(clock);
   work();
-  return now() - before;
+  return seconds_on(clock) - before;
 }
+
+inline const char* verdict(bool is_met) { return is_met ? "met" : "MISSED"; }
 
 struct Race {
   double ours = std::numeric_limits<double>::max();
@@ -37,6 +40,8 @@ inline Race race(int rounds, const std::function<void()>& ours,
 }
 
 /// Each prints its figures beside their targets.
+void scrape_cost();
+void scaling();
 void sqtt_decoding();
 void dpa_poll();
 void oa_accumulation();

@@ -3,7 +3,7 @@
 #include "daemon/devices/device.hpp"
 #include "daemon/log.hpp"
 #include "tests/bench/bench.hpp"
-#include "tests/bench/stock.hpp"
+#include "tests/bench/exporter.hpp"
 
 namespace accelstat::bench {
 namespace {
@@ -20,10 +20,7 @@ void dpa_poll() {
       "\nOne DPA poll of {} threads, with ledger and snapshot, beside one stock scrape of {} "
       "series\n",
       kThreads, kThreads * 4);
-  if (!StockExporter::is_built()) {
-    fmt::print("Skipped: it needs bench/stock_exporter.cpp beside the reference data.\n");
-    return;
-  }
+  if (Exporter::lacks_stock()) return;
   log::configure(LogLevel::warn, LogFormat::logfmt);
   const auto machine = simulated::DpaMachine::open().value();
   simulated::doca::attach(machine);
@@ -43,11 +40,13 @@ void dpa_poll() {
   DeviceSnapshot snapshot = device.snapshot();
 
   // The scrapes in between leave our caches as cold as a second's sleep would.
-  const StockExporter stock{kThreads * 4};
+  const Exporter stock = Exporter::stock(std::size_t{kThreads} * 4);
   Race best;
   for (int round = 0; round < 25; ++round) {
     for (auto& thread : card.threads()) card.run(thread, {500 + thread.id, 900'000, 70'000, 20});
-    best.baseline = std::min(best.baseline, stock.cpu_seconds_of_scrape());
+    const double before = stock.cpu_seconds();
+    stock.scrape();
+    best.baseline = std::min(best.baseline, stock.cpu_seconds() - before);
     best.ours = std::min(best.ours, cpu_seconds([&] {
                            device.poll(Clock::now());
                            snapshot = device.snapshot();
@@ -59,7 +58,7 @@ void dpa_poll() {
   }
   const double ratio = best.baseline / best.ours;
   fmt::print("poll {:.2f} ms, scrape {:.0f} ms: 1/{:.0f}, target 1/{:.0f}  {}\n", best.ours * 1e3,
-             best.baseline * 1e3, ratio, kTarget, ratio >= kTarget ? "met" : "MISSED");
+             best.baseline * 1e3, ratio, kTarget, verdict(ratio >= kTarget));
 }
 
 }  // namespace accelstat::bench

@@ -78,7 +78,7 @@ void measure(const std::string& name, const drm::Gpu& gpu, const std::filesystem
   }
   const double ratio = best.baseline / best.ours;
   fmt::print("{:<34}{:>8.2f}{:>9.1f}{:>8}{:>8}  {}\n", name, best.ours * 1e3, best.baseline * 1e3,
-             fmt::format("1/{:.1f}", ratio), "1/10", ratio >= 10 ? "met" : "MISSED");
+             fmt::format("1/{:.1f}", ratio), "1/10", verdict(ratio >= 10));
 }
 
 }  // namespace

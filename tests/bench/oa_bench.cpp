@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "collectors/drm/oa/decoder.hpp"
+#include "collectors/drm/oa/sums.hpp"
 #include "collectors/simulated/oa_recording.hpp"
 #include "tests/bench/bench.hpp"
 #include "tests/support/igt.hpp"
@@ -11,7 +12,7 @@
 namespace accelstat::bench {
 namespace {
 
-constexpr double kSpeedUpTarget = 4;
+constexpr double kSpeedUpTarget = 10;
 constexpr std::size_t kRecordSize = 264;
 /// What a read of 256 KB holds.
 constexpr std::size_t kReports = std::size_t{256} * 1024 / kRecordSize;
@@ -23,11 +24,10 @@ void measure(std::uint32_t pci_id, std::size_t fields) {
   const std::string read =
       simulated::generate_oa_recording({.pci_id = pci_id, .reports = kReports}).reports;
 
-  oa::Sums ours;
+  oa::Summer ours{format};
   oa::RecordSplitter splitter;
-  oa::Decoder decoder{platform, [&](const oa::Interval& interval) {
-                        ours.add(format, interval.before, interval.after);
-                      }};
+  oa::Decoder decoder{
+      platform, [&](const oa::Interval& interval) { ours.add(interval.before, interval.after); }};
   const test::Igt igt{pci_id};
   test::Igt::Deltas theirs{};
   const Race best = race(
@@ -38,6 +38,7 @@ void measure(std::uint32_t pci_id, std::size_t fields) {
           test::must(splitter.feed(read, [&](oa::RecordType type, Bytes payload) {
             return decoder.add(type, payload);
           }));
+          ours.settle();
           decoder.keep();
         }
       },
@@ -49,14 +50,14 @@ void measure(std::uint32_t pci_id, std::size_t fields) {
           }
         }
       });
-  if (ours[oa::field_of(format, oa::Bank::c, 7).value()] != theirs.at(fields - 1)) {
+  if (ours.take()[oa::field_of(format, oa::Bank::c, 7).value()] != theirs.at(fields - 1)) {
     throw std::runtime_error{"the sums differ from IGT's"};
   }
   const double pairs = kReads * (kReports - 1);
   const double ratio = best.baseline / best.ours;
   fmt::print("{:<26}{:>7}{:>9.1f}{:>9.1f}{:>7.1f}{:>8.0f}  {}\n", platform.name, fields,
              best.ours / pairs * 1e9, best.baseline / pairs * 1e9, ratio, kSpeedUpTarget,
-             ratio >= kSpeedUpTarget ? "met" : "MISSED");
+             verdict(ratio >= kSpeedUpTarget));
 }
 
 }  // namespace

@@ -10,8 +10,8 @@
 namespace accelstat::bench {
 namespace {
 
-constexpr double kGfx9Target = 1.6;
-constexpr double kGfx12Target = 2.5;
+constexpr double kGfx9Target = 0.5;
+constexpr double kGfx12Target = 1.4;
 
 std::string largest_trace(const std::string& capture) {
   std::string largest;
@@ -32,7 +32,7 @@ void measure(const std::string& name, const std::string& bytes, double target) {
   const double ratio = best.ours / best.baseline;
   fmt::print("{:<26}{:>6.2f}{:>13.0f}{:>10.0f}{:>7.2f}{:>8.1f}  {}\n", name, megabytes,
              megabytes / best.ours, megabytes / best.baseline, ratio, target,
-             ratio <= target ? "met" : "MISSED");
+             verdict(ratio <= target));
 }
 
 }  // namespace

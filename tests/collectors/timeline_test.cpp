@@ -58,6 +58,8 @@ TEST_CASE("timeline: files rotate by size and each stands alone") {
 TEST_CASE("timeline: a file that is cut at any page opens whatever its text") {
   const TempDir folder;
   Writer writer{{folder / "trace.json"}};
+  REQUIRE(writer.open());
+  const std::string before = contents(folder / "trace.json");
   const std::string hostile = "\"}],\\\n\xff\xe2\x80\xae";
   for (std::size_t size = 0; size < 600; size += 7) {
     const std::string text = hostile + std::string(size, size % 2 == 0 ? '\1' : 'a');
@@ -75,7 +77,7 @@ TEST_CASE("timeline: a file that is cut at any page opens whatever its text") {
         "\"}],\\\n\xef\xbf\xbd\xe2\x80\xae");
   REQUIRE(whole.size() > 40'000);
   for (std::size_t size = 4096; size < whole.size(); size += 4096) {
-    write_file(folder / "cut", whole.substr(0, size));
+    write_file(folder / "cut", before + whole.substr(before.size(), size - before.size()));
     CHECK_NOTHROW(TimelineFiles{folder / "cut"});
   }
 }
@@ -85,6 +87,21 @@ TEST_CASE("timeline: it is written every so many events") {
   Writer writer{{.path = folder / "trace.json", .flush_every = 3}};
   for (std::uint64_t number = 0; number < 8; ++number) writer.add(event_numbered(number));
   CHECK(TimelineFiles{folder.path()}.events.size() == 6);
+  CHECK(TimelineFiles{folder.path()}.closed_files == 1);
+}
+
+TEST_CASE("timeline: a deleted file is begun anew and empty ones push out no other") {
+  const TempDir folder;
+  const timeline::Options options{.path = folder / "trace.json", .files = 2, .flush_every = 1};
+  Writer writer{options};
+  writer.add(event_numbered(1));
+  fs::remove(options.path);
+  writer.add(event_numbered(2));
+  writer.close();
+  for (int start = 0; start < 3; ++start) REQUIRE(Writer{options}.open());
+  const TimelineFiles read{folder.path()};
+  REQUIRE(read.events.size() == 1);
+  CHECK(read.events[0].thread_name == "drawer");
 }
 
 TEST_CASE("timeline: a full disk drops and counts and the file stays whole") {

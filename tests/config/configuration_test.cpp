@@ -44,7 +44,8 @@ TEST_CASE("settings: the defaults") {
 }
 
 TEST_CASE("settings: the shipped file states the defaults") {
-  const auto values = config::read_config_file(source_dir() / "config/accelstat.yaml").value();
+  const auto values =
+      config::read_config_file(source_dir() / "config/accelstat.yaml").value().values;
   for (const config::Setting& setting : config::table()) {
     INFO(setting.name);
     if (!values.contains(setting.name)) continue;
@@ -145,7 +146,7 @@ collector:
     process-id: 0x1F
     thread-id: 0
     counter-type: 1
-    rearm-for-new-threads: yes
+    event-samples: 64
     workloads:
       "a:b=c": {namespace: net, pod: "x=y"}
       7: {slurm_job_id: 211}
@@ -154,7 +155,7 @@ collector:
                            .settings()
                            .dpa;
   CHECK(options.devices == std::vector<std::string>{"0000:3a:00.0", "0001:03:00.1"});
-  CHECK(options.counting == dpa::Counting{dpa::CounterType::event_tracer, 0, 31, 0, true});
+  CHECK(options.counting == dpa::Counting{dpa::CounterType::event_tracer, 64, 31, 0});
   CHECK(options.workloads == dpa::Workloads{{"a:b=c", {.pod_namespace = "net", .pod = "x=y"}},
                                             {"7", {.slurm_job_id = "211"}}});
 
@@ -168,6 +169,9 @@ collector:
   CHECK_THAT(refusal(workloads + "      longer_than_the_card_allows: {pod: x}"),
              has("at most 17 bytes"));
   CHECK_THAT(refusal("collector: {dpa: {device: mlx5_0}}"), has("expected a PCI address"));
+  CHECK_THAT(refusal("collector: {dpa: {counter-type: 1,\n rearm-for-new-threads: yes}}"),
+             has(":2: collector.dpa.rearm-for-new-threads has no effect unless"));
+  CHECK_THAT(refusal("timeline: {files: 3}"), has("unless timeline.file is set"));
   CHECK_THAT(refusal("demo: {threads: 65537}"), has("from 0 to 65536"));
 }
 

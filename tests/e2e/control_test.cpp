@@ -74,7 +74,8 @@ TEST_CASE_METHOD(Controlled, "control: a stop lasts through a reload and a resta
   CHECK(eventually([&] { return is("running"); }));
 }
 
-TEST_CASE_METHOD(Controlled, "control: timed pauses overlap and end by themselves or by start") {
+TEST_CASE_METHOD(Controlled,
+                 "control: timed pauses overlap and end by themselves or by start (fault 11)") {
   CHECK(ask({"pause", "03:00.0", "--for", "1h"}).status == 0);
   CHECK(armed() + handles() == 0);
   CHECK(ask({"pause", "03:00.0", "--for", "1ms"}).status == 0);
@@ -112,7 +113,8 @@ TEST_CASE_METHOD(Controlled, "control: a pause ends when its last holder does") 
   CHECK(eventually([&] { return armed() == 1; }));
 }
 
-TEST_CASE_METHOD(Controlled, "control: a paused command keeps its output and its status") {
+TEST_CASE_METHOD(Controlled,
+                 "control: a paused command keeps its output and its status (fault 11)") {
   const Outcome command =
       ask({"pause", "03:00.0", "--", "sh", "-c", "echo \"$@\"; exit 7", "sh", "--for=", "--"});
   CHECK(command.out == "--for= --\n");

@@ -33,7 +33,7 @@ std::size_t times_in(const std::string& text, const std::string& part) {
 
 }  // namespace
 
-TEST_CASE("daemon: with no device it is up and ready and says so") {
+TEST_CASE("daemon: with no device it is up and ready and says so (fault 18)") {
   const Daemon daemon{{}};
   Client client{daemon.address};
   CHECK(client.get("/-/healthy").status == 200);
@@ -122,7 +122,8 @@ TEST_CASE("daemon: a port or a runtime folder in use is a clear error") {
   CHECK_NOTHROW(Process(second, same_folder).wait_for_log("listening"));
 }
 
-TEST_CASE("daemon: SIGHUP applies a good file and keeps the old settings for a bad one") {
+TEST_CASE(
+    "daemon: SIGHUP applies a good file and keeps the old settings for a bad one (fault 13)") {
   const TempDir folder;
   fs::create_directory(folder / "a");
   fs::create_directory(folder / "b");
@@ -187,7 +188,7 @@ TEST_CASE("daemon: the log tells of changes once and keeps names as text") {
   CHECK_THAT(last.at("err").get<std::string>(), has("bad\n\"name�.att: not a thread trace"));
 }
 
-TEST_CASE("daemon: a hung device is stalled and stops neither the others nor the exit") {
+TEST_CASE("daemon: a hung device is stalled and stops neither the others nor the exit (fault 4)") {
   const TempDir folder;
   fs::create_directory(folder / "hung");
   fs::create_directory(folder / "fine");

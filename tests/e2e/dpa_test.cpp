@@ -8,7 +8,7 @@
 namespace accelstat::test {
 
 TEST_CASE_METHOD(DocaMachine,
-                 "dpa daemon: totals are exact through churn and every kind of restart") {
+                 "dpa daemon: totals are exact through churn and every kind of restart (fault 3)") {
   const std::uint32_t kilohertz = GENERATE(1000, 31'250);
   with_card([&](DpaCard& card) { card.timer_kilohertz = kilohertz; });
   write_file(folder / "c.yaml", "");
@@ -85,7 +85,7 @@ TEST_CASE_METHOD(DocaMachine, "dpa daemon: it follows a killed predecessor and a
 }
 
 TEST_CASE_METHOD(DocaMachine,
-                 "dpa daemon: a card that hangs stops neither the other nor the exit") {
+                 "dpa daemon: a card that hangs stops neither the other nor the exit (fault 4)") {
   const std::string stuck = "0000:01:00.0";
   machine->add_card(stuck);
   spawn(1);
@@ -121,8 +121,9 @@ TEST_CASE_METHOD(DocaMachine, "dpa daemon: a card can be chosen by its short add
   CHECK(handles() == 0);
 }
 
-TEST_CASE_METHOD(DocaMachine,
-                 "dpa daemon: a library that is old or broken is one line with the remedy") {
+TEST_CASE_METHOD(
+    DocaMachine,
+    "dpa daemon: a library that is old or broken is one line with the remedy (fault 12)") {
   std::string expected = "lack doca_telemetry_dpa_cap_is_supported";
   fs::path first = binary_dir() / "stand_ins/old_doca";
   if (GENERATE(false, true)) {

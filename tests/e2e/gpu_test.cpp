@@ -91,7 +91,8 @@ TEST_CASE_METHOD(Amd,
   CHECK(daemon.reaches(1, thread_jobs, {{"process_id", "unattributed"}, {"thread_id", "555"}}));
 }
 
-TEST_CASE_METHOD(Amd, "gpu: two like GPUs are told apart only where the events name them") {
+TEST_CASE_METHOD(Amd,
+                 "gpu: two like GPUs are told apart only where the events name them (fault 17)") {
   if (lacks(fs::exists(reference_data("tracing")), kCapturesHint)) return;
   files.plug(second);
   const bool names_device = GENERATE(false, true);
@@ -128,7 +129,7 @@ TEST_CASE_METHOD(Amd, "gpu: two like GPUs are told apart only where the events n
   }
 }
 
-TEST_CASE_METHOD(Amd, "gpu: in another pid namespace jobs count and get no name") {
+TEST_CASE_METHOD(Amd, "gpu: in another pid namespace jobs count and get no name (fault 9)") {
   if (lacks(fs::exists(reference_data("tracing")), kCapturesHint)) return;
   load_driver("formats/debian-6.12", {"gpu_scheduler", "amdgpu"});
   write_file(folder / "machine/proc/2/stat", contents(folder / "machine/proc/100/stat"));

@@ -55,7 +55,7 @@ const Model lunar_lake{"xe", 0x64a0};
 
 }  // namespace
 
-TEST_CASE("intel: loads of 1:2:7 come out 1:2:7 in all three collectors") {
+TEST_CASE("intel: loads of 1:2:7 come out 1:2:7 in all three collectors (fault 7)") {
   const Model model = GENERATE(tiger_lake, lunar_lake);
   Intel gpu{model};
   gpu.machine.spawn(100, "one");
@@ -143,7 +143,7 @@ TEST_CASE(
         gpu.with_card([](IntelCard& card) { return card.oa_hertz(); }));
 }
 
-TEST_CASE("intel: refusals are states with a remedy and are retried") {
+TEST_CASE("intel: refusals are states with a remedy and are retried (fault 11)") {
   const Model model = GENERATE(tiger_lake, lunar_lake);
   Intel gpu{model};
   gpu.with_card([](IntelCard& card) { card.lacks_oa = card.is_paranoid = true; });
@@ -164,7 +164,7 @@ TEST_CASE("intel: refusals are states with a remedy and are retried") {
   CHECK(gpu.configs() == 0);
 }
 
-TEST_CASE("intel: stop leaves no descriptor and counts nothing meanwhile") {
+TEST_CASE("intel: stop leaves no descriptor and counts nothing meanwhile (fault 10)") {
   Intel gpu{GENERATE(tiger_lake, lunar_lake)};
   const Daemon daemon{gpu.flags({"--collector.oa"}), gpu.launch};
   Intel::settle(daemon);
@@ -191,7 +191,8 @@ TEST_CASE("intel: stop leaves no descriptor and counts nothing meanwhile") {
 }
 
 TEST_CASE(
-    "intel: lost reports are unattributed and a lost buffer and garbage are counted as gaps") {
+    "intel: lost reports are unattributed and a lost buffer and garbage are counted as gaps (fault "
+    "16)") {
   const Model model = GENERATE(tiger_lake, lunar_lake);
   Intel gpu{model};
   const Daemon daemon{gpu.flags({"--collector.oa"}), gpu.launch};
@@ -234,7 +235,7 @@ TEST_CASE(
   CHECK(daemon.scrape().sum("accelstat_collector_errors_total") == 0);
 }
 
-TEST_CASE("intel: an unplugged GPU is let go and counts on under a new card number") {
+TEST_CASE("intel: an unplugged GPU is let go and counts on under a new card number (fault 10)") {
   Intel gpu{GENERATE(tiger_lake, lunar_lake)};
   const Daemon daemon{gpu.flags({"--collector.oa"}), gpu.launch};
   for (const int card : {0, 3}) {
@@ -253,7 +254,9 @@ TEST_CASE("intel: an unplugged GPU is let go and counts on under a new card numb
   }
 }
 
-TEST_CASE("intel: oa is off unless asked for and a kill leaves nothing that the next start keeps") {
+TEST_CASE(
+    "intel: oa is off unless asked for and a kill leaves nothing that the next start keeps (fault "
+    "19)") {
   Intel gpu{tiger_lake};
   {
     Daemon daemon{gpu.flags(), gpu.launch};

@@ -88,7 +88,7 @@ TEST_CASE_METHOD(ProbeMachine, "live sqtt: stop ends the turns") {
 }
 
 TEST_CASE_METHOD(ProbeMachine,
-                 "decoder library: a crash or a hang costs one trace and nothing else") {
+                 "decoder library: a crash or a hang costs one trace and nothing else (fault 15)") {
   const auto [fault, words] =
       GENERATE(std::pair{"crash", "crashed, with signal 11"}, std::pair{"hang", "hung"});
   write_file(folder / "1.att", fault);

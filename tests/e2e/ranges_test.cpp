@@ -91,7 +91,7 @@ TEST_CASE_METHOD(RangesMachine, "ranges: unmatched ends are counted and open ran
   REQUIRE(program.wait() == 0);
   CHECK(daemon->reaches(1503, completed));
   CHECK(loses(3, "unmatched_end"));
-  CHECK(loses(300 + 5000 - 4096, "unfinished"));
+  CHECK(loses(300 + 5000, "unfinished"));
   CHECK(daemon->scrape().sum(completed, {{"tag", "overflow"}}) == 1503 - 1024);
 }
 
@@ -144,7 +144,7 @@ TEST_CASE_METHOD(RangesMachine,
                  "ranges: a program outlives daemons and its own closing of descriptors") {
   Process program =
       workload({"repeat 5 unheard", "flush", "say alone", await("daemon"), "repeat 3 heard",
-                "flush", "close-all", "flush", "say closed", await("again"), "repeat 4 heard"});
+                "close-all", "flush", "say closed", await("again"), "repeat 4 heard"});
   REQUIRE(ProbeMachine::says(program, "alone"));
   start_daemon();
   REQUIRE(loses(5, "no_daemon"));
@@ -156,6 +156,28 @@ TEST_CASE_METHOD(RangesMachine,
   touch("again");
   CHECK(program.wait() == 0);
   CHECK(daemon->reaches(4, completed));
+}
+
+TEST_CASE_METHOD(RangesMachine, "ranges: a program ends with its own last thread") {
+  start_daemon();
+  Process program = workload({"on first", "repeat 2 step", "join", "sleep 400", "repeat 3 step",
+                              "async-begin 0 30 open 1", "end-thread"},
+                             {to_file});
+  CHECK(program.wait() == 0);
+  CHECK(program.err().empty());
+  CHECK(daemon->reaches(5, completed));
+  CHECK(loses(1, "unfinished"));
+  CHECK(TimelineFiles{out.path()}.events.size() == 5);
+}
+
+TEST_CASE_METHOD(RangesMachine, "ranges: an end that was filtered out invents no time") {
+  start_daemon();
+  Process program = workload({"async-begin 0 30 send 1", "filter 0 0", "async-end 0 30 send 1",
+                              "filter 1 30", "async-end 0 30 send 1", "begin 0 30 at-exit"});
+  REQUIRE(program.wait() == 0);
+  CHECK(loses(2, "unfinished"));
+  CHECK(loses(1, "unmatched_end"));
+  CHECK(daemon->scrape().sum(completed) == 0);
 }
 
 TEST_CASE_METHOD(RangesMachine, "ranges: files rotate and open after SIGKILL") {

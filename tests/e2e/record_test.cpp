@@ -38,8 +38,9 @@ Outcome read_with_igt(const fs::path& path) {
 TEST_CASE("record: replay equals the live totals of the three simulated devices") {
   const std::string type = GENERATE("cumulative", "event-tracer");
   const TempDir folder;
-  const Outcome live = run(accelstat({"record", "--demo", "--for=1500ms", "-o", folder / "out",
-                                      "--format=json", "--collector.dpa.counter-type", type}));
+  const Outcome live =
+      run(accelstat({"record", "--demo", "--for=1500ms", "-o", fs::relative(folder / "out"),
+                     "--format=json", "--collector.dpa.counter-type", type}));
   REQUIRE(live.status == 0);
   const auto totals = device_totals(live.out);
   for (const char* device : {"demo-amd-gpu", "demo-bluefield", "demo-intel-gpu"}) {
@@ -47,6 +48,9 @@ TEST_CASE("record: replay equals the live totals of the three simulated devices"
     CHECK(totals.at(std::string{device} + " instructions") > 0);
   }
   CHECK(replayed_totals(folder / "out") == totals);
+  CHECK(replayed_totals(folder.path()) == totals);
+  const Scrape replayed{run(accelstat({"replay", folder / "out", "--format=prometheus"})).out};
+  CHECK(replayed.count("accelstat_device_info", {{"simulated", "true"}}) == 3);
   CHECK(contents(folder / "out/totals.json") == live.out);
   CHECK(std::distance(fs::directory_iterator{folder / "out"}, {}) == 5);
 }

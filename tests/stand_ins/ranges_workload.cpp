@@ -84,6 +84,7 @@ const std::map<std::string, std::function<void(const Words&)>>& commands() {
     {"sleep", [](const Words& w) { ::usleep(number(w[1]) * 1000); }},
     {"say", [](const Words& w) { std::cout << w[1] << std::endl; }},
     {"await", [](const Words& w) { await(w[1]); }},
+    {"end-thread", [](const Words&) { ::pthread_exit(nullptr); }},
     {"close-all", [](const Words&) { ::close_range(3, ~0U, 0); }}};
   return all;
 }

@@ -37,7 +37,9 @@ TimelineFiles::TimelineFiles(const fs::path& path) {
 
 void TimelineFiles::read(std::string text) {
   ++files;
-  trim(text).ends_with(']') ? void(++closed_files) : void(text += ']');
+  // As Perfetto, which needs the bracket and stops there.
+  if (nlohmann::json::accept(text)) ++closed_files;
+  text.resize(text.find("\n]") + 2);
   if (!nlohmann::json::accept(text)) throw std::runtime_error{"a timeline is not JSON"};
   std::map<std::pair<std::uint64_t, std::uint64_t>, std::string> names;
   std::map<std::pair<std::uint64_t, std::string>, std::size_t> begun;

@@ -234,12 +234,11 @@ class UsageCollector final : public Collector {
       }
     }
     if (processes.empty()) return nullptr;
-    const auto submitters =
-        setup_.shared->activity.submitters_since(now - (setup_.poll_interval * 2) - 10s);
+    const Time lately = now - (setup_.poll_interval * 2) - 10s;
     const feeds::HostTask chosen =
         std::ranges::min(processes, {}, [&](const feeds::HostTask& process) {
-          return std::tuple{!submitters.contains(process.id), is_broker(process), process.born,
-                            process.id};
+          return std::tuple{!setup_.shared->activity.has_submitted(process.id, lately),
+                            is_broker(process), process.born, process.id};
         });
     Who& owner = count_->owners[chosen.id];
     if (!owner || owner->process != chosen) {

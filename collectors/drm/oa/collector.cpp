@@ -34,8 +34,9 @@ class OaCollector final : public Collector {
     if (!chip) return Failure{chip.error()};
     choose_set(*std::move(chip));
     exponent_ = sampling_exponent(metrics_->chip(), setup_.poll_interval);
-    auto stream = Stream::open(setup_.host, setup_.gpu, *std::move(driver), *metrics_, exponent_,
-                               [this](const Interval& interval) { take(interval); });
+    auto stream = Stream::open(
+        setup_.host, setup_.gpu, *std::move(driver), *metrics_, exponent_,
+        {[this](const Interval& interval) { take(interval); }, [this] { period_->sums.settle(); }});
     if (!stream) return Failure{stream.error()};
     stream_ = *std::move(stream);
     setup_.shared->activity.keep_history(true);
@@ -64,7 +65,6 @@ class OaCollector final : public Collector {
     }
     stream_.reset();
     setup_.shared->activity.keep_history(false);
-    period_ = {};
     sink.set(kCounter, {});
     return {};
   }
@@ -78,7 +78,7 @@ class OaCollector final : public Collector {
   };
 
   struct Period {
-    Sums sums{};
+    Summer sums;
     std::uint64_t ticks = 0;
   };
 
@@ -104,6 +104,7 @@ class OaCollector final : public Collector {
     }
     for (const std::string& lack : metrics_->lacks()) warnings_.push_back(lack);
     time_ = field_of(platform.format(), Bank::time).value();
+    period_ = Period{Summer{platform.format()}};
   }
 
   [[nodiscard]] Duration duration_of(std::uint64_t ticks) const {
@@ -130,12 +131,13 @@ class OaCollector final : public Collector {
       unplaced_.push_back({{work, interval.has_loss}, elapsed_ticks_, interval.ticks});
     }
 
-    period_.sums.add(metrics_->chip().platform.format(), interval.before, interval.after);
-    period_.ticks += interval.ticks;
+    period_->sums.add(interval.before, interval.after);
+    period_->ticks += interval.ticks;
     if (seconds_of(setup_.options.aggregation_period.value_or(Options::kUsualAggregationPeriod)) *
             static_cast<double>(metrics_->chip().timer_hertz) <=
-        static_cast<double>(period_.ticks)) {
-      ended_period_ = std::exchange(period_, {}).sums;
+        static_cast<double>(period_->ticks)) {
+      ended_period_ = period_->sums.take();
+      period_->ticks = 0;
     }
   }
 
@@ -213,7 +215,7 @@ class OaCollector final : public Collector {
   std::vector<Unplaced> unplaced_;
   Losses losses_;
   std::uint64_t bad_intervals_ = 0;
-  Period period_;
+  std::optional<Period> period_;
   std::optional<Sums> ended_period_;
   Attribution attribution_;
   Estimate estimate_;

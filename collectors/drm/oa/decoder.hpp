@@ -14,7 +14,7 @@
 
 namespace accelstat::oa {
 
-/// The time between two neighbouring reports. The pointers last for one call.
+/// The time between two neighbouring reports. The pointers last until the Decoder's keep().
 struct Interval {
   const char* before;
   const char* after;

@@ -9,6 +9,7 @@
 #include "collectors/drm/oa/decoder.hpp"
 #include "collectors/drm/oa/metric_set.hpp"
 #include "collectors/drm/oa/properties.hpp"
+#include "collectors/drm/oa/sums.hpp"
 
 namespace accelstat::oa {
 

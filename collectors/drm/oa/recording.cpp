@@ -20,6 +20,8 @@ class Tally {
   Tally(Metrics metrics, const Options& options, const Playback& playback, Sink& sink,
         const std::function<void(Run)>& take_run)
       : metrics_(std::move(metrics)),
+        all_(metrics_.chip().platform.format()),
+        of_run_(metrics_.chip().platform.format()),
         playback_(playback),
         sink_(sink),
         take_run_(take_run),
@@ -30,10 +32,17 @@ class Tally {
 
   Decoder& decoder() { return decoder_; }
 
+  /// Before the bytes that the decoder was given are overwritten.
+  void let_go() {
+    all_.settle();
+    of_run_.settle();
+    decoder_.keep();
+  }
+
   void finish() {
     end_run();
     sink_.timer_frequency(static_cast<double>(metrics_.chip().timer_hertz));
-    if (has_counted_) sink_.set(kCounter, metrics_.evaluate(all_));
+    if (has_counted_) sink_.set(kCounter, metrics_.evaluate(all_.take()));
     for (const std::string& lack : metrics_.lacks()) sink_.warn(lack);
     if (!has_counted_ && !playback_.contexts.empty()) sink_.warn("no such context ran");
     report_losses(sink_, decoder_.take_losses(), bad_intervals_);
@@ -69,12 +78,11 @@ class Tally {
 
   void count(const Interval& interval, std::optional<std::uint32_t> context) {
     has_counted_ = true;
-    const Format format = metrics_.chip().platform.format();
-    all_.add(format, interval.before, interval.after);
+    all_.add(interval.before, interval.after);
     if (playback_.by_context || period_) {
       if (!run_) run_ = Run{context, now()};
       if (run_->context != context) run_->context.reset();
-      of_run_.add(format, interval.before, interval.after);
+      of_run_.add(interval.before, interval.after);
     }
     const Work work = metrics_.work_in(interval);
     if (context) {
@@ -86,13 +94,13 @@ class Tally {
 
   void end_run() {
     if (!run_) return;
-    run_->counters = metrics_.evaluate(std::exchange(of_run_, {}));
+    run_->counters = metrics_.evaluate(of_run_.take());
     take_run_(*std::exchange(run_, std::nullopt));
   }
 
-  Sums all_;
-  Sums of_run_;
   Metrics metrics_;
+  Summer all_;
+  Summer of_run_;
   const Playback& playback_;
   Sink& sink_;
   const std::function<void(Run)>& take_run_;
@@ -220,7 +228,7 @@ Result<void> replay(const File& file, const Options& options, const Playback& pl
   Result<void> decoded;
   auto read = file.read_pieces(file.stamp().size, progress, [&](Bytes piece) {
     decoded = splitter.feed(piece, take);
-    if (tally) tally->decoder().keep();
+    if (tally) tally->let_go();
     return decoded.has_value();
   });
   if (tally) tally->finish();

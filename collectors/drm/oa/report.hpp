@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "base/bytes.hpp"
+
 /// Intel's observation architecture: a unit that writes all its counters into a report, on a timer
 /// and at each context switch. The counters run freely, so only differences mean anything.
 namespace accelstat::oa {
@@ -37,29 +39,25 @@ struct Field {
   std::uint8_t bits = 32;
 };
 
+/// Counter A0's word. A 40-bit counter Ai keeps its top 8 bits in byte kTops + i.
+inline constexpr std::size_t kFirstWide = 4;
+inline constexpr std::size_t kTops = 160;
+
+constexpr std::uint64_t mask_of(Field field) { return ~std::uint64_t{0} >> (64 - field.bits); }
+
 /// Absent if the format has no such counter.
 std::optional<Field> field_of(Format format, Bank bank, std::uint64_t index = 0);
 
-std::uint64_t value_in(const char* report, Field field);
+inline std::uint64_t value_in(const char* report, Field field) {
+  if (field.bits > 40) return load<std::uint64_t>(report + (std::size_t{field.word} * 8));
+  const std::uint64_t top =
+      field.bits == 40 ? load<std::uint8_t>(report + kTops + field.word - kFirstWide) : 0;
+  return (top << 32) | load<std::uint32_t>(report + (std::size_t{field.word} * 4));
+}
 
 /// How far a counter rose from one report to the next, through at most one wrap.
-std::uint64_t rise(Field field, const char* before, const char* after);
-
-/// The rises of all counters, added up over pairs of neighbouring reports.
-class Sums {
- public:
-  void add(Format format, const char* before, const char* after);
-  /// The same, with only the instructions that every CPU has.
-  void add_portably(Format format, const char* before, const char* after);
-  [[nodiscard]] std::uint64_t operator[](Field field) const;
-
-  bool operator==(const Sums&) const = default;
-
- private:
-  /// Aligned, so that no vector straddles two cache lines.
-  alignas(32) std::array<std::uint64_t, kLargestReport / 8> words_{};
-  /// What the 40-bit counters rose by beyond their word, in units of 2^32.
-  std::array<std::uint32_t, 32> tops_{};
-};
+inline std::uint64_t rise(Field field, const char* before, const char* after) {
+  return (value_in(after, field) - value_in(before, field)) & mask_of(field);
+}
 
 }  // namespace accelstat::oa

@@ -50,22 +50,22 @@ std::uint32_t sampling_exponent(const Chip& chip, Duration poll_interval) {
 
 Result<std::unique_ptr<Stream>> Stream::open(const Host& host, const drm::Gpu& gpu,
                                              std::unique_ptr<Driver> driver, const Metrics& metrics,
-                                             std::uint32_t exponent,
-                                             std::function<void(const Interval&)> take) {
+                                             std::uint32_t exponent, Listener listener) {
   auto stream = open_with_config(*driver, gpu, metrics, exponent);
   if (!stream) return Failure{stream.error()};
   return std::unique_ptr<Stream>{new Stream{host.kernel, std::move(driver), *std::move(stream),
-                                            metrics.chip().platform, exponent, std::move(take)}};
+                                            metrics.chip().platform, exponent,
+                                            std::move(listener)}};
 }
 
 Stream::Stream(std::shared_ptr<Kernel> kernel, std::unique_ptr<Driver> driver, Descriptor stream,
-               const Platform& platform, std::uint32_t exponent,
-               std::function<void(const Interval&)> take)
+               const Platform& platform, std::uint32_t exponent, Listener listener)
     : kernel_(std::move(kernel)),
       driver_(std::move(driver)),
       stream_(std::move(stream)),
       splitter_(driver_->sends_bare_reports() ? size_of(platform.format()) : 0),
-      decoder_(platform, std::move(take), period_ticks(exponent)),
+      decoder_(platform, std::move(listener.take), period_ticks(exponent)),
+      let_go_(std::move(listener.let_go)),
       buffer_(kReadSize) {}
 
 Result<void> Stream::enable() {
@@ -106,6 +106,7 @@ Result<bool> Stream::read_once() {
     const auto fed =
         splitter_.feed({buffer_.data(), static_cast<std::size_t>(size)},
                        [this](RecordType type, Bytes payload) { return add(type, payload); });
+    let_go_();
     decoder_.keep();
     if (!fed) return fail_at("the OA stream", fed.error());
     return true;

@@ -22,11 +22,17 @@ constexpr std::uint64_t period_ticks(std::uint32_t exponent) {
 /// The OA unit of one GPU, which is ours while this lives.
 class Stream {
  public:
+  struct Listener {
+    std::function<void(const Interval&)> take;
+    /// The reports of the intervals so far are about to be overwritten.
+    std::function<void()> let_go;
+  };
+
   /// It begins disabled.
   static Result<std::unique_ptr<Stream>> open(const Host& host, const drm::Gpu& gpu,
                                               std::unique_ptr<Driver> driver,
                                               const Metrics& metrics, std::uint32_t exponent,
-                                              std::function<void(const Interval&)> take);
+                                              Listener listener);
 
   /// Begins with an empty ring.
   Result<void> enable();
@@ -40,8 +46,7 @@ class Stream {
 
  private:
   Stream(std::shared_ptr<Kernel> kernel, std::unique_ptr<Driver> driver, Descriptor stream,
-         const Platform& platform, std::uint32_t exponent,
-         std::function<void(const Interval&)> take);
+         const Platform& platform, std::uint32_t exponent, Listener listener);
   /// Returns false when there is no more.
   Result<bool> read_once();
   Result<void> add(RecordType type, Bytes payload);
@@ -51,6 +56,7 @@ class Stream {
   Descriptor stream_;
   RecordSplitter splitter_;
   Decoder decoder_;
+  std::function<void()> let_go_;
   std::vector<char> buffer_;
   RecordingWriter* recording_ = nullptr;
 };

@@ -26,5 +26,6 @@ target_link_options(ranges PRIVATE LINKER:-z,nodelete
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(ranges PROPERTIES OUTPUT_NAME accelstat-ranges SOVERSION 1
   CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_compile_options(ranges PRIVATE -fno-plt)  # a range makes four calls to the C library
 accelstat_strict(ranges)
 accelstat_unity_by_folder(ranges)

@@ -3,9 +3,11 @@
 #include <accelstat/ranges.h>
 #include <pthread.h>
 
+#include <array>
 #include <cstdio>
 #include <cstdlib>
 
+#include "collectors/probes/ranges/nvtx.hpp"
 #include "collectors/probes/ranges/tracer.hpp"
 
 // NOLINTBEGIN(*-avoid-non-const-global-variables,*-avoid-c-arrays)
@@ -32,6 +34,7 @@ void apply_filter() {
                      static_cast<std::uint8_t>(is_kept ? settings->level + 1 : 0),
                      __ATOMIC_RELAXED);
   }
+  if (Tracer* running = tracer) running->give_up_filtered();
 }
 
 /// The mutex must be held.
@@ -60,16 +63,29 @@ void begin_anew_in_child() {
 
 /// This comes after the program's own exit handlers and destructors, which may have ranges.
 [[gnu::destructor]] void on_unload() {
-  if (Tracer* running = tracer) running->flush(true);
+  if (own_ranges != nullptr) own_ranges->count_open();
+  if (Tracer* running = tracer) running->close();
+}
+
+/// With no lock held: another thread may have the loader's lock, and be about to want ours.
+void attach_nvtx_tool() {
+  std::unique_lock lock{mutex};
+  if (!load_settings().has(Backend::nvtx)) return;
+  std::string library = settings->nvtx_library;
+  lock.unlock();
+  if (!library.empty() && !nvtx::attach(library.c_str())) {
+    complain(library.append(": is no NVTX tool that will attach; check NVTX_INJECTION64_PATH"));
+  }
 }
 
 /// The first call's filter is known only here. Null if the event is not kept.
 [[gnu::noinline]] ThreadRanges* attach_thread(unsigned channel, unsigned level) {
   const KeptErrno kept;
+  attach_nvtx_tool();
   const std::lock_guard lock{mutex};
-  const Settings& loaded = load_settings();
   if (accelstat_is_kept(channel, level) == 0) return nullptr;
-  if (tracer == nullptr) tracer = new Tracer{loaded};  // NOLINT(*-owning-memory)
+  if (own_ranges != nullptr) return own_ranges;           // the tool has ranges of its own
+  if (tracer == nullptr) tracer = new Tracer{*settings};  // NOLINT(*-owning-memory)
   own_ranges = &tracer.load()->add_thread();
   ::pthread_setspecific(thread_key, own_ranges);
   return own_ranges;
@@ -129,20 +145,24 @@ void accelstat_set_filter(std::uint32_t channel_mask, unsigned level) {
 }
 
 const char* accelstat_configure(const char* name, const char* value) {
-  thread_local std::string fault;
+  // No destructor, as exit handlers may call this.
+  thread_local std::array<char, 512> fault;
   const std::string_view setting = ranges::kept_of(name);
   const std::lock_guard lock{ranges::mutex};
   if (ranges::tracer != nullptr && setting != "channels" && setting != "level") {
     return "only channels and level can be set after the first event";
   }
-  fault = ranges::load_settings().set(setting, value != nullptr ? value : "");
+  fault = {};
+  ranges::load_settings()
+      .set(setting, value != nullptr ? value : "")
+      .copy(fault.data(), fault.size() - 1);
   ranges::apply_filter();
-  return fault.empty() ? nullptr : fault.c_str();
+  return fault[0] == '\0' ? nullptr : fault.data();
 }
 
 void accelstat_flush() {
   const ranges::KeptErrno kept;
-  if (ranges::Tracer* tracer = ranges::tracer) tracer->flush(false);
+  if (ranges::Tracer* tracer = ranges::tracer) tracer->flush();
 }
 
 void accelstat_mark(unsigned channel, unsigned level, const char* tag, const char* payload,

@@ -67,6 +67,24 @@ void CudaRanges::end(const Call& call, std::uint64_t thread, void* stream) {
   ++unsettled_;
 }
 
+void CudaRanges::give_up_filtered() {
+  std::unique_lock lock{mutex_};
+  const auto ranges =
+      open_.take_if([](const Range& range) { return range.record.is_filtered_out(); });
+  lock.unlock();
+  for (const Range& range : ranges) {
+    tools_.end_cuda(range.nvtx_range);
+    give_up(range, wire::Drop::unfinished);
+  }
+}
+
+void CudaRanges::count_open() {
+  const std::lock_guard lock{mutex_};
+  outbox_.drop(wire::Drop::unfinished, open_.size() + ended_.size());
+  open_.clear();
+  unsettled_ -= std::exchange(ended_, {}).size();
+}
+
 void CudaRanges::give_up(const Range& range, wire::Drop reason) {
   destroy_events({range.begin, range.end});
   outbox_.drop(reason);

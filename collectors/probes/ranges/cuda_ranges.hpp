@@ -22,6 +22,9 @@ class CudaRanges {
 
   void begin(const Call& call, const timeline::Lane& thread, void* stream);
   void end(const Call& call, std::uint64_t thread, void* stream);
+  void give_up_filtered();
+  /// At exit, when the driver may be gone.
+  void count_open();
 
   /// For the library's thread: counts those that the GPU has passed. Returns whether any is left.
   bool collect();

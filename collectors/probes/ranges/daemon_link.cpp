@@ -39,19 +39,29 @@ void DaemonLink::listen() {
 void DaemonLink::report(const Harvest& harvest, std::uint64_t deadline) {
   for (const auto& [key, sum] : harvest.sums.by_key) sums_.add(key, sum);
   drops_ += harvest.drops;
+  const bool was_connected = is_connected_;
+  // The program has closed our descriptor, which is no refusal.
+  if (was_connected && link_.descriptor() < 0) connect_after_ = 0;
   listen();
-  if (link_.descriptor() < 0) {
+  const bool is_broken = link_.descriptor() < 0;
+  if (is_broken) reconnect();
+  if (is_broken && !(was_connected && is_connected_)) {
     // A daemon counts only what was done while it ran.
-    for (const auto& [key, sum] : std::exchange(sums_.by_key, {}))
+    for (const auto& [key, sum] : std::exchange(sums_.by_key, {})) {
       drops_[Drop::no_daemon] += sum.completed;
+    }
     drops_[Drop::timeline] = 0;
-    reconnect();
     return;
   }
+  send_all(harvest.records, deadline);
+  is_connected_ = link_.descriptor() >= 0;
+}
+
+void DaemonLink::send_all(const std::vector<Record>& records, std::uint64_t deadline) {
   const bool has_room = send_sums(deadline) && send_drops(deadline) && link_.flush_by(deadline);
   if (!has_timeline_) return;
-  const std::size_t sent = has_room ? send_records(harvest.records, deadline) : 0;
-  drops_[Drop::timeline] += harvest.records.size() - sent;
+  const std::size_t sent = has_room ? send_records(records, deadline) : 0;
+  drops_[Drop::timeline] += records.size() - sent;
   if (send_drops(deadline)) link_.flush_by(deadline);
 }
 
@@ -65,11 +75,14 @@ bool DaemonLink::send(Head head, std::string_view text, std::uint64_t deadline) 
 }
 
 bool DaemonLink::send_sums(std::uint64_t deadline) {
-  for (auto& sums = sums_.by_key; !sums.empty(); sums.erase(sums.begin())) {
-    const auto& [key, sum] = *sums.begin();
+  for (auto& sums = sums_.by_key; !sums.empty();) {
+    auto& [key, sum] = *sums.begin();
+    const std::uint64_t nanoseconds = std::min(sum.nanoseconds, wire::kMostNanoseconds);
     const auto head = make<wire::Ranges>(static_cast<std::uint16_t>(key.tag.size()), key.channel,
-                                         key.thread, sum.completed, sum.nanoseconds);
+                                         key.thread, sum.completed, nanoseconds);
     if (!send(head, key.tag, deadline)) return false;
+    sum = {0, sum.nanoseconds - nanoseconds};
+    if (sum.nanoseconds == 0) sums.erase(sums.begin());
   }
   return true;
 }

@@ -20,6 +20,7 @@ class DaemonLink {
  private:
   void listen();
   void reconnect();
+  void send_all(const std::vector<Record>& records, std::uint64_t deadline);
   /// Returns false if there is no room by the deadline.
   template <class Head>
   bool send(Head head, std::string_view text, std::uint64_t deadline);

@@ -1,5 +1,7 @@
 #include "collectors/probes/ranges/nvtx.hpp"
 
+#include <atomic>
+
 #include "collectors/probes/library.hpp"
 
 namespace accelstat::nvtx {
@@ -38,13 +40,12 @@ Returned call_core(std::size_t id, Arguments... arguments) {
 }  // namespace
 
 bool attach(const char* library) {
-  static const bool is_attached = [library] {
-    void* tool = probes::find_library({library}, true);
-    int (*initialize)(const void* (*)(std::uint32_t)) = nullptr;
-    return tool != nullptr && probes::bind(tool, "InitializeInjectionNvtx2", initialize) &&
-           initialize(get_exports) != 0;
-  }();
-  return is_attached;
+  static std::atomic<bool> is_tried;
+  if (is_tried.exchange(true)) return true;
+  void* tool = probes::find_library({library}, true);
+  int (*initialize)(const void* (*)(std::uint32_t)) = nullptr;
+  return tool != nullptr && probes::bind(tool, "InitializeInjectionNvtx2", initialize) &&
+         initialize(get_exports) != 0;
 }
 
 void mark(const char* message) { call_core<void>(kMark, message); }

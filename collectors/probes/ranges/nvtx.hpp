@@ -35,7 +35,8 @@ inline constexpr std::size_t kRangeEnd = 7;
 inline constexpr std::size_t kRangePush = 9;
 inline constexpr std::size_t kRangePop = 11;
 
-/// Lets the tool in a library attach, once in a process. Returns false if it does not.
+/// Lets the tool in a library attach. Returns false if it does not. Later calls do nothing, and do
+/// not wait for the first.
 bool attach(const char* library);
 
 // Each does nothing unless a tool has asked for it.

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <utility>
+#include <vector>
 
 namespace accelstat::ranges {
 
@@ -30,6 +31,15 @@ class OpenRanges {
     if (!node) return std::nullopt;
     by_age_.erase(node.mapped().first);
     return std::move(node.mapped().second);
+  }
+
+  std::vector<Value> take_if(auto is_to_go) {
+    std::vector<Value> taken;
+    for (auto next = by_key_.begin(); next != by_key_.end();) {
+      const auto& [key, aged] = *next++;
+      if (is_to_go(aged.second)) taken.push_back(take(key).value());
+    }
+    return taken;
   }
 
   void clear() {

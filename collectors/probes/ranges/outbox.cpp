@@ -1,5 +1,7 @@
 #include "collectors/probes/ranges/outbox.hpp"
 
+#include <accelstat/ranges.h>
+
 #include <utility>
 
 namespace accelstat::ranges {
@@ -13,6 +15,8 @@ Record::Record(timeline::Kind kind, const Call& call, timeline::Lane thread)
       function(kept_of(call.function)),
       device(call.device != nullptr ? kept_of(call.device) : "CPU"),
       thread(std::move(thread)) {}
+
+bool Record::is_filtered_out() const { return accelstat_is_kept(channel, level) == 0; }
 
 void Outbox::add(Record record) {
   const std::lock_guard lock{mutex_};

@@ -18,6 +18,8 @@ namespace accelstat::ranges {
 struct Record {
   Record(timeline::Kind kind, const Call& call, timeline::Lane thread);
 
+  [[nodiscard]] bool is_filtered_out() const;
+
   timeline::Kind kind;
   std::uint16_t channel;
   unsigned level;

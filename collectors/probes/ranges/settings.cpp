@@ -41,8 +41,7 @@ Number within(Number number, std::uint64_t least, std::uint64_t most) {
 Number channels_in(Text text) {
   if (lower_case(text) == "all") return UINT32_MAX;
   if (lower_case(text).starts_with("0x")) return within(parse_number(text), 0, UINT32_MAX);
-  // A lone decimal could be a mask or a channel.
-  return parse_decimal(text) ? std::nullopt : mask_of(text, kChannelNames);
+  return mask_of(text, kChannelNames);
 }
 
 template <class Field>

@@ -23,7 +23,9 @@ ThreadRanges::ThreadRanges(const Settings& settings, Outbox& outbox, Tools& tool
     : settings_(settings),
       outbox_(outbox),
       tools_(tools),
-      id_(static_cast<std::uint64_t>(::gettid())) {
+      id_(static_cast<std::uint64_t>(::gettid())),
+      // So that one thread's handle ends no range of another, or of a forked child.
+      serial_(id_ << 41U) {
   open_.reserve(16);
 }
 
@@ -48,7 +50,7 @@ ThreadRanges::Tag& ThreadRanges::add_tag(std::uint16_t channel, std::string_view
 }
 
 /// Null if there is no room for it.
-ThreadRanges::Tag* ThreadRanges::find_tag(const Call& call) {
+inline ThreadRanges::Tag* ThreadRanges::find_tag(const Call& call) {
   const std::uint64_t hash =
       (reinterpret_cast<std::uintptr_t>(call.tag) + call.channel) * 0x9E3779B97F4A7C15U;
   Tag*& recent = recent_[hash >> 57U];
@@ -56,15 +58,16 @@ ThreadRanges::Tag* ThreadRanges::find_tag(const Call& call) {
       is_same_tag(recent->text.data(), call.tag)) [[likely]] {
     return recent;
   }
+  recent = search_tag(call);
+  return recent;
+}
+
+[[gnu::noinline]] ThreadRanges::Tag* ThreadRanges::search_tag(const Call& call) {
   const KeptErrno kept;
   const std::string_view text = kept_of(call.tag);
-  if (const auto known = tags_.find(std::string(1, static_cast<char>(call.channel)).append(text));
-      known != tags_.end()) {
-    recent = &known->second;
-  } else {
-    recent = tags_.size() < kMostTags ? &add_tag(call.channel, text) : nullptr;
-  }
-  return recent;
+  const auto known = tags_.find(std::string(1, static_cast<char>(call.channel)).append(text));
+  if (known != tags_.end()) return &known->second;
+  return tags_.size() < kMostTags ? &add_tag(call.channel, text) : nullptr;
 }
 
 void ThreadRanges::mark(const Call& call) {
@@ -88,7 +91,7 @@ std::uint64_t ThreadRanges::begin(const Call& call) {
   return serial_;
 }
 
-void ThreadRanges::begin_slowly(const Call& call, Tag* tag) {
+[[gnu::noinline]] void ThreadRanges::begin_slowly(const Call& call, Tag* tag) {
   const KeptErrno kept;
   if (open_.size() == kMostNested) {
     open_.erase(open_.begin());
@@ -126,7 +129,7 @@ void ThreadRanges::end(std::uint64_t serial) {
   end_where([=](const Open& open) { return open.serial == serial; });
 }
 
-void ThreadRanges::close_innermost(std::uint64_t now_ns) {
+inline void ThreadRanges::close_innermost(std::uint64_t now_ns) {
   Open& open = open_.back();
   const std::uint64_t nanoseconds = now_ns - open.start_ns;
   Tag& tag = *open.tag;
@@ -138,7 +141,7 @@ void ThreadRanges::close_innermost(std::uint64_t now_ns) {
   open_.pop_back();
 }
 
-void ThreadRanges::report(Open& open, std::uint64_t nanoseconds) {
+[[gnu::noinline]] void ThreadRanges::report(Open& open, std::uint64_t nanoseconds) {
   const KeptErrno kept;
   if (tools_.is_any_on()) tools_.pop();
   if (!outbox_.wants_records) return;
@@ -152,8 +155,10 @@ void ThreadRanges::report(Open& open, std::uint64_t nanoseconds) {
   outbox_.add(std::move(record));
 }
 
+void ThreadRanges::count_open() { outbox_.drop(wire::Drop::unfinished, open_.size()); }
+
 void ThreadRanges::finish() {
-  outbox_.drop(wire::Drop::unfinished, open_.size());
+  count_open();
   has_finished_ = true;
 }
 

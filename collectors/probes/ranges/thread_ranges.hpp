@@ -27,6 +27,8 @@ class ThreadRanges {
   void end(std::uint16_t channel, const char* tag);
   void end(std::uint64_t serial);
   timeline::Lane lane();
+  /// Counts the open ranges as unfinished.
+  void count_open();
   /// Its last call.
   void finish();
 
@@ -56,6 +58,7 @@ class ThreadRanges {
   };
 
   Tag* find_tag(const Call& call);
+  Tag* search_tag(const Call& call);
   Tag& add_tag(std::uint16_t channel, std::string_view text);
   void begin_slowly(const Call& call, Tag* tag);
   template <class Is>
@@ -70,7 +73,7 @@ class ThreadRanges {
   std::string name_;
   Time next_naming_;
   std::vector<Open> open_;
-  std::uint64_t serial_ = 0;
+  std::uint64_t serial_;
   /// By the address of a tag's text, which is only a hint of what the text is.
   std::array<Tag*, 128> recent_{};
 

@@ -37,13 +37,7 @@ Tools::Tools(const Settings& settings)
                                                 : settings.ftrace_path),
       // A leading zero tells the daemon that it hears of these by its socket too.
       pid_(std::string{settings.has(Backend::socket) ? "|0" : "|"}.append(
-          std::to_string(::getpid()))) {
-  if (has_nvtx_ && !nvtx::attach(settings.nvtx_library.c_str())) {
-    has_nvtx_ = false;
-    complain(std::string{settings.nvtx_library}.append(
-        ": is no NVTX tool that will attach; check NVTX_INJECTION64_PATH"));
-  }
-}
+          std::to_string(::getpid()))) {}
 
 /// The daemon's instance comes and goes with the daemon, so this tries again each second.
 int Tools::marker(bool has_failed) {

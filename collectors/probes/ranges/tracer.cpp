@@ -12,6 +12,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kRound = 100ms;
+constexpr Duration kLongestFlush = 2s;
 
 /// With the pid in place of %p, and from the root, since the program may change its folder.
 timeline::Options file_options(timeline::Options options, std::uint64_t pid) {
@@ -41,11 +42,15 @@ Tracer::Tracer(Settings settings)
                   [](const std::string& trouble) { complain(trouble); });
   }
   outbox_.wants_records = file_ || (daemon_ && daemon_->wants_records());
-  probes::start_quiet_thread("accelstat", [this] { run(); }).detach();
 }
 
 ThreadRanges& Tracer::add_thread() {
   const std::lock_guard lock{mutex_};
+  if (!is_running_) {
+    if (file_) file_->resume();
+    probes::start_quiet_thread("accelstat", [this] { run(); }).detach();
+    is_running_ = true;
+  }
   return new_threads_.emplace_back(settings_, outbox_, tools_);
 }
 
@@ -75,20 +80,47 @@ void Tracer::end_async(const Call& call, std::uint64_t id) {
   outbox_.count(0, std::move(range->record));
 }
 
-void Tracer::flush(bool closes) {
-  const Time deadline = Clock::now() + 2s;
+void Tracer::give_up_filtered() {
+  cuda_.give_up_filtered();
+  const std::lock_guard lock{async_mutex_};
+  for (const Async& range :
+       async_.take_if([](const Async& each) { return each.record.is_filtered_out(); })) {
+    tools_.end_cuda(range.nvtx_range);
+    outbox_.drop(wire::Drop::unfinished);
+  }
+}
+
+void Tracer::await_round(Time deadline) {
   std::unique_lock lock{mutex_};
+  if (!is_running_) {
+    round(true);  // for what a slow daemon had yet to take
+    return;
+  }
   const std::uint64_t ours = ++flushes_asked_;
   outbox_.wake();
   flushed_.wait_until(lock, deadline, [&] { return flushes_done_ >= ours; });
-  lock.unlock();
+}
+
+void Tracer::flush() {
+  const Time deadline = Clock::now() + kLongestFlush;
+  await_round(deadline);
+  if (file_) file_->flush(deadline);
+}
+
+void Tracer::close() {
+  const Time deadline = Clock::now() + kLongestFlush;
+  cuda_.count_open();
+  if (const std::lock_guard lock{async_mutex_}; async_.size() > 0) {
+    outbox_.drop(wire::Drop::unfinished, async_.size());
+    async_.clear();
+  }
+  await_round(deadline);
   if (!file_) return;
-  const bool is_written = closes ? file_->close(deadline) : file_->flush(deadline);
-  const std::uint64_t dropped = file_->tally().dropped;
-  if (closes && dropped > 0)
+  const bool is_written = file_->close(deadline);
+  if (const std::uint64_t dropped = file_->tally().dropped; dropped > 0) {
     complain(std::to_string(dropped).append(" events were dropped from the file of ranges"));
-  if (closes && !is_written)
-    complain("the disk is too slow, so the file of ranges lacks its last events");
+  }
+  if (!is_written) complain("the disk is too slow, so the file of ranges lacks its last events");
 }
 
 void Tracer::leave_to_parent() {
@@ -98,28 +130,39 @@ void Tracer::leave_to_parent() {
 }
 
 void Tracer::run() {
-  while (true) {
+  do {
     outbox_.wait(kRound);
     std::unique_lock lock{mutex_};
     const std::uint64_t asked = flushes_asked_;
     const bool is_flush = asked > flushes_done_;
     threads_.splice(threads_.end(), new_threads_);
     lock.unlock();
-    try {
-      round(is_flush);
-    } catch (const std::bad_alloc&) {
-      outbox_.drop(wire::Drop::no_room);  // the program goes on, with a round the less
-    }
+    round(is_flush);
     lock.lock();
     flushes_done_ = asked;
     flushed_.notify_all();
-  }
+  } while (!rest_if_idle());
 }
 
-void Tracer::round(bool is_flush) {
+bool Tracer::rest_if_idle() {
+  if (!threads_.empty() || awaits_gpu_) return false;
+  // A thread that ended during the last round may have left something behind its harvest.
+  round(false);
+  if (awaits_gpu_ || (file_ && !file_->flush(Clock::now() + kRound))) return false;
+  const std::lock_guard lock{mutex_};
+  if (!new_threads_.empty() || flushes_asked_ > flushes_done_) return false;
+  if (file_) file_->pause();
+  is_running_ = false;
+  return true;
+}
+
+void Tracer::round(bool is_flush) try {
   const Time gpus_deadline = Clock::now() + 1s;
-  while (cuda_.collect() && is_flush && Clock::now() < gpus_deadline)
+  awaits_gpu_ = cuda_.collect();
+  while (awaits_gpu_ && is_flush && Clock::now() < gpus_deadline) {
     std::this_thread::sleep_for(1ms);
+    awaits_gpu_ = cuda_.collect();
+  }
 
   Harvest harvest = outbox_.take();
   threads_.remove_if([&](ThreadRanges& thread) { return !thread.harvest(harvest.sums); });
@@ -128,6 +171,8 @@ void Tracer::round(bool is_flush) {
   if (!file_) return;
   file_->drop(harvest.drops[wire::Drop::timeline]);
   write(std::move(harvest.records));
+} catch (const std::bad_alloc&) {
+  outbox_.drop(wire::Drop::no_room);  // the program goes on, with a round the less
 }
 
 void Tracer::write(std::vector<Record> records) {

@@ -14,7 +14,9 @@
 namespace accelstat::ranges {
 
 /// The library's state in one process, and the thread that passes ranges on. It is made at the
-/// first event, and never destroyed: other threads may use it while the program exits.
+/// first event, and never destroyed: other threads may use it while the program exits. The thread
+/// runs only while one of the program's that has had ranges does, or it would keep a program alive
+/// whose main() has called pthread_exit().
 class Tracer {
  public:
   static constexpr std::size_t kMostAsyncRanges = 4096;
@@ -27,9 +29,12 @@ class Tracer {
   void begin_async(const Call& call, timeline::Lane thread, std::uint64_t id);
   void end_async(const Call& call, std::uint64_t id);
   CudaRanges& cuda() { return cuda_; }
+  /// Their ends will not be heard of, and a later one must not be taken for it.
+  void give_up_filtered();
 
-  /// With `closes`, the file gets its end and takes no more.
-  void flush(bool closes);
+  void flush();
+  /// At exit. The file then takes no more.
+  void close();
   /// For a forked child, which makes a tracer of its own.
   void leave_to_parent();
 
@@ -40,7 +45,10 @@ class Tracer {
     std::uint64_t nvtx_range;
   };
 
-  [[noreturn]] void run();
+  void await_round(Time deadline);
+  void run();
+  /// Returns whether the library's thread is to end.
+  bool rest_if_idle();
   void round(bool is_flush);
   void write(std::vector<Record> records);
 
@@ -57,12 +65,14 @@ class Tracer {
 
   std::mutex mutex_;
   std::list<ThreadRanges> new_threads_;
+  bool is_running_ = false;
   std::condition_variable flushed_;
   std::uint64_t flushes_asked_ = 0;
   std::uint64_t flushes_done_ = 0;
 
-  // Only for the library's thread.
+  // Only for the library's thread, while that runs.
   std::list<ThreadRanges> threads_;
+  bool awaits_gpu_ = false;
 };
 
 }  // namespace accelstat::ranges

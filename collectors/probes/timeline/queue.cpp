@@ -12,12 +12,28 @@ using namespace std::chrono_literals;
 Queue::Queue(std::unique_ptr<Writer> writer, std::function<void(const std::string&)> on_trouble)
     : writer_(std::move(writer)),
       on_trouble_(std::move(on_trouble)),
-      wake_at_(std::min<std::size_t>(writer_->options().flush_every, 1024)),
-      thread_(probes::start_quiet_thread("accelstat-file", [this] { run(); })) {}
+      wake_at_(std::min<std::size_t>(writer_->options().flush_every, 1024)) {
+  resume();
+}
 
 Queue::~Queue() {
   close(Clock::now());
+  if (thread_.joinable()) thread_.join();
+}
+
+void Queue::pause() {
+  std::unique_lock lock{mutex_};
+  is_paused_ = true;
+  asked_.notify_one();
+  lock.unlock();
   thread_.join();
+}
+
+void Queue::resume() {
+  const std::lock_guard lock{mutex_};
+  if (!is_paused_) return;
+  thread_ = probes::start_quiet_thread("accelstat-file", [this] { run(); });
+  is_paused_ = false;
 }
 
 void Queue::add(Event event) {
@@ -37,6 +53,7 @@ void Queue::drop(std::uint64_t count) {
 
 bool Queue::flush(Time deadline) {
   std::unique_lock lock{mutex_};
+  if (is_paused_) return true;
   const std::uint64_t ours = is_closing_ ? flushes_asked_ : ++flushes_asked_;
   asked_.notify_one();
   return answered_.wait_until(lock, deadline, [&] { return flushes_done_ >= ours; });
@@ -57,15 +74,16 @@ Tally Queue::tally() const {
 
 void Queue::run() {
   Time next_flush = Clock::now() + 1s;
-  for (bool closes = false; !closes;) {
+  for (bool ends = false; !ends;) {
     std::unique_lock lock{mutex_};
     asked_.wait_until(lock, next_flush, [this] {
-      return events_.size() >= wake_at_ || flushes_asked_ > flushes_done_;
+      return events_.size() >= wake_at_ || flushes_asked_ > flushes_done_ || is_paused_;
     });
     const std::vector<Event> events = std::exchange(events_, {});
     const std::uint64_t asked = flushes_asked_;
     const bool flushes = asked > flushes_done_ || Clock::now() >= next_flush;
-    closes = is_closing_;
+    const bool closes = is_closing_;
+    ends = closes || is_paused_;
     lock.unlock();
 
     write(events, flushes, closes);

@@ -33,6 +33,10 @@ class Queue {
   bool flush(Time deadline);
   bool close(Time deadline);
 
+  /// Ends its thread, after a flush(). Nothing may be added until resume().
+  void pause();
+  void resume();
+
   void leave_to_parent() { writer_->leave_to_parent(); }
 
   [[nodiscard]] Tally tally() const;
@@ -53,6 +57,7 @@ class Queue {
   std::uint64_t flushes_asked_ = 0;
   std::uint64_t flushes_done_ = 0;
   bool is_closing_ = false;
+  bool is_paused_ = true;
   std::uint64_t dropped_ = 0;
   Tally writers_tally_;
   std::thread thread_;

@@ -20,6 +20,7 @@ namespace fs = std::filesystem;
 /// SIGKILL can end a write() between two pages, and nowhere else.
 constexpr std::uint64_t kPage = 4096;
 constexpr std::size_t kMostNames = 16384;
+constexpr std::uint64_t kEmptySize = kHeading.size() + kEnding.size();
 
 enum class Occupant : std::uint8_t { none, old_timeline, live_timeline, other };
 
@@ -40,7 +41,7 @@ Occupant occupant_of(const fs::path& path) {
 
 }  // namespace
 
-Writer::Writer(Options options) : options_(std::move(options)), size_(kHeading.size()) {}
+Writer::Writer(Options options) : options_(std::move(options)), size_(kEmptySize) {}
 
 fs::path Writer::path_of(std::uint64_t age) const {
   if (age == 0) return options_.path;
@@ -69,18 +70,25 @@ bool Writer::open() {
   return make_way() && create();
 }
 
+bool Writer::may_replace(std::uint64_t age) {
+  const Occupant occupant = occupant_of(path_of(age));
+  if (occupant == Occupant::live_timeline) {
+    return refuse(path_of(age), "another program is writing it; choose another name");
+  }
+  return occupant != Occupant::other ||
+         refuse(path_of(age), "is not a timeline, and is left alone; choose another name");
+}
+
 /// Makes each file one older, and so removes the oldest. It touches none but timelines.
 bool Writer::make_way() {
+  // Or a program that starts again and again would push out every file that has events.
+  if (std::error_code absent; occupant_of(options_.path) == Occupant::old_timeline &&
+                              fs::file_size(options_.path, absent) <= kEmptySize) {
+    ::unlink(options_.path.c_str());
+  }
   std::uint64_t count = 0;
-  for (; count < options_.files; ++count) {
-    const Occupant occupant = occupant_of(path_of(count));
-    if (occupant == Occupant::none) break;
-    if (occupant == Occupant::live_timeline) {
-      return refuse(path_of(count), "another program is writing it; choose another name");
-    }
-    if (occupant == Occupant::other) {
-      return refuse(path_of(count), "is not a timeline, and is left alone; choose another name");
-    }
+  for (; count < options_.files && occupant_of(path_of(count)) != Occupant::none; ++count) {
+    if (!may_replace(count)) return false;
   }
   if (count == options_.files) ::unlink(path_of(--count).c_str());
   for (; count > 0; --count) {
@@ -97,16 +105,18 @@ bool Writer::create() {
   ::flock(file, LOCK_EX);
   file_.take(file);
   size_ = 0;
-  if (write(kHeading)) return true;
+  if (write(std::string{kHeading})) return true;
   // Or each try on a full disk would cost one of the older files.
   ::unlink(options_.path.c_str());
   file_.close();
-  size_ = kHeading.size();
+  size_ = kEmptySize;
   return false;
 }
 
-/// All of it, or nothing.
-bool Writer::write(std::string_view text) {
+/// All of it, or nothing. Perfetto needs a closing bracket and ignores what follows one, so the old
+/// bracket goes only when the new one is there.
+bool Writer::write(std::string text) {
+  text += kEnding;
   const int file = file_.get();
   for (std::size_t done = 0; done < text.size();) {
     const ssize_t count =
@@ -119,9 +129,15 @@ bool Writer::write(std::string_view text) {
     }
     done += static_cast<std::size_t>(count);
   }
+  if (size_ > 0) std::ignore = ::pwrite(file, " ", 1, static_cast<off_t>(size_ - kEnding.size()));
   size_ += text.size();
   trouble_.clear();
   return true;
+}
+
+bool Writer::is_deleted() {
+  struct stat status{};
+  return ::fstat(file_.get(), &status) == 0 && status.st_nlink == 0;
 }
 
 void Writer::append(std::string_view lines) {
@@ -144,6 +160,7 @@ void Writer::add(const Event& event) {
   // An event, its names and their padding take less than this.
   constexpr std::uint64_t kMostBytes = (2 * kPage) + 2048;
   if (size_ + unwritten_.size() + kMostBytes > options_.file_bytes) close();
+  if (unwritten_events_ == 0 && is_deleted()) close();
   name_lanes(event);
   append(lines_of(event, ++last_id_));
   if (++unwritten_events_ >= options_.flush_every) flush();
@@ -151,12 +168,13 @@ void Writer::add(const Event& event) {
 
 void Writer::flush() {
   if (unwritten_events_ == 0) return;
+  if (is_deleted()) file_.close();
   if (file_.get() < 0) {
-    // If the program has closed our descriptor, the lines were padded for the wrong file.
-    const bool is_for_new_file = std::exchange(size_, kHeading.size()) == kHeading.size();
+    // If the file has been taken from us, the lines were padded and named for the wrong one.
+    const bool is_for_new_file = std::exchange(size_, kEmptySize) == kEmptySize;
     if (is_for_new_file) open();
   }
-  const bool is_written = file_.get() >= 0 && write(unwritten_);
+  const bool is_written = file_.get() >= 0 && write(std::move(unwritten_));
   (is_written ? tally_.written : tally_.dropped) += std::exchange(unwritten_events_, 0);
   unwritten_.clear();
   if (!is_written) names_.clear();
@@ -164,9 +182,8 @@ void Writer::flush() {
 
 void Writer::close() {
   flush();
-  if (file_.get() >= 0 && trouble_.empty()) write(kEnding);
   file_.close();
-  size_ = kHeading.size();
+  size_ = kEmptySize;
   names_.clear();
 }
 

@@ -21,6 +21,8 @@ class Writer {
 
   /// Returns false, with trouble() set, if it cannot. flush() opens the file too, if need be.
   bool open();
+  /// Whether the file of that age, if any, is an old timeline. If not, it sets trouble().
+  bool may_replace(std::uint64_t age = 0);
   void add(const Event& event);
   void flush();
   void close();
@@ -37,7 +39,8 @@ class Writer {
   [[nodiscard]] std::filesystem::path path_of(std::uint64_t age) const;
   bool make_way();
   bool create();
-  bool write(std::string_view text);
+  bool write(std::string text);
+  bool is_deleted();
   bool refuse(const std::filesystem::path& path, std::string_view why);
   bool refuse_for_errno(const std::filesystem::path& path);
 

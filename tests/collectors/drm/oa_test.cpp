@@ -1,3 +1,4 @@
+#include <list>
 #include <random>
 
 #include "collectors/drm/oa/metrics.hpp"
@@ -97,23 +98,25 @@ TEST_CASE("oa: every counter of random reports rises as IGT's library says") {
     for (char& byte : report) byte = static_cast<char>(random() % 3 == 0 ? 0xff : random());
     return simulated::oa_record(1, report);
   };
-  oa::Sums sums;
-  oa::Sums portable;
+  oa::Summer fastest{format};
+  oa::Summer portable{format, Code::portable};
+  std::list<std::string> records;
   std::vector<std::uint64_t> expected(fields.size());
   std::vector<std::uint64_t> one_by_one(fields.size());
   for (int pair = 0; pair < 500; ++pair) {
-    const std::string before = random_record();
-    const std::string after = random_record();
+    const std::string& before = records.emplace_back(random_record());
+    const std::string& after = records.emplace_back(random_record());
     const auto theirs = igt.accumulate(before.data(), after.data());
-    sums.add(format, &before[8], &after[8]);
-    portable.add_portably(format, &before[8], &after[8]);
+    fastest.add(&before[8], &after[8]);
+    portable.add(&before[8], &after[8]);
     for (std::size_t i = 0; i < fields.size(); ++i) {
       expected[i] += theirs.at(i);
       one_by_one[i] += oa::rise(fields[i], &before[8], &after[8]);
     }
   }
   CHECK(one_by_one == expected);
-  CHECK(sums == portable);
+  const oa::Sums sums = fastest.take();
+  CHECK(sums == portable.take());
   for (std::size_t i = 0; i < fields.size(); ++i) CHECK(sums[fields[i]] == expected[i]);
 }
 
@@ -127,8 +130,9 @@ TEST_CASE("oa: Xe2's counters pass their wraps at 64 bits and its time at 56") {
   unit.time += 12;
   unit.run(9'000'000'000, 7'000'000'000);
   const std::string after = unit.report(OaUnit::Cause::timer);
-  oa::Sums sums;
-  sums.add(Format::pec64, before.data(), after.data());
+  oa::Summer summer{Format::pec64};
+  summer.add(before.data(), after.data());
+  const oa::Sums sums = summer.take();
   const oa::Chip chip = chip_of(kLunarLake);
   const oa::Metrics metrics{oa::built_in_set(chip.platform), chip, {}};
   const Work work = metrics.work_in({before.data(), after.data(), 12, {}, false});

@@ -99,7 +99,7 @@ TEST_CASE("captures: each file has one dispatch and the clock of its realtime re
   });
 }
 
-TEST_CASE("captures: random splits change nothing") {
+TEST_CASE("captures: random splits and vector code change nothing") {
   if (lacks(fs::exists(sqtt_captures()), kCapturesHint)) return;
   std::mt19937 random{1};
   for_each_capture([&](const fs::path& folder, const Json& expected) {
@@ -110,7 +110,7 @@ TEST_CASE("captures: random splits change nothing") {
       decoder.feed(piece);
       rest.remove_prefix(piece.size());
     }
-    CHECK(decoder.finish().value() == sqtt::decode(bytes).value());
+    CHECK(decoder.finish().value() == sqtt::decode(bytes, Code::portable).value());
   });
 }
 

@@ -56,12 +56,12 @@ TEST_CASE("decoder: generated traces give their generator's totals however they 
   });
 }
 
-TEST_CASE("decoder: damaged traces give one result however they are split") {
+TEST_CASE("decoder: damaged traces give one result with any splits and with vector code") {
   check_property([](const std::vector<std::uint16_t>& sizes,
                     const std::vector<std::pair<unsigned, char>>& damage) {
     std::string bytes = generate_trace(any_kernel()).bytes;
     for (const auto& [at, byte] : damage) bytes[at % bytes.size()] = byte;
-    const auto whole = decode(bytes);
+    const auto whole = decode(bytes, Code::portable);
     const auto split = decode_in_pieces(bytes, sizes);
     RC_ASSERT(whole.has_value() == split.has_value());
     RC_ASSERT((whole ? *whole == *split : whole.error().message == split.error().message));

@@ -98,7 +98,7 @@ ACCELSTAT_API void accelstat_flush(void);
 
 ACCELSTAT_API void accelstat_mark(unsigned channel, unsigned level, const char* tag,
                                   const char* payload, const char* function, const char* device);
-/* Returns a number for accelstat_end_range(), or 0 if the range is not kept. */
+/* Returns a number for accelstat_end_range() on the same thread, or 0 if the range is not kept. */
 ACCELSTAT_API uint64_t accelstat_begin(unsigned channel, unsigned level, const char* tag,
                                        const char* payload, const char* function,
                                        const char* device);

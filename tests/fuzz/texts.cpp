@@ -1,0 +1,173 @@
+#include <nlohmann/json.hpp>
+
+#include "base/text.hpp"
+#include "collectors/drm/oa/metrics.hpp"
+#include "collectors/feeds/pod_names.hpp"
+#include "collectors/feeds/tasks.hpp"
+#include "collectors/kfd/topology.hpp"
+#include "collectors/probes/ranges/settings.hpp"
+#include "collectors/sqtt/kernel_trace.hpp"
+#include "collectors/sqtt/trace_name.hpp"
+#include "config/file.hpp"
+#include "config/web.hpp"
+#include "daemon/cli/recording_folder.hpp"
+#include "daemon/control/holds.hpp"
+#include "daemon/control/protocol.hpp"
+#include "daemon/http/gzip.hpp"
+#include "daemon/http/passwords.hpp"
+#include "daemon/ledger/label_set.hpp"
+#include "tests/fuzz/fuzz.hpp"
+
+namespace accelstat::fuzz {
+namespace {
+
+Seeds rocprof_seeds() {
+  return {
+      "\"Kernel_Name\",\"Thread_Id\",\"Dispatch_Id\",\"Start_Timestamp\",\"End_Timestamp\"\r\n\"a<"
+      "b, c>\",7,1,10,20\n\"\",7,2,30,35\n",
+      "382_14_shader_engine_0_7.att", "gemm_se3.att"};
+}
+
+void read_rocprof(std::string_view input) {
+  sqtt::parse_trace_name(input);
+  sqtt::KernelTrace::read(file_of(input), go_on, true).map([](const auto& trace) {
+    std::ignore = trace.thread_of(2);
+  });
+}
+
+Seeds metric_seeds() {
+  return {
+      R"(<metrics><set symbol_name="S" chipset="TGLGT2" hw_config_guid="0fc397c0-4833-492c-9ccd-4929d574d5b8">
+<counter symbol_name="A" units="ns" data_type="uint64" equation="GPU_TIME 0 READ 1000 UMUL $GpuTimestampFrequency UDIV 2 &lt;&lt; 0x3 UMIN"/>
+<counter symbol_name="B" units="percent" data_type="float" availability="$SliceMask 1 AND true &amp;&amp;" equation="A 7 READ $A FDIV 2.5 FMAX 1 FSUB 4 USUB 1 &gt;&gt;"/>
+<register_config type="NOA" availability="$SkuRevisionId 2 UGTE"><register type="NOA" address="0x9888" value="0x1"/></register_config></set></metrics>)"};
+}
+
+void load_metrics(std::string_view input) {
+  const auto set = oa::load_metric_set(put("input", input), "S");
+  if (!set) return;
+  const oa::Metrics metrics{*set, oa::make_chip(0x9a49, 1, 19'200'000).value(), {{"SliceMask", 1}}};
+  oa::Sums sums;
+  sums.words.fill(UINT64_MAX / 3);
+  std::ignore = std::tuple{metrics.registers(), metrics.evaluate(sums), metrics.lacks()};
+}
+
+/// A stat, a status, a cgroup, a kubelet's link and a KFD node's properties, with zeros between.
+Seeds proc_seeds() {
+  const std::string id(64, 'c');
+  Seeds seeds;
+  for (const std::string& group :
+       {"0::/kubepods.slice/kubepods-pod2fc932ce_fdcc_454b_97bd_aadfdeb4c340.slice/"
+        "cri-containerd-" +
+            id + ".scope",
+        std::string{"4:memory:/slurm/uid_1/job_7/step_0\n1:name=systemd:/user.slice/user-1.slice/"
+                    "user@1.service/a\\x2db.service"}}) {
+    seeds.push_back(fmt::format(
+        "5 (a) b) S 1 1 1 0 -1 64 0 0 0 0 0 0 0 0 20 0 2 0 99 "
+        "0{0}\nTgid:\t5\nNSpid:\t5\t1\n{0}{1}\n{0}p_n_c-{2}.log{0}domain 0\nlocation_id 768\n",
+        '\0', group, id));
+  }
+  return seeds;
+}
+
+void read_proc(std::string_view input) {
+  for (const char* file : {"stat", "status", "cgroup"})
+    put(std::string{"proc/5/"} + file, take_until(input, '\0'));
+  std::string link{take_until(input, '\0').substr(0, 254)};
+  std::ranges::replace(link, '/', '_');
+  const auto pod = put("var/log/containers/x" + link, "");
+  put("class/kfd/kfd/topology/nodes/1/gpu_id", "5");
+  put("class/kfd/kfd/topology/nodes/1/properties", input);
+
+  feeds::nested_ids(scratch() / "proc/5");
+  if (const auto who = feeds::identify_thread(scratch() / "proc", 5))
+    feeds::PodNames{scratch()}.name(who->workload, {});
+  kfd::read_topology(scratch(), {});
+  test::fs::remove(pod);
+}
+
+Seeds settings_seeds() {
+  return {test::contents(test::source_dir() / "config/accelstat.yaml"),
+          "a: &a {poll: {interval: 1h30m}}\n<<: *a\n",
+          "[::1]:80",
+          "filter:pod=a",
+          "gpu0=/a/b",
+          "camera,14",
+          "64MiB",
+          "3A:00.0"};
+}
+
+void read_settings(std::string_view input) {
+  std::ignore = config::read_config_file(put("input", input));
+  if (input.size() > 200) return;
+  Settings settings;
+  for (const config::Setting& setting : config::table())
+    std::ignore = setting.apply(settings, input);
+  for (const char* name : {"channels", "backends", "file_size", "memory"})
+    ranges::Settings{}.set(name, input);
+}
+
+Seeds web_seeds() {
+  return {
+      "tls_server_config:\n  cert: a\n  key: b\n  client_ca: c\n  client_auth_type: "
+      "RequireAndVerifyClientCert\n  client_allowed_sans: [a]\n"
+      "  min_version: TLS12\n  cipher_suites: [TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256]\n  "
+      "curve_preferences: [X25519]\n"
+      "http_server_config: {headers: {X-Frame-Options: deny}}\nrate_limit: {interval: 1m1.5s, "
+      "burst: 3}\n"
+      "basic_auth_users: {a: $2y$04$" +
+          std::string(53, 'a') + "}\n",
+      "Basic YTpiYw==", "br, gzip;q=0.5, *"};
+}
+
+void read_web(std::string_view input) {
+  std::ignore = config::read_web_config(put("input", input));
+  http::parse_basic_auth(input);
+  http::accepts_gzip(input);
+}
+
+Seeds control_seeds() {
+  using namespace std::chrono_literals;
+  const activity::Device device{"d",   "v",
+                                "m",   "x",
+                                false, {{"dpa", "running", {{"cycles", "exact"}}}},
+                                1,     {{{"1", "e", "", {{"busy", {0.5}}}}}}};
+  return {
+      control::encode(control::Request{control::Verb::pause, {"03:00.0"}, "dpa", 5s, true}),
+      control::encode(control::Reply{{"e"}, {{"d", "dpa", "busy", "why"}}, {"n"}, {device}}),
+      R"({"format":1,"stops":[{"device":"d","collector":"c"}],"pauses":[{"id":1,"targets":[{"device":"d","collector":"c"}],"has_holder":false,"until_ms":5}]})"};
+}
+
+void read_control(std::string_view input) {
+  if (const auto request = control::decode_request(input))
+    require(control::decode_request(control::encode(*request)) == *request);
+  std::ignore = control::decode_reply(input);
+  put("accelstat-recording.json", input);
+  std::ignore = cli::RecordingFolder::devices_in(scratch());
+  put("holds.json", input);
+  control::Holds holds{scratch()};
+  if (holds.load())
+    std::ignore = holds.why({"d", "c"}, control::Holds::Date{std::chrono::hours{500'000}});
+}
+
+void repair_text(std::string_view input) {
+  const std::string valid = valid_utf8(input);
+  require(valid_utf8(valid) == valid && nlohmann::json::parse(in_quotes(input)) == valid);
+  require(
+      std::ranges::none_of(printable(input), [](unsigned char letter) { return letter < 0x20; }));
+  require(LabelSet{}.add("a", input).add("b", "\"").value("a") == valid);
+}
+
+}  // namespace
+
+std::vector<Target> text_targets() {
+  return {{"rocprof", rocprof_seeds, read_rocprof},
+          {"metric-sets", metric_seeds, load_metrics},
+          {"proc", proc_seeds, read_proc},
+          {"settings", settings_seeds, read_settings},
+          {"web", web_seeds, read_web},
+          {"control", control_seeds, read_control},
+          {"names", [] { return Seeds{"a\"\\\n\xd0\xb6\xe2\x80\xae\xf0\x9f"}; }, repair_text}};
+}
+
+}  // namespace accelstat::fuzz
