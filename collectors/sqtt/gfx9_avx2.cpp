@@ -82,8 +82,8 @@ std::uint64_t second_words(std::uint64_t issues) {
   return ((odd_runs & ~kEven) | (issues & ~odd_runs & kEven)) << 1U;
 }
 
-WITH_AVX2 std::size_t skim(const char* bytes, std::size_t at, std::size_t limit,
-                           Gfx9Counts& counts) {
+[[gnu::flatten]] WITH_AVX2 std::size_t skim(const char* bytes, std::size_t at, std::size_t limit,
+                                            Gfx9Counts& counts) {
   const auto low = [&](std::size_t simd) { return static_cast<int>(counts.after_message[simd]); };
   const __m256i messages =
       _mm256_broadcastsi128_si256(_mm_setr_epi32(low(0), low(1), low(2), low(3)));

@@ -15,6 +15,7 @@ using namespace std::chrono_literals;
 constexpr std::array kEstimates{Measure{Quantity::estimated_cycles, Method::estimated},
                                 Measure{Quantity::estimated_instructions, Method::estimated}};
 constexpr std::string_view kNotEstimated = "not_estimated";
+constexpr Duration kLongestBackOff = 5min;
 
 class LiveCollector final : public Collector {
  public:
@@ -65,7 +66,7 @@ class LiveCollector final : public Collector {
     if (!last_turn_) return true;
     const Duration debt =
         std::chrono::microseconds{last_bytes_ * 60'000'000 / options.sample_budget};
-    return Clock::now() - *last_turn_ >= std::max(*options.sample_interval, debt);
+    return Clock::now() - *last_turn_ >= std::max({*options.sample_interval, debt, back_off_});
   }
 
   void count(Sink& sink, const feeds::ProbeBatch& batch) {
@@ -119,8 +120,10 @@ class LiveCollector final : public Collector {
   void count_trace(Sink& sink, const feeds::Launcher& launcher, const Result<Summary>& trace) {
     if (!trace) {
       sink.error(trace.error());
+      back_off_ = std::clamp<Duration>(back_off_ * 2, 1s, kLongestBackOff);
       return;
     }
+    back_off_ = {};
     setup_.owners->add(sink, sample_meter(sink), launcher.who, work_in(*trace));
     report_details(sink, *trace);
     estimator_.add_sample(launcher, *trace, reporter(sink));
@@ -148,6 +151,7 @@ class LiveCollector final : public Collector {
   std::vector<std::uint64_t> closed_;  ///< connections, whose last trace may be being decoded
   std::optional<Time> last_turn_;
   std::uint64_t last_bytes_ = 0;
+  Duration back_off_{};  ///< since a trace slows its workload, also if it cannot be decoded
   std::uint64_t traces_kept_ = 0;
 };
 

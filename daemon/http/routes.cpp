@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "daemon/activity/json.hpp"
 #include "daemon/http/gzip.hpp"
 #include "daemon/http/status_page.hpp"
@@ -13,6 +15,8 @@ namespace {
 /// Only the process_* metrics can change without a new snapshot, and they may be this old.
 constexpr Duration kScrapeLife = std::chrono::milliseconds{250};
 constexpr Duration kActivityLife = std::chrono::milliseconds{500};
+/// Past the longest usual time between scrapes.
+constexpr Duration kSpareLife = std::chrono::seconds{130};
 constexpr activity::Bounds kPageBounds{10, 10};
 
 std::string devices_phrase(const DaemonView& daemon) {
@@ -48,7 +52,14 @@ Response Routes::answer(const Request& request, const DaemonView& daemon, Time n
 }
 
 void Routes::expire(Time now) {
-  if (now - last_.made >= kScrapeLife) last_ = {};
+  if (now - last_.made >= kScrapeLife) retire_scrape();
+  if (now >= spare_expires_) std::string{}.swap(spare_);
+}
+
+void Routes::retire_scrape() {
+  const std::shared_ptr<std::string> page = std::exchange(last_, {}).plain;
+  // Not if a client still reads it, nor if most of it was for series that have gone.
+  if (page.use_count() == 1 && page->size() > page->capacity() / 4) spare_ = std::move(*page);
 }
 
 Response Routes::current_activity(const DaemonView& daemon, Time now) {
@@ -64,9 +75,12 @@ Response Routes::current_activity(const DaemonView& daemon, Time now) {
 Response Routes::scrape(bool gzip, const DaemonView& daemon, Time now) {
   expire(now);
   if (!last_.plain || last_.of != daemon) {
+    retire_scrape();
+    spare_expires_ = now + kSpareLife;
     last_ = {daemon, now, nullptr, nullptr};
-    last_.plain = std::make_shared<const std::string>(metrics::daemon_page(
-        daemon.devices, daemon.last_reload_succeeded, daemon.probes, daemon.timeline));
+    last_.plain = std::make_shared<std::string>(
+        metrics::daemon_page(daemon.devices, daemon.last_reload_succeeded, daemon.probes,
+                             daemon.timeline, std::exchange(spare_, {})));
   }
   if (gzip && !last_.gzip) {
     last_.gzip = std::make_shared<const std::string>(http::gzip(*last_.plain));

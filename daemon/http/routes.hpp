@@ -35,6 +35,7 @@ class Routes {
   void expire(Time now);
 
  private:
+  void retire_scrape();
   Response scrape(bool gzip, const DaemonView& daemon, Time now);
   Response current_activity(const DaemonView& daemon, Time now);
 
@@ -42,10 +43,13 @@ class Routes {
   struct Scrape {
     DaemonView of;
     Time made;
-    std::shared_ptr<const std::string> plain;
+    std::shared_ptr<std::string> plain;
     std::shared_ptr<const std::string> gzip;
   };
   Scrape last_;
+  /// The memory of the page before: fresh memory would cost more than all the rendering.
+  std::string spare_;
+  Time spare_expires_;
 
   const activity::Monitor& monitor_;
   Response activity_;

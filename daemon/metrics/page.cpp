@@ -67,9 +67,10 @@ void add_health(Families& families, const DeviceView& view) {
   }
 }
 
-std::string page_of(std::span<const DeviceView> devices, Families& families) {
+std::string page_of(std::span<const DeviceView> devices, Families& families, std::string page) {
   for (const DeviceView& view : devices) add_device(families, *view.snapshot);
-  std::string page = families.text();
+  page.clear();
+  page += families.text();
   append_totals(page, devices);
   return page;
 }
@@ -77,7 +78,8 @@ std::string page_of(std::span<const DeviceView> devices, Families& families) {
 }  // namespace
 
 std::string daemon_page(std::span<const DeviceView> devices, bool last_reload_succeeded,
-                        const feeds::ProbeHealth& probes, std::optional<timeline::Tally> timeline) {
+                        const feeds::ProbeHealth& probes, std::optional<timeline::Tally> timeline,
+                        std::string spare) {
   Families families;
   families.add(metric(Id::build_info), {version(), __VERSION__}, 1);
   families.add(metric(Id::config_reload), {}, last_reload_succeeded ? 1 : 0);
@@ -92,12 +94,12 @@ std::string daemon_page(std::span<const DeviceView> devices, bool last_reload_su
   }
   add_own_usage(families);
   for (const DeviceView& view : devices) add_health(families, view);
-  return page_of(devices, families);
+  return page_of(devices, families, std::move(spare));
 }
 
 std::string replay_page(std::span<const DeviceView> devices) {
   Families families;
-  return page_of(devices, families);
+  return page_of(devices, families, {});
 }
 
 }  // namespace accelstat::metrics

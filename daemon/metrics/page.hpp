@@ -9,10 +9,10 @@
 
 namespace accelstat::metrics {
 
-/// A whole scrape, in Prometheus's text format 0.0.4.
+/// A whole scrape, in Prometheus's text format 0.0.4. It takes over the memory of `spare`.
 std::string daemon_page(std::span<const DeviceView> devices, bool last_reload_succeeded,
                         const feeds::ProbeHealth& probes = {},
-                        std::optional<timeline::Tally> timeline = {});
+                        std::optional<timeline::Tally> timeline = {}, std::string spare = {});
 
 /// Only what is true of a recording: nothing of a daemon or of its collectors' state.
 std::string replay_page(std::span<const DeviceView> devices);

@@ -12,7 +12,8 @@ namespace {
 /// Writes one family, with its HELP and TYPE before the first sample, if there is one.
 class FamilyWriter {
  public:
-  FamilyWriter(std::string& page, Metric metric) : page_(page), metric_(std::move(metric)) {}
+  FamilyWriter(std::string& page, Metric metric)
+      : page_(page), metric_(std::move(metric)), opening_(metric_.name + '{') {}
 
   /// Writes a sample up to its value.
   void begin_sample(const LabelSet& labels) {
@@ -20,12 +21,19 @@ class FamilyWriter {
       page_ += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", metric_.name, metric_.help,
                            name_of(metric_.type));
     }
-    page_.append(metric_.name).append(1, '{').append(labels.text()).append("} ");
+    // The page is far larger than the caches, and waiting for its memory was half of the time.
+    for (const std::size_t line : {0U, 64U, 128U}) {
+      __builtin_prefetch(page_.data() + std::min(page_.size() + 2048 + line, page_.capacity()), 1);
+    }
+    page_.append(opening_).append(labels.text());
+    page_ += '}';
+    page_ += ' ';
   }
 
  private:
   std::string& page_;
   Metric metric_;
+  std::string opening_;
   bool begun_ = false;
 };
 
@@ -33,6 +41,10 @@ void append_column(std::string& page, FamilyWriter& family, const TotalsTable& t
                    Quantity quantity) {
   const auto column = table.column_of(quantity);
   for (std::size_t row = 0; column && row < table.rows(); ++row) {
+    if (row + 16 < table.rows()) {  // each row's labels are two cache misses away
+      __builtin_prefetch(&table.labels_at(row + 16));
+      __builtin_prefetch(table.labels_at(row + 8).text().data());
+    }
     family.begin_sample(table.labels_at(row));
     if (const std::uint64_t wraps = table.wraps_at(row, *column); wraps > 0) {
       const __uint128_t value = (__uint128_t{wraps} << 64U) | table.at(row, *column);
@@ -63,6 +75,22 @@ void append_ranges(std::string& page, std::span<const DeviceView> devices, Id id
   }
 }
 
+/// More than the samples take, as a rule. What is never written to takes no memory.
+std::size_t room_for(const Totals& totals) {
+  constexpr std::size_t kNameAndValue = 80;
+  const auto room_of = [](const LabelList& rows) {
+    std::size_t bytes = 0;
+    for (const SharedLabels& labels : *rows) bytes += labels->text().size() + kNameAndValue;
+    return bytes;
+  };
+  std::size_t bytes = room_of(totals.process_info);
+  for (const auto* tables : {&totals.tables, &totals.ranges}) {
+    for (const TotalsTable& table : *tables)
+      bytes += room_of(table.labels) * table.quantities.size();
+  }
+  return bytes;
+}
+
 }  // namespace
 
 void append_value(std::string& text, Quantity quantity, std::uint64_t value) {
@@ -73,10 +101,14 @@ void append_value(std::string& text, Quantity quantity, std::uint64_t value) {
   if (!is_time || value % kBillion == 0) return;
   const fmt::format_int padded{kBillion + (value % kBillion)};  // a 1, then nine digits
   const std::string_view digits{padded.data() + 1, padded.size() - 1};
-  text.append(1, '.').append(digits.substr(0, digits.find_last_not_of('0') + 1));
+  text += '.';
+  text.append(digits.substr(0, digits.find_last_not_of('0') + 1));
 }
 
 void append_totals(std::string& page, std::span<const DeviceView> devices) {
+  std::size_t room = page.size();
+  for (const DeviceView& device : devices) room += room_for(device.snapshot->totals);
+  page.reserve(room);
   for (const Level level : kLevels) {
     for (const QuantityInfo& info : kQuantities) append_family(page, devices, level, info.quantity);
   }

@@ -104,6 +104,16 @@ TEST_CASE_METHOD(ProbeMachine,
   CHECK(GpuMachine::becomes(*daemon, "sqtt", "running", rocm.first_gpu));
 }
 
+TEST_CASE_METHOD(ProbeMachine, "decoder library: after each crash it waits longer (fault 15)") {
+  write_file(folder / "1.att", "crash");
+  start_daemon({"--collector.sqtt.sample-interval=20ms", with_library});
+  const Time began = Clock::now();
+  const Process program = workload(rocm, "until {0}/enough a 0 1");
+  REQUIRE(eventually([&] { return daemon->scrape().sum(sqtt_errors) >= 3; }));
+  CHECK(Clock::now() - began >= 1s + 2s);
+  CHECK(GpuMachine::becomes(*daemon, "cuda", "running", cuda.first_gpu));
+}
+
 TEST_CASE("decoder library: replay adds up its records and passes on its words") {
   const TempDir folder;
   write_file(folder / "42_1_shader_engine_0_1.att",
