@@ -17,6 +17,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 if(ACCELSTAT_SANITIZE)
   add_compile_options(-fsanitize=${ACCELSTAT_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
+  # A vendor's functions are called through our own names for their types.
+  add_compile_options($<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
   add_link_options(-fsanitize=${ACCELSTAT_SANITIZE})
 endif()
 

@@ -64,7 +64,9 @@ std::vector<fs::path> search(const fs::path& top, std::vector<Error>& errors) {
     folders.pop_back();
     const auto listed = list_folder(folder, folders, [&](const fs::path& file) {
       // Many programs write .dat and .txt files.
-      if (sqtt::has_trace_extension(file) || (kind_by_name(file) && kind_by_content(file))) {
+      const bool is_common = file.extension() == ".dat" || file.extension() == ".txt";
+      if (sqtt::has_trace_extension(file) ||
+          (kind_by_name(file) && (!is_common || kind_by_content(file)))) {
         traces.push_back(file);
       }
       return true;

@@ -126,11 +126,12 @@ TEST_CASE_METHOD(Endurance, "endurance: churn and scrapes and reloads leave noth
   const Footprint warm = at_rest();
   for (int tenth = 0; tenth < (kIsSanitized ? 1 : 10); ++tenth) endure_a_tenth();
   CHECK(dpa.is_exact(*daemon));
-  const Footprint after = at_rest();
+  const Footprint after{*daemon};
   CHECK(after.threads == warm.threads);
   CHECK(after.descriptors == warm.descriptors);
   // What it remembers of the host's processes for some minutes takes half of that.
-  if (!kIsSanitized) CHECK(after.mebibytes < warm.mebibytes + 1);
+  if (!kIsSanitized)
+    CHECK(eventually([&] { return Footprint{*daemon}.mebibytes < warm.mebibytes + 1; }));
 }
 
 TEST_CASE("endurance: 1000 bad clients keep no scrape out and hold little memory") {

@@ -143,6 +143,7 @@ TEST_CASE_METHOD(DocaMachine, "faults: failed reads show as failure and heal una
 }
 
 TEST_CASE_METHOD(DocaMachine, "faults: all ones and a timer of 0 Hz make no number (fault 16)") {
+  with_card([](DpaCard& card) { card.timer_kilohertz = 0; });
   const Daemon daemon{flags, launch};
   spawn(1);
   REQUIRE(eventually([&] { return armed() == 1; }));
@@ -150,20 +151,14 @@ TEST_CASE_METHOD(DocaMachine, "faults: all ones and a timer of 0 Hz make no numb
   CHECK(has_counted(daemon, "accelstat_collector_losses_total"));
   with_card([](DpaCard& card) { card.faults.reads_all_ones = false; });
   work();
-  CHECK(is_exact(daemon));
-
-  const double seconds = daemon.scrape().sum(kBusySeconds);
-  with_card([](DpaCard& card) { card.timer_kilohertz = 0; });
-  std::ignore = control(daemon, {"restart"});
-  work();
-  CHECK(eventually([&] {
-    const Scrape page = daemon.scrape();
-    return page.sum("accelstat_collector_errors_total") > 0 ||
-           page.count("accelstat_collector_losses_total") > 1;
-  }));
-  CHECK(daemon.scrape().sum(kBusySeconds) == seconds);
+  CHECK(daemon.reaches(some_work().cycles, "accelstat_device_cycles_total"));
+  CHECK(daemon.scrape().count(kBusySeconds) == 0);
   const std::string page = Client{daemon.address}.get("/metrics").body;
   CHECK_THAT(lower_case(page), !has(" nan\n") && !has("inf\n"));
+
+  with_card([](DpaCard& card) { card.timer_kilohertz = 1000; });
+  work();
+  CHECK(has_counted(daemon, kBusySeconds));
 }
 
 TEST_CASE_METHOD(GpuMachine, "faults: a clock that steps back or leaps makes no time (fault 16)") {
@@ -176,7 +171,12 @@ TEST_CASE_METHOD(GpuMachine, "faults: a clock that steps back or leaps makes no 
   show(1);
   REQUIRE(daemon.reaches(1, kBusySeconds));
   show(0);
-  std::this_thread::sleep_for(100ms);
+  const auto polled = [&] {
+    return daemon.scrape().sum("accelstat_collector_last_success_timestamp_seconds");
+  };
+  for (int poll = 0; poll < 2; ++poll) {
+    REQUIRE(eventually([&, last = polled()] { return polled() > last; }));
+  }
   show(1'000'000);
   CHECK(has_counted(daemon, "accelstat_collector_losses_total"));
   CHECK(daemon.scrape().sum(kBusySeconds) == 1);

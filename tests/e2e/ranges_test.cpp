@@ -170,6 +170,16 @@ TEST_CASE_METHOD(RangesMachine, "ranges: a program ends with its own last thread
   CHECK(TimelineFiles{out.path()}.events.size() == 5);
 }
 
+TEST_CASE_METHOD(RangesMachine, "ranges: a daemon that came while the library rested counts") {
+  Process program = workload({"on first", "repeat 2 unheard", "join", "sleep 500", "say alone",
+                              await("daemon"), "repeat 3 heard"});
+  REQUIRE(ProbeMachine::says(program, "alone"));
+  start_daemon();
+  touch("daemon");
+  CHECK(program.wait() == 0);
+  CHECK(daemon->reaches(3, completed, {{"tag", "heard"}}));
+}
+
 TEST_CASE_METHOD(RangesMachine, "ranges: an end that was filtered out invents no time") {
   start_daemon();
   Process program = workload({"async-begin 0 30 send 1", "filter 0 0", "async-end 0 30 send 1",

@@ -53,6 +53,12 @@ TEST_CASE("record: replay equals the live totals of the three simulated devices"
   CHECK(replayed.count("accelstat_device_info", {{"simulated", "true"}}) == 3);
   CHECK(contents(folder / "out/totals.json") == live.out);
   CHECK(std::distance(fs::directory_iterator{folder / "out"}, {}) == 5);
+
+  write_file(folder / "out/demo-bluefield/counters.dpa", "damaged");
+  write_file(folder / "out/demo-intel-gpu/stream.record", "");
+  const Outcome damaged = run(accelstat({"replay", folder / "out"}));
+  CHECK(damaged.status == 1);
+  CHECK_THAT(damaged.err, has("counters.dpa") && has("stream.record"));
 }
 
 TEST_CASE("record: IGT's reader opens what is saved from i915") {

@@ -29,6 +29,9 @@ class Auditor {
 
  private:
   void check_nothing_fell(const Scrape& page) {
+    const std::size_t threads = page.count("accelstat_thread_cycles_total", {{"engine", "dpa"}});
+    if (std::exchange(threads_, threads) > threads) fault_ = "a series has gone";
+    if (page.count("accelstat_device_info") < 2) fault_ = "a device has gone";
     for (const auto& [name, series] : page.metrics) {
       if (!name.ends_with("_total")) continue;
       for (const auto& [labels, value] : series) {
@@ -48,6 +51,7 @@ class Auditor {
   }
 
   std::map<std::string, std::map<Labels, double>> seen_;
+  std::size_t threads_ = 0;
   std::string fault_;
 };
 
@@ -189,7 +193,7 @@ class Storm : public WholeMachine {
   }
 
   void reload() {
-    simulated::put_file(config, below(3) == 0
+    simulated::put_file(config, ++reloads_ % 3 == 0
                                     ? "nonsense: ["
                                     : fmt::format("series: {{limit: {}}}", 9000 + below(9)));
     daemon->process.signal(SIGHUP);
@@ -206,6 +210,7 @@ class Storm : public WholeMachine {
   std::mt19937 random_;
   std::vector<std::uint64_t> pids_;
   std::uint64_t last_pid_ = 100;
+  int reloads_ = 0;
   int jobs_ = 0;
   int traces_ = 0;
   double gpu_cycles_ = 0;
@@ -235,6 +240,7 @@ TEST_CASE("storm: no total falls and the books balance and the end is exact (fau
     for (int round = 0; round < 3; ++round) storm.round();
     storm.await_truth();
   }
+  CHECK_THAT(storm.daemon->process.err(), has("settings reloaded") && has("reload refused"));
   CHECK_THAT(plain.get(), Catch::Matchers::Equals(""));
   CHECK_THAT(packed.get(), Catch::Matchers::Equals(""));
 }

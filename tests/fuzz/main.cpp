@@ -1,5 +1,5 @@
 // fuzz --list
-// fuzz --target=NAME [--seed=FOLDER] [LIBFUZZER-ARGUMENT...]
+// fuzz --target=NAME [--seeds=FOLDER] [LIBFUZZER-ARGUMENT...]
 
 #include <fmt/core.h>
 
@@ -23,7 +23,7 @@ void choose(std::span<char*> arguments) {
       if (argument.starts_with("--target=") && value == target.name) chosen = target;
     }
     if (argument == "--list") std::exit(0);  // NOLINT(concurrency-mt-unsafe)
-    if (!argument.starts_with("--seed=") || chosen.seeds == nullptr) continue;
+    if (!argument.starts_with("--seeds=") || chosen.seeds == nullptr) continue;
     std::size_t number = 0;
     for (const std::string& seed : chosen.seeds())
       test::write_file(fmt::format("{}/seed-{}", value, ++number), seed);
@@ -58,3 +58,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
   return 0;
 }
 // NOLINTEND(readability-identifier-naming)
+
+/// libtraceevent leaks a few bytes for some declarations that no kernel writes.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl*,readability-identifier-naming)
+extern "C" const char* __lsan_default_suppressions() { return "leak:libtraceevent.so"; }

@@ -7,11 +7,7 @@ namespace accelstat::ranges {
 using wire::Drop;
 using wire::make;
 
-DaemonLink::DaemonLink() {
-  link_.find_socket();
-  // At once, so that the daemon sees the process even if it is over in a moment.
-  reconnect();
-}
+DaemonLink::DaemonLink() { link_.find_socket(); }
 
 void DaemonLink::reconnect() {
   probes::for_each<wire::Ranges>(link_.take_unsent(), [this](const wire::Ranges& lost) {
@@ -34,6 +30,11 @@ void DaemonLink::listen() {
     probes::for_each<wire::Timeline>(
         packet, [this](const wire::Timeline& said) { has_timeline_ = said.is_written != 0; });
   }
+}
+
+void DaemonLink::catch_up() {
+  listen();
+  if (link_.descriptor() < 0) reconnect();
 }
 
 void DaemonLink::report(const Harvest& harvest, std::uint64_t deadline) {

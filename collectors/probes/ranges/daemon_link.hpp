@@ -8,9 +8,11 @@ namespace accelstat::ranges {
 /// The socket back end. Totals wait while the daemon is slow; records do not.
 class DaemonLink {
  public:
-  /// Reads the environment, and connects.
+  /// Reads the environment.
   DaemonLink();
 
+  /// Connects if need be. For the start, and after a time with no report.
+  void catch_up();
   /// Waits for a slow daemon until probes::milliseconds_now() is `deadline`.
   void report(const Harvest& harvest, std::uint64_t deadline);
   [[nodiscard]] bool wants_records() const { return is_connected_ && has_timeline_; }

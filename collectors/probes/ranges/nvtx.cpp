@@ -12,6 +12,7 @@ constexpr std::size_t kLargestModule = 16;
 // NOLINTBEGIN(*-avoid-non-const-global-variables): NVTX's callbacks take no pointer
 std::array<std::array<Function, kLargestModule>, kModuleSizes.size()> functions;
 std::array<std::array<Function*, kLargestModule + 1>, kModuleSizes.size()> tables;
+std::atomic<bool> is_attached;
 // NOLINTEND(*-avoid-non-const-global-variables)
 
 int get_table(int module, Function*** places, unsigned* count) {
@@ -33,6 +34,7 @@ const void* get_exports(std::uint32_t id) {
 
 template <class Returned, class... Arguments>
 Returned call_core(std::size_t id, Arguments... arguments) {
+  if (!is_attached) return Returned();
   auto* function = reinterpret_cast<Returned (*)(Arguments...)>(functions[kCore][id]);
   return function != nullptr ? function(arguments...) : Returned();
 }
@@ -44,8 +46,9 @@ bool attach(const char* library) {
   if (is_tried.exchange(true)) return true;
   void* tool = probes::find_library({library}, true);
   int (*initialize)(const void* (*)(std::uint32_t)) = nullptr;
-  return tool != nullptr && probes::bind(tool, "InitializeInjectionNvtx2", initialize) &&
-         initialize(get_exports) != 0;
+  is_attached = tool != nullptr && probes::bind(tool, "InitializeInjectionNvtx2", initialize) &&
+                initialize(get_exports) != 0;
+  return is_attached;
 }
 
 void mark(const char* message) { call_core<void>(kMark, message); }

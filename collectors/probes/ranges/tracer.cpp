@@ -41,12 +41,14 @@ Tracer::Tracer(Settings settings)
     file_.emplace(std::make_unique<timeline::Writer>(file_options(settings_.timeline, process_.id)),
                   [](const std::string& trouble) { complain(trouble); });
   }
-  outbox_.wants_records = file_ || (daemon_ && daemon_->wants_records());
 }
 
 ThreadRanges& Tracer::add_thread() {
   const std::lock_guard lock{mutex_};
   if (!is_running_) {
+    // At once, so that the daemon sees the process even if it is over in a moment.
+    if (daemon_) daemon_->catch_up();
+    outbox_.wants_records = file_ || (daemon_ && daemon_->wants_records());
     if (file_) file_->resume();
     probes::start_quiet_thread("accelstat", [this] { run(); }).detach();
     is_running_ = true;
