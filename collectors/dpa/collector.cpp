@@ -16,6 +16,7 @@ class DpaCollector final : public Collector {
         address_(std::move(address)),
         counting_(options.counting),
         roster_(counting_, options.workloads),
+        // NOLINTNEXTLINE(*.NewDeleteLeaks): the member owns it
         reader_(make_reader(counting_)),
         counters_(counting_) {}
 

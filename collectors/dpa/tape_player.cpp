@@ -43,6 +43,7 @@ Counting counting_of(const tape::Heading& heading) {
 class Player final : private Source {
  public:
   Player(const Counting& counting, Sink& sink)
+      // NOLINTNEXTLINE(*.NewDeleteLeaks): the member owns it
       : sink_(sink), roster_(counting, {}), reader_(make_reader(counting)) {}
 
   /// Returns false if the payload does not fit the type. One of a later type is skipped.

@@ -39,7 +39,7 @@ bool Link::flush() {
   if (unsent_size_ == 0) return true;
   const int socket = descriptor();
   if (socket < 0) return false;
-  if (::send(socket, unsent_.data(), unsent_size_, MSG_NOSIGNAL | MSG_DONTWAIT) > 0) {
+  if (::send(socket, unsent_.data(), unsent_size_, MSG_NOSIGNAL | MSG_DONTWAIT) >= 0) {
     unsent_size_ = 0;
   } else if (errno != EAGAIN && errno != EINTR && errno != ENOBUFS && errno != ENOMEM) {
     close();

@@ -4,7 +4,6 @@
 #include "collectors/sqtt/rdna_format.hpp"
 
 #include <initializer_list>
-#include <memory>
 #include <string_view>
 
 namespace accelstat::sqtt::rdna {
@@ -167,11 +166,11 @@ void add_stride(Format& format, unsigned key) {
   }
 }
 
-std::unique_ptr<Format> make_format(unsigned gfx) {
-  auto format = std::make_unique<Format>();
-  format->shapes = shapes_of(gfx);
-  format->kinds = kinds_of(gfx);
-  for (unsigned key = 0; key < format->strides.size(); ++key) add_stride(*format, key);
+Format make_format(unsigned gfx) {
+  Format format{};
+  format.shapes = shapes_of(gfx);
+  format.kinds = kinds_of(gfx);
+  for (unsigned key = 0; key < format.strides.size(); ++key) add_stride(format, key);
   return format;
 }
 
@@ -180,7 +179,7 @@ std::unique_ptr<Format> make_format(unsigned gfx) {
 const Format& format_of(unsigned gfx) {
   // Not constexpr: GCC 12 then writes zeros for some of the shapes that are left undefined.
   static const std::array formats{make_format(10), make_format(11), make_format(12)};
-  return *formats.at(gfx - 10);
+  return formats.at(gfx - 10);
 }
 
 }  // namespace accelstat::sqtt::rdna

@@ -56,7 +56,7 @@ Recorder::Hooks hooks_for(const Offer& offer, RecordingFolder& folder) {
 
 }  // namespace
 
-Exit record(const RecordCommand& command, Settings settings) {
+Exit record(const RecordCommand& command, const Settings& settings) {
   log::configure(settings.log_level, settings.log_format);
   auto folder = RecordingFolder::create(command.folder);
   if (!folder) return complain(folder.error(), Exit::failed);

@@ -7,6 +7,6 @@
 namespace accelstat::cli {
 
 /// Measures for a while with no daemon, saves the raw input, and prints the totals.
-Exit record(const RecordCommand& command, Settings settings);
+Exit record(const RecordCommand& command, const Settings& settings);
 
 }  // namespace accelstat::cli

@@ -126,7 +126,8 @@ struct Sorter {
     const auto device = std::ranges::find(*devices, folder.filename(), RecordingFolder::folder_of);
     const bool is_listed = device != devices->end();
     const Kind kind = kind_of(file);
-    Recording& home = by_path[kind != Kind::sqtt ? file : (is_listed ? folder : group)];
+    const fs::path& of_traces = is_listed ? folder : group;
+    Recording& home = by_path[kind == Kind::sqtt ? of_traces : file];
     home.kind = kind;
     home.was_searched_for = was_searched_for;
     home.files.push_back(file);

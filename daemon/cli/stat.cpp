@@ -26,6 +26,8 @@ void begin_visit(const Offer& offer, std::list<Visit>& visits, Results& results)
 
 }  // namespace
 
+// clang-tidy 19 overlooks every change to a variable in this function.
+// NOLINTBEGIN(misc-const-correctness,performance-unnecessary-value-param)
 Exit stat(const StatCommand& command, Settings settings) {
   settings.dpa.enabled = true;
   const auto offers = cards_to_visit(settings);
@@ -48,5 +50,6 @@ Exit stat(const StatCommand& command, Settings settings) {
       results.devices.empty() ? Exit::failed : print(render(results, command.format));
   return std::ranges::any_of(visits, &Visit::has_failed) ? Exit::failed : printed;
 }
+// NOLINTEND(misc-const-correctness,performance-unnecessary-value-param)
 
 }  // namespace accelstat::cli

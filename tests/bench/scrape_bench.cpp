@@ -16,7 +16,7 @@ constexpr int kScrapes = 12;
 
 /// Ours, and the stock exporter with as many series. Both change their values once a second.
 struct Rivals {
-  explicit Rivals(std::size_t about)
+  explicit Rivals(double about)
       : ours(Exporter::with_card(runtime.path(),
                                  static_cast<std::size_t>(about / kSeriesPerThread))),
         series(settled_series()),

@@ -180,7 +180,7 @@ TEST_CASE_METHOD(ConfigFile, "config file: one that would never end is refused")
   for (int i = 1; i < 60; ++i) bomb += fmt::format("a{0}: &a{0} [*a{1}, *a{1}]\n", i, i - 1);
   CHECK_THAT(refusal(bomb), has("unknown key"));
   CHECK_THAT(refusal("collector: &c {sqtt: *c}"), has("unknown key"));
-  CHECK_THAT(refusal(std::string(100'000, '[')), has("not valid YAML"));
+  CHECK_THAT(refusal(std::string(100'000, '[')), has("nested 500 levels"));
   CHECK_THAT(refusal(","), has("a.yaml:1"));
   CHECK_THAT(refusal(std::string(300'000, '#')), has("larger than the limit"));
 

@@ -187,7 +187,7 @@ TEST_CASE_METHOD(Endurance, "endurance: with no descriptor left it waits and the
 
 TEST_CASE("limits: a file past one is refused in little time and memory") {
   const TempDir folder;
-  const std::string file = folder / "input";
+  const fs::path file = folder / "input";
   const auto refusal = [&](const std::string& flag, const std::string& path) {
     const Outcome outcome = run_capped({"--config.check", "--collector.oa", flag + "=" + path});
     INFO(flag << ": " << outcome.err);
@@ -198,7 +198,7 @@ TEST_CASE("limits: a file past one is refused in little time and memory") {
   };
   const auto with = [&](const std::string& text) {
     write_file(file, text);
-    return file;
+    return file.native();
   };
   ::mkfifo((folder / "fifo").c_str(), 0600);
   for (const char* flag : {"--config.file", "--web.config.file", "--collector.oa.metric-file"}) {
@@ -218,7 +218,7 @@ TEST_CASE("limits: a file past one is refused in little time and memory") {
   refusal("--collector.oa.metric-file", with(times(5'000'000, "<a>")));
 
   write_file(folder / "made/accelstat-recording.json",
-             "{\"format\": 1, \"devices\": " + times(30'000, "[") + times(30'000, "]") + "}");
+             R"({"format": 1, "devices": )" + times(30'000, "[") + times(30'000, "]") + "}");
   const Outcome replay = run_capped({"replay", folder / "made"});
   CHECK(replay.status == 1);
   CHECK_THAT(replay.err, has("accelstat-recording.json: expected"));

@@ -199,7 +199,7 @@ TEST_CASE_METHOD(GpuMachine, "faults: a client seen through dup and fork counts 
 
 TEST_CASE("faults: with only an unsupported GPU it is ready and gives the reason (fault 18)") {
   GpuMachine gpu;
-  gpu.machine.files().set_attribute(gpu.machine.gpu(), "device", "0x0166");  // Ivy Bridge
+  gpu.with_card([](simulated::IntelCard& card) { card.pci_id = 0x0166; });  // Ivy Bridge
   const Daemon daemon{gpu.flags({"--collector.oa", "--no-collector.jobs", "--no-collector.fdinfo"}),
                       gpu.launch};
   CHECK(GpuMachine::becomes(daemon, "oa", "unsupported"));

@@ -11,7 +11,7 @@ namespace {
 TEST_CASE_METHOD(RangesMachine, "ranges: each counts for its thread and tag as in the file") {
   start_daemon();
   Process program = workload(
-      {"begin 2 30 frame 17", "range 2 10 a\\x22\\x0a\\xff", "sleep 5", "end 2 30 frame",
+      {"begin 2 30 frame 17", R"(range 2 10 a\x22\x0a\xff)", "sleep 5", "end 2 30 frame",
        "mark 1 30 now", "throw 0 30 thrown", "async-begin 4 30 send 1", "async-begin 4 30 send 2",
        "async-begin 4 30 send 2", "on worker", "repeat 1000 step", "async-end 4 30 send 1",
        "async-end 4 30 send 2", "range 31 30 own", await("seen"), "join"},
@@ -34,7 +34,7 @@ TEST_CASE_METHOD(RangesMachine, "ranges: each counts for its thread and tag as i
   CHECK(page.sum(completed,
                  {{"thread_id", pid}, {"channel", "camera"}, {"tag", "a\"\n\xef\xbf\xbd"}}) == 1);
   CHECK(page.sum(completed, {{"channel", "31"}}) == 1);
-  CHECK(page.select(completed, {{"tag", "send"}}).begin()->first.count("thread_id") == 0);
+  CHECK_FALSE(page.select(completed, {{"tag", "send"}}).begin()->first.contains("thread_id"));
   CHECK(page.sum(seconds, {{"tag", "frame"}}) >= 0.005);
   CHECK(page.sum(ProbeMachine::losses) == 0);
 

@@ -94,11 +94,12 @@ TEST_CASE("record: IGT's reader opens a recording whose timer wraps") {
   oa::add_topology(chip, {{0x2f}, 79});
   oa::RecordingWriter writer{{oa::built_in_set(chip.platform), chip, {}}};
   std::size_t count = 0;
-  REQUIRE(oa::RecordSplitter{}.feed(made.reports, [&](oa::RecordType type, Bytes report) {
+  const auto add = [&](oa::RecordType type, Bytes report) {
     writer.add(type, report);
     if (++count % 50 == 0) writer.correlate(Time{100s * count}, load<std::uint32_t>(&report[4]));
     return Result<void>{};
-  }));
+  };
+  REQUIRE(oa::RecordSplitter{}.feed(made.reports, add));
   const TempDir folder;
   write_file(folder / "wrap.record", writer.take());
   const Outcome igt = read_with_igt(folder / "wrap.record");

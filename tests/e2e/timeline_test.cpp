@@ -65,7 +65,7 @@ TEST_CASE_METHOD(ProbeMachine, "timeline: a probe's dispatches are on the machin
   REQUIRE(daemon->reaches(600, "accelstat_timeline_events_total", {{"outcome", "written"}}));
   CHECK(daemon->scrape().sum(kernels) == 600);
   const TimelineFiles files{out.path()};
-  CHECK(files.nanoseconds("dispatch") == 600 * 2500);
+  CHECK(files.nanoseconds("dispatch") == 600UL * 2500);
   const TimelineEvent first = files.events.at(0);
   CHECK(first.pid == program.pid());
   CHECK(first.arguments.at("device") == platform.first_gpu);
@@ -79,7 +79,7 @@ TEST_CASE_METHOD(RangesMachine, "timeline: on a full disk every event is written
     return;
   start_daemon(
       {"--timeline.file=" + (out / "timeline.json").native(), "--timeline.flush-every=100"});
-  Process program = workload({"repeat 5000 step"});
+  const Process program = workload({"repeat 5000 step"});
   CHECK(daemon->reaches(5000, completed));
   CHECK(daemon->reaches(5000, "accelstat_timeline_events_total"));
   const double written =

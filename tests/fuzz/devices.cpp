@@ -121,8 +121,7 @@ Seeds tracefs_seeds() {
   const std::string format = simulated::Tracefs::format_text(
       "drm_sched_job", 7, {{"void * fence", 8}, {"__data_loc char[] name", 4}});
   const std::string record =
-      bytes_of(std::uint16_t{7}, std::uint16_t{0}, 42U, 0xFFFF1234UL, 0x40014U) +
-      std::string{"gfx", 4};
+      bytes_of(std::uint16_t{7}, std::uint16_t{0}, 42U, 0xFFFF1234UL, 0x40014U) + "gfx" + '\0';
   const std::string events =
       bytes_of(6U | (9U << 5U)) + record + bytes_of(30U, 1U, 0U, 28U) + record;
   return {format + '\0' + bytes_of(1000UL, events.size()) + events,
@@ -170,7 +169,7 @@ Seeds probe_seeds() {
                make<wire::Trouble>(wire::Fault::refused, 1U), make<wire::TurnOver>(0U),
                make<wire::Trace>(0U, 5U, 1U)),
       bytes_of(make<wire::Hello>(wire::kMagic, wire::kVersion, wire::Platform::ranges), ranges) +
-          "ab" + bytes_of(range) + std::string{"a\0b\0c", 6}};
+          "ab" + bytes_of(range) + std::string{'a', 0, 'b', 0, 'c', 0}};
 }
 
 void take_packet(std::string_view input) {

@@ -137,7 +137,7 @@ int stand_in_state() { return cupti != nullptr && cupti->is_on() ? 1 : 0; }
 
 /// Gives the thread a context, and queues work.
 STAND_IN_EXPORT void stand_in_queue(std::uint64_t nanoseconds) {
-  context = &context;
+  context = static_cast<void*>(&context);
   stream_time_ns += nanoseconds;
 }
 

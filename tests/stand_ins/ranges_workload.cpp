@@ -76,13 +76,13 @@ const std::map<std::string, std::function<void(const Words&)>>& commands() {
     {"leak-async", [](const Words& w) { for (unsigned i = 0; i < number(w[1]); ++i) ACCELSTAT_ASYNC_BEGIN(0, 30, w[2].c_str(), nullptr, i); }},
 
     {"queue", [](const Words& w) { cuda<void(std::uint64_t)>("stand_in_queue")(number(w[1])); }},
-    {"capture", [](const Words& w) { std::cout << "capture was " << cuda<int(unsigned)>("stand_in_capture")(number(w[1])) << std::endl; }},
-    {"events", [](const Words&) { std::cout << "live events " << cuda<int()>("stand_in_live_events")() << std::endl; }},
+    {"capture", [](const Words& w) { std::cout << "capture was " << cuda<int(unsigned)>("stand_in_capture")(number(w[1])) << '\n'; }},
+    {"events", [](const Words&) { std::cout << "live events " << cuda<int()>("stand_in_live_events")() << '\n'; }},
     {"filter", [](const Words& w) { accelstat_set_filter(number(w[1]), number(w[2])); }},
-    {"set", [](const Words& w) { const char* fault = accelstat_configure(w[1].c_str(), w[2].c_str()); std::cout << (fault != nullptr ? fault : "set") << std::endl; }},
+    {"set", [](const Words& w) { const char* fault = accelstat_configure(w[1].c_str(), w[2].c_str()); std::cout << (fault != nullptr ? fault : "set") << '\n'; }},
     {"flush", [](const Words&) { accelstat_flush(); }},
     {"sleep", [](const Words& w) { ::usleep(number(w[1]) * 1000); }},
-    {"say", [](const Words& w) { std::cout << w[1] << std::endl; }},
+    {"say", [](const Words& w) { std::cout << w[1] << '\n'; }},
     {"await", [](const Words& w) { await(w[1]); }},
     {"end-thread", [](const Words&) { ::pthread_exit(nullptr); }},
     {"close-all", [](const Words&) { ::close_range(3, ~0U, 0); }}};
@@ -109,13 +109,14 @@ void in_child(Script script) {
     accelstat_flush();
     ::_exit(0);
   }
-  std::cout << "child " << child << std::endl;
+  std::cout << "child " << child << '\n';
   ::waitpid(child, nullptr, 0);
 }
 
 }  // namespace
 
 int main(int count, char** arguments) {
+  std::cout << std::unitbuf;
   for (Script rest = Script{arguments, static_cast<std::size_t>(count)}.subspan(1);
        !rest.empty();) {
     const Words words = words_of(rest[0]);

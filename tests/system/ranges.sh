@@ -35,6 +35,7 @@ pass "the stand-in tool hears NVIDIA's own NVTX"
 mkdir "$work/tracefs"
 mount -t tracefs nodev "$work/tracefs"
 instance=$work/tracefs/instances/accelstat-test-$$
+# shellcheck disable=SC2154 # the trap sets it
 trap 'status=$?; rmdir "$instance"; umount "$work/tracefs"; (exit $status); clean_up' EXIT
 mkdir "$instance"
 

@@ -93,7 +93,8 @@ std::string i915_topology_of(const Topology& topology) {
   std::uint64_t eus_left = topology.eus;
   for (const std::uint64_t mask : topology.subslices) {
     for (std::size_t subslice = 0; subslice < subslices; ++subslice) {
-      const std::uint64_t eus = (mask >> subslice & 1) != 0 ? eus_left / subslices_left-- : 0;
+      const bool is_there = (mask >> subslice & 1) != 0 && subslices_left > 0;
+      const std::uint64_t eus = is_there ? eus_left / subslices_left-- : 0;
       eus_left -= eus;
       bytes.append(bytes_of((std::uint64_t{1} << std::min<std::uint64_t>(eus, 16)) - 1), 0, 2);
     }

@@ -23,6 +23,7 @@ inline constexpr RecordType kXeVersion{4};
 constexpr RecordType xe_type_of(RecordType type) {
   const auto own =
       static_cast<std::uint32_t>(type) - static_cast<std::uint32_t>(RecordType::version);
+  // NOLINTNEXTLINE(*.EnumCastOutOfRange): the numbers are those of xe
   return own < 4 ? RecordType{static_cast<std::uint32_t>(kXeVersion) + own} : type;
 }
 

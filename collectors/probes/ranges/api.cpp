@@ -146,7 +146,7 @@ void accelstat_set_filter(std::uint32_t channel_mask, unsigned level) {
 
 const char* accelstat_configure(const char* name, const char* value) {
   // No destructor, as exit handlers may call this.
-  thread_local std::array<char, 512> fault;
+  static thread_local std::array<char, 512> fault;
   const std::string_view setting = ranges::kept_of(name);
   const std::lock_guard lock{ranges::mutex};
   if (ranges::tracer != nullptr && setting != "channels" && setting != "level") {

@@ -18,7 +18,7 @@ class OpenRanges {
   [[nodiscard]] std::size_t size() const { return by_key_.size(); }
 
   /// The key must be new. Returns the oldest, if that had to go.
-  std::optional<Value> add(const Key& key, Value value) {
+  std::optional<Value> add(const Key& key, Value&& value) {
     std::optional<Value> oldest;
     if (size() >= room_) oldest = take(by_age_.begin()->second->first);
     ++serial_;

@@ -44,7 +44,7 @@ ThreadRanges::Tag& ThreadRanges::add_tag(std::uint16_t channel, std::string_view
   const std::lock_guard lock{mutex_};
   auto& [key, tag] =
       *tags_.try_emplace(std::string(1, static_cast<char>(channel)).append(text)).first;
-  tag.text = std::string_view{key}.substr(1);
+  tag.text = &key[1];
   tag.channel = channel;
   return tag;
 }
@@ -54,8 +54,8 @@ inline ThreadRanges::Tag* ThreadRanges::find_tag(const Call& call) {
   const std::uint64_t hash =
       (reinterpret_cast<std::uintptr_t>(call.tag) + call.channel) * 0x9E3779B97F4A7C15U;
   Tag*& recent = recent_[hash >> 57U];
-  if (recent != nullptr && recent->channel == call.channel &&
-      is_same_tag(recent->text.data(), call.tag)) [[likely]] {
+  if (recent != nullptr && recent->channel == call.channel && is_same_tag(recent->text, call.tag))
+      [[likely]] {
     return recent;
   }
   recent = search_tag(call);
@@ -169,7 +169,7 @@ bool ThreadRanges::harvest(Sums<std::uint64_t>& sums) {
     const Sum now{tag.completed.load(std::memory_order_acquire), tag.nanoseconds.load(kRelaxed)};
     if (now.completed == tag.harvested.completed) continue;
     const Sum before = std::exchange(tag.harvested, now);
-    sums.add({id_, tag.channel, std::string{tag.text}},
+    sums.add({id_, tag.channel, tag.text},
              {now.completed - before.completed, now.nanoseconds - before.nanoseconds});
   }
   return goes_on;

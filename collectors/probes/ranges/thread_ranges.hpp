@@ -37,7 +37,7 @@ class ThreadRanges {
 
  private:
   struct Tag {
-    std::string_view text;
+    const char* text = nullptr;  ///< in its key
     std::uint16_t channel = 0;
     /// Only its thread writes these.
     std::atomic<std::uint64_t> completed = 0;
@@ -52,9 +52,7 @@ class ThreadRanges {
     /// For a timeline, or a tag that there was no room for.
     std::unique_ptr<Record> record;
 
-    [[nodiscard]] const char* text() const {
-      return record ? record->tag.c_str() : tag->text.data();
-    }
+    [[nodiscard]] const char* text() const { return record ? record->tag.c_str() : tag->text; }
   };
 
   Tag* find_tag(const Call& call);

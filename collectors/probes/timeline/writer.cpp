@@ -31,6 +31,7 @@ Occupant occupant_of(const fs::path& path) {
   const int file = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
   if (file < 0) return Occupant::other;
   std::array<char, kHeading.find("\"pid\"")> start{};
+  // NOLINTNEXTLINE(*.BlockInCriticalSection): the queue holds no lock meanwhile
   const ssize_t size = ::read(file, start.data(), start.size());
   const bool is_live = ::flock(file, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
   ::close(file);
