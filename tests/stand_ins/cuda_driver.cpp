@@ -29,8 +29,9 @@ struct Event {
 std::atomic<std::uint64_t> stream_time_ns;
 std::atomic<int> live_events;
 std::atomic<int> capture;  ///< 1 while the stream is captured, 2 once a call has broken that
-thread_local int capture_mode;
-thread_local void* context;
+// GCC 12's LeakSanitizer can crash on a thread's storage that is allocated on demand.
+[[gnu::tls_model("initial-exec")]] thread_local int capture_mode;
+[[gnu::tls_model("initial-exec")]] thread_local void* context;
 // NOLINTEND(*-avoid-non-const-global-variables)
 
 }  // namespace
