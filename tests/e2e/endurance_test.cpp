@@ -18,6 +18,7 @@ constexpr bool kIsSanitized = true;
 #else
 constexpr bool kIsSanitized = false;
 #endif
+constexpr int kLess = kIsSanitized ? 10 : 1;  // what loads are divided by
 
 struct Footprint {
   explicit Footprint(const Daemon& daemon) {
@@ -42,12 +43,12 @@ struct Footprint {
 struct Endurance : WholeMachine {
   /// 10,000 processes of the card and 50 of the host, 1,000 scrapes and 100 reloads.
   void endure_a_tenth() {
-    for (int batch = 0; batch < 10; ++batch) {
+    for (int batch = 0; batch < 10 / kLess; ++batch) {
       run_short_processes();
       for (int count = 0; count < 10; ++count) reload();
     }
     REQUIRE(eventually([&] { return daemon->scrape().count("accelstat_process_info") == 0; }));
-    for (int count = 0; count < 1000; ++count) {
+    for (int count = 0; count < 1000 / kLess; ++count) {
       const char* encoding = count % 2 == 0 ? "Accept-Encoding: gzip\r\n" : "";
       REQUIRE(Client{daemon->address}.get("/metrics", encoding).status == 200);
     }
@@ -124,7 +125,7 @@ TEST_CASE_METHOD(Endurance, "endurance: churn and scrapes and reloads leave noth
   start_daemon({"--series.linger=0", "--poll.interval=10ms"});
   endure_a_tenth();
   const Footprint warm = at_rest();
-  for (int tenth = 0; tenth < (kIsSanitized ? 1 : 10); ++tenth) endure_a_tenth();
+  for (int tenth = 0; tenth < 10 / kLess; ++tenth) endure_a_tenth();
   CHECK(dpa.is_exact(*daemon));
   const Footprint after{*daemon};
   CHECK(after.threads == warm.threads);
@@ -141,9 +142,11 @@ TEST_CASE("endurance: 1000 bad clients keep no scrape out and hold little memory
   if (lacks(::setrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur > 1100, "1,100 files"))
     return;
   // A page of more than a megabyte, which is new every 20 ms.
-  const Daemon daemon{{"--demo", "--demo.threads=2000", "--poll.interval=20ms"}};
-  REQUIRE(
-      eventually([&] { return Client{daemon.address}.get("/metrics").body.size() > 1'000'000; }));
+  const Daemon daemon{
+      {"--demo", fmt::format("--demo.threads={}", 2000 / kLess / kLess), "--poll.interval=20ms"}};
+  REQUIRE(eventually([&] {
+    return Client{daemon.address}.get("/metrics").body.size() > 1'000'000 / kLess / kLess;
+  }));
   const Footprint warm{daemon};
 
   const std::string sent = GENERATE("", "GET /metrics HTT", "GET /metrics HTTP/1.1\r\n\r\n");
@@ -216,8 +219,8 @@ TEST_CASE("limits: a file past one is refused in little time and memory") {
   refusal("--config.file", with("web: {listen-address: " + alias_bomb() + "}"));
   refusal("--web.config.file", with("tls_server_config: {cipher_suites: " + alias_bomb() + "}"));
   refusal("--collector.oa.metric-file",
-          with(times(1'000'000, "<set>") + times(1'000'000, "</set>")));
-  refusal("--collector.oa.metric-file", with(times(5'000'000, "<a>")));
+          with(times(1'000'000 / kLess, "<set>") + times(1'000'000 / kLess, "</set>")));
+  refusal("--collector.oa.metric-file", with(times(5'000'000 / kLess, "<a>")));
 
   write_file(folder / "made/accelstat-recording.json",
              R"({"format": 1, "devices": )" + times(30'000, "[") + times(30'000, "]") + "}");

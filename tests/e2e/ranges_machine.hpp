@@ -24,10 +24,9 @@ struct RangesMachine {
     commands.insert(commands.begin(), binary_dir() / "ranges_workload");
     for (const std::string& setting : settings)
       environment.push_back("ACCELSTAT_RANGES_" + setting);
-    environment.insert(
-        environment.end(),
-        {"ACCELSTAT_PROBE_SOCKET=" + (folder / "probe.sock").native(),
-         "LD_LIBRARY_PATH=" + gpu_stand_in("").native(), "TSAN_OPTIONS=die_after_fork=0"});
+    environment.insert(environment.end(),
+                       {"ACCELSTAT_PROBE_SOCKET=" + (folder / "probe.sock").native(),
+                        "LD_LIBRARY_PATH=" + gpu_stand_in("").native()});
     return Process{commands, {environment}};
   }
 

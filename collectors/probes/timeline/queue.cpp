@@ -18,7 +18,14 @@ Queue::Queue(std::unique_ptr<Writer> writer, std::function<void(const std::strin
 
 Queue::~Queue() {
   close(Clock::now());
-  if (thread_.joinable()) thread_.join();
+  join();
+}
+
+void Queue::join() {
+  std::unique_lock lock{mutex_};
+  std::thread ending = std::move(thread_);
+  lock.unlock();
+  if (ending.joinable()) ending.join();
 }
 
 void Queue::pause() {
@@ -26,7 +33,7 @@ void Queue::pause() {
   is_paused_ = true;
   asked_.notify_one();
   lock.unlock();
-  thread_.join();
+  join();
 }
 
 void Queue::resume() {
@@ -64,7 +71,9 @@ bool Queue::close(Time deadline) {
     const std::lock_guard lock{mutex_};
     if (!std::exchange(is_closing_, true)) ++flushes_asked_;
   }
-  return flush(deadline);
+  if (!flush(deadline)) return false;
+  join();
+  return true;
 }
 
 Tally Queue::tally() const {

@@ -43,6 +43,7 @@ class Queue {
 
  private:
   void run();
+  void join();
   void write(const std::vector<Event>& events, bool flushes, bool closes);
 
   std::unique_ptr<Writer> writer_;
