@@ -11,7 +11,7 @@ mkdir -p "$folder/corpus/$target"
 if "$folder/fuzz" --target="$target" --seeds="$folder/corpus/$target" "$folder/corpus/$target" \
   -seed=1 -max_total_time="$seconds" -max_len=20000 -timeout=20 -rss_limit_mb=1024 -malloc_limit_mb=256 \
   -artifact_prefix="$folder/$target-" >"$log" 2>&1; then
-  echo "$target: $(tail -n 1 "$log")"
+  echo "$target: $(grep ^Done "$log")"
 else
   echo "$target: FAILED"
   grep -v '^#[0-9]' "$log" | tail -n 60
