@@ -26,8 +26,10 @@ void measure(std::uint32_t pci_id, std::size_t fields) {
 
   oa::Summer ours{format};
   oa::RecordSplitter splitter;
-  oa::Decoder decoder{
-      platform, [&](const oa::Interval& interval) { ours.add(interval.before, interval.after); }};
+  oa::Decoder decoder{platform};
+  const auto take = [&](const oa::Interval& interval) {
+    ours.add(interval.before, interval.after);
+  };
   const test::Igt igt{pci_id};
   test::Igt::Deltas theirs{};
   const Race best = race(
@@ -36,7 +38,7 @@ void measure(std::uint32_t pci_id, std::size_t fields) {
         for (int count = 0; count < kReads; ++count) {
           decoder.forget();
           test::must(splitter.feed(read, [&](oa::RecordType type, Bytes payload) {
-            return decoder.add(type, payload);
+            return decoder.add(type, payload, take);
           }));
           ours.settle();
           decoder.keep();

@@ -28,9 +28,11 @@ class Tally {
         period_(options.aggregation_period),
         time_(field_of(metrics_.chip().platform.format(), Bank::time).value()),
         meter_(sink.meter(kEngine, metrics_.measures())),
-        decoder_(metrics_.chip().platform, [this](const Interval& interval) { add(interval); }) {}
+        decoder_(metrics_.chip().platform) {}
 
-  Decoder& decoder() { return decoder_; }
+  Result<void> add(RecordType type, Bytes payload) {
+    return decoder_.add(type, payload, [this](const Interval& interval) { take(interval); });
+  }
 
   /// Before the bytes that the decoder was given are overwritten.
   void let_go() {
@@ -53,7 +55,7 @@ class Tally {
     return static_cast<double>(ticks_) / static_cast<double>(metrics_.chip().timer_hertz);
   }
 
-  void add(const Interval& interval) {
+  void take(const Interval& interval) {
     const auto start = static_cast<std::uint32_t>(value_in(interval.before, time_));
     if (end_ && start != end_) {  // a buffer was lost
       end_run();
@@ -221,7 +223,7 @@ Result<void> replay(const File& file, const Options& options, const Playback& pl
       if (!metrics) return Failure{unfit.emplace(metrics.error())};
       tally.emplace(*std::move(metrics), options, playback, sink, take_run);
     }
-    return tally->decoder().add(type, payload);
+    return tally->add(type, payload);
   };
 
   RecordSplitter splitter;

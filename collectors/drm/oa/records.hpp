@@ -37,12 +37,14 @@ class RecordSplitter {
       if (!complete_part(bytes)) return {};
       whole_.swap(part_);
       part_.clear();
-      if (auto taken = take_one(whole_, take); !taken) return taken;
+      if (auto taken = take_one(whole_.data(), size_at(whole_), take); !taken) return taken;
     }
     while (has_record(bytes)) {
       const std::size_t size = size_at(bytes);
-      if (auto taken = take_one(bytes, take); !taken) return taken;
-      bytes = bytes.subspan(size);
+      // Most records have the size of the one before, so the CPU need not wait for each header.
+      for (; bytes.size() >= size && size_at(bytes) == size; bytes = bytes.subspan(size)) {
+        if (auto taken = take_one(bytes.data(), size, take); !taken) return taken;
+      }
     }
     part_.assign(bytes.begin(), bytes.end());
     return {};
@@ -73,13 +75,12 @@ class RecordSplitter {
   }
 
   template <class Take>
-  Result<void> take_one(Bytes bytes, Take& take) {
-    const std::size_t size = size_at(bytes);
+  [[gnu::always_inline]] Result<void> take_one(const char* record, std::size_t size, Take& take) {
     const std::size_t header = bare_size_ != 0 ? 0 : kHeaderSize;
     const Result<void> taken =
         size < header ? fail(Reason::corrupt, "its size of {} is less than its header's", size)
-                      : take(header == 0 ? RecordType::sample : load<RecordType>(bytes.data()),
-                             bytes.subspan(header, size - header));
+                      : take(header == 0 ? RecordType::sample : load<RecordType>(record),
+                             Bytes{record + header, size - header});
     if (!taken) return fail_at(fmt::format("record at byte {}", offset_), taken.error());
     offset_ += size;
     return {};

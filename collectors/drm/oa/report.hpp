@@ -43,16 +43,19 @@ struct Field {
 inline constexpr std::size_t kFirstWide = 4;
 inline constexpr std::size_t kTops = 160;
 
+constexpr std::size_t offset_of(Field field) {
+  return std::size_t{field.word} * (field.bits > 40 ? 8 : 4);
+}
 constexpr std::uint64_t mask_of(Field field) { return ~std::uint64_t{0} >> (64 - field.bits); }
 
 /// Absent if the format has no such counter.
 std::optional<Field> field_of(Format format, Bank bank, std::uint64_t index = 0);
 
 inline std::uint64_t value_in(const char* report, Field field) {
-  if (field.bits > 40) return load<std::uint64_t>(report + (std::size_t{field.word} * 8));
+  if (field.bits > 40) return load<std::uint64_t>(report + offset_of(field));
   const std::uint64_t top =
       field.bits == 40 ? load<std::uint8_t>(report + kTops + field.word - kFirstWide) : 0;
-  return (top << 32) | load<std::uint32_t>(report + (std::size_t{field.word} * 4));
+  return (top << 32) | load<std::uint32_t>(report + offset_of(field));
 }
 
 /// How far a counter rose from one report to the next, through at most one wrap.

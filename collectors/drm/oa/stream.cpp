@@ -64,8 +64,8 @@ Stream::Stream(std::shared_ptr<Kernel> kernel, std::unique_ptr<Driver> driver, D
       driver_(std::move(driver)),
       stream_(std::move(stream)),
       splitter_(driver_->sends_bare_reports() ? size_of(platform.format()) : 0),
-      decoder_(platform, std::move(listener.take), period_ticks(exponent)),
-      let_go_(std::move(listener.let_go)),
+      decoder_(platform, period_ticks(exponent)),
+      listener_(std::move(listener)),
       buffer_(kReadSize) {}
 
 Result<void> Stream::enable() {
@@ -95,7 +95,7 @@ Result<void> Stream::drain(Losses& losses) {
 
 Result<void> Stream::add(RecordType type, Bytes payload) {
   if (recording_ != nullptr) recording_->add(type, payload);
-  return decoder_.add(type, payload);
+  return decoder_.add(type, payload, listener_.take);
 }
 
 Result<bool> Stream::read_once() {
@@ -106,7 +106,7 @@ Result<bool> Stream::read_once() {
     const auto fed =
         splitter_.feed({buffer_.data(), static_cast<std::size_t>(size)},
                        [this](RecordType type, Bytes payload) { return add(type, payload); });
-    let_go_();
+    listener_.let_go();
     decoder_.keep();
     if (!fed) return fail_at("the OA stream", fed.error());
     return true;

@@ -56,7 +56,7 @@ class Stream {
   Descriptor stream_;
   RecordSplitter splitter_;
   Decoder decoder_;
-  std::function<void()> let_go_;
+  Listener listener_;
   std::vector<char> buffer_;
   RecordingWriter* recording_ = nullptr;
 };

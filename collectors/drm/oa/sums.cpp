@@ -13,15 +13,13 @@ Word word_at(const char* report, std::size_t word) {
 }
 
 template <class Word>
-void add_words(Sums& sums, ReportPair pair, std::size_t count) {
+void add_words(Sums& sums, const char* before, const char* after, std::size_t count) {
   for (std::size_t word = 0; word < count; ++word) {
-    sums.words[word] +=
-        static_cast<Word>(word_at<Word>(pair.after, word) - word_at<Word>(pair.before, word));
+    sums.words[word] += static_cast<Word>(word_at<Word>(after, word) - word_at<Word>(before, word));
   }
 }
 
-void add_tops(Sums& sums, ReportPair pair) {
-  const auto [before, after] = pair;
+void add_tops(Sums& sums, const char* before, const char* after) {
   for (std::size_t i = 0; i < sums.tops.size(); ++i) {
     const bool borrows = word_at<std::uint32_t>(after, kFirstWide + i) <
                          word_at<std::uint32_t>(before, kFirstWide + i);
@@ -30,13 +28,13 @@ void add_tops(Sums& sums, ReportPair pair) {
   }
 }
 
-void add_portably(Sums& sums, Format format, ReportPair pair) {
+void add_portably(Sums& sums, Format format, const char* before, const char* after) {
   if (format == Format::pec64) {
-    add_words<std::uint64_t>(sums, pair, 68);
+    add_words<std::uint64_t>(sums, before, after, 68);
     return;
   }
-  add_words<std::uint32_t>(sums, pair, 64);
-  if (format != Format::a45) add_tops(sums, pair);
+  add_words<std::uint32_t>(sums, before, after, 64);
+  if (format != Format::a45) add_tops(sums, before, after);
 }
 
 }  // namespace
@@ -48,12 +46,15 @@ std::uint64_t Sums::operator[](Field field) const {
 }
 
 void Summer::settle() {
-  const std::span<const ReportPair> pairs{waiting_.data(), std::exchange(count_, 0)};
+  const Chain chain{waiting_.data(), std::exchange(count_, 0)};
+  last_ = nullptr;
+  if (chain.empty()) return;
   if (has_avx2_ && format_ != Format::pec64) {
-    add_with_avx2(sums_, pairs, format_ != Format::a45);
+    add_with_avx2(sums_, chain, format_ != Format::a45);
     return;
   }
-  for (const ReportPair& pair : pairs) add_portably(sums_, format_, pair);
+  for (std::size_t i = 1; i < chain.size(); ++i)
+    add_portably(sums_, format_, chain[i - 1], chain[i]);
 }
 
 Sums Summer::take() {

@@ -9,11 +9,8 @@
 
 namespace accelstat::oa {
 
-/// Neighbouring reports.
-struct ReportPair {
-  const char* before;
-  const char* after;
-};
+/// Reports, each the neighbour of the one before.
+using Chain = std::span<const char* const>;
 
 /// The rises of all counters, added up over pairs of reports.
 struct Sums {
@@ -30,13 +27,17 @@ struct Sums {
 /// Makes Sums. It adds many pairs at a time, so their reports must last until the next settle().
 class Summer {
  public:
-  static constexpr std::size_t kMostWaiting = 64;
+  static constexpr std::size_t kMostWaiting = 96;
 
   explicit Summer(Format format, Code code = Code::fastest)
       : format_(format), has_avx2_(may_use_avx2(code)) {}
 
   void add(const char* before, const char* after) {
-    waiting_[count_++] = {before, after};
+    if (before != last_) {
+      settle();
+      waiting_[count_++] = before;
+    }
+    waiting_[count_++] = last_ = after;
     if (count_ == kMostWaiting) settle();
   }
   void settle();
@@ -46,12 +47,13 @@ class Summer {
  private:
   Format format_;
   bool has_avx2_;
-  std::array<ReportPair, kMostWaiting> waiting_{};
+  std::array<const char*, kMostWaiting> waiting_{};
   std::size_t count_ = 0;
+  const char* last_ = nullptr;  ///< of those that wait
   Sums sums_;
 };
 
-/// For reports of 256 bytes, and at most Summer::kMostWaiting pairs.
-void add_with_avx2(Sums& sums, std::span<const ReportPair> pairs, bool has_tops);
+/// For reports of 256 bytes, at least one and at most 256.
+void add_with_avx2(Sums& sums, Chain chain, bool has_tops);
 
 }  // namespace accelstat::oa

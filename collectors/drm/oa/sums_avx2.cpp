@@ -1,4 +1,5 @@
-// The sums of a few dozen pairs stay in registers, in lanes of 32 bits, and are widened only once.
+// A word's rises along a chain of reports add up to its last value less its first, and 2^32 for
+// each time that it fell. So only the falls are counted, and each report is loaded once.
 
 #include "collectors/drm/oa/sums.hpp"
 
@@ -11,85 +12,98 @@
 namespace accelstat::oa {
 namespace {
 
-using Words = std::uint32_t __attribute__((vector_size(32)));
+using Words = std::int32_t __attribute__((vector_size(32)));
 using Halves = std::uint16_t __attribute__((vector_size(32)));
+using Falls = std::array<std::uint32_t, 64>;
 
 WITH_AVX2 __m256i vector_at(const char* bytes) {
   return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(bytes));
 }
 
-/// Eight words' rises. Their sum may wrap, but not that of their upper halves, which tells how
-/// often.
-struct Rises {
-  WITH_AVX2 void add(const ReportPair& pair, std::size_t word) {
-    const Words rise =
-        Words(vector_at(pair.after + (word * 4))) - Words(vector_at(pair.before + (word * 4)));
-    wrapped += rise;
-    upper += rise >> 16U;
+WITH_AVX2 __m256i words_at(const char* report, std::size_t word) {
+  return vector_at(report + (word * 4));
+}
+
+/// Follows eight words from report to report.
+struct Watch {
+  /// Returns all ones for each word that has fallen. None falls at first.
+  WITH_AVX2 __m256i see(__m256i words) {
+    const Words next = Words(words) ^ INT32_MIN;  // AVX2 compares only signed numbers
+    const Words has_fallen = last > next;
+    last = next;
+    falls -= has_fallen;
+    return __m256i(has_fallen);
   }
 
-  WITH_AVX2 void widen_into(std::uint64_t* sums) const {
-    const Words lower = wrapped - (upper << 16U);
-    for (int lane = 0; lane < 8; ++lane)
-      sums[lane] += (std::uint64_t{upper[lane]} << 16U) + lower[lane];
-  }
-
-  Words wrapped;
-  Words upper;
+  Words last = Words{} + INT32_MIN;
+  Words falls{};
 };
 
-/// There are registers for half a report.
-WITH_AVX2 void add_half(Sums& sums, std::span<const ReportPair> pairs, std::size_t first_word) {
-  std::array<Rises, 4> rises{};
-  for (const ReportPair& pair : pairs) {
-    for (std::size_t part = 0; part < rises.size(); ++part)
-      rises[part].add(pair, first_word + (8 * part));
+/// The words on both sides of the 40-bit counters. There are registers for half a report.
+WITH_AVX2 void watch_narrow(Chain chain, Falls& falls) {
+  std::array<Watch, 4> watches;
+  for (const char* report : chain) {
+    watches[0].see(_mm256_blend_epi32(words_at(report, 0), words_at(report, 32), 0xF0));
+    for (std::size_t part = 1; part < 4; ++part)
+      watches[part].see(words_at(report, 32 + (8 * part)));
   }
-  for (std::size_t part = 0; part < rises.size(); ++part)
-    rises[part].widen_into(&sums.words[first_word + (8 * part)]);
+  for (std::size_t part = 0; part < 4; ++part)
+    std::memcpy(&falls[32 + (8 * part)], &watches[part].falls, sizeof(Words));
+  std::memcpy(falls.data(), &falls[32], kFirstWide * 4);
 }
 
-/// All ones for each of eight 40-bit counters whose word has not wrapped.
-WITH_AVX2 __m256i has_no_borrow(const ReportPair& pair, std::size_t counter) {
-  const std::size_t offset = (kFirstWide + counter) * 4;
-  const __m256i after = vector_at(pair.after + offset);
-  return _mm256_cmpeq_epi32(_mm256_max_epu32(after, vector_at(pair.before + offset)), after);
-}
-
-WITH_AVX2 void add_all_tops(Sums& sums, std::span<const ReportPair> pairs) {
+/// The 32 words that may have a top byte, from which each fall borrows.
+template <bool kHasTops>
+WITH_AVX2 void watch_wide(Chain chain, Falls& falls, Sums& sums) {
+  std::array<Watch, 4> watches;
+  __m256i last_tops = vector_at(chain.front() + kTops);
   Halves even{};
   Halves odd{};
-  for (const ReportPair& pair : pairs) {
+  for (const char* report : chain) {
     const __m256i packed =
-        _mm256_packs_epi16(_mm256_packs_epi32(has_no_borrow(pair, 0), has_no_borrow(pair, 8)),
-                           _mm256_packs_epi32(has_no_borrow(pair, 16), has_no_borrow(pair, 24)));
+        _mm256_packs_epi16(_mm256_packs_epi32(watches[0].see(words_at(report, kFirstWide)),
+                                              watches[1].see(words_at(report, kFirstWide + 8))),
+                           _mm256_packs_epi32(watches[2].see(words_at(report, kFirstWide + 16)),
+                                              watches[3].see(words_at(report, kFirstWide + 24))));
+    if constexpr (!kHasTops) continue;
     // Packing has interleaved them. A byte of all ones is -1.
     const __m256i borrows =
-        ~_mm256_permutevar8x32_epi32(packed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
-    const auto rises = Halves(_mm256_add_epi8(
-        _mm256_sub_epi8(vector_at(pair.after + kTops), vector_at(pair.before + kTops)), borrows));
+        _mm256_permutevar8x32_epi32(packed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+    const __m256i tops = vector_at(report + kTops);
+    const auto rises = Halves(_mm256_add_epi8(_mm256_sub_epi8(tops, last_tops), borrows));
+    last_tops = tops;
     even += rises & 0xFFU;
     odd += rises >> 8U;
   }
+  for (std::size_t part = 0; part < 4; ++part)
+    std::memcpy(&falls[kFirstWide + (8 * part)], &watches[part].falls, sizeof(Words));
   for (std::size_t lane = 0; lane < 16; ++lane) {
     sums.tops[2 * lane] += even[lane];
     sums.tops[(2 * lane) + 1] += odd[lane];
   }
 }
 
+WITH_AVX2 void add_rises(Sums& sums, const char* first, const char* last, const Falls& falls) {
+  for (std::size_t word = 0; word < falls.size(); ++word) {
+    sums.words[word] += (std::uint64_t{falls[word]} << 32U) +
+                        load<std::uint32_t>(last + (word * 4)) -
+                        load<std::uint32_t>(first + (word * 4));
+  }
+}
+
 }  // namespace
 
-void add_with_avx2(Sums& sums, std::span<const ReportPair> pairs, bool has_tops) {
-  add_half(sums, pairs, 0);
-  add_half(sums, pairs, 32);
-  if (has_tops) add_all_tops(sums, pairs);
+void add_with_avx2(Sums& sums, Chain chain, bool has_tops) {
+  Falls falls{};
+  watch_narrow(chain, falls);
+  has_tops ? watch_wide<true>(chain, falls, sums) : watch_wide<false>(chain, falls, sums);
+  add_rises(sums, chain.front(), chain.back(), falls);
 }
 
 }  // namespace accelstat::oa
 
 #else
 
-void accelstat::oa::add_with_avx2(Sums& /*sums*/, std::span<const ReportPair> /*pairs*/,
-                                  bool /*has_tops*/) {}
+void accelstat::oa::add_with_avx2(Sums& /*sums*/, Chain /*chain*/, bool /*has_tops*/) {}
 
 #endif

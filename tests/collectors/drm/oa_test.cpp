@@ -42,17 +42,18 @@ std::vector<std::int64_t> contexts_of(
     std::uint32_t pci_id, const std::vector<std::array<std::uint32_t, 2>>& flags_and_words) {
   const oa::Platform platform = oa::platform_of(pci_id).value();
   std::vector<std::int64_t> contexts;
-  oa::Decoder decoder{platform, [&](const oa::Interval& interval) {
-                        contexts.push_back(interval.context ? std::int64_t{*interval.context} : -1);
-                      }};
+  oa::Decoder decoder{platform};
+  const auto take = [&](const oa::Interval& interval) {
+    contexts.push_back(interval.context ? std::int64_t{*interval.context} : -1);
+  };
   std::string report(size_of(platform.format()), '\0');
   for (const auto& [flags, word] : flags_and_words) {
     store(report.data(), flags);
     store(&report[platform.format() == Format::pec64 ? 16 : 8], word);
-    must(decoder.add(oa::RecordType::sample, report));
+    must(decoder.add(oa::RecordType::sample, report, take));
     decoder.keep();
   }
-  must(decoder.add(oa::RecordType::sample, report));
+  must(decoder.add(oa::RecordType::sample, report, take));
   return contexts;
 }
 
@@ -103,8 +104,10 @@ TEST_CASE("oa: every counter of random reports rises as IGT's library says") {
   std::list<std::string> records;
   std::vector<std::uint64_t> expected(fields.size());
   std::vector<std::uint64_t> one_by_one(fields.size());
-  for (int pair = 0; pair < 500; ++pair) {
-    const std::string& before = records.emplace_back(random_record());
+  for (int pair = 0; pair < 1000; ++pair) {
+    // Short chains of neighbours, and then a long one.
+    if (pair == 0 || (pair < 300 && random() % 3 == 0)) records.push_back(random_record());
+    const std::string& before = records.back();
     const std::string& after = records.emplace_back(random_record());
     const auto theirs = igt.accumulate(before.data(), after.data());
     fastest.add(&before[8], &after[8]);
@@ -148,18 +151,19 @@ TEST_CASE("oa: where the reads end makes no difference") {
   const oa::Metrics metrics{oa::built_in_set(chip.platform), chip, {}};
   const std::size_t longest = GENERATE(1, 7, 264, 300, 5000);
   std::map<std::uint32_t, std::uint64_t> busy;
-  oa::Decoder decoder{chip.platform, [&](const oa::Interval& interval) {
-                        busy[interval.context.value_or(0)] +=
-                            metrics.work_in(interval)[Quantity::cycles];
-                      }};
+  oa::Decoder decoder{chip.platform};
+  const auto take = [&](const oa::Interval& interval) {
+    busy[interval.context.value_or(0)] += metrics.work_in(interval)[Quantity::cycles];
+  };
   oa::RecordSplitter splitter;
   std::mt19937 random{1};
   const std::string bytes = recording.bytes();
   for (std::size_t at = 0; at < bytes.size();) {
     const std::string piece = bytes.substr(at, 1 + (random() % longest));
     at += piece.size();
-    must(splitter.feed(
-        piece, [&](oa::RecordType type, Bytes payload) { return decoder.add(type, payload); }));
+    must(splitter.feed(piece, [&](oa::RecordType type, Bytes payload) {
+      return decoder.add(type, payload, take);
+    }));
     decoder.keep();
   }
   CHECK(splitter.finish());
