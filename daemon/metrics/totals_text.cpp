@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <charconv>
 #include <utility>
 
 #include "daemon/metrics/catalog.hpp"
@@ -9,51 +10,86 @@
 namespace accelstat::metrics {
 namespace {
 
-/// Writes one family, with its HELP and TYPE before the first sample, if there is one.
+constexpr std::uint64_t kBillion = 1'000'000'000;
+/// The digits of 2^128.
+constexpr std::size_t kLongestValue = 39;
+
+char* put(char* place, std::string_view text) {
+  return std::copy_n(text.data(), text.size(), place);
+}
+
+char* put_value(char* place, Quantity quantity, std::uint64_t value) {
+  const bool is_time = info_of(quantity).is_time;
+  place = std::to_chars(place, place + 20, is_time ? value / kBillion : value).ptr;
+  if (!is_time || value % kBillion == 0) return place;
+  // A 1, whose place the point takes, and then nine digits.
+  char* end = std::to_chars(place, place + 10, kBillion + (value % kBillion)).ptr;
+  *place = '.';
+  while (end[-1] == '0') --end;
+  return end;
+}
+
+/// Writes one family, with its HELP and TYPE before the first sample, if there is one. The page is
+/// far larger than the caches, so lines are put together in a small buffer and go there in bulk.
 class FamilyWriter {
  public:
   FamilyWriter(std::string& page, Metric metric)
       : page_(page), metric_(std::move(metric)), opening_(metric_.name + '{') {}
+  FamilyWriter(const FamilyWriter&) = delete;
+  FamilyWriter& operator=(const FamilyWriter&) = delete;
+  ~FamilyWriter() { page_.append(lines_, 0, used_); }
 
-  /// Writes a sample up to its value.
-  void begin_sample(const LabelSet& labels) {
-    if (!std::exchange(begun_, true)) {
-      page_ += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", metric_.name, metric_.help,
-                           name_of(metric_.type));
+  /// `char* put_value(char* place, std::size_t row)` writes at most kLongestValue bytes.
+  void add(std::span<const SharedLabels> rows, const auto& put_value) {
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      fetch_ahead(rows.subspan(row));
+      const std::string& labels = rows[row]->text();
+      char* place = room_for_line(opening_.size() + labels.size() + kLongestValue + 3);
+      place = put(put(put(place, opening_), labels), "} ");
+      place = put(put_value(place, row), "\n");
+      used_ = static_cast<std::size_t>(place - lines_.data());
     }
-    // The page is far larger than the caches, and waiting for its memory was half of the time.
-    for (const std::size_t line : {0U, 64U, 128U}) {
-      __builtin_prefetch(page_.data() + std::min(page_.size() + 2048 + line, page_.capacity()), 1);
-    }
-    page_.append(opening_).append(labels.text());
-    page_ += '}';
-    page_ += ' ';
   }
 
  private:
+  /// Each row's labels are two cache misses away. GCC drops a call that only prefetches.
+  [[gnu::always_inline]] static void fetch_ahead(std::span<const SharedLabels> rows) {
+    if (rows.size() <= 24) return;
+    __builtin_prefetch(rows[24].get());
+    const std::string& text = rows[12]->text();
+    for (const std::size_t at : {std::size_t{0}, text.size() / 2, text.size()})
+      __builtin_prefetch(text.data() + at);
+  }
+
+  char* room_for_line(std::size_t size) {
+    if (used_ + size <= lines_.size()) return &lines_[used_];
+    if (lines_.empty()) {
+      page_ += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", metric_.name, metric_.help,
+                           name_of(metric_.type));
+    }
+    page_.append(lines_, 0, std::exchange(used_, 0));
+    lines_.resize(std::max(size, kBulk));
+    return lines_.data();
+  }
+
+  static constexpr std::size_t kBulk = 16384;
+
   std::string& page_;
   Metric metric_;
   std::string opening_;
-  bool begun_ = false;
+  std::string lines_;
+  std::size_t used_ = 0;
 };
 
-void append_column(std::string& page, FamilyWriter& family, const TotalsTable& table,
-                   Quantity quantity) {
+void append_column(FamilyWriter& family, const TotalsTable& table, Quantity quantity) {
   const auto column = table.column_of(quantity);
-  for (std::size_t row = 0; column && row < table.rows(); ++row) {
-    if (row + 16 < table.rows()) {  // each row's labels are two cache misses away
-      __builtin_prefetch(&table.labels_at(row + 16));
-      __builtin_prefetch(table.labels_at(row + 8).text().data());
-    }
-    family.begin_sample(table.labels_at(row));
-    if (const std::uint64_t wraps = table.wraps_at(row, *column); wraps > 0) {
-      const __uint128_t value = (__uint128_t{wraps} << 64U) | table.at(row, *column);
-      page += fmt::format("{}", info_of(quantity).is_time ? value / 1'000'000'000 : value);
-    } else {
-      append_value(page, quantity, table.at(row, *column));
-    }
-    page += '\n';
-  }
+  if (!column) return;
+  family.add(*table.labels, [&](char* place, std::size_t row) {
+    const std::uint64_t wraps = table.wraps_at(row, *column);
+    if (wraps == 0) return put_value(place, quantity, table.at(row, *column));
+    const __uint128_t value = (__uint128_t{wraps} << 64U) | table.at(row, *column);
+    return fmt::format_to(place, "{}", info_of(quantity).is_time ? value / kBillion : value);
+  });
 }
 
 void append_family(std::string& page, std::span<const DeviceView> devices, Level level,
@@ -61,7 +97,7 @@ void append_family(std::string& page, std::span<const DeviceView> devices, Level
   FamilyWriter family{page, metric(level, quantity)};
   for (const DeviceView& device : devices) {
     for (const TotalsTable& table : device.snapshot->totals.tables) {
-      if (table.level == level) append_column(page, family, table, quantity);
+      if (table.level == level) append_column(family, table, quantity);
     }
   }
 }
@@ -71,7 +107,7 @@ void append_ranges(std::string& page, std::span<const DeviceView> devices, Id id
   FamilyWriter family{page, metric(id)};
   for (const DeviceView& device : devices) {
     for (const TotalsTable& table : device.snapshot->totals.ranges)
-      append_column(page, family, table, quantity);
+      append_column(family, table, quantity);
   }
 }
 
@@ -94,15 +130,8 @@ std::size_t room_for(const Totals& totals) {
 }  // namespace
 
 void append_value(std::string& text, Quantity quantity, std::uint64_t value) {
-  constexpr std::uint64_t kBillion = 1'000'000'000;
-  const bool is_time = info_of(quantity).is_time;
-  const fmt::format_int whole{is_time ? value / kBillion : value};
-  text.append(whole.data(), whole.size());
-  if (!is_time || value % kBillion == 0) return;
-  const fmt::format_int padded{kBillion + (value % kBillion)};  // a 1, then nine digits
-  const std::string_view digits{padded.data() + 1, padded.size() - 1};
-  text += '.';
-  text.append(digits.substr(0, digits.find_last_not_of('0') + 1));
+  std::array<char, kLongestValue> digits{};
+  text.append(digits.data(), put_value(digits.data(), quantity, value));
 }
 
 void append_totals(std::string& page, std::span<const DeviceView> devices) {
@@ -116,10 +145,8 @@ void append_totals(std::string& page, std::span<const DeviceView> devices) {
   append_ranges(page, devices, Id::ranges_seconds, Quantity::busy_seconds);
   FamilyWriter family{page, metric(Id::process_info)};
   for (const DeviceView& device : devices) {
-    for (const SharedLabels& labels : *device.snapshot->totals.process_info) {
-      family.begin_sample(*labels);
-      page += "1\n";
-    }
+    family.add(*device.snapshot->totals.process_info,
+               [](char* place, std::size_t /*row*/) { return put(place, "1"); });
   }
 }
 
