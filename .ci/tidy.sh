@@ -8,7 +8,8 @@ file=$2
 # The file and every project header that it reaches, the configuration, and the versions of the
 # packages that hold clang-tidy and the other headers.
 inputs() {
-  g++ -std=c++20 -I. -MM -MG "$file" | grep -oE '[^ ]+\.[ch]pp' | while read -r input; do
+  g++ -std=c++20 -I. -Icollectors/probes/ranges/include -MM -MG "$file" |
+    grep -oE '[^ ]+\.([ch]pp|h)\b' | while read -r input; do
     [[ ! -f $input ]] || sha256sum <"$input"
   done
   git ls-files --cached --others --exclude-standard '*.clang-tidy' "$0" | xargs cat

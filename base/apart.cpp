@@ -65,11 +65,7 @@ void Apart::Child::send(Bytes message) {
 }
 
 void Apart::Child::flush() {
-  while (!unsent_.empty()) {
-    const ssize_t size = ::write(pipe_, unsent_.data(), unsent_.size());
-    if (size < 0 && errno != EINTR) ::_exit(1);
-    if (size > 0) unsent_.erase(0, static_cast<std::size_t>(size));
-  }
+  if (!write_all(pipe_, std::exchange(unsent_, {}))) ::_exit(1);
 }
 
 void Apart::Child::run(const std::function<Result<void>(Child&)>& body) {

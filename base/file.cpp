@@ -11,6 +11,8 @@
 #include <csignal>
 #include <vector>
 
+#include "base/text.hpp"
+
 namespace accelstat {
 namespace {
 
@@ -146,6 +148,17 @@ Result<void> list_folder(const std::filesystem::path& folder,
   return {};
 }
 
+std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> entries;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry{folder, error};
+       !error && entry != std::filesystem::directory_iterator{}; entry.increment(error)) {
+    entries.push_back(entry->path());
+  }
+  std::ranges::sort(entries, {}, &std::filesystem::path::native);
+  return entries;
+}
+
 Result<std::string> read_file(const std::filesystem::path& path, std::size_t limit) {
   const auto file = File::open(path, Links::follow);
   if (!file) return Failure{file.error()};
@@ -159,6 +172,20 @@ Result<std::string> read_file(const std::filesystem::path& path, std::size_t lim
     if (piece->size() < buffer.size() && text.size() <= limit) return text;
   }
   return fail(Reason::corrupt, "{}: is larger than the limit of {} bytes", path.native(), limit);
+}
+
+std::string read_attribute(const std::filesystem::path& path) {
+  const std::string text = read_file(path, 4096).value_or("");
+  return std::string{trim(text.substr(0, text.find('\n')))};
+}
+
+bool write_all(int descriptor, std::span<const char> bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(descriptor, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) return false;
+    if (count > 0) bytes = bytes.subspan(static_cast<std::size_t>(count));
+  }
+  return true;
 }
 
 }  // namespace accelstat

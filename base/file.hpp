@@ -103,7 +103,16 @@ Result<void> list_folder(const std::filesystem::path& folder,
                          std::vector<std::filesystem::path>& subfolders,
                          const std::function<bool(const std::filesystem::path&)>& visit);
 
+/// All that can be listed of a folder, in order. Links are among them, as most of sysfs is.
+std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder);
+
 /// The whole of a regular file that holds at most `limit` bytes.
 Result<std::string> read_file(const std::filesystem::path& path, std::size_t limit);
+
+/// The first line of a small file; empty if it cannot be read.
+std::string read_attribute(const std::filesystem::path& path);
+
+/// Returns false, with errno set, unless all is written.
+bool write_all(int descriptor, std::span<const char> bytes);
 
 }  // namespace accelstat

@@ -45,6 +45,11 @@ std::string_view take_until(std::string_view& text, char separator);
 /// Removes and returns the first word; empty if only white space is left.
 std::string_view take_word(std::string_view& text);
 
+/// Without the byte-order mark that some editors put first.
+inline std::string_view without_mark(std::string_view text) {
+  return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+}
+
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
 

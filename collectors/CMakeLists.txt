@@ -21,12 +21,14 @@ accelstat_library(accelstat_collectors
   drm/fdinfo/collector.cpp
   drm/fdinfo/engines.cpp
   drm/fdinfo/text.cpp
+  drm/fdinfo/timer_rate.cpp
   drm/gpu.cpp
   drm/jobs/collector.cpp
   drm/jobs/dat_reader.cpp
   drm/jobs/events.cpp
   drm/jobs/feed.cpp
   drm/jobs/router.cpp
+  drm/jobs/saved_tgids.cpp
   drm/jobs/trace_file.cpp
   drm/jobs/tracker.cpp
   drm/oa/attribution.cpp
@@ -48,20 +50,21 @@ accelstat_library(accelstat_collectors
   drm/oa/sums.cpp
   drm/oa/sums_avx2.cpp
   drm/oa/xe.cpp
-  feeds/cgroup.cpp
-  feeds/descriptor_scan.cpp
-  feeds/discard.cpp
-  feeds/owners.cpp
-  feeds/pod_names.cpp
-  feeds/probe_hub.cpp
-  feeds/probe_packet.cpp
-  feeds/probe_peer.cpp
-  feeds/probe_server.cpp
-  feeds/probe_threads.cpp
-  feeds/tasks.cpp
-  feeds/trace_format.cpp
-  feeds/trace_instance.cpp
-  feeds/trace_pump.cpp
+  feeds/proc/cgroup.cpp
+  feeds/proc/descriptor_scan.cpp
+  feeds/proc/owners.cpp
+  feeds/proc/pod_names.cpp
+  feeds/proc/tasks.cpp
+  feeds/socket/discard.cpp
+  feeds/socket/probe_health.cpp
+  feeds/socket/probe_hub.cpp
+  feeds/socket/probe_packet.cpp
+  feeds/socket/probe_peer.cpp
+  feeds/socket/probe_server.cpp
+  feeds/socket/probe_threads.cpp
+  feeds/tracefs/trace_format.cpp
+  feeds/tracefs/trace_instance.cpp
+  feeds/tracefs/trace_pump.cpp
   host.cpp
   kfd/collector.cpp
   kfd/topology.cpp
@@ -104,6 +107,7 @@ accelstat_library(accelstat_collectors
   sqtt/gfx9_avx2.cpp
   sqtt/gfx9_reader.cpp
   sqtt/kernel_trace.cpp
+  sqtt/library_child.cpp
   sqtt/library_run.cpp
   sqtt/live_collector.cpp
   sqtt/rdna_format.cpp

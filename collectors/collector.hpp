@@ -132,7 +132,7 @@ class Collector {
   virtual Result<void> read(Sink& sink) = 0;
   /// Clears the hardware's counters, taking them from whoever holds them, and counts on.
   virtual Result<void> restart(Sink& sink) = 0;
-  /// Reports the last of the work, unless it has failed, and gives back all that start() took. It
+  /// Reports what work it still can, unless it has failed, and gives back all that start() took. It
   /// may be called at any time. Every handle is released even if it fails.
   virtual Result<void> stop(Sink& sink, Stop why) = 0;
 };

@@ -170,4 +170,10 @@ Result<sqtt::WatchedFolder> parse_watched_folder(std::string_view text) {
       named ? valid_utf8(text.substr(0, mark)) : sqtt::default_device_name(*path), *path};
 }
 
+Result<Duration> parse_interval(std::string_view text) {
+  auto interval = parse_duration(text);
+  if (interval == Duration{}) return fail(Reason::corrupt, "must be at least 1ms");
+  return interval;
+}
+
 }  // namespace accelstat::config

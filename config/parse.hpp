@@ -15,6 +15,8 @@ namespace accelstat::config {
 
 /// Prometheus's form: whole numbers with units from large to small, as in `1h30m`.
 Result<Duration> parse_duration(std::string_view text);
+/// The same, but not 0.
+Result<Duration> parse_interval(std::string_view text);
 Result<bool> parse_switch(std::string_view text);
 Result<std::uint64_t> parse_count(std::string_view text, std::uint64_t least, std::uint64_t most);
 /// A whole number of bytes, above 0, with KiB, MiB or GiB or no unit.

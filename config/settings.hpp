@@ -16,6 +16,7 @@
 namespace accelstat {
 
 enum class LogLevel : std::uint8_t { debug, info, warn, error };
+inline constexpr std::array<std::string_view, 4> kLogLevelNames{"debug", "info", "warn", "error"};
 enum class LogFormat : std::uint8_t { logfmt, json };
 
 struct ListenAddress {

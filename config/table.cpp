@@ -5,6 +5,7 @@
 
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "collectors/drm/jobs/tracker.hpp"
 #include "collectors/pci_address.hpp"
 #include "config/parse.hpp"
 
@@ -14,7 +15,6 @@ namespace {
 using Shape = Setting::Shape;
 using Text = std::string_view;
 
-constexpr std::array<Text, 4> kLogLevels{"debug", "info", "warn", "error"};
 constexpr std::array<Text, 2> kLogFormats{"logfmt", "json"};
 
 template <class Field, class Value>
@@ -29,12 +29,6 @@ Result<void> add_listen_address(Settings& settings, Text text) {
     auto& addresses = settings.listen_addresses;
     if (std::ranges::count(addresses, address) == 0) addresses.push_back(address);
   });
-}
-
-Result<Duration> parse_interval(Text text) {
-  auto interval = parse_duration(text);
-  if (interval == Duration{}) return fail(Reason::corrupt, "must be at least 1ms");
-  return interval;
 }
 
 Result<std::uint64_t> parse_timeline_size(Text text) {
@@ -60,6 +54,11 @@ Result<void> add_dpa_device(Settings& settings, Text text) {
 Result<void> add_sqtt_folder(Settings& settings, Text text) {
   const auto folder = parse_watched_folder(text);
   if (!folder) return Failure{folder.error()};
+  if (folder->name == ranges::kHost || folder->name == jobs::kUnknownDevice) {
+    return fail(Reason::corrupt,
+                "the daemon has a device {} of its own; give {} a name, as NAME=DIR",
+                in_quotes(folder->name), folder->path.native());
+  }
   for (const sqtt::WatchedFolder& other : settings.sqtt.folders) {
     if (other == *folder) return {};
     if (is_within(other.path, folder->path) || is_within(folder->path, other.path)) {
@@ -92,9 +91,8 @@ std::vector<Setting> make_table() {
                    Text t) { return store(s.telemetry_path, parse_telemetry_path(t)); }},
       {.name = "web.config.file",
        .placeholder = "FILE",
-       .help =
-           "TLS, passwords and headers, in the form that node_exporter takes. What it holds may "
-           "change at any time.",
+       .help = "TLS, passwords and headers, in the form that node_exporter takes. It is read again "
+               "whenever it changes.",
        .needs_restart = true,
        .apply = [](Settings& s, Text t) { return store(s.web_config_file, parse_path(t)); }},
       {.name = "web.systemd-socket",
@@ -109,7 +107,7 @@ std::vector<Setting> make_table() {
        .default_text = "info",
        .help = "Least severity to log: debug, info, warn or error.",
        .apply = [](Settings& s,
-                   Text t) { return store(s.log_level, parse_choice(t, kLogLevels)); }},
+                   Text t) { return store(s.log_level, parse_choice(t, kLogLevelNames)); }},
       {.name = "log.format",
        .placeholder = "FORMAT",
        .default_text = "logfmt",

@@ -91,8 +91,7 @@ class WebReader {
         std::vector<std::string> known;
         known.reserve(keys.size());
         for (const auto& key : keys) known.push_back(key.first);
-        return fail_on(entry, fmt::format("unknown key; did you mean {}?",
-                                          nearest(name.substr(0, 100), known)));
+        return fail_on(entry, fmt::format("unknown key; did you mean {}?", nearest(name, known)));
       });
     };
   }

@@ -55,7 +55,7 @@ Result<std::string> parse_cipher_suite(std::string_view text) {
   const std::vector<std::string> known = known_cipher_suites();
   if (std::ranges::count(known, text) > 0) return std::string{text};
   return fail(Reason::corrupt, "{} is unknown or insecure; did you mean {}?", in_quotes(text),
-              nearest(text.substr(0, 100), known));
+              nearest(text, known));
 }
 
 Result<std::string> parse_curve(std::string_view text) {

@@ -62,6 +62,7 @@ accelstat_library(accelstat_daemon
   runtime_directory.cpp
   systemd.cpp
   timeline.cpp
+  unix_socket.cpp
   version.cpp)
 target_link_libraries(accelstat_daemon
   PUBLIC accelstat_config PkgConfig::prometheus Threads::Threads

@@ -18,7 +18,6 @@
 namespace accelstat::log {
 namespace {
 
-constexpr std::array<std::string_view, 4> kLevelNames{"debug", "info", "warn", "error"};
 constexpr std::size_t kMostWaitingLines = 4096;
 
 std::string render(LogFormat format, const Field& field) {
@@ -35,7 +34,7 @@ std::string render(LogFormat format, const Field& field) {
 struct Line {
   Line(LogFormat format, LogLevel level, std::string_view message, Fields fields)
       : format(format),
-        text(render(format, {"level", kLevelNames.at(static_cast<std::size_t>(level))})) {
+        text(render(format, {"level", kLogLevelNames.at(static_cast<std::size_t>(level))})) {
     text += render(format, {"msg", message});
     for (const Field& field : fields) text += render(format, field);
   }

@@ -1,7 +1,7 @@
 #include <exception>
 #include <span>
 
-#include "collectors/sqtt/library_run.hpp"
+#include "collectors/sqtt/library_child.hpp"
 #include "daemon/cli/command_line.hpp"
 #include "daemon/cli/console.hpp"
 #include "daemon/cli/control.hpp"
@@ -11,6 +11,7 @@
 #include "daemon/cli/replay.hpp"
 #include "daemon/cli/stat.hpp"
 #include "daemon/cli/top.hpp"
+#include "daemon/control/socket.hpp"
 #include "daemon/daemon.hpp"
 #include "daemon/log.hpp"
 
@@ -50,10 +51,18 @@ int run(const ControlCommand& command, const Configuration& configuration) {
   return control_daemon(command, configuration.settings());
 }
 
+Exit check(const Settings& settings) {
+  if (!settings.control_group.empty()) {
+    const auto group = control::find_group(settings.control_group);
+    if (!group) return complain(group.error(), Exit::usage);
+  }
+  return print("The configuration is valid.\n");
+}
+
 Exit run(const DaemonCommand& command, const Configuration& configuration) {
   const auto policy = http::load_policy(configuration.settings().web_config_file);
   if (!policy) return complain(policy.error(), Exit::usage);
-  if (command.check_only) return print("The configuration is valid.\n");
+  if (command.check_only) return check(configuration.settings());
   const auto served = run_daemon(configuration, *policy);
   if (served) return Exit::done;
   log::error("cannot start", {{"err", served.error().message}});
@@ -62,8 +71,8 @@ Exit run(const DaemonCommand& command, const Configuration& configuration) {
 }
 
 int run(std::span<const char* const> arguments) {
-  if (arguments.size() > 1 && arguments[1] == sqtt::LibraryRun::kArgument) {
-    return sqtt::LibraryRun::serve(arguments);
+  if (arguments.size() > 1 && arguments[1] == sqtt::kChildArgument) {
+    return sqtt::serve_as_child(arguments);
   }
   const auto line = parse_command_line(arguments);
   const auto configuration = line.and_then([](const CommandLine& parsed) {

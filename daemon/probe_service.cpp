@@ -6,9 +6,9 @@
 
 #include <cerrno>
 
-#include "daemon/control/socket.hpp"
 #include "daemon/log.hpp"
 #include "daemon/runtime_directory.hpp"
+#include "daemon/unix_socket.hpp"
 
 namespace accelstat {
 namespace {
@@ -18,7 +18,7 @@ Result<Descriptor> listen_for_anyone(const std::filesystem::path& path) {
   const std::string place = fmt::format(
       "cannot use the probe socket {} (choose another with --probe.socket)", path.native());
   if (::mkdir(path.parent_path().c_str(), 0755) == 0) ::chmod(path.parent_path().c_str(), 0755);
-  auto socket = control::bind_at(path, SOCK_SEQPACKET | SOCK_NONBLOCK, place);
+  auto socket = bind_at(path, SOCK_SEQPACKET | SOCK_NONBLOCK, place);
   if (socket && (::chmod(path.c_str(), 0666) != 0 || ::listen(socket->get(), SOMAXCONN) != 0)) {
     return fail_errno(errno, place);
   }

@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "collectors/feeds/probe_server.hpp"
+#include "collectors/feeds/socket/probe_server.hpp"
 #include "config/settings.hpp"
 #include "daemon/devices/worker.hpp"
 

@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <map>
-#include <memory>
 #include <mutex>
 #include <optional>
 
@@ -16,7 +15,7 @@ class Lanes {
  public:
   using Take = std::function<void(timeline::Event)>;
 
-  /// Makes a collector's spans go to `take`. This must outlive the hooks.
+  /// Makes a collector's spans go to `take`.
   void tap(const DeviceInfo& device, Recorder::Hooks& hooks, Take take);
 
  private:

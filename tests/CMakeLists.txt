@@ -41,6 +41,7 @@ accelstat_tests(unit
   collectors/drm/fdinfo_test.cpp
   collectors/drm/jobs_test.cpp
   collectors/drm/oa_test.cpp
+  collectors/feeds/probe_hub_test.cpp
   collectors/feeds/tracefs_test.cpp
   collectors/feeds/workloads_test.cpp
   collectors/ranges_test.cpp

@@ -2,8 +2,8 @@
 
 #include "collectors/cuda/busy_time.hpp"
 #include "collectors/cuda/nvml.hpp"
-#include "collectors/feeds/probe_counts.hpp"
-#include "collectors/feeds/processes.hpp"
+#include "collectors/feeds/proc/processes.hpp"
+#include "collectors/feeds/socket/probe_counts.hpp"
 
 namespace accelstat::cuda {
 namespace {
@@ -93,7 +93,7 @@ class CudaCollector final : public Collector {
     if (!samples) return Failure{samples.error()};
     const Time now = Clock::now();
     const auto shares = nvml_->busy_time.take(*samples, date_in_microseconds(), now);
-    sink.loss(feeds::kImplausibleLoss, shares.implausible);
+    sink.loss(kImplausibleLoss, shares.implausible);
     const Meter meter = sink.meter(kEngine, kUseMeasures);
     for (const auto& [pid, nanoseconds] : shares.nanoseconds) {
       Work work;

@@ -4,7 +4,7 @@
 
 #include "collectors/collector.hpp"
 #include "collectors/drm/gpu.hpp"
-#include "collectors/feeds/probe_hub.hpp"
+#include "collectors/feeds/socket/probe_hub.hpp"
 #include "collectors/host.hpp"
 
 /// GPUs under NVIDIA's own driver.
@@ -14,7 +14,7 @@ inline constexpr std::string_view kName = "cuda";
 
 struct Setup {
   Host host;
-  drm::Gpu gpu;  ///< it has no nodes
+  drm::Gpu gpu;  ///< it has no nodes, so check_present() is not for it
   std::shared_ptr<feeds::ProbeHub> hub;
 };
 

@@ -4,7 +4,7 @@
 
 #include "base/file.hpp"
 #include "collectors/cuda/nvml.hpp"
-#include "collectors/feeds/tasks.hpp"
+#include "collectors/feeds/proc/tasks.hpp"
 #include "collectors/pci_address.hpp"
 
 namespace accelstat::cuda {
@@ -12,14 +12,10 @@ namespace {
 
 std::vector<std::string> bound_addresses(const std::filesystem::path& sysfs) {
   std::vector<std::string> addresses;
-  std::vector<std::filesystem::path> folders;
-  std::ignore = list_folder(sysfs / "bus/pci/drivers/nvidia", folders,
-                            [&](const std::filesystem::path& link) {
-                              if (const auto address = parse_pci_address(link.filename().native()))
-                                addresses.push_back(*address);
-                              return true;
-                            });
-  std::ranges::sort(addresses);
+  for (const auto& link : entries_of(sysfs / "bus/pci/drivers/nvidia")) {
+    if (const auto address = parse_pci_address(link.filename().native()))
+      addresses.push_back(*address);
+  }
   return addresses;
 }
 
@@ -27,7 +23,7 @@ std::vector<std::string> bound_addresses(const std::filesystem::path& sysfs) {
 
 drm::Gpu Finder::describe(const std::string& address) const {
   const auto folder = host_.sysfs / "bus/pci/drivers/nvidia" / address;
-  return {address, "nvidia", "nvidia", drm::read_attribute(folder / "device"), folder};
+  return {address, "nvidia", "nvidia", read_attribute(folder / "device"), folder};
 }
 
 const Inventory& Finder::look() {

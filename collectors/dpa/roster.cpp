@@ -37,6 +37,7 @@ void Roster::update(Sink& sink, std::span<const ProcessInfo> processes,
                     std::span<const ThreadInfo> threads) {
   if (next_workloads_) apply_workloads(sink);
   if (is_same(listed_processes_, processes) && has_same_threads(threads)) return;
+  // The threads of those that have ended still point to them.
   const auto ended = update_processes(sink, processes);
   update_threads(sink, threads);
   listed_processes_.assign(processes.begin(), processes.end());
@@ -48,6 +49,7 @@ std::map<std::uint32_t, Process> Roster::update_processes(Sink& sink,
   std::map<std::uint32_t, Process> ended = std::exchange(processes_, {});
   for (const ProcessInfo& info : listed) {
     if (counting_.process.value_or(info.process) != info.process) continue;
+    if (processes_.contains(info.process)) continue;  // listed twice
     const std::string_view name = text_of(info.name);
     const auto known = ended.find(info.process);
     if (known != ended.end() && known->second.name == name) {

@@ -23,7 +23,7 @@ class Session final : public Source {
   Session& operator=(const Session&) = delete;
   ~Session() override;
 
-  // Each span is valid until the next call of the same function.
+  // Each span is valid until the next call of the same function; has_process() calls the first.
   Result<std::span<const ProcessInfo>> processes();
   Result<std::span<const ThreadInfo>> threads();
 

@@ -198,7 +198,7 @@ Result<void> replay(const File& file, Sink& sink, const File::Progress& progress
     const auto read = file.read(offset + sizeof(tape::Header), payload);
     if (!read) return Failure{read.error()};
     if (!player.play(header->type, *read)) return refuse("does not fit its type");
-    progress(size);
+    if (!progress(size)) return fail(Reason::busy, "{}: not read to its end", file.path().native());
     offset += size;
   }
   return {};

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "base/clock.hpp"
-#include "collectors/feeds/tasks.hpp"
+#include "collectors/feeds/proc/tasks.hpp"
 
 namespace accelstat::drm {
 

@@ -7,7 +7,7 @@
 
 #include "base/file.hpp"
 #include "base/text.hpp"
-#include "collectors/feeds/descriptor_scan.hpp"
+#include "collectors/feeds/proc/descriptor_scan.hpp"
 
 namespace accelstat::drm {
 namespace {
@@ -31,13 +31,7 @@ std::string vendor_named(const std::string& pci_vendor) {
 std::map<fs::path, std::vector<fs::path>> list_nodes(const fs::path& sysfs) {
   std::map<fs::path, std::vector<fs::path>> nodes;
   for (const char* kind : {"class/drm", "class/accel"}) {
-    std::vector<fs::path> entries;
-    std::ignore = list_folder(sysfs / kind, entries, [&](const fs::path& link) {
-      entries.push_back(link);
-      return true;
-    });
-    std::ranges::sort(entries);
-    for (const fs::path& entry : entries) {
+    for (const fs::path& entry : entries_of(sysfs / kind)) {
       std::error_code gone;
       const fs::path device = fs::canonical(entry / "device", gone);
       if (!gone && feeds::node_named(entry.filename().native())) nodes[device].push_back(entry);
@@ -60,11 +54,6 @@ Gpu describe(const fs::path& folder, std::vector<fs::path> nodes) {
 }
 
 }  // namespace
-
-std::string read_attribute(const fs::path& path) {
-  const std::string text = read_file(path, 4096).value_or("");
-  return std::string{trim(text.substr(0, text.find('\n')))};
-}
 
 fs::path Gpu::node(std::string_view kind) const {
   const auto found = std::ranges::find_if(

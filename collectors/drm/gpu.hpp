@@ -42,9 +42,6 @@ struct Gpu {
 /// Leaves out those that only drive a display.
 std::vector<Gpu> find_gpus(const std::filesystem::path& sysfs);
 
-/// The first line of a small file; empty if it cannot be read.
-std::string read_attribute(const std::filesystem::path& path);
-
 /// The `engine` label for the kernel's name of a ring, or of a class of them.
 std::string engine_named(std::string_view name);
 

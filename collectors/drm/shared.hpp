@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "collectors/drm/activity.hpp"
-#include "collectors/feeds/owners.hpp"
+#include "collectors/feeds/proc/owners.hpp"
 
 namespace accelstat::drm {
 

@@ -3,7 +3,7 @@
 #include <utility>
 #include <vector>
 
-#include "collectors/feeds/tasks.hpp"
+#include "collectors/feeds/proc/tasks.hpp"
 #include "collectors/probes/timeline/span.hpp"
 
 namespace accelstat::feeds {

@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "collectors/feeds/processes.hpp"
+#include "collectors/feeds/proc/processes.hpp"
+#include "collectors/losses.hpp"
 
 namespace accelstat::kfd {
 namespace {
@@ -34,7 +35,7 @@ class BusyCollector final : public Collector {
     if (!percent) return Failure{percent.error()};
 
     const Meter meter = sink.meter("shader", kBusyMeasures);
-    sink.loss("implausible", *percent > 100 ? 1 : 0);
+    sink.loss(kImplausibleLoss, *percent > 100 ? 1 : 0);
     if (*percent > 0 && *percent <= 100 && time > Duration{}) {
       share(sink, meter, static_cast<std::uint64_t>(time.count()) / 100 * *percent, now);
     }
@@ -52,11 +53,7 @@ class BusyCollector final : public Collector {
 
  private:
   [[nodiscard]] std::vector<std::filesystem::path> rocm_processes() const {
-    std::vector<std::filesystem::path> folders;
-    std::ignore = list_folder(setup_.host.sysfs / "class/kfd/kfd/proc", folders,
-                              [](const auto&) { return true; });
-    std::ranges::sort(folders);
-    return folders;
+    return entries_of(setup_.host.sysfs / "class/kfd/kfd/proc");
   }
 
   /// Asking wakes a GPU, or keeps it awake. One that ROCm has open stays awake anyway.
@@ -80,7 +77,7 @@ class BusyCollector final : public Collector {
       const auto pid = parse_decimal(folder.filename().native());
       for (const std::uint64_t id : setup_.ids) {
         const auto count =
-            parse_decimal(drm::read_attribute(folder / fmt::format("stats_{}/cu_occupancy", id)));
+            parse_decimal(read_attribute(folder / fmt::format("stats_{}/cu_occupancy", id)));
         if (pid && count > 0U && count <= kMostUnits) units[*pid] += *count;
       }
     }

@@ -5,7 +5,7 @@
 
 #include "collectors/collector.hpp"
 #include "collectors/drm/gpu.hpp"
-#include "collectors/feeds/owners.hpp"
+#include "collectors/feeds/proc/owners.hpp"
 #include "collectors/host.hpp"
 
 namespace accelstat::kfd {

@@ -28,16 +28,11 @@ Topology read_topology(const std::filesystem::path& sysfs, const std::vector<drm
   for (const drm::Gpu& gpu : gpus) {
     if (gpu.driver == "amdgpu") topology.try_emplace(gpu.id);
   }
-  std::vector<std::filesystem::path> nodes;
-  std::ignore =
-      list_folder(sysfs / "class/kfd/kfd/topology/nodes", nodes, [](const auto&) { return true; });
-  std::ranges::sort(nodes);
-
   bool is_any_hidden = false;
-  for (const auto& node : nodes) {
+  for (const auto& node : entries_of(sysfs / "class/kfd/kfd/topology/nodes")) {
     const auto properties = read_file(node / "properties", 65536);
     is_any_hidden = is_any_hidden || (!properties && properties.error().reason == Reason::denied);
-    const std::uint64_t id = parse_decimal(drm::read_attribute(node / "gpu_id")).value_or(0);
+    const std::uint64_t id = parse_decimal(read_attribute(node / "gpu_id")).value_or(0);
     if (!properties || id == 0) continue;  // a CPU's is 0
     const std::uint64_t domain = property(*properties, "domain");
     const std::uint64_t location = property(*properties, "location_id");

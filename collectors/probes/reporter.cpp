@@ -98,8 +98,12 @@ void Reporter::round(bool is_last) {
 }
 
 void Reporter::reconnect() {
-  for_each<wire::Kernels>(link_.take_unsent(), [this](const wire::Kernels& lost) {
+  const std::span<const char> unsent = link_.take_unsent();
+  for_each<wire::Kernels>(unsent, [this](const wire::Kernels& lost) {
     backlog.drop(lost.gpu, Drop::no_daemon, lost.executions);
+  });
+  for_each<wire::Dropped>(unsent, [this](const wire::Dropped& lost) {
+    backlog.drop(lost.gpu, lost.reason, lost.count);
   });
   const std::uint64_t now = milliseconds_now();
   if (connected_at_ != 0) {

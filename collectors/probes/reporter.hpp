@@ -6,8 +6,9 @@
 #include "collectors/probes/backlog.hpp"
 #include "collectors/probes/link.hpp"
 
-/// The libraries that run inside workloads. They use no C++ runtime, so nothing here allocates with
-/// `new`, throws, or has a constructor or destructor to run: every object begins as zeros.
+/// The libraries that run inside workloads. The GPU probes use no C++ runtime, so nothing of theirs
+/// allocates with `new`, throws, or has a constructor or destructor to run: every object begins as
+/// zeros.
 namespace accelstat::probes {
 
 /// What a probe does beside counting. The reporter makes one call at a time.

@@ -12,7 +12,7 @@ namespace {
 
 /// For a dispatch to come.
 constexpr std::uint64_t kPatienceMilliseconds = 1000;
-/// For the trace. The daemon has given up by then, and the context must not stay on for ever.
+/// The context must not stay on for ever. This is less than the daemon waits.
 constexpr std::uint64_t kLongestTraceMilliseconds = 30'000;
 
 /// Writing past this limit would kill the program.

@@ -1,6 +1,7 @@
 #include "collectors/ranges/collector.hpp"
 
-#include "collectors/feeds/owners.hpp"
+#include "collectors/feeds/proc/owners.hpp"
+#include "collectors/feeds/socket/probe_hub.hpp"
 #include "collectors/ranges/marker_feed.hpp"
 #include "collectors/ranges/report.hpp"
 
@@ -26,12 +27,8 @@ class RangeCollector final : public Collector {
   Result<void> read(Sink& sink) override {
     owners_.end_those_gone(sink, Clock::now());
     count_reports(sink);
-    if (markers_) count_markers(sink);
-    if (!setup_.options.takes_markers) {
-      markers_.reset();
-    } else if (!markers_ && Clock::now() >= next_try_) {
-      open_markers(sink);
-    }
+    if (markers_) count_markers(sink, !setup_.options.takes_markers);
+    if (setup_.options.takes_markers && !markers_ && Clock::now() >= next_try_) open_markers(sink);
     return {};
   }
 
@@ -42,8 +39,7 @@ class RangeCollector final : public Collector {
     if (!std::exchange(is_subscribed_, false)) return {};
     setup_.hub->withdraw(device_);
     count_reports(sink);
-    if (markers_) count_markers(sink);
-    markers_.reset();
+    if (markers_) count_markers(sink, true);
     return {};
   }
 
@@ -65,11 +61,11 @@ class RangeCollector final : public Collector {
     report_losses(sink, {}, 0);
   }
 
-  void count_markers(Sink& sink) {
-    const auto batch = markers_->take();
+  void count_markers(Sink& sink, bool is_last) {
+    const auto batch = markers_->take(is_last);
+    if (is_last || !batch) markers_.reset();
     if (!batch) {
       sink.error(batch.error());
-      markers_.reset();
       return;
     }
     count(sink, batch->sums);

@@ -3,7 +3,8 @@
 #include <unordered_map>
 
 #include "base/text.hpp"
-#include "collectors/feeds/owners.hpp"
+#include "collectors/feeds/proc/owners.hpp"
+#include "collectors/probes/ranges/channels.hpp"
 #include "collectors/ranges/ftrace_line.hpp"
 #include "collectors/ranges/report.hpp"
 
@@ -13,14 +14,13 @@ namespace {
 /// The kernel prints no line longer than a few pages; the rest of one is not looked at.
 constexpr std::size_t kLongestLine = 8192;
 constexpr std::size_t kMostThreads = std::size_t{1} << 18U;
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 Result<void> for_each_line(const File& file, const File::Progress& progress,
                            const std::function<void(std::string_view, std::size_t number)>& take) {
   std::string line;
   std::size_t number = 1;
   const auto end_line = [&] {
-    if (number == 1 && line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());
+    if (number == 1) line = without_mark(line);
     take(line, number++);
     line.clear();
   };
@@ -124,7 +124,7 @@ class TextPlayer {
 
 bool is_ftrace_text(Bytes start) {
   std::string_view text{start.data(), start.size()};
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  text = without_mark(text);
   while (!text.empty()) {
     const std::string_view line = take_until(text, '\n');
     if (line.starts_with("# tracer:") || parse_ftrace_line(line)) return true;

@@ -30,9 +30,10 @@ Result<void> MarkerFeed::read_format() {
       });
 }
 
-Result<MarkerFeed::Batch> MarkerFeed::take() {
+Result<MarkerFeed::Batch> MarkerFeed::take(bool is_last) {
   const std::lock_guard lock{mutex_};
   read();
+  if (is_last) pairing_.abandon_all();
   batch_.losses = pairing_.take_losses();
   return outcome_.map([this](Time) { return std::exchange(batch_, {}); });
 }

@@ -3,10 +3,10 @@
 #include <memory>
 #include <mutex>
 
+#include "collectors/feeds/proc/threads.hpp"
 #include "collectors/feeds/spans.hpp"
-#include "collectors/feeds/threads.hpp"
-#include "collectors/feeds/trace_instance.hpp"
-#include "collectors/feeds/trace_pump.hpp"
+#include "collectors/feeds/tracefs/trace_instance.hpp"
+#include "collectors/feeds/tracefs/trace_pump.hpp"
 #include "collectors/probes/ranges/sums.hpp"
 #include "collectors/ranges/pairing.hpp"
 
@@ -27,8 +27,8 @@ class MarkerFeed {
 
   static Result<std::unique_ptr<MarkerFeed>> open(const Host& host, bool keeps_spans);
 
-  /// All up to a moment ago. A failure is final.
-  Result<Batch> take();
+  /// All up to a moment ago. At the last, what is still open is unfinished. A failure is final.
+  Result<Batch> take(bool is_last);
 
  private:
   MarkerFeed(const Host& host, bool keeps_spans)

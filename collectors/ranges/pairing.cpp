@@ -6,6 +6,14 @@
 #include "collectors/probes/ranges/particulars.hpp"
 
 namespace accelstat::ranges {
+namespace {
+
+/// Whether two tasks of one id are known to be two. One that has just ended has no known birth.
+bool are_two(const feeds::HostTask& one, const feeds::HostTask& other) {
+  return one.born != other.born && one.born != 0 && other.born != 0;
+}
+
+}  // namespace
 
 timeline::Span Paired::span() const {
   return {kind, tag, start_ns, nanoseconds, arguments_of({channel})};
@@ -29,9 +37,7 @@ void Pairing::add(std::uint64_t time_ns, const feeds::Who& who, const Marker& ma
       complete(pop(*who->thread), time_ns);
       break;
     case Marker::Type::async_begin:
-      if (!async_.contains(key()) && async_.add(key(), begun(timeline::Kind::async_range))) {
-        ++losses_.unfinished;
-      }
+      begin_async(key(), begun(timeline::Kind::async_range));
       break;
     case Marker::Type::async_end:
       complete(async_.take(key()), time_ns);
@@ -39,6 +45,16 @@ void Pairing::add(std::uint64_t time_ns, const feeds::Who& who, const Marker& ma
     case Marker::Type::instant:
       take_(begun(timeline::Kind::marker));
   }
+}
+
+void Pairing::begin_async(const AsyncKey& key, Paired range) {
+  if (async_.contains(key)) {
+    const auto& before = async_.at(key).who->process;
+    if (!before || !range.who->process || !are_two(*before, *range.who->process)) return;
+    async_.take(key);
+    ++losses_.unfinished;  // by the id's last owner
+  }
+  if (async_.add(key, std::move(range))) ++losses_.unfinished;
 }
 
 void Pairing::complete(std::optional<Paired> range, std::uint64_t time_ns) {
@@ -69,9 +85,7 @@ std::optional<Paired> Pairing::pop(const feeds::HostTask& thread) {
   found->second.pop_back();
   --stacked_;
   if (found->second.empty()) stacks_.erase(found);
-  // A thread that has just ended has no known birth.
-  const std::uint64_t born = range.who->thread->born;
-  if (born == thread.born || born == 0 || thread.born == 0) return range;
+  if (!are_two(*range.who->thread, thread)) return range;
   ++losses_.unfinished;  // by the id's last owner
   return std::nullopt;
 }

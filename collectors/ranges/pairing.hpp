@@ -6,7 +6,7 @@
 #include <tuple>
 #include <vector>
 
-#include "collectors/feeds/tasks.hpp"
+#include "collectors/feeds/proc/tasks.hpp"
 #include "collectors/probes/ranges/open_ranges.hpp"
 #include "collectors/probes/timeline/span.hpp"
 #include "collectors/ranges/atrace.hpp"
@@ -49,6 +49,7 @@ class Pairing {
   /// The process, the cookie, the channel, and the track or else the tag.
   using AsyncKey = std::tuple<std::uint64_t, std::int64_t, std::uint16_t, std::string>;
 
+  void begin_async(const AsyncKey& key, Paired range);
   void push(Paired range);
   std::optional<Paired> pop(const feeds::HostTask& thread);
   void abandon_stalest();

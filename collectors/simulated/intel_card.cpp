@@ -50,7 +50,6 @@ void IntelCard::run_until(Time time) {
   const auto clocks = static_cast<std::uint64_t>((time - std::exchange(now, time)) / 1ns);
   const std::uint64_t busy = std::min(clocks, cycles_to_do);
   cycles_to_do -= busy;
-  cycles_done += busy;
   unit.run(clocks, busy);
 }
 

@@ -47,7 +47,7 @@ struct IntelCard : Lockable {
   std::uint32_t reports_to_skip;
 
   Time powered_on, now;
-  std::uint64_t cycles_to_do, cycles_done;
+  std::uint64_t cycles_to_do;
   OaUnit unit;
 
   std::array<Config, 8> configs;

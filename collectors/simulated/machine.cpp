@@ -119,11 +119,6 @@ void Machine::end(std::uint64_t pid) {
   fs::rename(folder_of(pid), root_ / fmt::format("ended-{}", ++births_));
 }
 
-void Machine::end_thread(std::uint64_t pid, std::uint64_t tid) {
-  fs::remove_all(folder_of(pid) / "task" / std::to_string(tid));
-  fs::remove_all(folder_of(tid));
-}
-
 void Machine::open(std::uint64_t pid, int descriptor, const std::string& target,
                    std::string_view fdinfo) {
   put_file(folder_of(pid) / "fdinfo" / std::to_string(descriptor), fdinfo);

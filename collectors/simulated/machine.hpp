@@ -40,7 +40,6 @@ class Machine {
   void spawn(std::uint64_t pid, std::string_view name, std::string_view cgroup = "/");
   void spawn_thread(std::uint64_t pid, std::uint64_t tid, std::string_view name);
   void end(std::uint64_t pid);
-  void end_thread(std::uint64_t pid, std::uint64_t tid);
 
   /// Gives a process a descriptor on `target`, or changes what its fdinfo says.
   void open(std::uint64_t pid, int descriptor, const std::string& target, std::string_view fdinfo);

@@ -27,7 +27,7 @@ OaRecording generate_oa_recording(const OaRecordingPlan& plan) {
   recording.heading =
       oa_record(65536, bytes_of(std::uint64_t{1})) +
       oa_record(65537, bytes_of(OaRecording::kTimerHertz, device) + padded(plan.set, 256) +
-                           padded(plan.guid, 44)) +
+                           padded("", 44)) +
       oa_record(
           65538,
           padded(i915_topology(platform.generation < oa::Generation::gen11 ? 0x7 : 0x3f), 40)) +
@@ -36,7 +36,7 @@ OaRecording generate_oa_recording(const OaRecordingPlan& plan) {
   OaUnit unit{};
   unit.reset(platform.generation);
   unit.time = plan.first_tick;
-  std::mt19937_64 random{plan.seed};
+  std::mt19937_64 random{plan.pci_id};
   for (std::size_t count = 1; count <= plan.reports; ++count) {
     const std::uint32_t before = unit.context;
     if (random() % 4 == 0 && platform.generation != oa::Generation::haswell) {

@@ -9,10 +9,8 @@ namespace accelstat::simulated {
 struct OaRecordingPlan {
   std::uint32_t pci_id = 0x9a49;
   std::string set = "RenderBasic";
-  std::string guid{};
   std::size_t reports = 200;
   std::uint64_t first_tick = 0x1000000;
-  std::uint64_t seed = 1;
 };
 
 struct OaRecording {

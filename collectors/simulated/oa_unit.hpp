@@ -28,7 +28,7 @@ struct OaUnit {
 
   oa::Generation generation;
   std::uint32_t context;
-  /// From Xe2 on, the counters that were programmed to count these; else past the last.
+  /// The counters that count these; past the last for none. From Xe2 on they are programmed.
   std::size_t busy_counter, instruction_counter;
 
   std::uint64_t time, clock;

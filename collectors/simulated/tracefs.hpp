@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/clock.hpp"
-#include "collectors/feeds/trace_format.hpp"
+#include "collectors/feeds/tracefs/trace_format.hpp"
 
 namespace accelstat::simulated {
 

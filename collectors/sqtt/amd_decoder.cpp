@@ -3,11 +3,11 @@
 #include <dlfcn.h>
 
 #include <map>
-#include <optional>
 #include <set>
 #include <utility>
 
 #include "base/bytes.hpp"
+#include "collectors/sqtt/shader_clock.hpp"
 
 namespace accelstat::sqtt {
 namespace {
@@ -72,8 +72,10 @@ using ParseData = int(OnData*, OnRecords*, OnInstruction*, void* user);
 /// Adds up the library's records as Tally does our decoder's events.
 struct RecordSum {
   void add(const OccupancyRecord& event) {
+    const bool starts = (event.flags & 1U) != 0;
+    if (starts && event.time == 0) return;  // made up by the library, for an end that has none
     const auto started = running.extract(event.place);
-    if ((event.flags & 1U) != 0) {
+    if (starts) {
       summary.unfinished_waves += started ? 1 : 0;
       ++summary.waves;
       running[event.place] = event.time;
@@ -98,8 +100,7 @@ struct RecordSum {
   }
 
   void add(const RealtimeRecord& time) {
-    if (!first_time) first_time = time;
-    last_time = time;
+    clock.record(static_cast<std::uint64_t>(time.shader_clock), time.reference_clock, 64);
   }
 
   void add(int info) {
@@ -114,13 +115,7 @@ struct RecordSum {
 
   Summary finish() {
     summary.unfinished_waves += running.size();
-    if (first_time && last_time.reference_clock > first_time->reference_clock &&
-        last_time.shader_clock > first_time->shader_clock) {
-      summary.shader_hertz =
-          static_cast<double>(last_time.shader_clock - first_time->shader_clock) *
-          static_cast<double>(reference_hertz != 0 ? reference_hertz : 100'000'000) /
-          static_cast<double>(last_time.reference_clock - first_time->reference_clock);
-    }
+    summary.shader_hertz = clock.hertz();
     return summary;
   }
 
@@ -128,9 +123,7 @@ struct RecordSum {
   Summary summary{};
   std::map<std::array<std::uint8_t, 3>, std::uint64_t> running{};  ///< since when, by place
   std::set<int> infos{};
-  std::optional<RealtimeRecord> first_time{};
-  RealtimeRecord last_time{};
-  std::uint64_t reference_hertz = 0;
+  ShaderClock clock{};
 };
 
 /// All at once: the library takes each buffer for a whole trace.
@@ -147,7 +140,7 @@ int on_records(int type, void* records, std::uint64_t count, void* user) {
   if (type == kInfo) sum.add_all<int>(records, count);
   if (type == kRealtime) sum.add_all<RealtimeRecord>(records, count);
   if (type == kReferenceHertz)
-    sum.reference_hertz = load<std::uint64_t>(static_cast<char*>(records));
+    sum.clock.set_reference_hertz(load<std::uint64_t>(static_cast<char*>(records)));
   if (type == kDispatch) sum.summary.dispatches += count;
   return 0;
 }

@@ -4,7 +4,7 @@
 #include <functional>
 #include <map>
 
-#include "collectors/feeds/probe_hub.hpp"
+#include "collectors/feeds/socket/probe_hub.hpp"
 #include "collectors/sqtt/summary.hpp"
 
 namespace accelstat::sqtt {

@@ -29,7 +29,8 @@ class FileMemory {
   /// that is bad or cannot be opened, and for one that is being written over with the same bytes.
   void acknowledge(const std::filesystem::path& path, const FileStamp& stamp, Verdict if_new);
 
-  /// Whether nothing about the file has changed since one of those. It is then kept by forget().
+  /// Whether nothing about the file has changed since remember() or acknowledge(). It is then kept
+  /// by forget().
   bool is_unchanged(const std::filesystem::path& path, const FileStamp& stamp);
 
   /// Set if the file begins with bytes that have been judged, or is the beginning of them.

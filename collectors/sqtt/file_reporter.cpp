@@ -21,7 +21,10 @@ void FileReporter::report(Sink& sink, const std::filesystem::path& path, const S
                           const std::optional<Summary>& reported) {
   const TraceName name = parse_trace_name(path);
   Dispatch& dispatch = dispatch_of(path, name);
-  if (!reported) {
+  if (reported) {
+    // It may have had another name then.
+    dispatch.executions = std::max(dispatch.executions, dispatches_in(*reported));
+  } else {
     // The same engine again: a later run has reused the names.
     if (std::ranges::count(dispatch.engines, name.engine) > 0) dispatch = {};
     dispatch.engines.push_back(name.engine);
@@ -76,7 +79,7 @@ std::optional<std::uint64_t> FileReporter::thread_of(Sink& sink, const TraceName
       sink.error({threads.error().reason,
                   threads.error().message + "; its traces are counted without their threads"});
     }
-    threads_stamp_ = *stamp;
+    threads_stamp_ = threads || !may_pass(threads.error()) ? *stamp : FileStamp{};
     threads_ = std::move(threads).value_or(KernelTrace{});
   }
   return threads_.thread_of(*name.dispatch_id);

@@ -14,6 +14,11 @@
 
 namespace accelstat::sqtt {
 
+/// Whether the fault is not the file's own, as a lack of descriptors is not.
+inline bool may_pass(const Error& error) {
+  return error.reason == Reason::failed || error.reason == Reason::busy;
+}
+
 /// Reports decoded files under their process and thread, and each dispatch once however many
 /// shader engines saw it.
 class FileReporter {

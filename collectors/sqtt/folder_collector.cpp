@@ -23,11 +23,6 @@ std::int64_t date_ns() {
   return std::chrono::nanoseconds{std::chrono::system_clock::now().time_since_epoch()}.count();
 }
 
-/// Whether the fault is not the file's own, as a lack of descriptors is not.
-bool may_pass(const Error& error) {
-  return error.reason == Reason::failed || error.reason == Reason::busy;
-}
-
 /// A file that is to be looked at.
 struct Pending {
   Time due;
@@ -210,10 +205,7 @@ class FolderCollector final : public Collector, private FolderWatch::Listener {
       return false;
     }
 
-    if (trace) {
-      count(*file, *trace, counted_bytes);
-      return true;
-    }
+    if (trace) return count(*file, *trace, counted_bytes);
     sink_->error(trace.error());
     // If it is not the file's fault, the next scan tries again.
     if (!may_pass(trace.error())) memory_.acknowledge(path, stamp, Verdict::refused);
@@ -221,12 +213,17 @@ class FolderCollector final : public Collector, private FolderWatch::Listener {
   }
 
   /// Nothing tells a writer that is done from one that will open the file again. So a file that
-  /// grows after it was counted adds what is new in it.
-  void count(const File& file, const Summary& trace, std::uint64_t counted_bytes) {
+  /// grows after it was counted adds what is new in it. Returns false if it needs another look.
+  bool count(const File& file, const Summary& trace, std::uint64_t counted_bytes) {
     std::optional<Summary> reported;
-    if (counted_bytes > 0) reported = decode(file, counted_bytes).value_or(trace);
+    if (counted_bytes > 0) {
+      const auto before = decode(file, counted_bytes);
+      if (!before && may_pass(before.error())) return false;
+      reported = before.value_or(trace);
+    }
     reporter_.report(*sink_, file.path(), trace, reported);
     memory_.remember(file, Verdict::counted);
+    return true;
   }
 
   Result<Summary> decode(const File& file, std::uint64_t size) {

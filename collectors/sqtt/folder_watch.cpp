@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cerrno>
+#include <climits>
 #include <cstring>
 
 namespace accelstat::sqtt {
@@ -16,12 +17,20 @@ constexpr std::uint32_t kEvents = IN_CREATE | IN_MODIFY | IN_CLOSE_WRITE | IN_AT
                                   IN_MOVED_FROM | IN_ONLYDIR | IN_EXCL_UNLINK;
 /// Enough for a full queue of the default size, yet a writer that never pauses cannot hold us.
 constexpr int kReadsPerDrain = 512;
+/// In bytes. Any file in such a folder still has a path that the kernel takes.
+constexpr std::size_t kLongestFolder = PATH_MAX - NAME_MAX - 2;
 
 FolderWatch::Change change_of(std::uint32_t mask) {
   if ((mask & (IN_CREATE | IN_ISDIR)) == IN_CREATE) return FolderWatch::Change::created;
   if ((mask & IN_MODIFY) != 0) return FolderWatch::Change::written;
   if ((mask & IN_CLOSE_WRITE) != 0) return FolderWatch::Change::closed;
   return (mask & IN_ATTRIB) != 0 ? FolderWatch::Change::listed : FolderWatch::Change::arrived;
+}
+
+Error too_deep(const fs::path& folder) {
+  return {Reason::unsupported,
+          fmt::format("{}...: is passed over, as its path is longer than {} bytes",
+                      folder.native().substr(0, 200), kLongestFolder)};
 }
 
 }  // namespace
@@ -117,6 +126,10 @@ bool FolderWatch::walk(const fs::path& top, Change change, Listener& listener) {
   while (!folders.empty() && listener.heartbeat()) {
     const fs::path folder = std::move(folders.back());
     folders.pop_back();
+    if (folder.native().size() > kLongestFolder) {
+      if (troubled_.insert(folder).second) listener.on_trouble(too_deep(folder));
+      continue;
+    }
     // Watching comes first, so that a file is either listed or told of.
     const auto watched = watch(folder);
     const auto listed = list_folder(folder, folders, [&](const fs::path& file) {

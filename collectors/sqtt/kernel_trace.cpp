@@ -57,7 +57,7 @@ class KernelTrace::Parser {
 
  private:
   Result<void> read_line() {
-    if (line_number_ == 1 && line_.starts_with("\xEF\xBB\xBF")) line_.erase(0, 3);
+    if (line_number_ == 1) line_ = without_mark(line_);
     if (line_.find_first_not_of(",;\t\r ") == std::string::npos) return {};
     return columns_ == 0 ? read_header() : read_row();
   }

@@ -1,25 +1,19 @@
 #include "collectors/sqtt/library_run.hpp"
 
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <poll.h>
 #include <spawn.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <climits>
 #include <cmath>
 #include <csignal>
-#include <cstring>
 
 #include "base/text.hpp"
-#include "collectors/sqtt/amd_decoder.hpp"
 #include "collectors/sqtt/decoder.hpp"
+#include "collectors/sqtt/library_child.hpp"
 
 namespace accelstat::sqtt {
 namespace {
@@ -28,33 +22,6 @@ using namespace std::chrono_literals;
 
 /// The library wants a trace all in memory.
 constexpr std::uint64_t kLargestForLibrary = std::uint64_t{1} << 30U;
-constexpr int kAnswerDescriptor = 3;
-
-/// What the child writes, in one piece. The library may have scribbled on it.
-struct Answer {
-  std::array<std::uint64_t, 8> counts;
-  Instructions instructions;
-  double shader_hertz;
-  std::uint32_t failure;         ///< a Reason plus 1
-  std::array<char, 2048> lines;  ///< the error's message, and then the notes
-};
-static_assert(sizeof(Answer) <= PIPE_BUF);
-
-Answer pack(const Result<Summary>& trace, const std::vector<std::string>& notes) {
-  Answer answer{};
-  std::string lines = trace ? "" : printable(trace.error().message);
-  for (const std::string& note : notes) lines.append("\n").append(printable(note));
-  lines.copy(answer.lines.data(), answer.lines.size());
-  if (!trace) {
-    answer.failure = static_cast<std::uint32_t>(trace.error().reason) + 1;
-    return answer;
-  }
-  std::ranges::transform(kSummaryCounts, answer.counts.begin(),
-                         [&](auto count) { return *trace.*count; });
-  answer.instructions = trace->instructions;
-  answer.shader_hertz = trace->shader_hertz.value_or(0);
-  return answer;
-}
 
 Result<Summary> unpack(const Answer& answer, Sink& sink) {
   std::string_view lines{answer.lines.begin(), std::ranges::find(answer.lines, '\0')};
@@ -78,47 +45,7 @@ Result<Summary> unpack(const Answer& answer, Sink& sink) {
   return trace;
 }
 
-/// The library is about to read bytes that any user can have made.
-void confine(std::uint64_t trace_bytes) {
-  const std::string sizes = read_file("/proc/self/statm", 4096).value_or("");
-  std::string_view rest = sizes;
-  const std::uint64_t mapped =
-      parse_decimal(take_word(rest)).value_or(0) * static_cast<std::uint64_t>(::getpagesize());
-  const std::uint64_t most = mapped + (std::uint64_t{1} << 30U) + (trace_bytes * 32);
-  const rlimit memory{most, most};
-  ::setrlimit(RLIMIT_AS, &memory);
-  ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
-  std::array<__user_cap_data_struct, 2> none{};
-  ::syscall(SYS_capset, &header, none.data());
-}
-
-Result<Summary> decode_input(const char* library, std::uint64_t size,
-                             std::vector<std::string>& notes) {
-  const auto decoder = AmdDecoder::load(library);
-  if (!decoder) return Failure{decoder.error()};
-  confine(size);
-  std::vector<char> bytes(size);
-  return File::adopt(Descriptor{STDIN_FILENO}, "the trace")
-      .and_then([&](const File& file) { return file.read(0, bytes); })
-      .and_then([&](std::span<char> trace) { return decoder->decode(trace, notes); });
-}
-
 }  // namespace
-
-int LibraryRun::serve(std::span<const char* const> arguments) {
-  if (arguments.size() != 4) return 2;
-  ::prctl(PR_SET_NAME, "accelstat-sqtt");
-  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-  ::prctl(PR_SET_DUMPABLE, 0);
-  const rlimit no_core{0, 0};
-  ::setrlimit(RLIMIT_CORE, &no_core);
-  ::closefrom(kAnswerDescriptor + 1);  // vendors' libraries leave theirs open across exec
-  std::vector<std::string> notes;
-  const auto trace = decode_input(arguments[2], parse_decimal(arguments[3]).value_or(0), notes);
-  const Answer answer = pack(trace, notes);
-  return ::write(kAnswerDescriptor, &answer, sizeof answer) == sizeof answer ? 0 : 1;
-}
 
 LibraryRun::LibraryRun(const std::filesystem::path& library, const File& file, std::uint64_t size)
     : name_(file.path()),
@@ -138,7 +65,7 @@ Result<void> LibraryRun::spawn(const std::filesystem::path& library, const File&
   answers_ = Descriptor{ends[0]};
   const Descriptor writing{ends[1]};
 
-  std::array<std::string, 4> words{"accelstat", std::string{kArgument}, library,
+  std::array<std::string, 4> words{"accelstat", std::string{kChildArgument}, library,
                                    std::to_string(size)};
   const std::array<char*, 5> arguments{words[0].data(), words[1].data(), words[2].data(),
                                        words[3].data()};

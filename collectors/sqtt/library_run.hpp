@@ -4,7 +4,6 @@
 
 #include <filesystem>
 #include <optional>
-#include <span>
 #include <string>
 
 #include "base/clock.hpp"
@@ -17,10 +16,6 @@ namespace accelstat::sqtt {
 /// One trace, decoded by AMD's library in a child process. The child is this program, run anew.
 class LibraryRun {
  public:
-  /// The first argument of such a child, on which main() must call serve().
-  static constexpr std::string_view kArgument = "--internal-sqtt-decoder";
-  static int serve(std::span<const char* const> arguments);
-
   /// Of the first `size` bytes of `file`.
   LibraryRun(const std::filesystem::path& library, const File& file, std::uint64_t size);
   LibraryRun(const LibraryRun&) = delete;

@@ -1,6 +1,6 @@
 #include "collectors/sqtt/live_collector.hpp"
 
-#include "collectors/feeds/probe_counts.hpp"
+#include "collectors/feeds/socket/probe_counts.hpp"
 #include "collectors/sqtt/decoder.hpp"
 #include "collectors/sqtt/estimator.hpp"
 #include "collectors/sqtt/library_run.hpp"
@@ -151,7 +151,7 @@ class LiveCollector final : public Collector {
   std::vector<std::uint64_t> closed_;  ///< connections, whose last trace may be being decoded
   std::optional<Time> last_turn_;
   std::uint64_t last_bytes_ = 0;
-  Duration back_off_{};  ///< since a trace slows its workload, also if it cannot be decoded
+  Duration back_off_{};  ///< after bad traces, which slow their workload to no use
   std::uint64_t traces_kept_ = 0;
 };
 

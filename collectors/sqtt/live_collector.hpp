@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "collectors/collector.hpp"
-#include "collectors/feeds/owners.hpp"
-#include "collectors/feeds/probe_hub.hpp"
+#include "collectors/feeds/proc/owners.hpp"
+#include "collectors/feeds/socket/probe_hub.hpp"
 #include "collectors/sqtt/options.hpp"
 
 namespace accelstat::sqtt {

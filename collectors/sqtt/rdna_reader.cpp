@@ -15,7 +15,7 @@ using rdna::Type;
 
 /// At least 60 bits of the stream, from bit `at`.
 std::uint64_t load_bits(const char* bytes, std::size_t at) {
-  return load_word(bytes + (at / 8)) >> (at % 8);
+  return load<std::uint64_t>(bytes + (at / 8)) >> (at % 8);
 }
 
 /// A full 64 bits.

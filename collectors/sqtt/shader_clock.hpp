@@ -17,6 +17,11 @@ class ShaderClock {
   /// on gfx9, which has no token for them, the realtime records.
   void write_register(std::uint64_t time, unsigned address, std::uint32_t value);
 
+  /// 0 stands for the usual rate.
+  void set_reference_hertz(std::uint64_t hertz) {
+    if (hertz != 0) reference_hertz_ = static_cast<double>(hertz);
+  }
+
   [[nodiscard]] std::optional<double> hertz() const;
 
  private:

@@ -61,7 +61,7 @@ inline constexpr std::array kSummaryCounts{&Summary::dispatches,       &Summary:
                                            &Summary::cycles,           &Summary::lost_packets,
                                            &Summary::unfinished_waves, &Summary::unstarted_waves};
 
-/// A month of one wave's time. Past it a float, and so Prometheus, would lose other traces' cycles.
+/// A month of one wave's time. A trace that claims more is garbage.
 inline constexpr std::uint64_t kMostCycles = std::uint64_t{1} << 53U;
 
 }  // namespace accelstat::sqtt

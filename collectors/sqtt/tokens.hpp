@@ -1,30 +1,21 @@
 #pragma once
 
-#include <bit>
 #include <cstdint>
-#include <cstring>
 #include <memory>
 #include <span>
 
+#include "base/bytes.hpp"
 #include "base/cpu.hpp"
 
 namespace accelstat::sqtt {
 
 class Tally;
 
-static_assert(std::endian::native == std::endian::little, "tokens are loaded as native words");
-
 /// Bits First to Last of a token, both included; bit 0 is the lowest.
 template <unsigned First, unsigned Last>
 constexpr unsigned field(std::uint64_t token) {
   static_assert(First <= Last && Last - First < 32);
   return static_cast<unsigned>((token >> First) & ((std::uint64_t{2} << (Last - First)) - 1));
-}
-
-inline std::uint64_t load_word(const char* bytes) {
-  std::uint64_t word = 0;
-  std::memcpy(&word, bytes, sizeof word);
-  return word;
 }
 
 /// Reads the tokens of one family of chips into a Tally.

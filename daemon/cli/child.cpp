@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "base/signals.hpp"
 #include "daemon/cli/console.hpp"
 
 namespace accelstat::cli {
@@ -34,11 +35,7 @@ Result<pid_t> spawn(std::vector<std::string>& words, const sigset_t& mask) {
 
 int run_child(std::vector<std::string> words) {
   std::ignore = std::signal(SIGCHLD, SIG_DFL);  // if our parent ignores it, there is no status
-  sigset_t signals;
-  sigset_t before;
-  sigemptyset(&signals);
-  for (const int number : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM}) sigaddset(&signals, number);
-  ::pthread_sigmask(SIG_BLOCK, &signals, &before);
+  const auto [signals, before] = block_signals({SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM});
 
   const auto child = spawn(words, before);
   int status = 0;

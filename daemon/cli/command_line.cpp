@@ -193,6 +193,30 @@ Result<void> check_arguments(const CLI::App& app, const CLI::App& command) {
               in_quotes(extras.front()));
 }
 
+/// How the names begin of the daemon's flags that a command has a use for.
+std::vector<std::string_view> flags_for(std::string_view command) {
+  if (command == "doctor") return {""};
+  if (command == "copy-probes") return {};
+  if (command == "replay") return {"collector.oa.", "collector.sqtt.decoder-library"};
+  std::vector<std::string_view> names{"config.file", "runtime.directory", "control.socket"};
+  if (command == "stat") names.insert(names.end(), {"demo", "poll.", "collector.dpa"});
+  if (command == "record")
+    names.insert(names.end(), {"demo", "poll.", "collector.", "log.", "path.", "probe."});
+  return names;
+}
+
+/// `stop --collector.oa`, a slip for `--collector oa`, must not stop everything.
+Result<void> check_flags_have_use(const CLI::App& app, const std::string& command) {
+  for (const CLI::Option* flag : app.parse_order()) {
+    const std::string& name = flag->get_single_name();
+    const auto begins_it = [&](std::string_view start) { return name.starts_with(start); };
+    if (std::ranges::any_of(flags_for(command), begins_it)) continue;
+    return fail(Reason::corrupt, "--{0} is for the daemon, not for {1}; see accelstat {1} --help",
+                name, command);
+  }
+  return {};
+}
+
 void add_values(config::Values& flags, const Setting& setting,
                 const std::vector<std::string>& texts) {
   if (!texts.empty()) {
@@ -211,19 +235,12 @@ Result<Format> format_of(const CLI::App& command, std::size_t choices) {
 Result<std::optional<Duration>> duration_of(const CLI::App& command) {
   const auto text = last(command, "for");
   if (!text) return std::nullopt;
-  const auto duration = config::parse_duration(*text);
+  const auto duration = config::parse_interval(*text);
   if (!duration) return fail_at("--for", duration.error());
-  if (*duration == Duration{}) return fail(Reason::corrupt, "--for: must be at least 1ms");
   return *duration;
 }
 
-Result<Command> replay_command(const CLI::App& app, const CLI::App& replay,
-                               std::vector<std::string> paths) {
-  for (const CLI::Option* flag : app.parse_order()) {
-    const std::string name = flag->get_name();
-    if (name.starts_with("--collector.oa.") || name == "--collector.sqtt.decoder-library") continue;
-    return fail(Reason::corrupt, "{} is for the daemon, not for replay", name);
-  }
+Result<Command> replay_command(const CLI::App& replay, std::vector<std::string> paths) {
   oa::Playback playback{.by_context = last(replay, "runs").has_value()};
   for (const std::string& text : given(replay, "context")) {
     const std::uint64_t context = parse_number(text).value_or(UINT64_MAX);
@@ -324,7 +341,8 @@ Result<CommandLine> interpret(const CLI::App& app, const std::vector<std::string
   const auto command = [&]() -> Result<Command> {
     if (&chosen == &app) return DaemonCommand{check_only};
     if (check_only) return fail(Reason::corrupt, "--config.check does not go with {}", name);
-    if (name == "replay") return replay_command(app, chosen, rest);
+    if (auto used = check_flags_have_use(app, name); !used) return Failure{used.error()};
+    if (name == "replay") return replay_command(chosen, rest);
     if (name == "record") return record_command(chosen, flags);
     if (name == "top") return top_command(chosen);
     if (name == "doctor") return DoctorCommand{};

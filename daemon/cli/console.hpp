@@ -16,6 +16,10 @@ Exit print(std::string_view text);
 /// Writes an error to standard error, and returns `status`.
 Exit complain(const Error& error, Exit status);
 
+inline void warn(const std::string& text) {
+  complain({Reason::failed, "warning: " + text}, Exit::done);
+}
+
 /// A line that tells how far a long job has come. It shows only on a terminal.
 class Progress {
  public:

@@ -7,6 +7,7 @@
 #include "daemon/cli/columns.hpp"
 #include "daemon/control/socket.hpp"
 #include "daemon/runtime_directory.hpp"
+#include "daemon/unix_socket.hpp"
 
 namespace accelstat::cli {
 namespace {
@@ -33,13 +34,9 @@ std::filesystem::path find_socket(const Settings& settings) {
 
 Result<Response> ask(const std::filesystem::path& path, const control::Request& request,
                      int patience_seconds = kPatienceSeconds) {
-  const auto socket = control::connect_to(path, patience_seconds);
+  const auto socket = connect_to(path, patience_seconds);
   if (!socket) {
-    // A daemon that was killed leaves a socket that refuses.
-    const bool is_left =
-        socket.error().message.ends_with(std::generic_category().message(ECONNREFUSED));
-    return fail(is_left ? Reason::absent : socket.error().reason,
-                "cannot reach the daemon at {}; {}", socket.error().message,
+    return fail(socket.error().reason, "cannot reach the daemon at {}; {}", socket.error().message,
                 socket.error().reason == Reason::denied
                     ? "only root, the daemon's user and its --control.group may"
                     : "is it running? If so, give its --runtime.directory or --control.socket");

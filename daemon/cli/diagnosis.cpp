@@ -88,12 +88,9 @@ class Examination {
   }
 
   void look_for_idle_hardware(const std::filesystem::path& sysfs) {
-    std::vector<std::filesystem::path> folders;
-    std::ignore = list_folder(sysfs / "bus/pci/devices", folders, [](const auto&) { return true; });
-    std::ranges::sort(folders);
-    for (const auto& folder : folders) {
-      const std::string kind = drm::read_attribute(folder / "class");
-      const std::string& vendor = *vendors_.insert(drm::read_attribute(folder / "vendor")).first;
+    for (const auto& folder : entries_of(sysfs / "bus/pci/devices")) {
+      const std::string kind = read_attribute(folder / "class");
+      const std::string& vendor = *vendors_.insert(read_attribute(folder / "vendor")).first;
       const auto* driver = std::ranges::find_if(kDrivers, [&](const Driver& each) {
         return each.vendor == vendor && kind.starts_with(each.kind);
       });

@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 #include <cstdlib>
 #include <thread>
 
-#include "collectors/feeds/probe_hub.hpp"
+#include "base/signals.hpp"
+#include "collectors/feeds/socket/probe_hub.hpp"
 #include "daemon/activity/monitor.hpp"
 #include "daemon/cli/control.hpp"
 #include "daemon/cli/diagnosis.hpp"
@@ -49,12 +49,9 @@ Exit try_collectors(Settings settings) {
   // A lock that root has just made must not keep out the folder's own daemon.
   if (struct stat owner{}; ::stat(folder.c_str(), &owner) == 0)
     std::ignore = ::fchown(lock->get(), owner.st_uid, owner.st_gid);
+  // What is taken must be given back, so these wait for the end. The log's thread inherits that.
+  block_signals({SIGINT, SIGTERM, SIGHUP, SIGPIPE});
   log::configure(LogLevel::error, settings.log_format);
-  // What is taken must be given back, so these wait for the end.
-  sigset_t held;
-  sigemptyset(&held);
-  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) sigaddset(&held, number);
-  ::pthread_sigmask(SIG_BLOCK, &held, nullptr);
 
   Fleet fleet;
   Discovery discovery{surveyors(settings, folder, std::make_shared<feeds::ProbeHub>()), [] {}};

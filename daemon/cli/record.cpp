@@ -14,8 +14,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-void warn(const std::string& text) { complain({Reason::failed, "warning: " + text}, Exit::done); }
-
 /// Of `oa` and `sqtt`. A watched folder is a recording already.
 std::vector<Offer> gpus_to_visit(Settings settings, const std::filesystem::path& scratch,
                                  const std::shared_ptr<feeds::ProbeHub>& probes) {
@@ -66,8 +64,10 @@ Exit record(const RecordCommand& command, const Settings& settings) {
   ProbeService probes;
   std::vector<Offer> offers = gpus_to_visit(settings, full_path(command.folder), probes.hub());
   if (settings.dpa.enabled) {
-    std::ranges::move(cards_to_visit(settings).value_or(std::vector<Offer>{}),
-                      std::back_inserter(offers));
+    const auto cards = cards_to_visit(settings);
+    if (cards) offers.insert(offers.end(), cards->begin(), cards->end());
+    if (!cards && cards.error().reason != Reason::absent)
+      warn("DPA cards are left out: " + cards.error().message);
   }
   if (std::ranges::any_of(offers, needs_probes)) {
     if (auto listening = listen_to_probes(settings, probes)) {

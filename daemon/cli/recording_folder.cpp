@@ -10,7 +10,6 @@
 #include <nlohmann/json.hpp>
 
 #include "base/file.hpp"
-#include "base/text.hpp"
 #include "daemon/version.hpp"
 
 namespace accelstat::cli {
@@ -22,12 +21,7 @@ constexpr int kFolderFormat = 1;
 Result<void> append_to(const std::filesystem::path& path, Bytes bytes) {
   const Descriptor file{
       ::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0666)};
-  while (file && !bytes.empty()) {
-    const ssize_t count = ::write(file.get(), bytes.data(), bytes.size());
-    if (count < 0) break;
-    bytes = bytes.subspan(static_cast<std::size_t>(count));
-  }
-  if (!file || !bytes.empty()) return fail_errno(errno, path.native());
+  if (!file || !write_all(file.get(), bytes)) return fail_errno(errno, path.native());
   return {};
 }
 

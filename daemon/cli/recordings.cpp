@@ -107,11 +107,13 @@ std::vector<Recording> name_devices(std::map<fs::path, Recording> by_path) {
 
 /// Sorts files into recordings, by the path of a folder or of a file that stands alone.
 struct Sorter {
-  /// What the manifest in a folder lists, if it has one. Null if that cannot be read.
+  /// What the manifest in a folder lists, if it has one that can be read. Null if it is of a later
+  /// format, whose files we might misread.
   const std::vector<DeviceInfo>* devices_in(const fs::path& folder) {
     if (!manifests.contains(folder)) {
-      const auto& read = manifests[folder] = RecordingFolder::devices_in(folder);
+      auto& read = manifests[folder] = RecordingFolder::devices_in(folder);
       if (!read) by_path[folder].errors.push_back(read.error());
+      if (!read && read.error().reason != Reason::unsupported) read.emplace();
     }
     return manifests[folder] ? &*manifests[folder] : nullptr;
   }

@@ -27,7 +27,9 @@ class Replay {
   void play(const Recording& recording) {
     const std::uint64_t bytes_before = done_bytes_;
     if (recording.described) described_[recording.device] = *recording.described;
-    if (recording.kind == Recording::Kind::sqtt) {
+    if (recording.files.empty()) {
+      for (const Error& error : recording.errors) complain_of(error);
+    } else if (recording.kind == Recording::Kind::sqtt) {
       play_sqtt(recording);
     } else if (recording.kind == Recording::Kind::oa) {
       play_oa(recording.device, recording.files.at(0));
@@ -78,14 +80,13 @@ class Replay {
     if (const auto sink = played->sinks.find(collector); sink != played->sinks.end()) {
       return sink->second;
     }
-    Recorder::Hooks hooks{
-        .on_error = [this](const Error& error) { complain_of(error); },
-        .heartbeat = [] { return true; },
-        .on_warning =
-            [this, device = info.id](const std::string& text) {
-              progress_.clear();
-              complain({Reason::failed, fmt::format("warning: {}: {}", device, text)}, Exit::done);
-            }};
+    Recorder::Hooks hooks{.on_error = [this](const Error& error) { complain_of(error); },
+                          .heartbeat = [] { return true; },
+                          .on_warning =
+                              [this, device = info.id](const std::string& text) {
+                                progress_.clear();
+                                warn(fmt::format("{}: {}", device, text));
+                              }};
     if (timeline_ != nullptr) {
       lanes_.tap(info, hooks, [this](const timeline::Event& event) { timeline_->add(event); });
       hooks.on_dropped_spans = [this](std::uint64_t count) { untimed_ += count; };
@@ -167,10 +168,8 @@ class Replay {
            fmt::format("{}: {} events could not be written; is the disk full?", path, dropped)});
     }
     if (untimed_ > 0) {
-      complain({Reason::absent,
-                fmt::format("warning: {} lacks {} dispatches, whose times no kernel trace gives",
-                            path, untimed_)},
-               Exit::done);
+      warn(
+          fmt::format("{} lacks {} dispatches, whose times no kernel trace gives", path, untimed_));
     }
   }
 

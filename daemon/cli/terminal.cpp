@@ -7,6 +7,7 @@
 
 #include <array>
 
+#include "base/signals.hpp"
 #include "daemon/cli/console.hpp"
 
 namespace accelstat::cli {
@@ -14,11 +15,9 @@ namespace accelstat::cli {
 bool Terminal::is_there() { return ::isatty(STDIN_FILENO) == 1 && ::isatty(STDOUT_FILENO) == 1; }
 
 Terminal::Terminal() {
-  sigset_t watched;
-  sigemptyset(&watched);
-  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGWINCH})
-    sigaddset(&watched, number);
-  ::pthread_sigmask(SIG_BLOCK, &watched, &mask_before_);
+  const auto [watched, before] =
+      block_signals({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGWINCH});
+  mask_before_ = before;
   signals_ = Descriptor{::signalfd(-1, &watched, SFD_CLOEXEC)};
   take();
 }

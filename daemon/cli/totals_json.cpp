@@ -19,10 +19,17 @@ Json labels_json(const LabelSet& labels, const metrics::Metric& metric) {
   return json;
 }
 
+/// A count is an integer while 64 bits hold it.
+Json value_json(const TotalsTable& table, std::size_t row, std::size_t column) {
+  const auto real = static_cast<double>(table.whole_at(row, column));
+  if (info_of(table.quantities[column]).is_time) return real / 1e9;
+  return table.wraps_at(row, column) > 0 ? Json(real) : Json(table.at(row, column));
+}
+
 Json range_json(const TotalsTable& table, std::size_t row) {
   Json json = labels_json(table.labels_at(row), metrics::metric(metrics::Id::ranges_completed));
-  json["completed"] = table.at(row, 0);
-  json["seconds"] = static_cast<double>(table.at(row, 1)) / 1e9;
+  json["completed"] = value_json(table, row, 0);
+  json["seconds"] = value_json(table, row, 1);
   return json;
 }
 
@@ -30,10 +37,7 @@ Json row_json(const TotalsTable& table, std::size_t row) {
   Json json =
       labels_json(table.labels_at(row), metrics::metric(table.level, table.quantities.front()));
   for (std::size_t column = 0; column < table.quantities.size(); ++column) {
-    const QuantityInfo& info = info_of(table.quantities[column]);
-    const std::uint64_t value = table.at(row, column);
-    json[std::string{info.name}] =
-        info.is_time ? Json(static_cast<double>(value) / 1e9) : Json(value);
+    json[std::string{info_of(table.quantities[column]).name}] = value_json(table, row, column);
   }
   return json;
 }

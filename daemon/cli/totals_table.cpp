@@ -47,11 +47,12 @@ Row row_of(const TotalsTable& table, std::size_t row) {
   Row cells{table.level == Level::device ? "total" : task_of(labels, "process"),
             task_of(labels, "thread")};
   for (std::size_t column = 0; column < table.quantities.size(); ++column) {
-    metrics::append_value(cells.emplace_back(), table.quantities[column], table.at(row, column));
+    metrics::append_value(cells.emplace_back(), table.quantities[column],
+                          table.whole_at(row, column));
   }
   if (const auto columns = ipc_columns(table)) {
-    const auto instructions = static_cast<double>(table.at(row, columns->first));
-    const auto cycles = static_cast<double>(table.at(row, columns->second));
+    const auto instructions = static_cast<double>(table.whole_at(row, columns->first));
+    const auto cycles = static_cast<double>(table.whole_at(row, columns->second));
     cells.push_back(cycles == 0 ? "-" : fmt::format("{:.4f}", instructions / cycles));
   }
   return cells;
@@ -75,8 +76,9 @@ std::string ranges_table(const DeviceSnapshot& device) {
       const LabelSet& labels = table.labels_at(row);
       rows.push_back({task_of(labels, "process"), task_of(labels, "thread"),
                       labels.value("channel"), labels.value("tag"),
-                      std::to_string(table.at(row, 0))});
-      metrics::append_value(rows.back().emplace_back(), Quantity::busy_seconds, table.at(row, 1));
+                      fmt::format("{}", table.whole_at(row, 0))});
+      metrics::append_value(rows.back().emplace_back(), Quantity::busy_seconds,
+                            table.whole_at(row, 1));
     }
   }
   if (rows.empty()) return {};

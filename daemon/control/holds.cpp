@@ -27,9 +27,8 @@ Result<void> replace_file(const std::filesystem::path& path, const std::string& 
   const std::string draft = path.native() + ".new";
   const Descriptor file{
       ::open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0600)};
-  errno = file ? ENOSPC : errno;  // what a short write means
-  const bool replaced = file && ::write(file.get(), text.data(), text.size()) == std::ssize(text) &&
-                        ::rename(draft.c_str(), path.c_str()) == 0;
+  const bool replaced =
+      file && write_all(file.get(), text) && ::rename(draft.c_str(), path.c_str()) == 0;
   if (!replaced) return fail_errno(errno, "cannot save " + path.native());
   return {};
 }
@@ -120,7 +119,7 @@ Result<Holds::Lease> Holds::pause(const Targets& targets, std::optional<Date> un
 }
 
 void Holds::cancel(std::uint64_t pause) {
-  // It ends even if that cannot be saved; the next daemon then finds it expired, or ends it later.
+  // It ends even if that cannot be saved; a next daemon would then hold to it until its time is up.
   record_.pauses.erase(pause);
   ::unlink(lock_file(pause).c_str());
   std::ignore = commit(record_);

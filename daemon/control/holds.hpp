@@ -8,7 +8,6 @@
 #include <set>
 #include <string>
 
-#include "base/clock.hpp"
 #include "base/file.hpp"
 #include "daemon/devices/fleet.hpp"
 

@@ -23,17 +23,21 @@ constexpr std::size_t kMostConnections = 64;
 }  // namespace
 
 struct Server::Hub {
+  using List = std::list<std::weak_ptr<Connection>>;
+
   Hub(asio::io_context& loop, Handler handler)
       : handler(std::move(handler)), acceptor(loop), retry(loop) {}
 
   void accept();
+  /// The one to close for a newcomer: the end if there is room, and nothing if all await answers.
+  std::optional<List::iterator> next_to_go();
 
   Handler handler;
   Unix::acceptor acceptor;
   asio::steady_timer retry;
   std::filesystem::path path;
   std::optional<gid_t> group;
-  std::list<std::weak_ptr<Connection>> connections;  ///< the oldest first
+  List connections;  ///< the oldest first
 };
 
 /// Its pending operation owns it.
@@ -111,28 +115,31 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
   Pending pending_;
 };
 
-void Server::Hub::accept() {
+std::optional<Server::Hub::List::iterator> Server::Hub::next_to_go() {
   connections.remove_if([](const auto& connection) { return connection.expired(); });
+  if (connections.size() < kMostConnections) return connections.end();
+  const auto silent = std::ranges::find_if(
+      connections, [](const auto& each) { return !each.lock()->is_at_work(); });
+  return silent != connections.end() ? std::optional{silent} : std::nullopt;
+}
+
+void Server::Hub::accept() {
   const auto accept_soon = [this] {
     retry.expires_after(20ms);
     retry.async_wait([this](error_code) { accept(); });
   };
-  if (connections.size() >= kMostConnections) {
-    // The client that has been silent longest makes room. If all await answers, the next one
-    // queues.
-    const auto silent = std::ranges::find_if(
-        connections, [](const auto& each) { return !each.lock()->is_at_work(); });
-    if (silent == connections.end()) {
-      accept_soon();
-      return;
-    }
-    silent->lock()->close();
-    connections.erase(silent);
+  if (!next_to_go()) {
+    accept_soon();
+    return;
   }
   acceptor.async_accept([this, accept_soon](error_code error, Unix::socket socket) {
     if (error) {  // out of descriptors, most likely
       accept_soon();
       return;
+    }
+    if (const auto silent = next_to_go().value_or(connections.end()); silent != connections.end()) {
+      silent->lock()->close();
+      connections.erase(silent);
     }
     const auto connection = std::make_shared<Connection>(*this, std::move(socket));
     connections.push_back(connection);

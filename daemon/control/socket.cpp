@@ -1,10 +1,8 @@
 #include "daemon/control/socket.hpp"
 
-#include <fcntl.h>
 #include <grp.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,43 +13,12 @@
 #include <vector>
 
 #include "base/text.hpp"
+#include "daemon/unix_socket.hpp"
 
 namespace accelstat::control {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// Calls bind(2) or connect(2), and returns its errno. An address holds only 107 bytes, so a longer
-/// path goes by way of a descriptor of its folder.
-int at_address(int socket, const fs::path& path, int (*call)(int, const sockaddr*, socklen_t)) {
-  if (socket < 0) return errno;
-  sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
-  std::string text = path;
-  Descriptor folder;
-  if (text.size() >= sizeof address.sun_path) {
-    folder = Descriptor{::open(path.parent_path().c_str(), O_PATH | O_CLOEXEC)};
-    if (!folder) return errno;
-    text = fmt::format("/proc/self/fd/{}/{}", folder.get(), path.filename().native());
-    if (text.size() >= sizeof address.sun_path) return ENAMETOOLONG;
-  }
-  text.copy(address.sun_path, text.size());
-  return call(socket, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 ? 0 : errno;
-}
-
-Descriptor new_socket(int type) { return Descriptor{::socket(AF_UNIX, type | SOCK_CLOEXEC, 0)}; }
-
-Result<void> remove_stale(const fs::path& path) {
-  std::error_code ignored;
-  const fs::file_status status = fs::symlink_status(path, ignored);
-  if (!fs::exists(status)) return {};
-  if (!fs::is_socket(status)) return fail(Reason::failed, "it exists, and is not a socket");
-  const int error = at_address(new_socket(SOCK_STREAM | SOCK_NONBLOCK).get(), path, ::connect);
-  if (error == 0 || error == EAGAIN || error == EPROTOTYPE) {
-    return fail(Reason::busy, "another program listens there");
-  }
-  fs::remove(path, ignored);
-  return {};
-}
 
 bool has_group(int socket, gid_t group) {
   std::vector<gid_t> groups(NGROUPS_MAX);
@@ -89,15 +56,6 @@ Result<gid_t> find_group(const std::string& group) {
   return fail(Reason::absent, "--control.group: there is no group {}", in_quotes(group));
 }
 
-Result<Descriptor> bind_at(const fs::path& path, int type, const std::string& place) {
-  if (const auto removed = remove_stale(path); !removed) return fail_at(place, removed.error());
-  Descriptor socket = new_socket(type);
-  if (const int error = at_address(socket.get(), path, ::bind); error != 0) {
-    return fail_errno(error, place);
-  }
-  return socket;
-}
-
 Result<Descriptor> listen_at(const fs::path& path, std::optional<gid_t> group) {
   const std::string place = fmt::format(
       "cannot use the control socket {} (choose another with --control.socket)", path.native());
@@ -110,18 +68,6 @@ Result<Descriptor> listen_at(const fs::path& path, std::optional<gid_t> group) {
   }
   if (::chmod(path.c_str(), group ? 0660 : 0600) != 0 || ::listen(socket->get(), SOMAXCONN) != 0) {
     return fail_errno(errno, place);
-  }
-  return socket;
-}
-
-Result<Descriptor> connect_to(const fs::path& path, int patience_seconds) {
-  Descriptor socket = new_socket(SOCK_STREAM);
-  const timeval patience{patience_seconds, 0};
-  for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO}) {
-    ::setsockopt(socket.get(), SOL_SOCKET, option, &patience, sizeof patience);
-  }
-  if (const int error = at_address(socket.get(), path, ::connect); error != 0) {
-    return fail_errno(error, path.native());
   }
   return socket;
 }
@@ -153,14 +99,18 @@ Result<Received> receive_line(int socket) {
   constexpr std::size_t kLongestLine = std::size_t{16} << 20U;
   Received received;
   std::array<char, 4096> buffer{};
-  while (!received.bytes.ends_with('\n') && received.bytes.size() < kLongestLine) {
+  while (!received.bytes.ends_with('\n')) {
+    if (received.bytes.size() >= kLongestLine)
+      return fail(Reason::corrupt, "the answer is larger than the limit of 16 MiB");
     Message message{buffer.data(), buffer.size()};
     const ssize_t count = ::recvmsg(socket, &message.header, MSG_CMSG_CLOEXEC);
     if (count < 0 && errno == EINTR) continue;  // as after Ctrl-Z and fg
     if (count < 0 && errno == EAGAIN) return fail(Reason::failed, "the daemon does not answer");
     if (count <= 0) return fail(Reason::failed, "the daemon hung up before it had answered");
     received.bytes.append(buffer.data(), static_cast<std::size_t>(count));
-    if (const cmsghdr* control = CMSG_FIRSTHDR(&message.header)) {
+    const cmsghdr* control = CMSG_FIRSTHDR(&message.header);
+    if (control != nullptr && control->cmsg_type == SCM_RIGHTS &&
+        control->cmsg_len >= CMSG_LEN(sizeof(int))) {
       int number = -1;
       std::memcpy(&number, CMSG_DATA(control), sizeof number);
       received.passed = Descriptor{number};

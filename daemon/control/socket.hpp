@@ -15,14 +15,7 @@ namespace accelstat::control {
 /// A group's number, from its name or its number.
 Result<gid_t> find_group(const std::string& group);
 
-/// Binds a Unix socket of `type` at `path`, in place of one that a killed daemon left there. Errors
-/// begin with `place`.
-Result<Descriptor> bind_at(const std::filesystem::path& path, int type, const std::string& place);
-
 Result<Descriptor> listen_at(const std::filesystem::path& path, std::optional<gid_t> group);
-
-/// Reads and writes on the socket give up after `patience_seconds`.
-Result<Descriptor> connect_to(const std::filesystem::path& path, int patience_seconds);
 
 /// Whether the peer is root, our own user, or in the group. The socket's mode says the same, but
 /// that can be changed, or lost in a mount.

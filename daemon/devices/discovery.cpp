@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "daemon/devices/guarded.hpp"
 #include "daemon/log.hpp"
 
 namespace accelstat {
@@ -43,7 +44,13 @@ void Discovery::run(Scout& scout, Worker& worker) {
   Survey last;
   for (; !worker.is_stopping(); worker.sleep_until(Clock::now() + interval_.load())) {
     if (!scout.wanted) continue;
-    const Survey survey = scout.surveyor.look();
+    Survey survey = last;
+    const auto looked = guarded([&] {
+      survey = scout.surveyor.look();
+      return Result<void>{};
+    });
+    if (!looked) survey.notes = {{looked.error().message, true}};
+    if (!survey.offers) survey.offers = [](const Settings&) { return std::vector<Offer>{}; };
     if (last.offers && survey.found == last.found && survey.notes == last.notes) continue;
     log_new_notes(scout.surveyor.name, last.notes, survey.notes);
     last = survey;

@@ -3,20 +3,11 @@
 #include <algorithm>
 #include <exception>
 
+#include "daemon/devices/guarded.hpp"
 #include "daemon/log.hpp"
 
 namespace accelstat {
 namespace {
-
-/// One bad device must not end the others.
-template <class Call>
-Result<void> guarded(Call call) {
-  try {
-    return call();
-  } catch (const std::exception& error) {
-    return fail(Reason::failed, "unexpected error: {}", error.what());
-  }
-}
 
 State state_after(Reason reason) {
   switch (reason) {

@@ -2,7 +2,6 @@
 
 #include <chrono>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -20,7 +19,7 @@ enum class Order : std::uint8_t {
 };
 
 /// Keeps one collector of one device going: starts it, reads it, and after a failure tries again
-/// with a back-off. It logs changes of state and nothing else.
+/// with a back-off. It logs what changes, not each poll.
 class Runner {
  public:
   static constexpr Duration kLongestBackOff = std::chrono::seconds{30};

@@ -74,8 +74,10 @@ struct DeviceView {
   /// The snapshot shows the outcome of all that the device has been asked.
   bool settled = true;
 
-  /// Every machine has the device of its ranges.
-  [[nodiscard]] bool is_accelerator() const { return snapshot->info.id != ranges::kHost; }
+  /// Every machine has the device of its ranges. One with no collector has gone.
+  [[nodiscard]] bool is_accelerator() const {
+    return snapshot->info.id != ranges::kHost && !snapshot->collectors.empty();
+  }
 
   [[nodiscard]] State state_of(const CollectorStatus& collector) const {
     return stalled ? State::stalled : collector.state;

@@ -2,25 +2,16 @@
 
 #include <pthread.h>
 
-#include <csignal>
 #include <utility>
 
+#include "base/signals.hpp"
+
 namespace accelstat {
-namespace {
-
-/// Leaves these to the event loop, so that they never interrupt a vendor's call.
-void block_control_signals() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (const int number : {SIGHUP, SIGINT, SIGTERM}) sigaddset(&signals, number);
-  ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-}
-
-}  // namespace
 
 Worker::Worker(const std::string& name, std::function<void(Worker&)> body)
     : thread_([this, name = name.substr(0, 15), body = std::move(body)] {  // the kernel's limit
-        block_control_signals();
+        // These are for the event loop, and must never interrupt a vendor's call.
+        block_signals({SIGHUP, SIGINT, SIGTERM});
         ::pthread_setname_np(::pthread_self(), name.c_str());
         body(*this);
         const std::lock_guard lock{mutex_};

@@ -2,7 +2,6 @@
 
 #include <libdeflate.h>
 
-#include <algorithm>
 #include <memory>
 #include <new>
 
@@ -14,8 +13,7 @@ bool accepts_gzip(std::string_view accept_encoding) {
   bool accepts_any = false;
   const std::string header = lower_case(accept_encoding);
   for (std::string_view rest = header; !rest.empty();) {
-    const std::string_view item = rest.substr(0, rest.find(','));
-    rest.remove_prefix(std::min(item.size() + 1, rest.size()));
+    const std::string_view item = take_until(rest, ',');
     const std::string_view coding = trim(item.substr(0, item.find(';')));
     const std::size_t weight = item.find("q=");
     const bool allowed = weight == std::string_view::npos ||

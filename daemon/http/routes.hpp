@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/clock.hpp"
-#include "collectors/feeds/probe_health.hpp"
+#include "collectors/feeds/socket/probe_health.hpp"
 #include "collectors/probes/timeline/options.hpp"
 #include "daemon/activity/monitor.hpp"
 #include "daemon/devices/snapshot.hpp"

@@ -19,7 +19,7 @@ struct Limits {
   Duration write = std::chrono::seconds{30};  ///< for a whole response
   Duration idle = std::chrono::seconds{75};   ///< between requests; past a 1-minute scrape interval
   std::uint32_t header_bytes = 8 * 1024;
-  /// A new connection is never refused: the one that has waited longest makes room for it.
+  /// A new connection is never refused: the oldest of the largest crowd makes room for it.
   std::size_t connections = 256;
   /// Of the pages that are being written. Past it, the oldest readers are dropped.
   std::size_t held_bytes = std::size_t{16} << 20U;

@@ -58,7 +58,7 @@ struct Ledger::Thread {
 
 struct Ledger::Process {
   Series* series = nullptr;
-  Series* workload = nullptr;  ///< null for the unattributed process, which has no one workload
+  Series* workload = nullptr;  ///< null for ranges, and for the unattributed process
   Tenant* tenant = nullptr;
   Time last_work{};
   std::unordered_map<std::uint64_t, Thread> threads{};
@@ -136,22 +136,22 @@ Meter Ledger::meter(std::string_view engine, std::span<const Measure> measures) 
 
 void Ledger::add(Meter meter, const Owner& owner, const Work& work) {
   Book& book = *books_.at(static_cast<std::size_t>(meter));
+  book.device->add(work);
   // While a thread is live so are its process and its workload, so one check vouches for all three.
   const Shortcut way = owner.shortcut != nullptr ? *owner.shortcut : Shortcut{};
   const std::span<Cell> threads = book.table(Level::thread).cells();
-  if (way.life == 0 || way.thread >= threads.size() || threads[way.thread].life != way.life) {
+  if (book.device->wraps || way.life == 0 || way.thread >= threads.size() ||
+      threads[way.thread].life != way.life) {
     add_by_search(book, owner, work);
     return;
   }
-  // Only the DPA takes this way, and its totals cannot wrap.
-  book.device->cell().totals += work;
+  // No part wraps before the device does.
   book.table(Level::workload).cells()[way.workload].totals += work;
   book.table(Level::process).cells()[way.process].totals += work;
   threads[way.thread].totals += work;
 }
 
 void Ledger::add_by_search(Book& book, const Owner& owner, const Work& work) {
-  book.device->add(work);
   if (settings_.finest_level < Level::workload) return;
 
   Process* process = settings_.finest_level < Level::process ? nullptr : process_of(book, owner);
@@ -294,7 +294,8 @@ Ledger::Process* Ledger::process_of(Book& book, const Owner& owner) {
       Series::Info{std::make_shared<const LabelSet>(info), task.id, ++processes_opened_});
   process_info_.reset();
   if (tenant != nullptr) ++tenant->processes;
-  const Process process{series, &workload_series(book, tenant, owner.workload), tenant};
+  Series* workload = book.is_of_ranges ? nullptr : &workload_series(book, tenant, owner.workload);
+  const Process process{series, workload, tenant};
   return &book.processes.emplace(task.id, process).first->second;
 }
 

@@ -38,6 +38,9 @@ struct TotalsTable {
   [[nodiscard]] std::uint64_t wraps_at(std::size_t row, std::size_t column) const {
     return wraps.empty() ? 0 : wraps[(row * quantities.size()) + column];
   }
+  [[nodiscard]] __uint128_t whole_at(std::size_t row, std::size_t column) const {
+    return (__uint128_t{wraps_at(row, column)} << 64U) | at(row, column);
+  }
 };
 
 /// A ledger at one moment.

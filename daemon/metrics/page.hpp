@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "collectors/feeds/probe_health.hpp"
+#include "collectors/feeds/socket/probe_health.hpp"
 #include "collectors/probes/timeline/options.hpp"
 #include "daemon/devices/snapshot.hpp"
 

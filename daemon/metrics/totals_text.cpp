@@ -18,8 +18,10 @@ char* put(char* place, std::string_view text) {
   return std::copy_n(text.data(), text.size(), place);
 }
 
-char* put_value(char* place, Quantity quantity, std::uint64_t value) {
+char* put_value(char* place, Quantity quantity, __uint128_t total) {
   const bool is_time = info_of(quantity).is_time;
+  if (total > UINT64_MAX) return fmt::format_to(place, "{}", is_time ? total / kBillion : total);
+  const auto value = static_cast<std::uint64_t>(total);
   place = std::to_chars(place, place + 20, is_time ? value / kBillion : value).ptr;
   if (!is_time || value % kBillion == 0) return place;
   // A 1, whose place the point takes, and then nine digits.
@@ -85,10 +87,7 @@ void append_column(FamilyWriter& family, const TotalsTable& table, Quantity quan
   const auto column = table.column_of(quantity);
   if (!column) return;
   family.add(*table.labels, [&](char* place, std::size_t row) {
-    const std::uint64_t wraps = table.wraps_at(row, *column);
-    if (wraps == 0) return put_value(place, quantity, table.at(row, *column));
-    const __uint128_t value = (__uint128_t{wraps} << 64U) | table.at(row, *column);
-    return fmt::format_to(place, "{}", info_of(quantity).is_time ? value / kBillion : value);
+    return put_value(place, quantity, table.whole_at(row, *column));
   });
 }
 
@@ -129,7 +128,7 @@ std::size_t room_for(const Totals& totals) {
 
 }  // namespace
 
-void append_value(std::string& text, Quantity quantity, std::uint64_t value) {
+void append_value(std::string& text, Quantity quantity, __uint128_t value) {
   std::array<char, kLongestValue> digits{};
   text.append(digits.data(), put_value(digits.data(), quantity, value));
 }

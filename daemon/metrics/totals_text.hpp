@@ -13,6 +13,6 @@ namespace accelstat::metrics {
 void append_totals(std::string& page, std::span<const DeviceView> devices);
 
 /// Appends a total with all its digits; a time as seconds.
-void append_value(std::string& text, Quantity quantity, std::uint64_t value);
+void append_value(std::string& text, Quantity quantity, __uint128_t value);
 
 }  // namespace accelstat::metrics

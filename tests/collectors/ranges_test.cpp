@@ -12,7 +12,7 @@ struct Markers {
   void write(std::uint64_t tid, const std::string& text, std::uint64_t pid = 1,
              std::uint64_t born = 1) {
     const auto who = std::make_shared<feeds::Identity>(
-        feeds::Identity{feeds::HostTask{pid}, feeds::HostTask{tid, born}});
+        feeds::Identity{feeds::HostTask{pid, born}, feeds::HostTask{tid, born}});
     if (const auto marker = ranges::parse_marker(text)) pairing.add(++time, who, *marker);
   }
 
@@ -44,6 +44,11 @@ TEST_CASE("ranges: no marker ends a range of another process or of an id's last 
   markers.write(30, "E", 30, 200);
   CHECK(markers.seen.empty());
   CHECK(markers.pairing.take_losses().unmatched_ends == 2);
+
+  markers.write(10, "S|1|load|1", 10, 200);
+  markers.write(10, "F|1|load|1", 10, 200);
+  CHECK(markers.seen == std::vector<std::string>{"0 load 1"});
+  CHECK(markers.pairing.take_losses().unfinished == 1);
 }
 
 TEST_CASE("ranges: open ones are bounded and the newest still end") {

@@ -87,6 +87,7 @@ TEST_CASE("settings: each watched folder is a device of its own") {
   CHECK_THAT(folders({"/a/out", "/b/out"}).error().message, has("NAME=DIR"));
   CHECK_THAT(folders({"\xFE=/a", "\xFF=/b"}).error().message, has("would both be"));
   CHECK_THAT(folders({"/a", "/a/b"}).error().message, has("overlap"));
+  CHECK_THAT(folders({"/a/host"}).error().message, has("of its own") && has("NAME=DIR"));
   CHECK_FALSE(folders({"=/a"}));
   CHECK_FALSE(folders({"a="}));
 }

@@ -1,5 +1,6 @@
 #include "daemon/ledger/ledger.hpp"
 
+#include "tests/support/recording.hpp"
 #include "tests/support/scrape.hpp"
 #include "tests/support/scripted.hpp"
 #include "tests/support/test.hpp"
@@ -55,6 +56,25 @@ TEST_CASE_METHOD(Books, "ledger: work goes to each level that is known") {
   CHECK(page.sum(threads, {{"process_id", "unattributed"}, {"thread_id", "9"}}) == 100);
   CHECK(page.count("accelstat_process_info", {{"process_id", "0"}, {"unit", "web.service"}}) == 1);
   CHECK(page.count("accelstat_device_instructions_total") == 0);  // not measured, so absent
+}
+
+TEST_CASE_METHOD(Books, "ledger: totals that take the shortcut go on past 64 bits") {
+  Shortcut way;
+  for (int count = 0; count < 6; ++count) add({Task{1}, Task{2}, &web, &way}, 1ULL << 62U);
+  for (const std::string& level : {workloads, processes, threads})
+    CHECK(scrape().sum(level) == 6 * 0x1p62);
+  CHECK(scrape().sum("accelstat_device_cycles_total") == 6 * 0x1p62);
+}
+
+TEST_CASE_METHOD(Recording, "ledger: ranges take no room for workload series") {
+  ledger.configure({.limit = 100});
+  for (std::uint64_t id = 0; id < 200; ++id) {
+    const Workload job{.slurm_job_id = std::to_string(id)};
+    const Owner owner{Task{id}, {}, &job};
+    sink.add_ranges(owner, {"default", "step", 1, 1});
+    sink.end(owner);
+  }
+  CHECK(ledger.snapshot().refusals.sum() == 0);
 }
 
 TEST_CASE_METHOD(Books, "ledger: an ended owner lingers and its workload stays an hour") {

@@ -9,6 +9,7 @@
 
 #include "collectors/simulated/sqtt_trace.hpp"
 #include "daemon/control/socket.hpp"
+#include "daemon/unix_socket.hpp"
 #include "tests/e2e/doca_machine.hpp"
 
 namespace accelstat::test {
@@ -16,7 +17,7 @@ namespace {
 
 /// Sends any bytes, and returns the answer or why there is none.
 std::string answer_to(const fs::path& socket, const std::string& bytes) {
-  const auto connection = control::connect_to(socket, 30);
+  const auto connection = connect_to(socket, 30);
   if (!connection) return connection.error().message;
   ::send(connection->get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
   ::shutdown(connection->get(), SHUT_WR);
@@ -140,7 +141,7 @@ TEST_CASE_METHOD(Controlled, "control: a start that cannot be done says why") {
 TEST_CASE_METHOD(Controlled, "control: a bad request gets an error and changes nothing") {
   const fs::path socket = daemon->runtime / "control.sock";
   std::deque<Descriptor> silent;
-  for (int i = 0; i < 100; ++i) silent.push_back(control::connect_to(socket, 30).value());
+  for (int i = 0; i < 100; ++i) silent.push_back(connect_to(socket, 30).value());
 
   for (const std::string& line : Words{
            "stop", "", "[]", "{}", "\xFF\xFE", R"({"command":"halt"})",
@@ -158,6 +159,8 @@ TEST_CASE_METHOD(Controlled, "control: a bad request gets an error and changes n
   CHECK(unknown.status == 1);
   CHECK_THAT(unknown.err, has("unknown device \"gpu\\u001b\"; there is: 0000:03:00.0"));
   CHECK_THAT(ask({"stop", "--collector=oa"}).err, has("no collector \"oa\"; there is: dpa"));
+  CHECK_THAT(ask({"stop", "--collector.oa"}).err,
+             has("--collector.oa is for the daemon, not for stop"));
   CHECK(ask({"pause", "03:00.0"}).status == 2);
   CHECK(ask({"pause", "--for=soon"}).status == 2);
 

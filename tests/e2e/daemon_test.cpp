@@ -243,4 +243,23 @@ TEST_CASE("daemon: idle clients take neither a scrape's turn nor the devices' de
       [&] { return Scrape{Client{address}.get("/metrics").body}.sum(executions) == 1; }));
 }
 
+TEST_CASE("daemon: a device that has gone is not among those that are ready") {
+  const TempDir folder;
+  write_file(folder / "a.yaml", "collector: {sqtt: {directory: [/nonexistent]}}");
+  Daemon daemon{{"--config.file=" + (folder / "a.yaml").native()}};
+  const auto says = [&](const std::string& text) {
+    return eventually([&] { return Client{daemon.address}.get("/-/ready").body == text; });
+  };
+  CHECK(says("Ready: 1 device.\n"));
+  write_file(folder / "a.yaml", "");
+  daemon.process.signal(SIGHUP);
+  CHECK(says("Ready: no device found.\n"));
+}
+
+TEST_CASE("daemon: the check of the settings looks for the control group") {
+  const Outcome check = run(accelstat({"--config.check", "--control.group=no-such-group"}));
+  CHECK(check.status == 2);
+  CHECK_THAT(check.err, has("there is no group"));
+}
+
 }  // namespace accelstat::test

@@ -65,7 +65,7 @@ TEST_CASE(
   const TempDir folder;
   // IGT takes a run as one subtraction, and Haswell is all one run.
   const auto recording =
-      simulated::generate_oa_recording({pci_id, set, "", pci_id == 0x0416 ? 100U : 1000U});
+      simulated::generate_oa_recording({pci_id, set, pci_id == 0x0416 ? 100U : 1000U});
   write_file(folder / "a.record", recording.bytes());
   const Json device = replay_json({folder / "a.record", "--runs"});
   const std::vector<IgtRun> runs = read_with_igt(folder / "a.record");
@@ -107,7 +107,7 @@ TEST_CASE("oa replay: every counter of Intel's basic sets equals IGT's reader's"
       table<std::uint32_t, std::string>({{0x1912, "sklgt2"}, {0x9a49, "tglgt2"}, {0x46a6, "adl"}}));
   const std::string set = GENERATE("RenderBasic", "ComputeBasic");
   const TempDir folder;
-  write_file(folder / "a.record", simulated::generate_oa_recording({pci_id, set, "", 400}).bytes());
+  write_file(folder / "a.record", simulated::generate_oa_recording({pci_id, set, 400}).bytes());
   const Json ours = replay_json({folder / "a.record", "--runs", "--collector.oa.metric-file",
                                  reference_data("intel/metric_xml/i915-oa-" + file + ".xml")})
                         .at("runs");

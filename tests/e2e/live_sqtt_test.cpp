@@ -117,7 +117,7 @@ TEST_CASE_METHOD(ProbeMachine, "decoder library: after each crash it waits longe
 TEST_CASE("decoder library: replay adds up its records and passes on its words") {
   const TempDir folder;
   write_file(folder / "42_1_shader_engine_0_1.att",
-             "waves 3 50 traced 40 7 traced 10 0 info 1 info 99");
+             "waves 3 50 unstarted 900 traced 40 7 traced 10 0 info 1 info 99");
   write_file(folder / "42_1_shader_engine_0_2.att", "crash");
   write_file(folder / "42_1_shader_engine_0_3.att", "nonsense");
   const Outcome replay =
@@ -125,6 +125,7 @@ TEST_CASE("decoder library: replay adds up its records and passes on its words")
   const Scrape page{replay.out};
   CHECK(page.sum("accelstat_process_waves_total", {{"process_id", "42"}}) == 3);
   CHECK(page.sum("accelstat_process_wave_cycles_total") == 150);
+  CHECK(page.sum("accelstat_collector_losses_total", {{"reason", "unstarted_wave"}}) == 1);
   CHECK(page.sum("accelstat_process_sampled_waves_total") == 1);
   CHECK(page.sum("accelstat_process_cycles_total") == 40);
   CHECK(page.sum("accelstat_sqtt_instructions_total", {{"kind", "valu"}}) == 7);

@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "tests/e2e/doca_machine.hpp"
 #include "tests/e2e/probe_machine.hpp"
 
 namespace accelstat::test {
@@ -165,7 +166,7 @@ TEST_CASE("doctor: it asks a running daemon and says how to get more") {
 }
 
 TEST_CASE_METHOD(GpuMachine, "doctor: with no daemon it tries each collector and leaves nothing") {
-  const fs::path unbound = machine.host().sysfs / "bus/pci/devices/0000:07:00.0";
+  const fs::path unbound = machine.host().sysfs / "devices/pci0000:00/0000:07:00.0";
   const auto doctor = [&] {
     return run(accelstat(flags({"doctor", "--no-collector.dpa", "--no-collector.cuda",
                                 "--runtime.directory=" + (folder / "run").native()})),
@@ -179,12 +180,29 @@ TEST_CASE_METHOD(GpuMachine, "doctor: with no daemon it tries each collector and
 
   write_file(unbound / "class", "0x120000\n");
   write_file(unbound / "vendor", "0x1002\n");
+  fs::create_directories(machine.host().sysfs / "bus/pci/devices");
+  fs::create_directory_symlink(unbound, machine.host().sysfs / "bus/pci/devices/0000:07:00.0");
   fs::remove_all(machine.host().sysfs / "kernel/tracing");
   const Outcome ill = doctor();
   CHECK(ill.status == 1);
   CHECK_THAT(ill.out, has("$ sudo modprobe amdgpu") && has("$ sudo mount -t tracefs"));
   fs::create_symlink("../vfio-pci", unbound / "driver");
   CHECK_THAT(doctor().out, has("none reads the driver vfio-pci"));
+}
+
+TEST_CASE_METHOD(DocaMachine, "doctor: a signal waits until the card has been given back") {
+  spawn(1);
+  with_card([](DpaCard& card) { card.faults.hung = true; });
+  Process doctor{accelstat({"doctor", "--path.sysfs=/nonexistent",
+                            "--runtime.directory=" + (folder / "run").native()}),
+                 launch};
+  REQUIRE(eventually(
+      [&] { return entries_of(fmt::format("/proc/{}/task", doctor.pid())).size() > 3; }));
+  doctor.signal(SIGTERM);
+  with_card([](DpaCard& card) { card.faults.hung = false; });
+  doctor.wait();
+  CHECK_THAT(doctor.out(), has("No daemon runs"));
+  CHECK(armed() == 0);
 }
 
 }  // namespace accelstat::test

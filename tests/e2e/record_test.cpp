@@ -157,6 +157,12 @@ TEST_CASE("record: version 1 of the DPA's file") {
                  {{"process_name", "filter"}, {"thread_name", "rx"}}) == 700);
   CHECK(page.sum("accelstat_device_busy_seconds_total") == 14e-6);
 
+  std::string huge = whole;
+  for (int count = 0; count < 3; ++count) huge += poll(0) + poll(100'000'000'000'000'000);
+  replay(huge);
+  CHECK_THAT(run(accelstat({"replay", folder / "card.dpa"})).out, has(" 30000000000000000700 "));
+  CHECK_THAT(run(accelstat({"replay", folder / "card.dpa", "--format=json"})).out, has("3e+19"));
+
   const Outcome cut = replay(whole.substr(0, whole.size() - 3));
   CHECK(cut.status == 1);
   CHECK_THAT(cut.err, has("record at byte 346: is cut off"));

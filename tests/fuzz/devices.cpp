@@ -1,50 +1,27 @@
-#include <sys/socket.h>
 
-#include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
 #include "collectors/dpa/tape_player.hpp"
-#include "collectors/drm/fdinfo/text.hpp"
+#include "collectors/drm/fdinfo/clients.hpp"
+#include "collectors/drm/fdinfo/timer_rate.hpp"
 #include "collectors/drm/jobs/tracker.hpp"
-#include "collectors/drm/oa/recording.hpp"
-#include "collectors/feeds/probe_peer.hpp"
-#include "collectors/probes/timeline/text.hpp"
 #include "collectors/ranges/ftrace_file.hpp"
 #include "collectors/simulated/bluefield.hpp"
-#include "collectors/simulated/oa_recording.hpp"
 #include "collectors/simulated/sqtt_trace.hpp"
 #include "collectors/simulated/tracefs.hpp"
 #include "collectors/sqtt/decoder.hpp"
-#include "daemon/devices/recorder.hpp"
-#include "tests/fuzz/fuzz.hpp"
+#include "tests/fuzz/books.hpp"
 
 namespace accelstat::fuzz {
 namespace {
-
-/// A real ledger. Whatever is put on its timeline must be JSON.
-struct Books {
-  static void check(const Owner& /*owner*/, timeline::Span span) {
-    require(nlohmann::json::accept(
-        timeline::lines_of({std::move(span), {}, {}}, 1).insert(0, "[0") + "]"));
-  }
-
-  ~Books() { ledger.snapshot(); }
-
-  std::string kept;
-  Ledger ledger{"device", IdSpace::device, {.limit = 200}};
-  Recorder sink{"fuzz",
-                ledger,
-                {.on_error = [](const Error&) {},
-                 .heartbeat = [] { return true; },
-                 .on_span = check,
-                 .on_input = [this](const std::string&,
-                                    Bytes bytes) { kept.append(bytes.begin(), bytes.end()); }}};
-};
 
 Seeds sqtt_seeds() {
   Seeds seeds;
   for (const unsigned gfx : {9, 10, 11, 12})
     seeds.push_back(simulated::generate_trace({gfx, 6, 30}).bytes);
+  // These span several of the decoder's windows.
+  for (const unsigned gfx : {9, 12})
+    seeds.push_back(simulated::generate_trace({gfx, 60, 120}).bytes);
   return seeds;
 }
 
@@ -56,20 +33,6 @@ void decode_sqtt(std::string_view input) {
   const auto portable = sqtt::decode(trace, Code::portable);
   require(fastest ? portable == *fastest
                   : !portable && portable.error().message == fastest.error().message);
-}
-
-Seeds oa_seeds() {
-  Seeds seeds;
-  for (const std::uint32_t pci_id : {0x0416, 0x1616, 0x9a49, 0x56a5}) {
-    seeds.push_back(simulated::generate_oa_recording({.pci_id = pci_id, .reports = 5}).bytes());
-  }
-  return seeds;
-}
-
-void replay_oa(std::string_view input) {
-  Books books;
-  std::ignore = oa::replay(
-      file_of(input), {}, {.by_context = true}, books.sink, [](const oa::Run&) {}, go_on);
 }
 
 Seeds dpa_seeds() {
@@ -116,6 +79,19 @@ Seeds fdinfo_seeds() {
       "vram:\t4 KiB\n"};
 }
 
+/// Each part between zeros is one poll's.
+void read_fdinfo(std::string_view input) {
+  fdinfo::Clients clients{Time{}};
+  fdinfo::TimerRate rate;
+  for (Time now; !input.empty(); now += std::chrono::seconds{1}) {
+    const auto client = fdinfo::parse_client(take_until(input, '\0')).value_or(std::nullopt);
+    if (!client) continue;
+    clients.update(*client, now);
+    for (const auto& [name, usage] : client->engines)
+      rate.observe(usage.total_cycles.value_or(0), now, now);
+  }
+}
+
 /// An event's format, a zero, and a page of such events.
 Seeds tracefs_seeds() {
   const std::string format = simulated::Tracefs::format_text(
@@ -154,51 +130,14 @@ void read_tracefs(std::string_view input) {
   });
 }
 
-Seeds probe_seeds() {
-  using wire::make;
-  auto ranges = make<wire::Ranges>(std::uint16_t{2}, std::uint16_t{1}, 5U, 2U, 9U);
-  auto range = make<wire::Range>(std::uint16_t{6}, std::uint16_t{1}, 5U, 2U, 9U, 1U, 30U);
-  ranges.header.size += 2;
-  range.header.size += 6;
-  return {
-      bytes_of(make<wire::Hello>(wire::kMagic, wire::kVersion, wire::Platform::rocm),
-               make<wire::Gpu>(0U, 1U, decltype(wire::Gpu::address){"0000:03:00.0"}),
-               make<wire::Kernels>(0U, 5U, 1U, 2U, 3U, 4U),
-               make<wire::Dispatch>(0U, 5U, 1U, 2U, 3U),
-               make<wire::Dropped>(0U, wire::Drop::untimed, 0U, 1U),
-               make<wire::Trouble>(wire::Fault::refused, 1U), make<wire::TurnOver>(0U),
-               make<wire::Trace>(0U, 5U, 1U)),
-      bytes_of(make<wire::Hello>(wire::kMagic, wire::kVersion, wire::Platform::ranges), ranges) +
-          "ab" + bytes_of(range) + std::string{'a', 0, 'b', 0, 'c', 0}};
-}
-
-void take_packet(std::string_view input) {
-  feeds::ProbeHub hub;
-  hub.has_timeline = true;
-  hub.subscribe("0000:03:00.0", wire::Platform::rocm);
-  hub.subscribe("host", wire::Platform::ranges);
-  feeds::ProbePeer::Setting setting{scratch(), hub, hub.wishes(), [](auto&&...) {}};
-  feeds::ProbeTenant tenant{1};
-  std::array<int, 2> ends{};
-  require(::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, ends.data()) == 0);
-  const Descriptor probe{ends[0]};
-  feeds::ProbePeer peer{1, Descriptor{ends[1]}, nullptr, tenant, setting};
-  ::send(probe.get(), input.data(), input.size(), 0);
-  if (peer.read(Clock::now())) peer.follow_wishes(Clock::now());
-  for (const auto& [who, span] : hub.take("host").spans.kept) Books::check({}, span);
-}
-
 }  // namespace
 
 std::vector<Target> device_targets() {
   return {{"sqtt", sqtt_seeds, decode_sqtt},
-          {"oa", oa_seeds, replay_oa},
           {"dpa", dpa_seeds, replay_dpa},
           {"ftrace", ftrace_seeds, replay_ftrace},
-          {"fdinfo", fdinfo_seeds,
-           [](std::string_view input) { std::ignore = fdinfo::parse_client(input); }},
-          {"tracefs", tracefs_seeds, read_tracefs},
-          {"probes", probe_seeds, take_packet}};
+          {"fdinfo", fdinfo_seeds, read_fdinfo},
+          {"tracefs", tracefs_seeds, read_tracefs}};
 }
 
 }  // namespace accelstat::fuzz

@@ -20,8 +20,10 @@ struct Target {
   void (*run)(std::string_view input);
 };
 
-/// Of what devices and workloads give, and of what people and the machine's files do.
 std::vector<Target> device_targets();
+std::vector<Target> intel_targets();
+std::vector<Target> probe_targets();
+/// Of what people write, and the files of the machine.
 std::vector<Target> text_targets();
 
 inline void require(bool holds) {

@@ -14,8 +14,9 @@ namespace {
 Target chosen;  // NOLINT(*-avoid-non-const-global-variables): libFuzzer passes no pointer
 
 void choose(std::span<char*> arguments) {
-  std::vector<Target> targets = device_targets();
-  std::ranges::copy(text_targets(), std::back_inserter(targets));
+  std::vector<Target> targets;
+  for (const auto some : {device_targets, intel_targets, probe_targets, text_targets})
+    std::ranges::copy(some(), std::back_inserter(targets));
   for (const std::string_view argument : arguments) {
     const std::string_view value = argument.substr(argument.find('=') + 1);
     for (const Target& target : targets) {

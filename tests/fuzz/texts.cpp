@@ -1,16 +1,18 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
+#include "collectors/drm/jobs/saved_tgids.hpp"
 #include "collectors/drm/oa/metrics.hpp"
-#include "collectors/feeds/pod_names.hpp"
-#include "collectors/feeds/tasks.hpp"
+#include "collectors/feeds/proc/pod_names.hpp"
+#include "collectors/feeds/proc/tasks.hpp"
 #include "collectors/kfd/topology.hpp"
 #include "collectors/probes/ranges/settings.hpp"
 #include "collectors/sqtt/kernel_trace.hpp"
 #include "collectors/sqtt/trace_name.hpp"
-#include "config/file.hpp"
+#include "config/configuration.hpp"
 #include "config/web.hpp"
 #include "daemon/cli/recording_folder.hpp"
+#include "daemon/cli/top_table.hpp"
 #include "daemon/control/holds.hpp"
 #include "daemon/control/protocol.hpp"
 #include "daemon/http/gzip.hpp"
@@ -36,11 +38,13 @@ void read_rocprof(std::string_view input) {
 }
 
 Seeds metric_seeds() {
-  return {
+  Seeds seeds{
       R"(<metrics><set symbol_name="S" chipset="TGLGT2" hw_config_guid="0fc397c0-4833-492c-9ccd-4929d574d5b8">
 <counter symbol_name="A" units="ns" data_type="uint64" equation="GPU_TIME 0 READ 1000 UMUL $GpuTimestampFrequency UDIV 2 &lt;&lt; 0x3 UMIN"/>
-<counter symbol_name="B" units="percent" data_type="float" availability="$SliceMask 1 AND true &amp;&amp;" equation="A 7 READ $A FDIV 2.5 FMAX 1 FSUB 4 USUB 1 &gt;&gt;"/>
+<counter symbol_name="B" units="percent" data_type="float" availability="$SliceMask 1 AND true &amp;&amp;" equation="A 7 READ $A FDIV 2 FMAX 1 FSUB 4 USUB 1 &gt;&gt;"/>
 <register_config type="NOA" availability="$SkuRevisionId 2 UGTE"><register type="NOA" address="0x9888" value="0x1"/></register_config></set></metrics>)"};
+  require(oa::load_metric_set(put("input", seeds[0]), "S").has_value());
+  return seeds;
 }
 
 void load_metrics(std::string_view input) {
@@ -52,7 +56,8 @@ void load_metrics(std::string_view input) {
   std::ignore = std::tuple{metrics.registers(), metrics.evaluate(sums), metrics.lacks()};
 }
 
-/// A stat, a status, a cgroup, a kubelet's link and a KFD node's properties, with zeros between.
+/// A stat, a status, a cgroup, a kubelet's link and folder, a copy of saved_tgids and a KFD node's
+/// properties, with zeros between.
 Seeds proc_seeds() {
   const std::string id(64, 'c');
   Seeds seeds;
@@ -62,10 +67,11 @@ Seeds proc_seeds() {
             id + ".scope",
         std::string{"4:memory:/slurm/uid_1/job_7/step_0\n1:name=systemd:/user.slice/user-1.slice/"
                     "user@1.service/a\\x2db.service"}}) {
-    seeds.push_back(fmt::format(
-        "5 (a) b) S 1 1 1 0 -1 64 0 0 0 0 0 0 0 0 20 0 2 0 99 "
-        "0{0}\nTgid:\t5\nNSpid:\t5\t1\n{0}{1}\n{0}p_n_c-{2}.log{0}domain 0\nlocation_id 768\n",
-        '\0', group, id));
+    seeds.push_back(
+        fmt::format("5 (a) b) S 1 1 1 0 -1 64 0 0 0 0 0 0 0 0 20 0 2 0 99 "
+                    "0{0}\nTgid:\t5\nNSpid:\t5\t1\n{0}{1}\n{0}p_n_c-{2}.log{0}n_p_2fc932ce-fdcc-"
+                    "454b-97bd-aadfdeb4c340{0}7 5\n{0}domain 0\nlocation_id 768\n",
+                    '\0', group, id));
   }
   return seeds;
 }
@@ -73,17 +79,21 @@ Seeds proc_seeds() {
 void read_proc(std::string_view input) {
   for (const char* file : {"stat", "status", "cgroup"})
     put(std::string{"proc/5/"} + file, take_until(input, '\0'));
-  std::string link{take_until(input, '\0').substr(0, 254)};
-  std::ranges::replace(link, '/', '_');
-  const auto pod = put("var/log/containers/x" + link, "");
+  const auto entry_in = [&](const std::string& folder) {
+    std::string name{take_until(input, '\0').substr(0, 254)};
+    std::ranges::replace(name, '/', '_');
+    return put(folder + "/x" + name, "");
+  };
+  const std::array entries{entry_in("var/log/containers"), entry_in("var/log/pods")};
+  std::ignore = jobs::read_saved_tgids(put("input", take_until(input, '\0')));
   put("class/kfd/kfd/topology/nodes/1/gpu_id", "5");
   put("class/kfd/kfd/topology/nodes/1/properties", input);
 
   feeds::nested_ids(scratch() / "proc/5");
   if (const auto who = feeds::identify_thread(scratch() / "proc", 5))
     feeds::PodNames{scratch()}.name(who->workload, {});
-  kfd::read_topology(scratch(), {});
-  test::fs::remove(pod);
+  kfd::read_topology(scratch(), {{"0000:03:00.0", "amdgpu"}});
+  for (const auto& entry : entries) test::fs::remove(entry);
 }
 
 Seeds settings_seeds() {
@@ -98,7 +108,7 @@ Seeds settings_seeds() {
 }
 
 void read_settings(std::string_view input) {
-  std::ignore = config::read_config_file(put("input", input));
+  std::ignore = config::Configuration::load(put("input", input), {});
   if (input.size() > 200) return;
   Settings settings;
   for (const config::Setting& setting : config::table())
@@ -141,7 +151,8 @@ Seeds control_seeds() {
 void read_control(std::string_view input) {
   if (const auto request = control::decode_request(input))
     require(control::decode_request(control::encode(*request)) == *request);
-  std::ignore = control::decode_reply(input);
+  if (const auto reply = control::decode_reply(input))
+    cli::top_lines(reply->activity, {.shows_threads = true}, 80);
   put("accelstat-recording.json", input);
   std::ignore = cli::RecordingFolder::devices_in(scratch());
   put("holds.json", input);

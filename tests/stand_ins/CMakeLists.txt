@@ -20,6 +20,7 @@ endfunction()
 doca_library(doca_common doca_common doca doca_common.cpp
   ../../base/file.cpp
   ../../base/result.cpp
+  ../../base/text.cpp
   ../../collectors/simulated/doca_library.cpp
   ../../collectors/simulated/dpa_card.cpp
   ../../collectors/simulated/shared_memory.cpp)

@@ -1,5 +1,5 @@
 // librocprof-trace-decoder 0.1.6. It decodes nothing: its traces are text that says what to do.
-//   crash | hang | waves COUNT CYCLES | traced CYCLES INSTRUCTIONS | info NUMBER
+//   crash | hang | waves COUNT CYCLES | unstarted END | traced CYCLES INSTRUCTIONS | info NUMBER
 
 #include <unistd.h>
 
@@ -21,13 +21,13 @@ constexpr int kBadData = 4;
 constexpr std::uint32_t kValu = 6;
 
 struct Output {
-  void waves(std::uint64_t count, std::uint64_t cycles) const {
+  void waves(std::uint64_t count, std::uint64_t cycles, std::uint64_t start = 100) const {
     std::vector<Struct<32>> events;
     for (std::uint64_t wave = 0; wave < count; ++wave) {
       // The upper flags are version 0.2's.
-      events.emplace_back().put(16, 100UL).put(27, static_cast<std::uint8_t>(wave)).put(28, 0x11U);
+      events.emplace_back().put(16, start).put(27, static_cast<std::uint8_t>(wave)).put(28, 0x11U);
       events.emplace_back()
-          .put(16, 100 + cycles)
+          .put(16, start + cycles)
           .put(27, static_cast<std::uint8_t>(wave))
           .put(28, 0x10U);
     }
@@ -70,6 +70,8 @@ STAND_IN_EXPORT int rocprof_trace_decoder_parse_data(OnData* on_data, OnRecords*
       std::ignore = std::raise(SIGSEGV);
     } else if (word == "waves" && script >> first >> second) {
       output.waves(first, second);
+    } else if (word == "unstarted" && script >> first) {
+      output.waves(1, first, 0);  // the library makes up a start at 0
     } else if (word == "traced" && script >> first >> second) {
       output.traced(first, second);
     } else if (int info = 0; word == "info" && script >> info) {

@@ -28,7 +28,6 @@ struct Script {
   std::function<Result<void>(Stop)> stop = [](Stop) { return Result<void>{}; };
   std::atomic<int> made = 0;
   std::atomic<int> starts = 0;
-  std::atomic<int> restarts = 0;
   std::atomic<int> stops = 0;
 
   Offer offer(const std::string& device, const std::string& collector = "scripted",
@@ -42,10 +41,7 @@ struct Script {
         return script.start();
       }
       Result<void> read(Sink& sink) override { return script.read(sink); }
-      Result<void> restart(Sink& /*sink*/) override {
-        ++script.restarts;
-        return {};
-      }
+      Result<void> restart(Sink& /*sink*/) override { return {}; }
       Result<void> stop(Sink& /*sink*/, Stop why) override {
         ++script.stops;
         return script.stop(why);

@@ -9,6 +9,8 @@
 #include "base/file.hpp"
 #include "collectors/drm/fdinfo/clients.hpp"
 #include "collectors/drm/fdinfo/engines.hpp"
+#include "collectors/drm/fdinfo/timer_rate.hpp"
+#include "collectors/losses.hpp"
 
 namespace accelstat::fdinfo {
 namespace {
@@ -25,7 +27,6 @@ constexpr Duration kRest = 5s;
 /// read only now and then, to see that it still is one.
 constexpr std::size_t kAlwaysRead = 16;
 constexpr Duration kTrustCopy = 10s;
-constexpr std::string_view kImplausible = "implausible";
 
 /// These hold a device open on behalf of whoever uses it.
 bool is_broker(const feeds::HostTask& process) {
@@ -62,7 +63,7 @@ class UsageCollector final : public Collector {
 
   Result<void> read(Sink& sink) override {
     const Time now = setup_.now();
-    sink.loss(kImplausible, 0);
+    sink.loss(kImplausibleLoss, 0);
     setup_.shared->owners.end_those_gone(sink, now);
     const auto holders =
         setup_.gpu.check_present().and_then([&] { return find_holders(sink, now); });
@@ -145,7 +146,7 @@ class UsageCollector final : public Collector {
       const std::vector<Rise> rises = count_->clients.update(sighting.client, now);
       const Who owner = rises.empty() ? nullptr : choose_owner(sighting.pids, now);
       for (const Rise& rise : rises) {
-        if (rise.is_implausible) sink.loss(kImplausible, 1);
+        if (rise.is_implausible) sink.loss(kImplausibleLoss, 1);
         engines_.add(sink, owner, rise);
       }
       has_worked = has_worked || !rises.empty();

@@ -8,7 +8,7 @@
 #include "collectors/collector.hpp"
 #include "collectors/drm/gpu.hpp"
 #include "collectors/drm/shared.hpp"
-#include "collectors/feeds/descriptor_scan.hpp"
+#include "collectors/feeds/proc/descriptor_scan.hpp"
 
 namespace accelstat::fdinfo {
 

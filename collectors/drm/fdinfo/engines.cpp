@@ -23,7 +23,9 @@ void Engines::declare(Sink& sink, const Client& client) {
   }
   std::map<std::string, double> capacities;
   for (const auto& [name, engine] : engines_) {
-    capacities[engine.label] += static_cast<double>(engine.capacity);
+    // No sum: amdgpu states none, and names each of its video engines only once it has been used.
+    capacities[engine.label] =
+        std::max(capacities[engine.label], static_cast<double>(engine.capacity));
   }
   std::vector<Reading> readings;
   readings.reserve(capacities.size());

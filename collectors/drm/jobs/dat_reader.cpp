@@ -2,7 +2,7 @@
 
 #include "collectors/drm/jobs/dat_reader.hpp"
 
-#include "collectors/feeds/libtracefs.hpp"
+#include "collectors/feeds/tracefs/libtracefs.hpp"
 // After that, since it includes libtracefs too.
 #include <trace-cmd.h>
 #include <unistd.h>

@@ -6,11 +6,11 @@
 #include <string_view>
 
 #include "collectors/collector.hpp"
+#include "collectors/losses.hpp"
 
 namespace accelstat::jobs {
 
 // Reasons of losses.
-inline constexpr std::string_view kLostEvents = "events";
 inline constexpr std::string_view kUnfinishedJobs = "unfinished_jobs";
 
 /// The meters of one device's engines.

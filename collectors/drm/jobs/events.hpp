@@ -8,8 +8,8 @@
 #include <string_view>
 
 #include "base/result.hpp"
-#include "collectors/feeds/trace_format.hpp"
-#include "collectors/feeds/trace_instance.hpp"
+#include "collectors/feeds/tracefs/trace_format.hpp"
+#include "collectors/feeds/tracefs/trace_instance.hpp"
 
 /// GPU jobs, from the kernel's tracepoints.
 namespace accelstat::jobs {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "collectors/drm/jobs/router.hpp"
-#include "collectors/feeds/trace_pump.hpp"
+#include "collectors/feeds/tracefs/trace_pump.hpp"
 #include "collectors/host.hpp"
 
 namespace accelstat::jobs {

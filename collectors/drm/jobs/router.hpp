@@ -5,14 +5,13 @@
 #include <map>
 #include <span>
 #include <string>
-#include <tuple>
 #include <vector>
 
 #include "base/clock.hpp"
 #include "collectors/drm/gpu.hpp"
 #include "collectors/drm/jobs/tracker.hpp"
+#include "collectors/feeds/proc/threads.hpp"
 #include "collectors/feeds/spans.hpp"
-#include "collectors/feeds/threads.hpp"
 
 namespace accelstat::jobs {
 
@@ -31,7 +30,7 @@ struct Batch {
     auto operator<=>(const Source&) const = default;
   };
 
-  /// An Intel GPU's job, for its Activity.
+  /// An untimed job that runs shaders, as Intel's do, for its GPU's Activity.
   struct Change {
     std::uint64_t job;
     feeds::Who who;

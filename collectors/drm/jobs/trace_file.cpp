@@ -1,39 +1,14 @@
 #include "collectors/drm/jobs/trace_file.hpp"
 
-#include <set>
-
 #include "base/text.hpp"
 #include "collectors/drm/jobs/dat_reader.hpp"
 #include "collectors/drm/jobs/engines.hpp"
+#include "collectors/drm/jobs/saved_tgids.hpp"
 #include "collectors/drm/jobs/tracker.hpp"
-#include "collectors/feeds/owners.hpp"
+#include "collectors/feeds/proc/owners.hpp"
 
 namespace accelstat::jobs {
 namespace {
-
-using Processes = std::map<std::uint64_t, std::uint64_t>;  ///< by thread
-
-/// A copy of tracefs's saved_tgids: lines of "TID PID".
-Result<Processes> read_processes(const std::filesystem::path& path) {
-  const auto text = read_file(path, std::size_t{64} << 20);
-  if (!text && text.error().reason == Reason::absent) return Processes{};
-  if (!text) return Failure{text.error()};
-  std::string_view rest = *text;
-  if (rest.starts_with("\xEF\xBB\xBF")) rest.remove_prefix(3);
-  Processes processes;
-  for (std::size_t number = 1; !rest.empty(); ++number) {
-    std::string_view line = take_until(rest, '\n');
-    if (trim(line).empty()) continue;
-    const auto tid = parse_decimal(take_word(line));
-    const auto pid = parse_decimal(trim(line));
-    if (!tid || !pid) {
-      return fail(Reason::corrupt, "{}:{}: expected a thread id and a process id", path.native(),
-                  number);
-    }
-    processes[*tid] = *pid;
-  }
-  return processes;
-}
 
 class Player final : public Tracker::Listener {
  public:
@@ -113,7 +88,7 @@ bool is_trace_file(Bytes start) {
 }
 
 Result<void> replay(const File& file, const std::function<Sink&(const std::string&)>& sink_of) {
-  const auto processes = read_processes(file.path().parent_path() / "saved_tgids.txt");
+  const auto processes = read_saved_tgids(file.path().parent_path() / "saved_tgids.txt");
   auto played = Player{processes.value_or(Processes{}), sink_of}.play(file);
   if (played && !processes) return Failure{processes.error()};
   return played;

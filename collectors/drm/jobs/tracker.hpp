@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "collectors/drm/jobs/events.hpp"
-#include "collectors/feeds/tasks.hpp"
+#include "collectors/feeds/proc/tasks.hpp"
 #include "collectors/probes/timeline/span.hpp"
 #include "collectors/work.hpp"
 

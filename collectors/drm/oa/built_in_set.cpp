@@ -1,8 +1,6 @@
 // The register values and counter numbers here are Intel's: a part of the ComputeBasic set of each
 // generation, from the MIT-licensed metric files of IGT GPU Tools and (Panther Lake) of Mesa.
 
-#include <array>
-
 #include "collectors/drm/oa/metric_set.hpp"
 
 namespace accelstat::oa {

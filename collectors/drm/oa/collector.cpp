@@ -85,7 +85,7 @@ class OaCollector final : public Collector {
   void choose_set(Chip chip) {
     for (const auto& [name, file] : {std::pair{"GpuMinFrequency", "gt_RPn_freq_mhz"},
                                      std::pair{"GpuMaxFrequency", "gt_RP0_freq_mhz"}}) {
-      const auto megahertz = parse_decimal(drm::read_attribute(setup_.gpu.node("card") / file));
+      const auto megahertz = parse_decimal(read_attribute(setup_.gpu.node("card") / file));
       if (megahertz) chip.properties[name] = *megahertz * 1'000'000;
     }
     const std::optional<MetricSet>& loaded = setup_.options.loaded;
@@ -103,7 +103,7 @@ class OaCollector final : public Collector {
       }
     }
     for (const std::string& lack : metrics_->lacks()) warnings_.push_back(lack);
-    time_ = field_of(platform.format(), Bank::time).value();
+    time_ = time_field(platform.format());
     period_ = Period{Summer{platform.format()}};
   }
 

@@ -4,17 +4,11 @@
 
 namespace accelstat::oa {
 
-namespace {
-
-Field time_in(const Platform& platform) { return field_of(platform.format(), Bank::time).value(); }
-
-}  // namespace
-
 Decoder::Decoder(const Platform& platform, std::uint64_t period_ticks)
     : generation_(platform.generation),
       size_(size_of(platform.format())),
-      time_at_(offset_of(time_in(platform))),
-      time_mask_(mask_of(time_in(platform))),
+      time_at_(offset_of(time_field(platform.format()))),
+      time_mask_(mask_of(time_field(platform.format()))),
       period_ticks_(period_ticks),
       learns_period_(period_ticks == 0) {}
 

@@ -57,7 +57,6 @@ class Decoder {
   /// Copies the last report, so that its buffer can be used again.
   void keep();
 
-  void lose(Loss loss);
   /// The next report begins anew.
   void forget();
 
@@ -65,6 +64,7 @@ class Decoder {
 
  private:
   Result<void> add_other(RecordType type, std::size_t size);
+  void lose(Loss loss);
   Interval interval_until(const char* report);
   void follow_context(const char* report);
   [[nodiscard]] bool names_idle(std::uint32_t word) const;

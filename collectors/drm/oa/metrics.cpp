@@ -74,7 +74,7 @@ Work Metrics::work_in(const Interval& interval) const {
 }
 
 bool Metrics::may_hide_wrap(const Interval& interval) const {
-  // That takes 1.4 s at 3 GHz.
+  // 32 bits of cycles wrap in 1.4 s at 3 GHz.
   return interval.ticks > chip_.timer_hertz * 14 / 10;
 }
 

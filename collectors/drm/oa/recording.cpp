@@ -1,7 +1,5 @@
 #include "collectors/drm/oa/recording.hpp"
 
-#include <array>
-
 #include "base/text.hpp"
 #include "collectors/drm/oa/metrics.hpp"
 #include "collectors/drm/oa/recording_format.hpp"
@@ -26,7 +24,7 @@ class Tally {
         sink_(sink),
         take_run_(take_run),
         period_(options.aggregation_period),
-        time_(field_of(metrics_.chip().platform.format(), Bank::time).value()),
+        time_(time_field(metrics_.chip().platform.format())),
         meter_(sink.meter(kEngine, metrics_.measures())),
         decoder_(metrics_.chip().platform) {}
 
@@ -182,8 +180,9 @@ class Heading {
       return fail(Reason::unsupported, "reports of format {} are not read on {}", device.format,
                   chip->platform.name);
     }
-    chip->properties["GpuMinFrequency"] = device.least_hertz;
-    chip->properties["GpuMaxFrequency"] = device.most_hertz;
+    // 0 stands for one that was not known.
+    if (device.least_hertz != 0) chip->properties["GpuMinFrequency"] = device.least_hertz;
+    if (device.most_hertz != 0) chip->properties["GpuMaxFrequency"] = device.most_hertz;
     chip_ = *std::move(chip);
     set_name_ = string_in(device.set_name);
     set_guid_ = string_in(device.set_guid);

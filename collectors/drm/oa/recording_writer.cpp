@@ -35,7 +35,7 @@ DeviceRecord device_record(const Metrics& metrics) {
 RecordingWriter::RecordingWriter(const Metrics& metrics)
     : platform_(metrics.chip().platform),
       timer_hertz_(metrics.chip().timer_hertz),
-      time_(field_of(platform_.format(), Bank::time).value()) {
+      time_(time_field(platform_.format())) {
   write(RecordType::version, bytes_of(std::uint64_t{1}));
   write(RecordType::device, bytes_of(device_record(metrics)));
   write(RecordType::topology, i915_topology_of(metrics.chip().topology));

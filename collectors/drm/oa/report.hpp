@@ -51,6 +51,8 @@ constexpr std::uint64_t mask_of(Field field) { return ~std::uint64_t{0} >> (64 -
 /// Absent if the format has no such counter.
 std::optional<Field> field_of(Format format, Bank bank, std::uint64_t index = 0);
 
+inline Field time_field(Format format) { return field_of(format, Bank::time).value(); }
+
 inline std::uint64_t value_in(const char* report, Field field) {
   if (field.bits > 40) return load<std::uint64_t>(report + offset_of(field));
   const std::uint64_t top =

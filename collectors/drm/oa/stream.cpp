@@ -26,7 +26,7 @@ Result<Descriptor> open_with_config(Driver& driver, const drm::Gpu& gpu, const M
       [&](const Registers& registers) { return driver.add_config(guid, registers); });
   if (!added) return Failure{added.error()};
   const std::filesystem::path known = gpu.node("card") / "metrics" / guid / "id";
-  const auto config = *added ? *added : parse_decimal(drm::read_attribute(known));
+  const auto config = *added ? *added : parse_decimal(read_attribute(known));
   if (!config) {
     return fail(Reason::busy, "the metric set is loaded already, but {} does not give its id",
                 known.native());

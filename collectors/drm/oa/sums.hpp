@@ -53,7 +53,8 @@ class Summer {
   Sums sums_;
 };
 
-/// For reports of 256 bytes, at least one and at most 256.
+/// For reports of 256 bytes, at least one and at most 256: the tops add up in 16 bits.
 void add_with_avx2(Sums& sums, Chain chain, bool has_tops);
+static_assert(Summer::kMostWaiting <= 256);
 
 }  // namespace accelstat::oa

@@ -39,7 +39,8 @@ struct Watch {
   Words falls{};
 };
 
-/// The words on both sides of the 40-bit counters. There are registers for half a report.
+/// The words on both sides of the 40-bit counters. There are registers for half a report. The
+/// first four ride in the lanes of words 32 to 35, which watch_wide() then writes over.
 WITH_AVX2 void watch_narrow(Chain chain, Falls& falls) {
   std::array<Watch, 4> watches;
   for (const char* report : chain) {

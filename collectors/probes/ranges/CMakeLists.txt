@@ -21,7 +21,7 @@ target_include_directories(ranges PRIVATE ${PROJECT_SOURCE_DIR}
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(ranges PRIVATE Boost::headers Threads::Threads ${CMAKE_DL_LIBS})
-# Its threads never end, so it must never be unloaded.
+# Its detached threads and its thread-exit hook outlive any dlclose(), so it must never be unloaded.
 target_link_options(ranges PRIVATE LINKER:-z,nodelete
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(ranges PROPERTIES OUTPUT_NAME accelstat-ranges SOVERSION 1

@@ -84,7 +84,7 @@ void attach_nvtx_tool() {
   attach_nvtx_tool();
   const std::lock_guard lock{mutex};
   if (accelstat_is_kept(channel, level) == 0) return nullptr;
-  if (own_ranges != nullptr) return own_ranges;           // the tool has ranges of its own
+  if (own_ranges != nullptr) return own_ranges;           // an NVTX tool has called us meanwhile
   if (tracer == nullptr) tracer = new Tracer{*settings};  // NOLINT(*-owning-memory)
   own_ranges = &tracer.load()->add_thread();
   ::pthread_setspecific(thread_key, own_ranges);

@@ -32,7 +32,7 @@ void destroy_events(std::initializer_list<void*> events) {
 void CudaRanges::begin(const Call& call, const timeline::Lane& thread, void* stream) {
   const Key key{thread.id, stream, call.channel, kept_of(call.tag)};
   if (const std::lock_guard lock{mutex_}; open_.contains(key)) return;
-  Range range{{timeline::Kind::cuda_range, call, thread}, tools_.start_cuda(call)};
+  Range range{{timeline::Kind::cuda_range, call, thread}, tools_.start_nvtx(call)};
   range.record.start_ns = probes::nanoseconds_now();
   range.begin = record_event(stream);
   if (range.begin != nullptr) {
@@ -57,7 +57,7 @@ void CudaRanges::end(const Call& call, std::uint64_t thread, void* stream) {
     return;
   }
   if (range->begin != nullptr && has_room) range->end = record_event(stream);
-  tools_.end_cuda(range->nvtx_range);
+  tools_.end_nvtx(range->nvtx_range);
   if (range->end == nullptr) {
     give_up(*range, has_room ? wire::Drop::untimed : wire::Drop::no_room);
     return;
@@ -73,7 +73,7 @@ void CudaRanges::give_up_filtered() {
       open_.take_if([](const Range& range) { return range.record.is_filtered_out(); });
   lock.unlock();
   for (const Range& range : ranges) {
-    tools_.end_cuda(range.nvtx_range);
+    tools_.end_nvtx(range.nvtx_range);
     give_up(range, wire::Drop::unfinished);
   }
 }

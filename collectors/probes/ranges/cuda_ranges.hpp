@@ -2,7 +2,6 @@
 
 #include <list>
 #include <mutex>
-#include <optional>
 #include <tuple>
 
 #include "collectors/probes/ranges/cuda_driver.hpp"

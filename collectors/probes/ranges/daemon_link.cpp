@@ -10,9 +10,11 @@ using wire::make;
 DaemonLink::DaemonLink() { link_.find_socket(); }
 
 void DaemonLink::reconnect() {
-  probes::for_each<wire::Ranges>(link_.take_unsent(), [this](const wire::Ranges& lost) {
-    drops_[Drop::no_daemon] += lost.completed;
-  });
+  const std::span<const char> unsent = link_.take_unsent();
+  probes::for_each<wire::Ranges>(
+      unsent, [this](const wire::Ranges& lost) { drops_[Drop::no_daemon] += lost.completed; });
+  probes::for_each<wire::Dropped>(
+      unsent, [this](const wire::Dropped& lost) { drops_[lost.reason] += lost.count; });
   // A daemon that hangs up at once has refused us, and would again.
   const std::uint64_t now = probes::milliseconds_now();
   is_connected_ = now >= connect_after_ && link_.connect();

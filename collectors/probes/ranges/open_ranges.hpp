@@ -15,6 +15,8 @@ class OpenRanges {
   explicit OpenRanges(std::size_t room) : room_(room) {}
 
   [[nodiscard]] bool contains(const Key& key) const { return by_key_.contains(key); }
+  /// It must be there.
+  [[nodiscard]] const Value& at(const Key& key) const { return by_key_.at(key).second; }
   [[nodiscard]] std::size_t size() const { return by_key_.size(); }
 
   /// The key must be new. Returns the oldest, if that had to go.

@@ -92,19 +92,19 @@ void Tools::pop() {
 
 std::uint64_t Tools::start_async(const Call& call, std::uint64_t id) {
   if (has_ftrace_) write_marker('S', async_title_of(call, id));
-  return start_cuda(call);
+  return start_nvtx(call);
 }
 
 void Tools::end_async(const Call& call, std::uint64_t id, std::uint64_t nvtx_range) {
-  end_cuda(nvtx_range);
+  end_nvtx(nvtx_range);
   if (has_ftrace_) write_marker('F', async_title_of(call, id));
 }
 
-std::uint64_t Tools::start_cuda(const Call& call) const {
+std::uint64_t Tools::start_nvtx(const Call& call) const {
   return has_nvtx_ ? nvtx::start(title_of(call).c_str()) : 0;
 }
 
-void Tools::end_cuda(std::uint64_t nvtx_range) const {
+void Tools::end_nvtx(std::uint64_t nvtx_range) const {
   if (has_nvtx_) nvtx::end(nvtx_range);
 }
 

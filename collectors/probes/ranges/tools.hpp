@@ -26,8 +26,8 @@ class Tools {
   std::uint64_t start_async(const Call& call, std::uint64_t id);
   void end_async(const Call& call, std::uint64_t id, std::uint64_t nvtx_range);
   /// Only NVTX has these: its tools follow a range to the GPU, and ftrace would time the CPU.
-  [[nodiscard]] std::uint64_t start_cuda(const Call& call) const;
-  void end_cuda(std::uint64_t nvtx_range) const;
+  [[nodiscard]] std::uint64_t start_nvtx(const Call& call) const;
+  void end_nvtx(std::uint64_t nvtx_range) const;
 
   void leave_to_parent() { marker_.close(); }
 

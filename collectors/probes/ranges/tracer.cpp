@@ -57,7 +57,7 @@ ThreadRanges& Tracer::add_thread() {
 }
 
 void Tracer::begin_async(const Call& call, timeline::Lane thread, std::uint64_t id) {
-  Async range{{timeline::Kind::async_range, call, std::move(thread)}, 0};
+  Async range{{timeline::Kind::async_range, call, std::move(thread)}, id, 0};
   add_figures(settings_, call.channel, Moment::begin, range.record.figures);
   const AsyncKey key{id, call.channel, range.record.tag};
   // The tools are told under the lock, so that they see a begin before its end.
@@ -65,7 +65,7 @@ void Tracer::begin_async(const Call& call, timeline::Lane thread, std::uint64_t 
   if (async_.contains(key)) return;
   range.nvtx_range = tools_.start_async(call, id);
   range.record.start_ns = probes::nanoseconds_now();
-  if (async_.add(key, std::move(range))) outbox_.drop(wire::Drop::unfinished);
+  if (const auto oldest = async_.add(key, std::move(range))) give_up(*oldest);
 }
 
 void Tracer::end_async(const Call& call, std::uint64_t id) {
@@ -82,13 +82,20 @@ void Tracer::end_async(const Call& call, std::uint64_t id) {
   outbox_.count(0, std::move(range->record));
 }
 
+/// The tools see it end, or they would take the end of a later one of that id for its own.
+void Tracer::give_up(const Async& range) {
+  const Record& record = range.record;
+  tools_.end_async({record.channel, record.level, record.tag.c_str(), nullptr, nullptr, nullptr},
+                   range.id, range.nvtx_range);
+  outbox_.drop(wire::Drop::unfinished);
+}
+
 void Tracer::give_up_filtered() {
   cuda_.give_up_filtered();
   const std::lock_guard lock{async_mutex_};
   for (const Async& range :
        async_.take_if([](const Async& each) { return each.record.is_filtered_out(); })) {
-    tools_.end_cuda(range.nvtx_range);
-    outbox_.drop(wire::Drop::unfinished);
+    give_up(range);
   }
 }
 

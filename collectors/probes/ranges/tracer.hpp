@@ -42,9 +42,11 @@ class Tracer {
   using AsyncKey = std::tuple<std::uint64_t, std::uint16_t, std::string>;
   struct Async {
     Record record;
+    std::uint64_t id;
     std::uint64_t nvtx_range;
   };
 
+  void give_up(const Async& range);
   void await_round(Time deadline);
   void run();
   /// Returns whether the library's thread is to end.

@@ -17,7 +17,7 @@ class Queue {
  public:
   static constexpr std::size_t kMostEvents = 65536;
 
-  /// `on_trouble` is called on that thread, when writing begins to fail.
+  /// `on_trouble` is called on that thread, now and then while writing fails.
   Queue(std::unique_ptr<Writer> writer, std::function<void(const std::string&)> on_trouble);
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
@@ -29,7 +29,7 @@ class Queue {
   /// Counts events that were dropped on their way here.
   void drop(std::uint64_t count);
 
-  // Each returns whether all that was added had been written by the deadline.
+  // Each returns whether all that was added had been written or dropped by the deadline.
   bool flush(Time deadline);
   bool close(Time deadline);
 

@@ -1,7 +1,10 @@
 #include "collectors/dpa/discover.hpp"
+#include "collectors/dpa/roster.hpp"
 #include "collectors/simulated/doca_status.hpp"
 #include "collectors/ticks.hpp"
 #include "tests/collectors/dpa/card_fixture.hpp"
+#include "tests/support/recording.hpp"
+#include "tests/support/scripted.hpp"
 #include "tests/support/test.hpp"
 
 namespace accelstat::test {
@@ -16,6 +19,19 @@ TEST_CASE("ticks: the remainder is carried so that nothing drifts") {
   CHECK(time.nanoseconds(7, 0) == 0);
   CHECK(time.nanoseconds(1, 1000) == 8'000);
   CHECK(time.nanoseconds(31'250'000ULL * 86'400 * 365, 31'250) == 86'400ULL * 365 * 1'000'000'000);
+}
+
+TEST_CASE_METHOD(Recording, "dpa: of an id that is listed twice the first name counts") {
+  dpa::Roster roster{{}, {}};
+  const std::array<dpa::ProcessInfo, 2> listed{{{1, 1, {"new"}}, {1, 1, {"old"}}}};
+  const dpa::ThreadInfo thread{1, 7, {"worker"}};
+  const Meter meter = sink.meter("dpa", kCycles);
+  roster.update(sink, std::span{listed}.last(1), {&thread, 1});
+  sink.add(meter, roster.threads()[0].owner(), cycles(1));
+  roster.update(sink, listed, {&thread, 1});
+  sink.add(meter, roster.threads()[0].owner(), cycles(10));
+  CHECK(scrape().count("accelstat_thread_cycles_total") == 1);
+  CHECK(scrape().sum("accelstat_thread_cycles_total", {{"process_name", "new"}}) == 10);
 }
 
 TEST_CASE_METHOD(Polled,

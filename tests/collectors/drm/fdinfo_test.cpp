@@ -2,6 +2,7 @@
 
 #include "collectors/drm/fdinfo/clients.hpp"
 #include "collectors/drm/fdinfo/collector.hpp"
+#include "collectors/drm/fdinfo/timer_rate.hpp"
 #include "collectors/simulated/machine.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/must.hpp"
@@ -291,7 +292,7 @@ TEST_CASE(
         std::map<Labels, double>{{{{"device", "gpu"}, {"engine", "gpu"}}, 75}});
   CHECK(page.sum("accelstat_device_busy_seconds_total", {{"engine", "video"}}) ==
         (gpu.gpu.driver == "amdgpu" ? 4 : 0));
-  CHECK(page.sum("accelstat_engine_capacity", {{"engine", "video"}}) == 2);
+  CHECK(page.sum("accelstat_engine_capacity", {{"engine", "video"}}) == 1);
 }
 
 TEST_CASE("fdinfo: xe's ticks become seconds and an idle xe is left to fall asleep") {

@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 #include "collectors/drm/jobs/router.hpp"
-#include "collectors/feeds/trace_merge.hpp"
+#include "collectors/feeds/tracefs/trace_merge.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/must.hpp"
 #include "tests/support/test.hpp"

@@ -8,7 +8,7 @@
 #include <set>
 #include <sstream>
 
-#include "collectors/feeds/trace_instance.hpp"
+#include "collectors/feeds/tracefs/trace_instance.hpp"
 #include "collectors/simulated/machine.hpp"
 #include "collectors/simulated/tracefs.hpp"
 #include "tests/support/mounts.hpp"

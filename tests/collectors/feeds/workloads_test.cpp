@@ -1,5 +1,5 @@
-#include "collectors/feeds/cgroup.hpp"
-#include "collectors/feeds/owners.hpp"
+#include "collectors/feeds/proc/cgroup.hpp"
+#include "collectors/feeds/proc/owners.hpp"
 #include "collectors/simulated/machine.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/recording.hpp"

@@ -242,6 +242,38 @@ TEST_CASE_METHOD(Watched, "folder: nothing done to a counted file counts it agai
   CHECK(total("executions") == 1);
 }
 
+TEST_CASE_METHOD(Watched, "folder: a file that is renamed and then grows is one dispatch") {
+  start();
+  write_file(root / "a.att", other.bytes.substr(0, other.bytes.size() / 64 * 32));
+  settle();
+  REQUIRE(total("executions") == 1);
+  fs::rename(root / "a.att", root / "b.att");
+  append_file(root / "b.att", other.bytes.substr(other.bytes.size() / 64 * 32));
+  settle();
+  CHECK(total("instructions") == other_instructions);
+  CHECK(total("executions") == 1);
+}
+
+TEST_CASE_METHOD(Watched,
+                 "folder: one that is too deep is told once and files are still forgotten") {
+  Descriptor deepest{::open(root.c_str(), O_PATH | O_CLOEXEC)};
+  const std::string step(250, 'd');
+  for (int depth = 0; depth < 18; ++depth) {
+    ::mkdirat(deepest.get(), step.c_str(), 0700);
+    deepest = Descriptor{::openat(deepest.get(), step.c_str(), O_PATH | O_CLOEXEC)};
+  }
+  start();
+  write_file(root / name(1), trace.bytes);
+  poll();
+  fs::rename(root / name(1), outside / "away");
+  settle();
+  fs::rename(outside / "away", root / name(1));
+  poll();
+  CHECK(total("instructions") == 2 * instructions);
+  REQUIRE(errors.size() == 1);
+  CHECK_THAT(errors[0].message, has("its path is longer than 3839 bytes"));
+}
+
 TEST_CASE_METHOD(Watched, "folder: a new trace under an old name is new work") {
   start();
   for (const auto* each : {&trace, &other}) {

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+
+#include "base/clock.hpp"
+#include "collectors/collector.hpp"
+#include "collectors/feeds/proc/pod_names.hpp"
+#include "collectors/feeds/proc/tasks.hpp"
+#include "collectors/feeds/spans.hpp"
+#include "collectors/host.hpp"
+
+namespace accelstat::feeds {
+
+/// It borrows from `identity`.
+Owner owner_of(const Identity& identity);
+
+void report_spans(Sink& sink, const Spans& spans);
+
+/// The host's processes and threads that have series on one device. Its collectors all report
+/// through this, so that a task has one name and one workload, ends once, and never inherits from
+/// an id's last owner.
+class Owners {
+ public:
+  explicit Owners(const Host& host) : procfs_(host.procfs), pod_names_(host.rootfs) {}
+
+  /// Valid until the next call, and while `who` is.
+  Owner owner(Sink& sink, const Who& who);
+  void add(Sink& sink, Meter meter, const Who& who, const Work& work) {
+    sink.add(meter, owner(sink, who), work);
+  }
+  /// Looks at most once a second.
+  void end_those_gone(Sink& sink, Time now);
+
+ private:
+  struct Process {
+    HostTask task;
+    Workload workload;
+    std::map<std::uint64_t, HostTask> threads{};
+  };
+
+  std::filesystem::path procfs_;
+  PodNames pod_names_;
+  std::map<std::uint64_t, Process> processes_;
+  /// Threads of no known process cannot be looked up, so they end when idle. By id: the last work.
+  std::map<std::uint64_t, Time> strays_;
+  Time now_;
+  Time next_look_;
+};
+
+}  // namespace accelstat::feeds

@@ -1,0 +1,79 @@
+#include "collectors/feeds/proc/pod_names.hpp"
+
+#include "base/text.hpp"
+
+namespace accelstat::feeds {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t kShortId = 12;
+/// The kubelet cuts a link's name to this, which shortens the id in it.
+constexpr std::size_t kLongestName = 255;
+
+/// Links are not followed, as they may dangle or lead out of our mount.
+std::vector<std::string> names_in(const std::filesystem::path& folder) {
+  std::vector<std::string> names;
+  for (const auto& entry : entries_of(folder)) names.push_back(entry.filename());
+  return names;
+}
+
+bool lacks_name(const Workload& workload) {
+  return workload.pod.empty() || (!workload.container_id.empty() && workload.container.empty());
+}
+
+}  // namespace
+
+Workload PodNames::name(const Workload& workload, Time now) {
+  Workload named = workload;
+  // A container's id alone is never looked up: a user may give a group the id of another's.
+  if (!named.pod_uid.empty()) {
+    look_up(named);
+    if (lacks_name(named) && refresh(now)) look_up(named);
+  }
+  if (named.pod.empty()) named.pod = named.pod_uid;
+  if (named.container.empty()) named.container = named.container_id.substr(0, kShortId);
+  return named;
+}
+
+bool PodNames::refresh(Time now) {
+  const std::pair stamps{stamp_of(logs_ / "pods", Links::follow).value_or(FileStamp{}),
+                         stamp_of(logs_ / "containers", Links::follow).value_or(FileStamp{})};
+  // Two changes within a tick of the kernel's clock leave one stamp.
+  if (std::exchange(stamps_, stamps) == stamps && now < next_listing_) return false;
+  pods_ = names_in(logs_ / "pods");
+  containers_ = names_in(logs_ / "containers");
+  next_listing_ = now + 100ms;
+  return true;
+}
+
+void PodNames::look_up(Workload& workload) const {
+  for (std::string_view rest : pods_) {
+    const std::string_view space = take_until(rest, '_');
+    const std::string_view pod = take_until(rest, '_');
+    if (rest != workload.pod_uid) continue;
+    workload.pod_namespace = space;
+    workload.pod = pod;
+  }
+  for (const std::string& link : containers_) {
+    if (!link.ends_with(".log")) continue;
+    std::string_view rest = std::string_view{link}.substr(0, link.size() - 4);
+    const std::string_view pod = take_until(rest, '_');
+    const std::string_view space = take_until(rest, '_');
+    const std::size_t hyphen = rest.rfind('-');
+    const std::string_view id = hyphen != std::string_view::npos ? rest.substr(hyphen + 1) : "";
+    const bool is_ours = pod == workload.pod && space == workload.pod_namespace;
+    // Within a known pod, little of the id is enough.
+    const bool is_enough =
+        id.size() >= kShortId || (is_ours && !id.empty() && link.size() == kLongestName);
+    if (!is_enough || !workload.container_id.starts_with(id) ||
+        !(is_ours || workload.pod.empty())) {
+      continue;
+    }
+    workload.pod_namespace = space;
+    workload.pod = pod;
+    workload.container = rest.substr(0, hyphen);
+  }
+}
+
+}  // namespace accelstat::feeds

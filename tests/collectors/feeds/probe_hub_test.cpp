@@ -1,0 +1,42 @@
+#include "collectors/feeds/socket/probe_hub.hpp"
+
+#include "tests/support/test.hpp"
+
+namespace accelstat::test {
+namespace {
+
+struct Hub {
+  Hub() { hub.subscribe("d", wire::Platform::rocm); }
+
+  feeds::ProbeHub hub;
+  feeds::Who who = std::make_shared<feeds::Identity>();
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(Hub, "hub: one tenant's flood takes no name from another's work") {
+  for (std::uint64_t count = 1; count <= 40'000; ++count) {
+    hub.add("d", {1, 1, count, who}, feeds::Launched{1});
+    hub.add("d", 1, {std::make_shared<feeds::Identity>(), 0, "flood"}, {1, 1});
+  }
+  hub.add("d", {2, 2, 7, who}, feeds::Launched{3});
+  hub.add("d", 2, {who, 0, "decode"}, {5, 1});
+  const feeds::ProbeBatch batch = hub.take("d");
+  CHECK(batch.kernels.at({2, 2, 7, who}).executions == 3);
+  CHECK(batch.ranges.by_key.at({who, 0, "decode"}).completed == 5);
+  CHECK(batch.kernels.size() < 33'000);
+  CHECK(batch.ranges.by_key.size() < 33'000);
+}
+
+TEST_CASE_METHOD(Hub, "hub: time that would wrap within a poll is a loss") {
+  for (int count = 0; count < 4096; ++count) {
+    hub.add("d", {1, 1, 1, who}, feeds::Launched{1, wire::kMostNanoseconds});
+    hub.add("d", 1, {who, 0, "long"}, {1, wire::kMostNanoseconds});
+  }
+  const feeds::ProbeBatch batch = hub.take("d");
+  CHECK(batch.kernels.begin()->second.nanoseconds == 4095 * wire::kMostNanoseconds);
+  CHECK(batch.ranges.by_key.begin()->second.nanoseconds == 4095 * wire::kMostNanoseconds);
+  CHECK(batch.losses.at(kImplausibleLoss) == 2);
+}
+
+}  // namespace accelstat::test
