@@ -91,8 +91,8 @@ std::vector<Setting> make_table() {
                    Text t) { return store(s.telemetry_path, parse_telemetry_path(t)); }},
       {.name = "web.config.file",
        .placeholder = "FILE",
-       .help = "TLS, passwords and headers, in the form that node_exporter takes. It is read again "
-               "whenever it changes.",
+       .help = "TLS, passwords and headers, in the form that node_exporter takes. Edits to "
+               "that file apply at once.",
        .needs_restart = true,
        .apply = [](Settings& s, Text t) { return store(s.web_config_file, parse_path(t)); }},
       {.name = "web.systemd-socket",

@@ -51,18 +51,14 @@ int run(const ControlCommand& command, const Configuration& configuration) {
   return control_daemon(command, configuration.settings());
 }
 
-Exit check(const Settings& settings) {
-  if (!settings.control_group.empty()) {
-    const auto group = control::find_group(settings.control_group);
-    if (!group) return complain(group.error(), Exit::usage);
-  }
-  return print("The configuration is valid.\n");
-}
-
 Exit run(const DaemonCommand& command, const Configuration& configuration) {
   const auto policy = http::load_policy(configuration.settings().web_config_file);
   if (!policy) return complain(policy.error(), Exit::usage);
-  if (command.check_only) return check(configuration.settings());
+  if (const std::string& name = configuration.settings().control_group; !name.empty()) {
+    if (const auto group = control::find_group(name); !group)
+      return complain(group.error(), Exit::usage);
+  }
+  if (command.check_only) return print("The configuration is valid.\n");
   const auto served = run_daemon(configuration, *policy);
   if (served) return Exit::done;
   log::error("cannot start", {{"err", served.error().message}});

@@ -76,6 +76,7 @@ accelstat_tests(threaded
   e2e/live_sqtt_test.cpp
   e2e/looking_test.cpp
   e2e/probe_socket_test.cpp
+  e2e/probe_storm_test.cpp
   e2e/probes_test.cpp
   e2e/prometheus_test.cpp
   e2e/ranges_test.cpp

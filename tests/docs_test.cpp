@@ -31,7 +31,7 @@ void check_table(const fs::path& file, const std::string& table) {
 
 std::string meaning_of(const config::Setting& setting) {
   return fmt::format("{}{}{}", setting.help, setting.is_repeatable() ? " Repeatable." : "",
-                     setting.needs_restart ? " A change needs a restart." : "");
+                     setting.needs_restart ? " A new value needs a restart." : "");
 }
 
 std::string in_roff(std::string_view text) {

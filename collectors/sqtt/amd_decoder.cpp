@@ -100,6 +100,8 @@ struct RecordSum {
   }
 
   void add(const RealtimeRecord& time) {
+    if (time.reference_clock < latest_reference) return;
+    latest_reference = time.reference_clock;
     clock.record(static_cast<std::uint64_t>(time.shader_clock), time.reference_clock, 64);
   }
 
@@ -124,6 +126,7 @@ struct RecordSum {
   std::map<std::array<std::uint8_t, 3>, std::uint64_t> running{};  ///< since when, by place
   std::set<int> infos{};
   ShaderClock clock{};
+  std::uint64_t latest_reference = 0;
 };
 
 /// All at once: the library takes each buffer for a whole trace.

@@ -106,15 +106,43 @@ void add_arguments(CLI::App& command, const std::string& name, const std::string
   command.add_option(name)->description(help)->expected(0, -1)->allow_extra_args();
 }
 
+/// Whether a command reads one of the daemon's flags.
+bool has_use_for(std::string_view command, std::string_view flag) {
+  // A name that ends in a dot stands for all that begin so.
+  const auto is_among = [&](std::initializer_list<std::string_view> names) {
+    return std::ranges::any_of(names, [&](std::string_view name) {
+      return name.ends_with('.') ? flag.starts_with(name) : flag == name;
+    });
+  };
+  if (command == "doctor" || command == "copy-probes") return command == "doctor";
+  if (command == "replay") return is_among({"collector.oa.", "collector.sqtt.decoder-library"});
+  if (is_among({"config.file", "runtime.directory", "control.socket"})) return true;
+  if (command != "stat" && command != "record") return false;
+  if (is_among({"demo", "demo.", "collector.dpa."})) return true;
+  return command == "record" && flag != "collector.sqtt.directory" &&
+         is_among({"poll.", "log.", "path.", "probe.", "collector.dpa", "collector.oa",
+                   "collector.oa.", "collector.sqtt", "collector.sqtt."});
+}
+
+/// The shells' completions read these too.
+void list_daemons_flags(CLI::App& command) {
+  std::vector<std::string_view> names{"config.file"};
+  for (const Setting& setting : config::table()) names.push_back(setting.name);
+  std::string lines;
+  for (const std::string_view name : names) {
+    if (has_use_for(command.get_name(), name)) lines += fmt::format("\n  --{}", name);
+  }
+  if (!lines.empty())
+    command.footer("It also takes these, which accelstat --help explains:" + lines);
+}
+
 void add_looking_commands(CLI::App& app) {
   CLI::App& top = *app.add_subcommand("top", "Show who uses each device now.")->fallthrough();
   add_value_flag(top, "sort", "FIGURE",
                  "busy (the default), cycles, instructions, ipc or executions.");
   add_value_flag(top, "filter", "TEXT", "Only what has this in its device, id, name or workload.");
-  top.footer("The daemon is found by --runtime.directory, --control.socket or --config.file.");
   app.add_subcommand("doctor", "Say what can be measured here, and how to get the rest.")
-      ->fallthrough()
-      ->footer("It asks the running daemon. With none, it takes the daemon's flags and tries.");
+      ->fallthrough();
 }
 
 void add_commands(CLI::App& app) {
@@ -124,8 +152,6 @@ void add_commands(CLI::App& app) {
     add_arguments(command, "DEVICE",
                   "As status names it; a PCI address may be short. None means all.");
     add_value_flag(command, "collector", "NAME", "Only this collector.");
-    command.footer(
-        "The daemon is found by --runtime.directory, --control.socket or --config.file.");
   }
   add_value_flag(*app.get_subcommand("pause"), "for", "DURATION",
                  "How long. With a command too, whichever ends first.");
@@ -140,14 +166,12 @@ void add_commands(CLI::App& app) {
     add_value_flag(stat, flag, setting_named(name).placeholder,
                    std::string{setting_named(name).help});
   }
-  stat.footer("It also takes --demo, --config.file and the --collector.dpa.* flags.");
 
   CLI::App& record =
       add_command(app, "record", "Save the raw input of dpa, oa and sqtt, for replay.",
                   ", json or prometheus.");
   add_value_flag(record, "output,-o", "DIR", "A new or empty folder to save it in; -o for short.");
   add_value_flag(record, "for", "DURATION", "How long to record. (default: 30s)");
-  record.footer("It also takes --demo, --config.file and the flags of those collectors.");
 
   CLI::App& replay =
       add_command(app, "replay", "Print the totals of recorded files.", ", json or prometheus.");
@@ -161,12 +185,10 @@ void add_commands(CLI::App& app) {
                  "0x. Repeatable.");
   replay.add_flag("--runs")->description(
       "Of an OA recording, also list the counters between each two context switches.");
-  replay.footer(
-      "It also takes --collector.oa.metric-file, .metric-set, .property and "
-      ".aggregation-period,\nand --collector.sqtt.decoder-library.");
 
   CLI::App& copy = *app.add_subcommand("copy-probes", "Copy the ROCm and CUDA probes to a folder.");
   add_arguments(copy, "DIR", "It is made if it is not there.");
+  for (CLI::App* command : app.get_subcommands({})) list_daemons_flags(*command);
   app.require_subcommand(0, 1);
 }
 
@@ -193,24 +215,11 @@ Result<void> check_arguments(const CLI::App& app, const CLI::App& command) {
               in_quotes(extras.front()));
 }
 
-/// How the names begin of the daemon's flags that a command has a use for.
-std::vector<std::string_view> flags_for(std::string_view command) {
-  if (command == "doctor") return {""};
-  if (command == "copy-probes") return {};
-  if (command == "replay") return {"collector.oa.", "collector.sqtt.decoder-library"};
-  std::vector<std::string_view> names{"config.file", "runtime.directory", "control.socket"};
-  if (command == "stat") names.insert(names.end(), {"demo", "poll.", "collector.dpa"});
-  if (command == "record")
-    names.insert(names.end(), {"demo", "poll.", "collector.", "log.", "path.", "probe."});
-  return names;
-}
-
 /// `stop --collector.oa`, a slip for `--collector oa`, must not stop everything.
 Result<void> check_flags_have_use(const CLI::App& app, const std::string& command) {
   for (const CLI::Option* flag : app.parse_order()) {
     const std::string& name = flag->get_single_name();
-    const auto begins_it = [&](std::string_view start) { return name.starts_with(start); };
-    if (std::ranges::any_of(flags_for(command), begins_it)) continue;
+    if (has_use_for(command, name)) continue;
     return fail(Reason::corrupt, "--{0} is for the daemon, not for {1}; see accelstat {1} --help",
                 name, command);
   }

@@ -10,8 +10,10 @@
 #include "base/text.hpp"
 #include "collectors/dpa/tape_player.hpp"
 #include "collectors/drm/jobs/trace_file.hpp"
+#include "collectors/drm/jobs/tracker.hpp"
 #include "collectors/drm/oa/recording.hpp"
 #include "collectors/ranges/ftrace_file.hpp"
+#include "collectors/ranges/options.hpp"
 #include "collectors/sqtt/discover.hpp"
 #include "collectors/sqtt/trace_name.hpp"
 #include "daemon/cli/recording_folder.hpp"
@@ -83,6 +85,10 @@ std::vector<fs::path> search(const fs::path& top, std::vector<Error>& errors) {
   return traces;
 }
 
+bool is_reserved(std::string_view device) {
+  return device == ranges::kHost || device == jobs::kUnknownDevice;
+}
+
 /// By the path of a folder, or of a file that stands alone.
 std::vector<Recording> name_devices(std::map<fs::path, Recording> by_path) {
   std::erase_if(by_path, [](const auto& entry) {
@@ -96,8 +102,9 @@ std::vector<Recording> name_devices(std::map<fs::path, Recording> by_path) {
   std::vector<Recording> recordings;
   for (auto& [path, recording] : by_path) {
     recording.device = sqtt::default_device_name(recording.named_after);
-    // Those of one name are told apart by their whole path.
-    if (uses[recording.device].size() > 1)
+    // Those of one name are told apart by their whole path, also from the devices of ranges and
+    // jobs.
+    if (uses[recording.device].size() > 1 || is_reserved(recording.device))
       recording.device = printable(recording.named_after.native());
     sqtt::sort_by_dispatch(recording.files);
     recordings.push_back(std::move(recording));
@@ -107,13 +114,11 @@ std::vector<Recording> name_devices(std::map<fs::path, Recording> by_path) {
 
 /// Sorts files into recordings, by the path of a folder or of a file that stands alone.
 struct Sorter {
-  /// What the manifest in a folder lists, if it has one that can be read. Null if it is of a later
-  /// format, whose files we might misread.
+  /// What the manifest in a folder lists, if it has one. Null if that cannot be read.
   const std::vector<DeviceInfo>* devices_in(const fs::path& folder) {
     if (!manifests.contains(folder)) {
-      auto& read = manifests[folder] = RecordingFolder::devices_in(folder);
+      const auto& read = manifests[folder] = RecordingFolder::devices_in(folder);
       if (!read) by_path[folder].errors.push_back(read.error());
-      if (!read && read.error().reason != Reason::unsupported) read.emplace();
     }
     return manifests[folder] ? &*manifests[folder] : nullptr;
   }

@@ -58,7 +58,10 @@ Result<std::vector<Offer>> cards_to_visit(Settings settings) {
     offers = simulated::bluefield(settings.dpa, settings.demo_threads);
   } else {
     const dpa::Inventory inventory = dpa::Finder{}.look(Clock::now());
-    if (!inventory.doca) return fail(Reason::absent, "{}", inventory.notes.at(0).text);
+    if (!inventory.doca) {
+      const Note& why = inventory.notes.at(0);
+      return fail(why.is_warning ? Reason::failed : Reason::absent, "{}", why.text);
+    }
     offers = dpa::discover(inventory, settings.dpa);
     dpa::Options only_reading = settings.dpa;
     only_reading.counting.arms = false;

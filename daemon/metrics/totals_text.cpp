@@ -37,9 +37,6 @@ class FamilyWriter {
  public:
   FamilyWriter(std::string& page, Metric metric)
       : page_(page), metric_(std::move(metric)), opening_(metric_.name + '{') {}
-  FamilyWriter(const FamilyWriter&) = delete;
-  FamilyWriter& operator=(const FamilyWriter&) = delete;
-  ~FamilyWriter() { page_.append(lines_, 0, used_); }
 
   /// `char* put_value(char* place, std::size_t row)` writes at most kLongestValue bytes.
   void add(std::span<const SharedLabels> rows, const auto& put_value) {
@@ -51,6 +48,7 @@ class FamilyWriter {
       place = put(put_value(place, row), "\n");
       used_ = static_cast<std::size_t>(place - lines_.data());
     }
+    page_.append(lines_, 0, std::exchange(used_, 0));
   }
 
  private:

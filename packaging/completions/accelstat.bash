@@ -10,8 +10,7 @@ _accelstat() {
   done
 
   if [[ $current == -* ]]; then
-    words=$({ "$1" --help && "$1" "${command[@]}" --help; } 2>/dev/null | grep '^  -' |
-      grep -oE -- '--[a-z.-]+' | sort -u)
+    words=$("$1" "${command[@]}" --help 2>/dev/null | grep '^  -' | grep -oE -- '--[a-z.-]+' | sort -u)
   elif [[ ${#command[@]} == 0 && $current != = && ${COMP_WORDS[COMP_CWORD - 1]} != = ]]; then
     words=$commands
   fi

@@ -6,7 +6,7 @@ function __accelstat_flags
 end
 
 for flag in (__accelstat_flags)
-    complete -c accelstat -l $flag
+    complete -c accelstat -n __fish_use_subcommand -l $flag
 end
 
 for name in (accelstat --help 2>/dev/null | sed -n '/^Subcommands:/,$s/^  \([a-z-]\+\) .*/\1/p')

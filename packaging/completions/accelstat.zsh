@@ -10,7 +10,7 @@ given=(${given:*names})
 if compset -P '--*='; then
   _files
 elif [[ $PREFIX == -* ]]; then
-  flags=(${(f)"$({ $program --help && $program $given[1] --help } 2>/dev/null | grep '^  -' |
+  flags=(${(f)"$($program $given[1] --help 2>/dev/null | grep '^  -' |
     grep -oE -- '--[a-z.-]+')"})
   compadd -a flags
 elif (($#given == 0)); then

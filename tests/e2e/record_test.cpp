@@ -184,6 +184,11 @@ TEST_CASE("record: what it cannot do it says and it harms no file") {
   CHECK(none.status == 1);
   CHECK_THAT(none.err, has("nothing was recorded"));
   CHECK(fs::is_empty(folder / "new"));
+  write_file(folder / "lib/libdoca_common.so.2", "no library");
+  CHECK_THAT(run(accelstat({"record", "-o", folder / "new", "--path.sysfs", folder / "nothing"}),
+                 {{"LD_LIBRARY_PATH=" + (folder / "lib").native()}})
+                 .err,
+             has("DPA cards are left out: cannot load"));
   write_file(folder / "new/accelstat-recording.json", R"({"format": 2})");
   CHECK_THAT(run(accelstat({"replay", folder / "new"})).err, has("is of format 2; upgrade"));
 }

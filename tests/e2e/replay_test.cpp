@@ -104,12 +104,11 @@ TEST_CASE_METHOD(Recorded, "replay: bad files are named and add nothing and it e
             .status == 1);
 }
 
-TEST_CASE_METHOD(Recorded, "replay: no device is made up and a stray manifest costs no file") {
+TEST_CASE_METHOD(Recorded, "replay: no device is made up and none takes the host's name") {
   CHECK_THAT(run(accelstat({"replay", out / "none.att", "--format=json"})).out, !has("\"out\""));
-  write_file(folder / "accelstat-recording.json", "junk");
-  const Outcome replay = run(accelstat({"replay", out, "--format=prometheus"}));
-  CHECK_THAT(replay.err, has("accelstat-recording.json: expected"));
-  CHECK(Scrape{replay.out}.sum("accelstat_device_instructions_total") == 16);
+  fs::rename(out, folder / "host");
+  const Scrape page{run(accelstat({"replay", folder / "host", "--format=prometheus"})).out};
+  CHECK(page.sum("accelstat_device_instructions_total", {{"device", folder / "host"}}) == 16);
 }
 
 TEST_CASE("replay: a long run shows its progress on a terminal") {

@@ -63,7 +63,10 @@ Seeds xe_seeds() {
   store(answer(xe::Query::oa_units) + xe::kFirstOaUnit, xe::OaUnit{.timer_hertz = 19'200'000});
   store(answer(xe::Query::topology), xe::TopologyMask{0, xe::TopologyMask::compute_cores, 8});
   store(answer(xe::Query::topology) + sizeof(xe::TopologyMask), 0xFFU);
-  return {seed};
+  // Tiger Lake's reports take the vector code, and these are more than it adds at a time.
+  std::string long_seed = seed + std::string(oa::Summer::kMostWaiting * 256, '\x7F');
+  store(&long_seed[(xe::Query::config * kAnswerSize) + xe::kFirstItem], 0x9a49U);
+  return {seed, long_seed};
 }
 
 /// As answers to queries, and then as a stream of bare reports.

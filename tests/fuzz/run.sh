@@ -9,7 +9,7 @@ mkdir -p "$folder/corpus/$target"
 [[ ! -w /dev/shm ]] || export TMPDIR=/dev/shm
 
 if "$folder/fuzz" --target="$target" --seeds="$folder/corpus/$target" "$folder/corpus/$target" \
-  -seed=1 -max_total_time="$seconds" -timeout=20 -rss_limit_mb=1024 -malloc_limit_mb=256 \
+  -seed=1 -max_len=65536 -max_total_time="$seconds" -timeout=20 -rss_limit_mb=1024 -malloc_limit_mb=256 \
   -artifact_prefix="$folder/$target-" >"$log" 2>&1; then
   echo "$target: $(grep ^Done "$log")"
 else

@@ -59,5 +59,7 @@ for shell in bash fish zsh; do
   says copy-probes "complete_in_$shell" 'accelstat cop'
   says --web.config.file "complete_in_$shell" 'accelstat --web.con'
   says --pci-addr "complete_in_$shell" 'accelstat stat --pci'
+  says --runtime.directory "complete_in_$shell" 'accelstat stop --run'
+  [[ $("complete_in_$shell" 'accelstat stop --web.tele') != *telemetry-path* ]]
 done
 pass "bash, fish and zsh complete commands and flags"

@@ -71,7 +71,7 @@ class JobCollector final : public Collector {
     feeds::report_spans(sink, batch.spans);
     sink.loss(kLostEvents, batch.lost_events);
     sink.loss(kUnfinishedJobs, batch.abandoned_jobs);
-    sink.loss("queue", batch.dropped_reports);
+    sink.loss(kQueueLoss, batch.dropped_reports);
     sink.loss("no_device", batch.homeless_jobs);
   }
 

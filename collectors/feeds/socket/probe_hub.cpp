@@ -12,6 +12,16 @@ constexpr std::size_t kMostQueued = 65536;
 /// So many entries of a batch are told apart for each tenant, however many the others have.
 constexpr std::size_t kTenantsShare = 512;
 
+/// Tenants come and go while a device is stalled, so only so many have a share.
+constexpr std::size_t kMostShares = 256;
+
+/// How many entries a tenant has in the batch; null once it is past its share.
+std::size_t* share_of(ProbeBatch& batch, std::uint64_t tenant) {
+  if (batch.entries.size() >= kMostShares && !batch.entries.contains(tenant)) return nullptr;
+  std::size_t& entries = batch.entries[tenant];
+  return entries < kTenantsShare ? &entries : nullptr;
+}
+
 bool would_wrap(std::uint64_t sum, std::uint64_t more) { return sum + more < sum; }
 
 }  // namespace
@@ -64,9 +74,9 @@ void ProbeHub::add(const std::string& device, Launcher launcher, const Launched&
   ProbeBatch* batch = open_batch(device);
   if (batch == nullptr) return;
   auto& kernels = batch->kernels;
-  std::size_t& entries = batch->entries[launcher.tenant];
+  std::size_t* share = share_of(*batch, launcher.tenant);
   const auto lacks_room = [&](std::size_t most) {
-    return entries >= kTenantsShare && kernels.size() >= most && !kernels.contains(launcher);
+    return share == nullptr && kernels.size() >= most && !kernels.contains(launcher);
   };
   if (lacks_room(kMostQueued / 2)) launcher.kernel = 0;
   if (lacks_room(kMostQueued)) {
@@ -74,7 +84,7 @@ void ProbeHub::add(const std::string& device, Launcher launcher, const Launched&
     return;
   }
   const auto [entry, is_new] = kernels.try_emplace(launcher);
-  entries += is_new ? 1 : 0;
+  if (share != nullptr && is_new) ++*share;
   Launched& sum = entry->second;
   if (would_wrap(sum.nanoseconds, more.nanoseconds) || would_wrap(sum.waves, more.waves)) {
     ++batch->losses[kImplausibleLoss];
@@ -91,11 +101,10 @@ void ProbeHub::add(const std::string& device, std::uint64_t tenant, ranges::Sums
   ProbeBatch* batch = open_batch(device);
   if (batch == nullptr) return;
   auto& sums = batch->ranges;
-  std::size_t& entries = batch->entries[tenant];
+  std::size_t* share = share_of(*batch, tenant);
   const std::size_t before = sums.by_key.size();
-  ranges::Sum& sum =
-      entries < kTenantsShare ? sums.by_key[std::move(key)] : sums.at(std::move(key));
-  entries += sums.by_key.size() - before;
+  ranges::Sum& sum = share != nullptr ? sums.by_key[std::move(key)] : sums.at(std::move(key));
+  if (share != nullptr) *share += sums.by_key.size() - before;
   if (would_wrap(sum.nanoseconds, more.nanoseconds)) {
     ++batch->losses[kImplausibleLoss];
   } else {

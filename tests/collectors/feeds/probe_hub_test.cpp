@@ -28,6 +28,14 @@ TEST_CASE_METHOD(Hub, "hub: one tenant's flood takes no name from another's work
   CHECK(batch.ranges.by_key.size() < 33'000);
 }
 
+TEST_CASE_METHOD(Hub, "hub: the queue of a stalled device is bounded however many tenants come") {
+  for (std::uint64_t tenant = 1; tenant <= 70'000; ++tenant)
+    hub.add("d", {tenant, tenant, 1, who}, feeds::Launched{1});
+  const feeds::ProbeBatch batch = hub.take("d");
+  CHECK(batch.kernels.size() == 65'536);
+  CHECK(batch.losses.at(kQueueLoss) == 70'000 - 65'536);
+}
+
 TEST_CASE_METHOD(Hub, "hub: time that would wrap within a poll is a loss") {
   for (int count = 0; count < 4096; ++count) {
     hub.add("d", {1, 1, 1, who}, feeds::Launched{1, wire::kMostNanoseconds});
