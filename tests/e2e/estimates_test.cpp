@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "collectors/feeds/proc/tasks.hpp"
 #include "tests/e2e/probe_machine.hpp"
 
 namespace accelstat::test {
@@ -57,6 +58,7 @@ TEST_CASE_METHOD(TwoProcesses, "kfd: busy time is shared by occupancy and else u
 }
 
 TEST_CASE_METHOD(ProbeMachine, "cuda: NVML finds the GPUs and gives each process its busy time") {
+  if (lacks(feeds::shows_host_pids("/proc"), "the host's pid namespace")) return;
   // NVML's pids are believed only where /proc is the daemon's own.
   const Process sleeper{{find_program("sleep"), "60"}};
   write_file(folder / "nvml/use",

@@ -18,6 +18,7 @@
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/lsan_interface.h>
+#include "collectors/feeds/proc/tasks.hpp"
 #endif
 
 namespace accelstat::test {
@@ -149,6 +150,7 @@ TEST_CASE("tracefs: a damaged format file is an error and never a crash") {
 
 // One case, so that no two use the machine's tracefs at once.
 TEST_CASE_METHOD(RealTracefs, "tracefs: this machine's kernel") {
+  if (lacks(feeds::shows_host_pids("/proc"), "the host's pid namespace")) return;
   if (lacks(is_mounted, "root, to mount tracefs")) return;
   const std::set<std::string> others = instances();
 
