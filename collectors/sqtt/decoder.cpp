@@ -83,7 +83,7 @@ Result<Summary> Decoder::finish() {
 }
 
 Result<void> Decoder::read_header() {
-  const std::uint64_t header = load<std::uint64_t>(buffer_.data());
+  const auto header = load<std::uint64_t>(buffer_.data());
   const auto gfx = generation_of(header);
   if (!gfx) return Failure{gfx.error()};
   gfx_ = *gfx;

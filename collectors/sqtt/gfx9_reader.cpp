@@ -83,7 +83,7 @@ constexpr std::uint64_t slot_bit(unsigned slot) { return std::uint64_t{1} << (8 
 std::optional<std::uint64_t> next_clock(std::span<const char> ahead) {
   ahead = ahead.first(std::min(ahead.size(), TokenReader::kLookAhead));
   while (!ahead.empty()) {
-    const std::uint64_t token = load<std::uint64_t>(ahead.data());
+    const auto token = load<std::uint64_t>(ahead.data());
     const std::size_t bytes = kBytes.at(type_of(token));
     if (bytes > ahead.size()) break;
     if (type_of(token) == kTime) return token >> 16U;
@@ -102,7 +102,7 @@ class Gfx9Reader final : public TokenReader {
     for (std::size_t at = 0;;) {
       if (has_avx2_) at = skim_gfx9_with_avx2(window.data(), at, limit, counts_);
       at = read_plain(window.data(), at, limit);
-      const std::uint64_t token = load<std::uint64_t>(window.data() + at);
+      const auto token = load<std::uint64_t>(window.data() + at);
       const std::size_t next = at + kBytes[type_of(token)];
       if (next > limit) return {at, false};
       if (!handle(token, window.subspan(next))) return {at, true};
@@ -116,7 +116,7 @@ class Gfx9Reader final : public TokenReader {
   std::size_t read_plain(const char* bytes, std::size_t at, std::size_t limit) {
     std::uint64_t ticks = 0;
     for (;;) {
-      const std::uint64_t token = load<std::uint64_t>(bytes + at);
+      const auto token = load<std::uint64_t>(bytes + at);
       const std::size_t next = at + kBytes[type_of(token)];
       if (next > limit) break;
       const Gfx9Shape& shape = kShapes[type_of(token)];

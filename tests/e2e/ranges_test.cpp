@@ -265,9 +265,9 @@ TEST_CASE_METHOD(RangesMachine, "ranges: markers in a real tracefs count once th
     touch("end");
     CHECK(only.wait() + both.wait() == 0);
 
-    Process filtered = workload({"async-begin 0 30 x 1", "filter 0 0", "sleep 1500", "filter 1 30",
-                                 "async-begin 0 30 x 1", "async-end 0 30 x 1"},
-                                {marker, "BACKENDS=ftrace"});
+    const Process filtered = workload({"async-begin 0 30 x 1", "filter 0 0", "sleep 1500",
+                                       "filter 1 30", "async-begin 0 30 x 1", "async-end 0 30 x 1"},
+                                      {marker, "BACKENDS=ftrace"});
     CHECK(daemon->reaches(2, completed, {{"tag", "x"}}));
     CHECK(daemon->scrape().sum("accelstat_ranges_seconds_total", {{"tag", "x"}}) < 1.5);
   }
