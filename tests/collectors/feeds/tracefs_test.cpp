@@ -8,6 +8,7 @@
 #include <set>
 #include <sstream>
 
+#include "collectors/feeds/proc/tasks.hpp"
 #include "collectors/feeds/tracefs/trace_instance.hpp"
 #include "collectors/simulated/machine.hpp"
 #include "collectors/simulated/tracefs.hpp"
@@ -18,7 +19,6 @@
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/lsan_interface.h>
-#include "collectors/feeds/proc/tasks.hpp"
 #endif
 
 namespace accelstat::test {
