@@ -1,2 +1,3 @@
-accelstat_library(accelstat_base apart.cpp file.cpp result.cpp text.cpp)
-target_link_libraries(accelstat_base PUBLIC Boost::headers fmt::fmt tl::expected)
+accelstat_library(accelstat_base apart.cpp file.cpp library.cpp result.cpp text.cpp)
+target_link_libraries(accelstat_base PUBLIC Boost::headers fmt::fmt tl::expected
+                      PRIVATE ${CMAKE_DL_LIBS})

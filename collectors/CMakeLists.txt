@@ -117,7 +117,7 @@ accelstat_library(accelstat_collectors
   sqtt/tally.cpp
   sqtt/trace_name.cpp)
 target_link_libraries(accelstat_collectors
-  PUBLIC accelstat_base Threads::Threads ${CMAKE_DL_LIBS}
+  PUBLIC accelstat_base Threads::Threads
   PRIVATE PkgConfig::tracing pugixml::pugixml)
 # Only its headers: the ioctls are made directly.
 target_include_directories(accelstat_collectors SYSTEM PRIVATE ${drm_INCLUDE_DIRS})

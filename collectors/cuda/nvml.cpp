@@ -1,8 +1,8 @@
 #include "collectors/cuda/nvml.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
+
+#include "base/library.hpp"
 
 namespace accelstat::nvml {
 namespace {
@@ -10,22 +10,20 @@ namespace {
 Result<Api> load_api() {
   constexpr std::string_view kRemedy =
       "install the library of NVIDIA's driver, or set --no-collector.cuda";
-  void* library = ::dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_NODELETE);
-  if (library == nullptr) {
-    const std::string_view why = ::dlerror();  // NOLINT(concurrency-mt-unsafe): per thread in glibc
-    if (why.starts_with("libnvidia-ml.so.1: cannot open shared object file: No such")) {
-      return fail(Reason::absent, "libnvidia-ml is not installed; for NVIDIA GPUs, {}", kRemedy);
-    }
-    return fail(Reason::failed, "cannot load libnvidia-ml: {}; {}", why, kRemedy);
+  const auto library = load_library("libnvidia-ml.so.1");
+  if (!library && library.error().reason == Reason::absent) {
+    return fail(Reason::absent, "libnvidia-ml is not installed; for NVIDIA GPUs, {}", kRemedy);
+  }
+  if (!library) {
+    return fail(Reason::failed, "cannot load libnvidia-ml: {}; {}", library.error().message,
+                kRemedy);
   }
   Api api{};
-  std::string missing;
-  for_each_call(api, [&]<class Call>(Call& call, const char* symbol) {
-    call = reinterpret_cast<Call>(::dlsym(library, symbol));
-    if (call == nullptr) missing = symbol;
-  });
-  if (missing.empty()) return api;
-  return fail(Reason::unsupported, "libnvidia-ml lacks {}; upgrade NVIDIA's driver", missing);
+  Binder binder{*library};
+  for_each_call(api, [&](auto& call, const char* symbol) { binder.required(call, symbol); });
+  if (binder.missing().empty()) return api;
+  return fail(Reason::unsupported, "libnvidia-ml lacks {}; upgrade NVIDIA's driver",
+              binder.missing());
 }
 
 std::pair<Reason, std::string_view> meaning_of(Status status) {

@@ -39,7 +39,10 @@ Inventory Finder::look(Time now) {
   Inventory inventory;
   if (!doca_) {
     const auto loaded = load_();
-    if (!loaded) return {{}, {}, {note_of(loaded.error())}};
+    if (!loaded) {
+      const auto& [reason, why] = loaded.error();
+      return {{}, {}, {note_of({reason, why + ", or set --no-collector.dpa"})}};
+    }
     doca_ = *loaded;
   }
   inventory.doca = doca_;

@@ -1,14 +1,12 @@
 #include "collectors/dpa/doca.hpp"
 
-#include <dlfcn.h>
-
 #include <array>
 #include <optional>
 
 namespace accelstat::dpa {
 namespace {
 
-constexpr std::string_view kRemedy = "install NVIDIA DOCA 3.0 or later, or set --no-collector.dpa";
+constexpr std::string_view kRemedy = "install NVIDIA DOCA 3.0 or later";
 
 constexpr std::array kFolders{
     "",  // the loader's own path
@@ -23,17 +21,14 @@ constexpr std::array kFolders{
 /// The soname has stayed at 2 through DOCA 3.
 constexpr std::array kSuffixes{".so.2", ".so.3", ".so"};
 
-Result<void*> open_library(std::string_view name) {
+Result<FindSymbol> open_library(std::string_view name) {
   std::optional<std::string> trouble;
   for (const char* folder : kFolders) {
     for (const char* suffix : kSuffixes) {
-      const std::string file = fmt::format("{}{}{}", folder, name, suffix);
-      if (void* library = ::dlopen(file.c_str(), RTLD_NOW | RTLD_NODELETE)) return library;
-      const std::string why = ::dlerror();  // NOLINT(concurrency-mt-unsafe): per thread in glibc
+      auto library = load_library(fmt::format("{}{}{}", folder, name, suffix));
+      if (library) return library;
       // Anything but "not there" tells more: a library that it needs, a symbol's version.
-      if (!trouble && !why.starts_with(file + ": cannot open shared object file: No such")) {
-        trouble = why;
-      }
+      if (!trouble && library.error().reason != Reason::absent) trouble = library.error().message;
     }
   }
   if (trouble) return fail(Reason::failed, "cannot load {}: {}; {}", name, *trouble, kRemedy);
@@ -81,22 +76,18 @@ Result<void> Doca::check(std::string_view call, Status status) const {
               static_cast<std::uint32_t>(status), remedy_for(reason));
 }
 
-Result<Doca> bind_doca(const std::function<void*(const std::string&)>& find) {
+Result<Doca> bind_doca(const FindSymbol& find) {
   Doca doca{};
-  std::string missing;
-  const auto optional = [&]<class Call>(Call& call, const std::string& symbol) {
-    call = reinterpret_cast<Call>(find(symbol));
-  };
+  Binder binder{find};
   const auto common = [&](auto& call, const std::string& name) {
-    optional(call, "doca_" + name);
-    if (call == nullptr && missing.empty()) missing = "doca_" + name;
+    binder.required(call, "doca_" + name);
   };
   const auto dpa = [&](auto& call, const std::string& name) {
     common(call, "telemetry_dpa_" + name);
   };
 
-  optional(doca.error_get_name, "doca_error_get_name");
-  optional(doca.version_runtime, "doca_version_runtime");
+  binder.optional(doca.error_get_name, "doca_error_get_name");
+  binder.optional(doca.version_runtime, "doca_version_runtime");
   common(doca.devinfo_create_list, "devinfo_create_list");
   common(doca.devinfo_destroy_list, "devinfo_destroy_list");
   common(doca.devinfo_get_pci_addr_str, "devinfo_get_pci_addr_str");
@@ -126,8 +117,8 @@ Result<Doca> bind_doca(const std::function<void*(const std::string&)>& find) {
   dpa(doca.read_cumul_info_list, "read_cumul_info_list");
   dpa(doca.read_perf_event_list, "read_perf_event_list");
 
-  if (!missing.empty()) {
-    return fail(Reason::unsupported, "the DOCA libraries lack {}; {}", missing, kRemedy);
+  if (!binder.missing().empty()) {
+    return fail(Reason::unsupported, "the DOCA libraries lack {}; {}", binder.missing(), kRemedy);
   }
   return doca;
 }
@@ -139,7 +130,7 @@ Result<Doca> load_doca() {
   const auto telemetry = open_library("libdoca_telemetry");
   if (!telemetry) return Failure{telemetry.error()};
   return bind_doca([&](const std::string& symbol) {
-    return ::dlsym(symbol.starts_with("doca_telemetry_") ? *telemetry : *common, symbol.c_str());
+    return (symbol.starts_with("doca_telemetry_") ? *telemetry : *common)(symbol);
   });
 }
 

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <string>
 #include <string_view>
 
+#include "base/library.hpp"
 #include "base/result.hpp"
 #include "collectors/dpa/records.hpp"
 
@@ -68,8 +68,7 @@ struct Doca {
   [[nodiscard]] Result<void> check(std::string_view call, Status status) const;
 };
 
-/// Fills the table from `find`, which gives null for a symbol that it lacks.
-Result<Doca> bind_doca(const std::function<void*(const std::string&)>& find);
+Result<Doca> bind_doca(const FindSymbol& find);
 
 /// Loads the libraries from the loader's path, else from DOCA's folders. They are never unloaded.
 /// Fails with Reason::absent if they are simply not installed.

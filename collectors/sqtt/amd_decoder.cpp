@@ -1,12 +1,11 @@
 #include "collectors/sqtt/amd_decoder.hpp"
 
-#include <dlfcn.h>
-
 #include <map>
 #include <set>
 #include <utility>
 
 #include "base/bytes.hpp"
+#include "base/library.hpp"
 #include "collectors/sqtt/shader_clock.hpp"
 
 namespace accelstat::sqtt {
@@ -161,21 +160,15 @@ std::string_view text_or_none(const char* text) { return text != nullptr ? text 
 Result<AmdDecoder> AmdDecoder::load(const std::filesystem::path& library) {
   constexpr std::string_view kRemedy =
       "set collector.sqtt.decoder-library to AMD's librocprof-trace-decoder.so";
-  void* loaded = ::dlopen(library.c_str(), RTLD_NOW | RTLD_NODELETE);
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): per thread in glibc
-  if (loaded == nullptr) return fail(Reason::failed, "cannot load {}; {}", ::dlerror(), kRemedy);
-  std::string missing;
-  const auto find = [&](const std::string& name) {
-    void* symbol = ::dlsym(loaded, ("rocprof_trace_decoder_" + name).c_str());
-    if (symbol == nullptr && missing.empty()) missing = "rocprof_trace_decoder_" + name;
-    return symbol;
-  };
+  const auto loaded = load_library(library);
+  if (!loaded) return fail(Reason::failed, "cannot load {}; {}", loaded.error().message, kRemedy);
   AmdDecoder decoder;
-  decoder.parse_data_ = find("parse_data");
-  decoder.info_string_ = reinterpret_cast<const char* (*)(int)>(find("get_info_string"));
-  decoder.status_string_ = reinterpret_cast<const char* (*)(int)>(find("get_status_string"));
-  if (missing.empty()) return decoder;
-  return fail(Reason::failed, "{} lacks {}; {}", library.native(), missing, kRemedy);
+  Binder binder{*loaded};
+  binder.required(decoder.parse_data_, "rocprof_trace_decoder_parse_data");
+  binder.required(decoder.info_string_, "rocprof_trace_decoder_get_info_string");
+  binder.required(decoder.status_string_, "rocprof_trace_decoder_get_status_string");
+  if (binder.missing().empty()) return decoder;
+  return fail(Reason::failed, "{} lacks {}; {}", library.native(), binder.missing(), kRemedy);
 }
 
 Result<Summary> AmdDecoder::decode(std::span<char> trace, std::vector<std::string>& notes) const {

@@ -57,18 +57,16 @@ Result<std::vector<Offer>> cards_to_visit(Settings settings) {
   if (settings.demo) {
     offers = simulated::bluefield(settings.dpa, settings.demo_threads);
   } else {
-    const dpa::Inventory inventory = dpa::Finder{}.look(Clock::now());
-    if (!inventory.doca) {
-      const Note& why = inventory.notes.at(0);
-      return fail(why.is_warning ? Reason::failed : Reason::absent, "{}", why.text);
-    }
+    const auto doca = dpa::load_doca();
+    if (!doca) return Failure{doca.error()};
+    const dpa::Inventory inventory = dpa::Finder{[&] { return *doca; }}.look(Clock::now());
     offers = dpa::discover(inventory, settings.dpa);
     dpa::Options only_reading = settings.dpa;
     only_reading.counting.arms = false;
     const auto in_use = devices_in_use(settings, dpa::kName);
     for (Offer& offer : offers) {
       if (in_use.contains(offer.device.id)) {
-        offer = dpa::offer_for(*inventory.doca, offer.device.id, only_reading);
+        offer = dpa::offer_for(*doca, offer.device.id, only_reading);
       }
     }
   }

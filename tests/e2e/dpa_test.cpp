@@ -139,7 +139,8 @@ TEST_CASE_METHOD(
   daemon.process.wait_for_log(expected);
   for (int reloads = 0; reloads < 3; ++reloads) daemon.process.signal(SIGHUP);  // each looks again
   CHECK_THAT(control(daemon, {"status"}).out,
-             has("no device") && has(expected) && has("DOCA 3.0 or later"));
+             has("no device") && has(expected) && has("3.0 or later, or set --no-collector.dpa"));
+  CHECK_THAT(run(accelstat({"stat"}), launch).err, has(expected) && has("DOCA 3.0 or later\n"));
   CHECK(daemon.process.err().find(expected) == daemon.process.err().rfind(expected));
 }
 
