@@ -19,7 +19,7 @@ void Link::find_socket() {
   if (length < sizeof address_.sun_path) std::memcpy(&address_.sun_path, path, length + 1);
 }
 
-bool Link::connect() {
+bool Link::connect(wire::Platform platform) {
   if (address_.sun_path[0] == '\0') return false;
   socket_.take(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   const int socket = descriptor();
@@ -28,8 +28,11 @@ bool Link::connect() {
   ::setsockopt(socket, SOL_SOCKET, SO_SNDBUF, &buffer_bytes, sizeof buffer_bytes);
   if (::connect(socket, reinterpret_cast<const sockaddr*>(&address_), sizeof address_) != 0) {
     close();
+    return false;
   }
-  return descriptor() >= 0;
+  add(wire::make<wire::Hello>(wire::kMagic, wire::kVersion, platform));
+  flush();
+  return true;
 }
 
 void Link::close() { socket_.close(); }

@@ -27,8 +27,8 @@ class Link {
   /// Reads the environment, which only the program's own thread may safely do.
   void find_socket();
 
-  /// Returns whether a new connection was made.
-  bool connect();
+  /// Makes a new connection and says hello, or returns false. No packet may be waiting to go.
+  bool connect(wire::Platform platform);
   void close();
   [[nodiscard]] int descriptor() { return socket_.get(); }
 
@@ -56,10 +56,18 @@ class Link {
   /// Sends a packet of one record and a descriptor, or fails.
   bool send_with(const wire::Trace& record, int passed);
 
-  /// The next packet from the daemon; empty if there is none.
-  std::span<const char> receive();
+  /// Passes the daemon's packets to `take`, but only so many: it might never stop talking.
+  void listen(auto take) {
+    for (int count = 0; count < 256; ++count) {
+      const std::span<const char> packet = receive();
+      if (packet.empty()) return;
+      take(packet);
+    }
+  }
 
  private:
+  /// Empty if there is none.
+  std::span<const char> receive();
   bool is_writable_by(std::uint64_t deadline);
 
   sockaddr_un address_;

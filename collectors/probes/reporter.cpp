@@ -114,7 +114,7 @@ void Reporter::reconnect() {
     }
   }
   if (now < connect_after_ && !has_finished_) return;
-  backlog.keeps_dispatches = link_.connect();
+  backlog.keeps_dispatches = link_.connect(platform_);
   if (!backlog.keeps_dispatches) {
     forget_backlog();
     return;
@@ -123,8 +123,6 @@ void Reporter::reconnect() {
   introduced_ = 0;
   turns_ended_ = 0;
   trouble_sent_ = 0;
-  link_.add(make<wire::Hello>(wire::kMagic, wire::kVersion, platform_));
-  link_.flush();
 }
 
 /// A daemon counts only what was done while it ran.
@@ -138,9 +136,7 @@ void Reporter::forget_backlog() {
 }
 
 void Reporter::listen() {
-  for (int count = 0; count < 256; ++count) {
-    const std::span<const char> packet = link_.receive();
-    if (packet.empty()) return;
+  link_.listen([this](std::span<const char> packet) {
     for_each<wire::Wanted>(packet,
                            [this](const auto& said) { is_unwanted_ = said.is_wanted == 0; });
     for_each<wire::Timeline>(
@@ -148,7 +144,7 @@ void Reporter::listen() {
     for_each<wire::Turn>(packet, [this](const wire::Turn& turn) {
       if (hooks_.take_turn != nullptr && turn.gpu < wire::kMostGpus) hooks_.take_turn(turn);
     });
-  }
+  });
 }
 
 /// While the daemon is slow to take a packet, the rest goes on adding up in the backlog.

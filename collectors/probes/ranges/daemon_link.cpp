@@ -17,21 +17,17 @@ void DaemonLink::reconnect() {
       unsent, [this](const wire::Dropped& lost) { drops_[lost.reason] += lost.count; });
   // A daemon that hangs up at once has refused us, and would again.
   const std::uint64_t now = probes::milliseconds_now();
-  is_connected_ = now >= connect_after_ && link_.connect();
+  is_connected_ = now >= connect_after_ && link_.connect(wire::Platform::ranges);
   if (!is_connected_) return;
   connect_after_ = now + 1000;
   has_timeline_ = true;
-  link_.add(make<wire::Hello>(wire::kMagic, wire::kVersion, wire::Platform::ranges));
-  link_.flush();
 }
 
 void DaemonLink::listen() {
-  for (int count = 0; count < 256; ++count) {
-    const std::span<const char> packet = link_.receive();
-    if (packet.empty()) return;
+  link_.listen([this](std::span<const char> packet) {
     probes::for_each<wire::Timeline>(
         packet, [this](const wire::Timeline& said) { has_timeline_ = said.is_written != 0; });
-  }
+  });
 }
 
 void DaemonLink::catch_up() {
