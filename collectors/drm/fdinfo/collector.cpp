@@ -151,7 +151,7 @@ class UsageCollector final : public Collector {
       }
       has_worked = has_worked || !rises.empty();
     }
-    find_rate(sink, holders);
+    find_rate(sink, holders, now);
     if (rate_.kilohertz() != 0) engines_.convert_ticks(sink, rate_.kilohertz());
     std::erase_if(count_->owners, [&](const auto& owner) {
       const auto held = holders.lower_bound({owner.first, 0});
@@ -194,8 +194,11 @@ class UsageCollector final : public Collector {
   }
 
   /// A GPU that sleeps between polls never shows its timer's rate, so look again while it is awake.
-  void find_rate(Sink& sink, const std::set<Holder>& holders) {
+  void find_rate(Sink& sink, const std::set<Holder>& holders, Time now) {
     if (!engines_.has_ticks() || holders.empty() || !setup_.gpu.may_suspend()) return;
+    if (now < next_rate_search_) return;
+    // The search keeps the GPU awake, and a timer that stands still would ask for it at every poll.
+    next_rate_search_ = now + 1min;
     // A read that is held up is too vague to go by.
     for (int tries = 0; tries < 8 && rate_.kilohertz() == 0 && sink.heartbeat(); ++tries) {
       std::this_thread::sleep_for(150ms);
@@ -253,6 +256,7 @@ class UsageCollector final : public Collector {
   std::optional<Count> count_;
   Engines engines_{*setup_.shared};
   TimerRate rate_;
+  Time next_rate_search_;
   std::string time_suspended_;
   std::uint64_t refusals_ = 0;  ///< of the scan's, those that have been counted
 };

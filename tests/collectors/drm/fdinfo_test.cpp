@@ -34,10 +34,14 @@ struct Clients : Recording {
   void poll(int times = 1) {
     if (!collector) {
       const Host host = machine.host();
-      collector = fdinfo::make_offer({}, {drm::find_gpus(host.sysfs).at(0), host.procfs,
-                                          std::make_shared<feeds::DescriptorScan>(host.procfs),
-                                          shared, 1s, [this] { return now; }})
-                      .make();
+      collector =
+          fdinfo::make_offer({}, {drm::find_gpus(host.sysfs).at(0), host.procfs,
+                                  std::make_shared<feeds::DescriptorScan>(host.procfs), shared, 1s,
+                                  [this] {
+                                    ++clock_reads;
+                                    return now;
+                                  }})
+              .make();
     }
     for (; times > 0; --times, now += 1s) {
       must(collector->start());
@@ -55,6 +59,7 @@ struct Clients : Recording {
   simulated::Machine::Gpu gpu;
   std::shared_ptr<drm::Shared> shared = std::make_shared<drm::Shared>(machine.host());
   Time now{100h};
+  int clock_reads = 0;
   std::unique_ptr<Collector> collector;
 };
 
@@ -331,6 +336,24 @@ TEST_CASE("fdinfo: xe's rate is not measured across a sleep") {
     xe.poll();
   }
   CHECK(xe.busy("10") == 1);
+}
+
+TEST_CASE("fdinfo: a timer with no likely rate is not searched for at every poll") {
+  Clients xe{"xe"};
+  xe.machine.set_attribute(xe.gpu, "power/control", "auto");
+  xe.poll();
+  xe.machine.spawn(10, "app");
+  // The clock is read before and after each read of a client.
+  const auto clock_reads_with = [&](int ticks) {
+    xe.set(10, 5, 1, fmt::format("drm-cycles-rcs:\t{0}\ndrm-total-cycles-rcs:\t{0}\n", ticks));
+    xe.clock_reads = 0;
+    xe.poll();
+    return xe.clock_reads;
+  };
+  const int searching = clock_reads_with(100);
+  CHECK(clock_reads_with(200) == searching - 16);
+  xe.now += 1min;
+  CHECK(clock_reads_with(300) == searching);
 }
 
 TEST_CASE("fdinfo: a GPU that sleeps between frames is read all the same") {
