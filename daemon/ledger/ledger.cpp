@@ -129,9 +129,18 @@ Meter Ledger::meter(std::string_view engine, std::span<const Measure> measures) 
                             .insert(LabelSet{}.add("device", device_).add("engine", engine));
   }
   for (const Measure& measure : measures) {
-    if (!has(**found, measure)) (*found)->quantities.push_back(measure.quantity);
+    if (!has(**found, measure)) add_quantity(**found, measure.quantity);
   }
   return static_cast<Meter>(found - books_.begin());
+}
+
+void Ledger::add_quantity(Book& book, Quantity quantity) {
+  book.quantities.push_back(quantity);
+  for (SeriesTable& table : book.tables) budget_.widen(table);
+  for (const auto& [id, process] : book.processes) {
+    if (process.tenant != nullptr)
+      process.tenant->held += 1 + process.threads.size() + process.tags.size();
+  }
 }
 
 void Ledger::add(Meter meter, const Owner& owner, const Work& work) {

@@ -61,6 +61,7 @@ class Ledger {
     std::optional<Time> last_loose_work;
   };
 
+  void add_quantity(Book& book, Quantity quantity);
   void add_by_search(Book& book, const Owner& owner, const Work& work);
   Tenant* tenant_of(const Workload* workload);
   Series& workload_series(Book& book, Tenant* tenant, const Workload* workload);

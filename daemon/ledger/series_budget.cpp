@@ -36,6 +36,16 @@ void SeriesBudget::close(Series& series, Time now) {
   series.ended_at = now;
 }
 
+void SeriesBudget::widen(SeriesTable& table) {
+  Account& account = account_of(table.level());
+  for (Series* series : table.all()) {
+    if (series->cost == 0) continue;
+    ++series->cost;
+    ++account.held;
+    if (!series->ended) ++account.live;
+  }
+}
+
 void SeriesBudget::sweep(Time now, Duration linger) {
   const auto expire_from = [now](Account& account, Duration stay) {
     while (!account.ended.empty() && now - account.ended.front()->ended_at >= stay) {

@@ -21,6 +21,8 @@ class SeriesBudget {
   Series* open(SeriesTable& table, LabelSet labels, std::size_t cost);
   /// The series' owner has ended.
   void close(Series& series, Time now);
+  /// Each series of the table has one more quantity from now on.
+  void widen(SeriesTable& table);
   /// Drops what must go. Nothing else does, so call it just before each snapshot: a series that is
   /// dropped is then absent from one before it can be born again, and never seems to fall.
   void sweep(Time now, Duration linger);

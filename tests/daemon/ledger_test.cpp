@@ -199,6 +199,25 @@ TEST_CASE("ledger: at the limit the series that ended longest ago goes first") {
   CHECK(books.scrape().count(processes) == 3);  // the live ones
 }
 
+TEST_CASE("ledger: a quantity that comes late takes its room in the limit") {
+  const auto page_with = [](bool comes_late) {
+    constexpr std::array kBoth{kCycles[0], Measure{Quantity::busy_seconds, Method::exact}};
+    Books books{{200, Level::thread, 5min, 0s}};
+    if (!comes_late) books.ledger.meter("render", kBoth);
+    for (std::uint64_t id = 0; id < 20; ++id) books.add({Task{id % 2}, Task{id}, &web});
+    books.ledger.end({Task{1}});
+    books.ledger.meter("render", kBoth);
+    for (std::uint64_t id = 100; id < 200; ++id) books.add({Task{0}, Task{id}, &web});
+    for (std::uint64_t id = 200; id < 300; ++id) books.add({Task{id}, Task{id}});
+    return books.scrape();
+  };
+  const Scrape late = page_with(true);
+  const Scrape early = page_with(false);
+  CHECK(late.count(threads, {{"process_id", "0"}}) == 38);  // of 80: 3, and 2 for each
+  CHECK(late.count(threads) == early.count(threads));
+  CHECK(late.count(processes) == early.count(processes));
+}
+
 TEST_CASE("ledger: no one workload can take the room of the others") {
   Books books{{100, Level::thread, 5min, 0s}};
   for (std::uint64_t id = 0; id < 1000; ++id) books.add({Task{id}, Task{id}, &web});
