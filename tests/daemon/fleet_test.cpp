@@ -3,6 +3,7 @@
 #include <future>
 
 #include "base/file.hpp"
+#include "daemon/devices/discovery.hpp"
 #include "daemon/metrics/page.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/scrape.hpp"
@@ -132,6 +133,27 @@ TEST_CASE_METHOD(Machine,
   CHECK(scrape().sum("accelstat_collector_state", {{"state", "stalled"}}) == 0);
   CHECK(cycles_of("resting") == 1);  // and the scrapes read nothing
   CHECK(fleet.shut_down(Clock::now() + 30s));
+}
+
+TEST_CASE("discovery: a look that throws is a warning and the next look is made") {
+  std::atomic<bool> throws = true;
+  const auto look = [&] {
+    if (throws) throw std::runtime_error{"no memory"};
+    return Survey{[](const Settings&) { return std::vector<Offer>(1); }, {"card"}, {}};
+  };
+  Discovery discovery{{{"vendor", [](const Settings&) { return true; }, look}}, [] {}};
+  const Settings settings;
+  discovery.configure(settings);
+  REQUIRE(eventually([&] { return discovery.has_looked(); }));
+  CHECK_THAT(discovery.notes().at(0).text, has("no memory"));
+  CHECK(discovery.offers(settings).empty());
+
+  throws = false;
+  discovery.configure(settings);
+  CHECK(eventually([&] { return discovery.offers(settings).size() == 1; }));
+  CHECK(discovery.notes().empty());
+  discovery.request_stop();
+  CHECK(discovery.wait_until(Clock::now() + 30s));
 }
 
 }  // namespace accelstat::test

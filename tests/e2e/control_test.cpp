@@ -16,13 +16,16 @@ namespace accelstat::test {
 namespace {
 
 /// Sends any bytes, and returns the answer or why there is none.
+std::string answer_to(const Descriptor& connection, const std::string& bytes) {
+  ::send(connection.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+  ::shutdown(connection.get(), SHUT_WR);
+  const auto answer = control::receive_line(connection.get());
+  return answer ? answer->bytes : answer.error().message;
+}
+
 std::string answer_to(const fs::path& socket, const std::string& bytes) {
   const auto connection = connect_to(socket, 30);
-  if (!connection) return connection.error().message;
-  ::send(connection->get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
-  ::shutdown(connection->get(), SHUT_WR);
-  const auto answer = control::receive_line(connection->get());
-  return answer ? answer->bytes : answer.error().message;
+  return connection ? answer_to(*connection, bytes) : connection.error().message;
 }
 
 struct Controlled : DocaMachine {
@@ -184,6 +187,21 @@ TEST_CASE_METHOD(DocaMachine,
   write_file(folder / "traces/after.att", trace);
   CHECK(control(daemon, {"restart", "traces"}).status == 0);
   CHECK(daemon.scrape().sum("accelstat_device_executions_total", {{"device", "traces"}}) == 2);
+}
+
+TEST_CASE("control: a silent client is closed only for a newcomer that has no room") {
+  const Daemon daemon{{}};
+  const int newcomers = GENERATE(0, 1);
+  std::deque<Descriptor> clients;
+  for (int count = 0; count < 64 + newcomers; ++count)
+    clients.push_back(connect_to(daemon.runtime / "control.sock", 30).value());
+  const auto is_served = [](const Descriptor& client) {
+    return answer_to(client, "{\"command\":\"status\"}\n").find("\"errors\":[]") !=
+           std::string::npos;
+  };
+  CHECK(is_served(clients.back()));
+  CHECK(is_served(clients[0]) == (newcomers == 0));
+  CHECK(is_served(clients[1]));
 }
 
 TEST_CASE("control: the socket may be anywhere but takes no other's place") {

@@ -214,6 +214,21 @@ TEST_CASE("oa replay: a gap is found after its marker and counters that step bac
       has("lossy: /none.xml: No such file"));
 }
 
+TEST_CASE("oa replay: a frequency of 0 in the heading is one that is not known") {
+  const TempDir folder;
+  write_file(folder / "m.xml",
+             "<metrics><set symbol_name='RenderBasic' "
+             "hw_config_guid='01234567-0123-0123-0123-0123456789ab'>"
+             "<counter symbol_name='Least' equation='$GpuMinFrequency'/>"
+             "<counter symbol_name='Most' equation='$GpuMaxFrequency'/></set></metrics>");
+  std::string bytes = simulated::generate_oa_recording({}).bytes();
+  bytes.replace(bytes.find(bytes_of(std::uint32_t{1'300'000'000})), 4, 4, '\0');
+  write_file(folder / "a.record", bytes);
+  const Json device =
+      replay_json({folder / "a.record", "--runs", "--collector.oa.metric-file", folder / "m.xml"});
+  CHECK(device.at("runs").at(0).at("counters") == Json{{"Least", 300'000'000}});
+}
+
 TEST_CASE("oa replay: a damaged recording is an error that names the place") {
   const TempDir folder;
   const auto good = simulated::generate_oa_recording({.reports = 10});

@@ -1,7 +1,10 @@
+#include <sys/socket.h>
+
 #include <cmath>
 #include <csignal>
 
 #include "collectors/feeds/proc/tasks.hpp"
+#include "daemon/unix_socket.hpp"
 #include "tests/e2e/ranges_machine.hpp"
 #include "tests/support/mounts.hpp"
 #include "tests/support/timeline.hpp"
@@ -210,6 +213,22 @@ TEST_CASE_METHOD(RangesMachine, "ranges: files rotate and open after SIGKILL") {
   CHECK(files.select("range", "step").size() > 300);
 }
 
+TEST_CASE_METHOD(RangesMachine, "ranges: losses that a dying daemon refused go to the next") {
+  Descriptor listener = bind_at(folder / "probe.sock", SOCK_SEQPACKET, "socket").value();
+  REQUIRE(::listen(listener.get(), 1) == 0);
+  const Process program = workload({"repeat 1 first", "flush", "say connected", await("deaf"),
+                                    "end 0 30 stray", "flush", "say refused", await("never")});
+  REQUIRE(ProbeMachine::says(program, "connected"));
+  const Descriptor dying{::accept(listener.get(), nullptr, nullptr)};
+  listener = {};
+  // Its sends now fail, and nothing warns it beforehand.
+  REQUIRE(::shutdown(dying.get(), SHUT_RD) == 0);
+  touch("deaf");
+  REQUIRE(ProbeMachine::says(program, "refused"));
+  start_daemon();
+  CHECK(loses(1, "unmatched_end"));
+}
+
 TEST_CASE_METHOD(RangesMachine, "ranges: a file that cannot be written costs the counts nothing") {
   start_daemon();
   Process program = workload({"repeat 10 step"}, {"FILE=" + (out / "no/such.json").native()});
@@ -271,6 +290,14 @@ TEST_CASE_METHOD(RangesMachine, "ranges: markers in a real tracefs count once th
     CHECK(daemon->reaches(2, completed, {{"tag", "x"}}));
     CHECK(daemon->scrape().sum("accelstat_ranges_seconds_total", {{"tag", "x"}}) < 1.5);
   }
+  for (const char* text : {"B|1|open", "B|1|inner", "E"})
+    std::ofstream{instance / "trace_marker"} << text;
+  CHECK(daemon->reaches(1, completed, {{"tag", "inner"}}));
+  const double before = daemon->scrape().sum(ProbeMachine::losses, {{"reason", "unfinished"}});
+  CHECK(GpuMachine::control(*daemon, {"stop", "host"}).status == 0);
+  CHECK(loses(before + 1, "unfinished"));
+  CHECK(GpuMachine::control(*daemon, {"start", "host"}).status == 0);
+  CHECK(fs::exists(instance));
   daemon.reset();
   CHECK_FALSE(fs::exists(instance));
   ::umount2(tracefs.c_str(), MNT_DETACH);
