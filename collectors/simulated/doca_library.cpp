@@ -61,6 +61,7 @@ U32 give(U32* place, U32 value) {
 
 U32 create_list(Handle*** list, U32* count) {
   const std::lock_guard lock{*attached()};
+  if (attached()->listing_fault != kSuccess) return attached()->listing_fault;
   *list = new Handle* [attached()->cards().size() + 1] {};
   *count = 0;
   for (DpaCard& card : attached()->cards()) {

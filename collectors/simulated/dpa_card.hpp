@@ -143,6 +143,8 @@ class DpaMachine : public Lockable {
   DpaCard& add_card(std::string_view address, std::uint32_t timer_kilohertz = 1000);
   std::span<DpaCard> cards() { return std::span{cards_}.first(card_count_); }
 
+  std::uint32_t listing_fault;  ///< the error that devinfo_create_list gives
+
  private:
   std::uint32_t card_count_;
   std::array<DpaCard, 3> cards_;

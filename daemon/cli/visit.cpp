@@ -1,5 +1,6 @@
 #include "daemon/cli/visit.hpp"
 
+#include <algorithm>
 #include <csignal>
 #include <thread>
 
@@ -61,6 +62,9 @@ Result<std::vector<Offer>> cards_to_visit(Settings settings) {
     if (!doca) return Failure{doca.error()};
     const dpa::Inventory inventory = dpa::Finder{[&] { return *doca; }}.look(Clock::now());
     offers = dpa::discover(inventory, settings.dpa);
+    const auto trouble = std::ranges::find_if(inventory.notes, &Note::is_warning);
+    if (offers.empty() && trouble != inventory.notes.end())
+      return fail(Reason::failed, "{}", trouble->text);
     dpa::Options only_reading = settings.dpa;
     only_reading.counting.arms = false;
     const auto in_use = devices_in_use(settings, dpa::kName);

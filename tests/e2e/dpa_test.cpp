@@ -3,6 +3,7 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
+#include "collectors/simulated/doca_status.hpp"
 #include "tests/e2e/doca_machine.hpp"
 
 namespace accelstat::test {
@@ -188,6 +189,15 @@ TEST_CASE_METHOD(DocaMachine, "stat: it measures one window and leaves the count
     return card.processes[1].active && !card.processes[2].active && card.resets == 0;
   }));
   CHECK(handles() == 0);
+}
+
+TEST_CASE_METHOD(DocaMachine, "stat: it and record say why the cards cannot be listed") {
+  machine->listing_fault = simulated::doca::kNoMemory;
+  const Outcome stat = run(accelstat({"stat"}), launch);
+  CHECK(stat.status == 1);
+  CHECK_THAT(stat.err, has("devinfo_create_list failed"));
+  const Words record = accelstat({"record", "-o", folder / "out", "--path.sysfs", folder / "none"});
+  CHECK_THAT(run(record, launch).err, has("left out: DOCA's devinfo_create_list failed"));
 }
 
 TEST_CASE_METHOD(DocaMachine, "stat: with the tracer it lists each execution") {
