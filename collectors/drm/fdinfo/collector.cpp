@@ -160,8 +160,7 @@ class UsageCollector final : public Collector {
     count_->clients.forget_gone(now);
     count_->older->clear();
     count_->read_at = now;
-    const bool may_rest = setup_.gpu.driver == "xe" && !has_worked && !engines_.has_ticks() &&
-                          setup_.gpu.may_suspend();
+    const bool may_rest = setup_.gpu.driver == "xe" && !has_worked && setup_.gpu.may_suspend();
     count_->rests_until = may_rest ? now + kRest : Time{};
   }
 

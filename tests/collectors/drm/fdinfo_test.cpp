@@ -338,7 +338,7 @@ TEST_CASE("fdinfo: xe's rate is not measured across a sleep") {
   CHECK(xe.busy("10") == 1);
 }
 
-TEST_CASE("fdinfo: a timer with no likely rate is not searched for at every poll") {
+TEST_CASE("fdinfo: a timer with no likely rate does not keep the GPU awake") {
   Clients xe{"xe"};
   xe.machine.set_attribute(xe.gpu, "power/control", "auto");
   xe.poll();
@@ -354,6 +354,8 @@ TEST_CASE("fdinfo: a timer with no likely rate is not searched for at every poll
   CHECK(clock_reads_with(200) == searching - 16);
   xe.now += 1min;
   CHECK(clock_reads_with(300) == searching);
+  CHECK(clock_reads_with(300) == searching - 16);
+  CHECK(clock_reads_with(300) == searching - 18);  // it was idle, and so has its rest
 }
 
 TEST_CASE("fdinfo: a GPU that sleeps between frames is read all the same") {
