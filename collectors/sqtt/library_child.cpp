@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <csignal>
 
 #include "base/file.hpp"
@@ -59,6 +60,28 @@ Result<Summary> decode_input(const char* library, std::uint64_t size,
 }
 
 }  // namespace
+
+Result<Summary> unpack(const Answer& answer, Sink& sink) {
+  std::string_view lines{answer.lines.begin(), std::ranges::find(answer.lines, '\0')};
+  const std::string_view message = take_until(lines, '\n');
+  while (!lines.empty()) sink.warn(std::string{take_until(lines, '\n')});
+  if (answer.failure != 0) {
+    const bool is_known = answer.failure <= kReasonNames.size();
+    return fail(is_known ? static_cast<Reason>(answer.failure - 1) : Reason::corrupt, "{}",
+                message);
+  }
+  if (std::max(std::ranges::max(answer.counts), std::ranges::max(answer.instructions.values)) >
+      kMostCycles) {
+    return fail(Reason::corrupt, "garbage: the decoder library's totals are impossible");
+  }
+  Summary trace;
+  for (std::size_t at = 0; at < answer.counts.size(); ++at)
+    trace.*kSummaryCounts.at(at) = answer.counts.at(at);
+  trace.instructions = answer.instructions;
+  if (std::isfinite(answer.shader_hertz) && answer.shader_hertz > 0)
+    trace.shader_hertz = answer.shader_hertz;
+  return trace;
+}
 
 int serve_as_child(std::span<const char* const> arguments) {
   if (arguments.size() != 4) return 2;

@@ -6,6 +6,7 @@
 #include <span>
 #include <string_view>
 
+#include "collectors/collector.hpp"
 #include "collectors/sqtt/summary.hpp"
 
 namespace accelstat::sqtt {
@@ -25,5 +26,8 @@ struct Answer {
   std::array<char, 2048> lines;  ///< the error's message, and then the notes
 };
 static_assert(sizeof(Answer) <= PIPE_BUF);
+
+/// For the parent. The notes become the sink's warnings.
+Result<Summary> unpack(const Answer& answer, Sink& sink);
 
 }  // namespace accelstat::sqtt

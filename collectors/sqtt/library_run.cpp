@@ -6,12 +6,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
-#include <cmath>
 #include <csignal>
 
-#include "base/text.hpp"
 #include "collectors/sqtt/decoder.hpp"
 #include "collectors/sqtt/library_child.hpp"
 
@@ -22,28 +19,6 @@ using namespace std::chrono_literals;
 
 /// The library wants a trace all in memory.
 constexpr std::uint64_t kLargestForLibrary = std::uint64_t{1} << 30U;
-
-Result<Summary> unpack(const Answer& answer, Sink& sink) {
-  std::string_view lines{answer.lines.begin(), std::ranges::find(answer.lines, '\0')};
-  const std::string_view message = take_until(lines, '\n');
-  while (!lines.empty()) sink.warn(std::string{take_until(lines, '\n')});
-  if (answer.failure != 0) {
-    const bool is_known = answer.failure <= kReasonNames.size();
-    return fail(is_known ? static_cast<Reason>(answer.failure - 1) : Reason::corrupt, "{}",
-                message);
-  }
-  if (std::max(std::ranges::max(answer.counts), std::ranges::max(answer.instructions.values)) >
-      kMostCycles) {
-    return fail(Reason::corrupt, "garbage: the decoder library's totals are impossible");
-  }
-  Summary trace;
-  for (std::size_t at = 0; at < answer.counts.size(); ++at)
-    trace.*kSummaryCounts.at(at) = answer.counts.at(at);
-  trace.instructions = answer.instructions;
-  if (std::isfinite(answer.shader_hertz) && answer.shader_hertz > 0)
-    trace.shader_hertz = answer.shader_hertz;
-  return trace;
-}
 
 }  // namespace
 

@@ -5,12 +5,23 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/signals.hpp"
 #include "daemon/cli/console.hpp"
 
 namespace accelstat::cli {
+
+std::string_view take_key(std::string_view& keys) {
+  std::size_t size = 1;
+  if (keys.starts_with("\033[") || keys.starts_with("\033O")) {
+    size = std::min(keys.find_first_not_of("0123456789;", 2), keys.size() - 1) + 1;
+  }
+  const std::string_view key = keys.substr(0, size);
+  keys.remove_prefix(size);
+  return key;
+}
 
 bool Terminal::is_there() { return ::isatty(STDIN_FILENO) == 1 && ::isatty(STDOUT_FILENO) == 1; }
 

@@ -4,11 +4,15 @@
 
 #include <csignal>
 #include <string>
+#include <string_view>
 
 #include "base/clock.hpp"
 #include "base/file.hpp"
 
 namespace accelstat::cli {
+
+/// Removes and returns one key: a byte, or an escape sequence. There must be one.
+std::string_view take_key(std::string_view& keys);
 
 /// The whole screen, and keys as they are pressed. It speaks only what every terminal since the
 /// VT100 knows or ignores, as the image has no terminfo.

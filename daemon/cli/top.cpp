@@ -16,17 +16,6 @@ using namespace std::chrono_literals;
 
 constexpr std::string_view kNoDevice = "The daemon has no device. accelstat doctor says why.";
 
-/// Removes and returns one key: a byte, or an escape sequence.
-std::string_view take_key(std::string_view& keys) {
-  std::size_t size = 1;
-  if (keys.starts_with("\033[") || keys.starts_with("\033O")) {
-    size = std::min(keys.find_first_not_of("0123456789;", 2), keys.size() - 1) + 1;
-  }
-  const std::string_view key = keys.substr(0, size);
-  keys.remove_prefix(size);
-  return key;
-}
-
 /// What the keys have chosen, and the screen that follows from it.
 class TopScreen {
  public:

@@ -1,5 +1,6 @@
+#include <cstring>
 
-
+#include "base/bytes.hpp"
 #include "base/text.hpp"
 #include "collectors/dpa/tape_player.hpp"
 #include "collectors/drm/fdinfo/clients.hpp"
@@ -10,6 +11,8 @@
 #include "collectors/simulated/sqtt_trace.hpp"
 #include "collectors/simulated/tracefs.hpp"
 #include "collectors/sqtt/decoder.hpp"
+#include "collectors/sqtt/library_child.hpp"
+#include "collectors/sqtt/report.hpp"
 #include "tests/fuzz/books.hpp"
 
 namespace accelstat::fuzz {
@@ -130,14 +133,25 @@ void read_tracefs(std::string_view input) {
   });
 }
 
+Seeds answer_seeds() {
+  return {bytes_of(sqtt::Answer{{1, 1, 1}, {}, 2e9, 0, {"\na note"}}),
+          bytes_of(sqtt::Answer{{}, {}, 0, 5, {"why"}})};
+}
+
+void unpack_answer(std::string_view input) {
+  sqtt::Answer answer{};
+  std::memcpy(&answer, input.data(), std::min(input.size(), sizeof answer));
+  Books books;
+  const auto trace = sqtt::unpack(answer, books.sink);
+  if (trace) sqtt::report(books.sink, {Task{1}}, *trace, 1);
+}
+
 }  // namespace
 
 std::vector<Target> device_targets() {
-  return {{"sqtt", sqtt_seeds, decode_sqtt},
-          {"dpa", dpa_seeds, replay_dpa},
-          {"ftrace", ftrace_seeds, replay_ftrace},
-          {"fdinfo", fdinfo_seeds, read_fdinfo},
-          {"tracefs", tracefs_seeds, read_tracefs}};
+  return {{"sqtt", sqtt_seeds, decode_sqtt},     {"amd-answer", answer_seeds, unpack_answer},
+          {"dpa", dpa_seeds, replay_dpa},        {"ftrace", ftrace_seeds, replay_ftrace},
+          {"fdinfo", fdinfo_seeds, read_fdinfo}, {"tracefs", tracefs_seeds, read_tracefs}};
 }
 
 }  // namespace accelstat::fuzz

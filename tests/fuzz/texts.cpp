@@ -12,6 +12,7 @@
 #include "config/configuration.hpp"
 #include "config/web.hpp"
 #include "daemon/cli/recording_folder.hpp"
+#include "daemon/cli/terminal.hpp"
 #include "daemon/cli/top_table.hpp"
 #include "daemon/control/holds.hpp"
 #include "daemon/control/protocol.hpp"
@@ -161,6 +162,10 @@ void read_control(std::string_view input) {
     std::ignore = holds.why({"d", "c"}, control::Holds::Date{std::chrono::hours{500'000}});
 }
 
+void split_keys(std::string_view input) {
+  while (!input.empty()) require(!cli::take_key(input).empty());
+}
+
 void repair_text(std::string_view input) {
   const std::string valid = valid_utf8(input);
   require(valid_utf8(valid) == valid && nlohmann::json::parse(in_quotes(input)) == valid);
@@ -178,6 +183,7 @@ std::vector<Target> text_targets() {
           {"settings", settings_seeds, read_settings},
           {"web", web_seeds, read_web},
           {"control", control_seeds, read_control},
+          {"keys", [] { return Seeds{"q\033[A\033OB\033[5;2~/a\033"}; }, split_keys},
           {"names", [] { return Seeds{"a\"\\\n\xd0\xb6\xe2\x80\xae\xf0\x9f"}; }, repair_text}};
 }
 
