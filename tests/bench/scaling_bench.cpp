@@ -73,7 +73,8 @@ Cost with_traces(std::size_t files, const std::string& trace) {
   return {daemon.cpu_seconds() - before, daemon.peak_mebibytes()};
 }
 
-void grow(const char* what, std::size_t count, const std::function<Cost(std::size_t)>& cost_of) {
+/// Returns by how many MiB the peak memory grows.
+double grow(const char* what, std::size_t count, const std::function<Cost(std::size_t)>& cost_of) {
   const auto best_of_three = [&](std::size_t size) {
     return std::ranges::min({cost_of(size), cost_of(size), cost_of(size)}, {}, &Cost::seconds);
   };
@@ -83,6 +84,7 @@ void grow(const char* what, std::size_t count, const std::function<Cost(std::siz
   fmt::print("{:<18}{:>7}{:>9.1f}{:>9.1f}{:>7.1f}{:>8}{:>8.1f}{:>8.1f}  {}\n", what, count,
              small.seconds * 1e3, large.seconds * 1e3, ratio, kMostGrowth, small.mebibytes,
              large.mebibytes, verdict(ratio <= kMostGrowth));
+  return large.mebibytes - small.mebibytes;
 }
 
 }  // namespace
@@ -95,9 +97,11 @@ void scaling() {
   grow("GPU processes", 500, with_processes);
   const std::string small = simulated::generate_trace({}).bytes;
   grow("trace files", 1000, [&](std::size_t files) { return with_traces(files, small); });
-  grow("waves of a trace", 8000, [](std::size_t waves) {
+  const double more = grow("waves of a trace", 8000, [](std::size_t waves) {
     return with_traces(1, simulated::generate_trace({9, static_cast<unsigned>(waves), 800}).bytes);
   });
+  fmt::print("The decoder's memory grows by {:.1f} MiB; flat is under 1  {}\n", more,
+             verdict(more < 1));
 }
 
 }  // namespace accelstat::bench

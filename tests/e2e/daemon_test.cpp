@@ -199,6 +199,11 @@ TEST_CASE("daemon: a hung device is stalled and stops neither the others nor the
   write_file(folder / "fine/1.att", trace);
   CHECK(daemon.reaches(1, executions, {{"device", "fine"}}));
   daemon.process.wait_for_log("device stalled");
+  // Any one will do: a busy machine may hold up the others.
+  CHECK(eventually([&] {
+    const auto began = Clock::now();
+    return daemon.scrape().count(executions) > 0 && Clock::now() - began < 100ms;
+  }));
 
   const auto asked = Clock::now();
   daemon.process.signal(SIGTERM);

@@ -90,7 +90,7 @@ TEST_CASE_METHOD(ProbeMachine, "live sqtt: stop ends the turns") {
 TEST_CASE_METHOD(ProbeMachine,
                  "decoder library: a crash or a hang costs one trace and nothing else (fault 15)") {
   const auto [fault, words] =
-      GENERATE(std::pair{"crash", "crashed, with signal 11"}, std::pair{"hang", "hung"});
+      GENERATE(std::pair{"no-core crash", "crashed, with signal 11"}, std::pair{"hang", "hung"});
   write_file(folder / "1.att", fault);
   start_daemon({"--collector.sqtt.sample-interval=2s", with_library});
   const Process program = workload(rocm, "until {0}/enough a 0 1 await {0}/end");

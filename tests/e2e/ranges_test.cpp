@@ -296,6 +296,7 @@ TEST_CASE_METHOD(RangesMachine, "ranges: markers in a real tracefs count once th
   const double before = daemon->scrape().sum(ProbeMachine::losses, {{"reason", "unfinished"}});
   CHECK(GpuMachine::control(*daemon, {"stop", "host"}).status == 0);
   CHECK(loses(before + 1, "unfinished"));
+  CHECK_FALSE(fs::exists(instance));
   CHECK(GpuMachine::control(*daemon, {"start", "host"}).status == 0);
   CHECK(fs::exists(instance));
   daemon.reset();

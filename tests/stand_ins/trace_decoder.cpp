@@ -1,6 +1,9 @@
 // librocprof-trace-decoder 0.1.6. It decodes nothing: its traces are text that says what to do.
 //   crash | hang | waves COUNT CYCLES | unstarted END | traced CYCLES INSTRUCTIONS | info NUMBER
+//   no-core, which fails if a crash could leave a core
 
+#include <sys/prctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -19,6 +22,12 @@ using OnRecords = int(int, void*, std::uint64_t, void*);
 
 constexpr int kBadData = 4;
 constexpr std::uint32_t kValu = 6;
+
+bool may_dump_core() {
+  rlimit limit{};
+  return ::prctl(PR_GET_DUMPABLE) != 0 || ::getrlimit(RLIMIT_CORE, &limit) != 0 ||
+         limit.rlim_max != 0;
+}
 
 struct Output {
   void waves(std::uint64_t count, std::uint64_t cycles, std::uint64_t start = 100) const {
@@ -65,6 +74,7 @@ STAND_IN_EXPORT int rocprof_trace_decoder_parse_data(OnData* on_data, OnRecords*
   std::uint64_t second = 0;
   for (std::string word; script >> word;) {
     while (word == "hang") ::pause();
+    if (word == "no-core" && !may_dump_core()) continue;
     if (word == "crash") {
       std::ignore = std::signal(SIGSEGV, SIG_DFL);  // and not a sanitizer's
       std::ignore = std::raise(SIGSEGV);
