@@ -4,7 +4,8 @@ target_link_libraries(fuzz_targets PUBLIC accelstat_config nlohmann_json::nlohma
 accelstat_unity_by_folder(fuzz_targets)
 
 if(ACCELSTAT_SANITIZE MATCHES fuzzer)
-  set(parsers activity/rates cli/columns cli/recording_folder cli/top_table
+  set(parsers activity/rates
+    cli/columns cli/console cli/recording_folder cli/terminal cli/top_table
     control/holds control/protocol devices/recorder devices/worker
     http/gzip http/passwords ledger/label_set ledger/ledger ledger/series_budget ledger/series_table
     version ../collectors/probes/ranges/settings ../tests/support/files)
