@@ -28,6 +28,8 @@ share=$root/usr/share
 
 # complete_in_SHELL LINE prints what the tab key offers.
 complete_in_bash() (
+  trap - ERR # as in a user's shell: a search that finds nothing has not failed
+  set +e +o pipefail
   # shellcheck source=packaging/completions/accelstat.bash
   source "$share/bash-completion/completions/accelstat"
   read -ra COMP_WORDS <<<"$1"
