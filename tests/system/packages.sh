@@ -50,8 +50,8 @@ zmodload zsh/zpty
 zpty shell zsh -fi
 zpty -w shell "fpath=($2 \$fpath); autoload compinit; compinit -uD; bindkey -e; echo set\$((1+1))"
 zpty -r shell output '*set2*'
-zpty -w shell "$1"$'\t\cAprint -r -- done$((1+1)) \cE; exit'
-zpty -r shell output '*done2*'$'\n'
+zpty -w shell "$1"$'\t\C-aprint -r -- done$((1+1)) \C-e; exit'
+zpty -r shell output '*done2*'$'\n' || exit
 echo "${output##*done2}"
 END
 }
