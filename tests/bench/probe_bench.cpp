@@ -1,6 +1,9 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
+#include <array>
 #include <cstdlib>
 #include <stdexcept>
 #include <thread>
@@ -12,7 +15,7 @@
 namespace accelstat::bench {
 namespace {
 
-constexpr int kCallsInThread = 1'000'000;
+constexpr int kCallsInThread = 100'000;
 
 /// Nanoseconds a call, of all the process's threads, while two of them make the calls.
 template <class Call>
@@ -21,7 +24,7 @@ double cost_in_two_threads(const Call& call) {
     for (int index = 0; index < kCallsInThread; ++index) call(index);
   };
   double best = 1e9;
-  for (int round = 0; round < 9; ++round) {
+  for (int round = 0; round < 3; ++round) {
     best = std::min(best, cpu_seconds(
                               [&] {
                                 const std::jthread other{loop};
@@ -48,9 +51,10 @@ double launch_cost(void* runtime) {
   return cost_in_two_threads([&](int index) { launch({0, 1 + (index % 64UL), 1000, 1, false}); });
 }
 
-void start_probe(void* runtime, const char* variable, const char* probe) {
+double cost_with_probe(void* runtime, const char* variable, const char* probe) {
   ::setenv(variable, (test::binary_dir() / probe).c_str(), 1);
   symbol<void()>(runtime, "stand_in_start")();
+  return launch_cost(runtime);
 }
 
 /// CUPTI's own work of writing records, for a tool that throws them away.
@@ -70,34 +74,66 @@ double cost_of_records(void* cuda, void* cupti) {
   // NOLINTEND(*-no-malloc,*-owning-memory)
   symbol<int(std::uint32_t)>(cupti, "cuptiActivityEnable")(10);
   symbol<int(std::uint32_t, std::uint8_t)>(cupti, "cuptiActivityEnableRuntimeApi")(211, 1);
-  const double cost = launch_cost(cuda);
-  symbol<int(std::uint32_t)>(cupti, "cuptiActivityFlushAll")(1);
+  return launch_cost(cuda);
+}
+
+double clock_cost() {
+  return cost_in_two_threads([](int) {
+    timespec time{};
+    ::clock_gettime(CLOCK_MONOTONIC, &time);
+  });
+}
+
+using Measure = std::function<double()>;
+
+/// A probe cannot be unloaded, so each measurement gets a process of its own.
+double in_child(const Measure& measure) {
+  std::array<int, 2> ends{};
+  if (::pipe(ends.data()) != 0) throw std::runtime_error{"no pipe"};
+  double cost = 0;
+  const pid_t child = ::fork();
+  if (child == 0) {
+    cost = measure();
+    ::_exit(::write(ends[1], &cost, sizeof cost) < 0 ? 1 : 0);
+  }
+  ::close(ends[1]);
+  const bool has_answer = ::read(ends[0], &cost, sizeof cost) > 0;
+  ::close(ends[0]);
+  if (!has_answer) throw std::runtime_error{"the measuring process failed"};
+  ::waitpid(child, nullptr, 0);
   return cost;
+}
+
+/// Prints the median round. The three take turns, so that a noisy neighbour slows them all.
+void compare(const char* name, const Measure& with_probe, const Measure& without) {
+  struct Round {
+    double cost, clock;
+  };
+  std::array<Round, 41> rounds{};
+  for (Round& round : rounds) round = {in_child(with_probe) - in_child(without), clock_cost()};
+  std::ranges::sort(rounds, {}, [](const Round& round) { return round.cost / round.clock; });
+  const auto [cost, clock] = rounds[rounds.size() / 2];
+  fmt::print(
+      "{} probe: {:.1f} ns a dispatch, {:.2f} times a clock_gettime of {:.1f} ns (target 2)\n",
+      name, cost, cost / clock, clock);
 }
 
 }  // namespace
 
 void probe_dispatch() {
-  const double clock = cost_in_two_threads([](int) {
-    timespec time{};
-    ::clock_gettime(CLOCK_MONOTONIC, &time);
-  });
-  const auto print = [&](const char* name, double cost) {
-    fmt::print(
-        "{} probe: {:.1f} ns a dispatch, {:.2f} times a clock_gettime of {:.1f} ns (target 2)\n",
-        name, cost, cost / clock, clock);
-  };
   ::setenv("ACCELSTAT_PROBE_SOCKET", "/dev/null", 1);
 
   void* rocm = load_stand_in("librocprofiler-sdk.so.1");
-  const double bare = launch_cost(rocm);
-  start_probe(rocm, "ROCP_TOOL_LIBRARIES", "libaccelstat-rocm.so");
-  print("ROCm", launch_cost(rocm) - bare);
+  compare(
+      "ROCm", [&] { return cost_with_probe(rocm, "ROCP_TOOL_LIBRARIES", "libaccelstat-rocm.so"); },
+      [&] { return launch_cost(rocm); });
 
   void* cuda = load_stand_in("libcuda.so.1");
-  const double records = cost_of_records(cuda, load_stand_in("libcupti.so.13"));
-  start_probe(cuda, "CUDA_INJECTION64_PATH", "libaccelstat-cuda.so");
-  print("CUDA", launch_cost(cuda) - records);
+  void* cupti = load_stand_in("libcupti.so.13");
+  compare(
+      "CUDA",
+      [&] { return cost_with_probe(cuda, "CUDA_INJECTION64_PATH", "libaccelstat-cuda.so"); },
+      [&] { return cost_of_records(cuda, cupti); });
 }
 
 }  // namespace accelstat::bench
