@@ -8,63 +8,77 @@
 
 #include <immintrin.h>
 
-#include <bit>
-
-#include "base/bytes.hpp"
-
 #define WITH_AVX2 [[gnu::target("avx2,bmi,bmi2,popcnt")]]
 
 namespace accelstat::sqtt {
 namespace {
 
-/// All ones in each word of which the name is true, if it begins a token.
-struct Classes {
-  __m256i is_issue, is_instruction, is_plain;
-  __m256i ticks;  ///< its time field, shifted down
+/// A byte for each of 32 words. These vectors' shifts and comparisons go byte by byte.
+using Row = std::uint8_t __attribute__((vector_size(32)));
+
+struct Words {
+  Row low, high;
 };
 
-WITH_AVX2 __m256i each(std::uint16_t word) { return _mm256_set1_epi16(static_cast<short>(word)); }
+/// Of the words that begin a token, those of which the name is true.
+struct Classes {
+  std::uint32_t issues, instructions, with_immediates, plain;
+  Row ticks;  ///< the time field, shifted down
+};
 
-WITH_AVX2 __m256i has_bits(__m256i words, std::uint16_t mask, std::uint16_t value) {
-  return _mm256_cmpeq_epi16(words & each(mask), each(value));
+/// For each byte of an ISSUE token that has slots: that byte of after_message, by SIMD.
+using Messages = std::array<Row, 3>;
+
+WITH_AVX2 Words words_at(const char* bytes) {
+  const auto* parts = reinterpret_cast<const __m128i*>(bytes);
+  // Packing interleaves the halves of two vectors, so they are loaded that way.
+  const __m256i first = _mm256_loadu2_m128i(parts + 2, parts);
+  const __m256i second = _mm256_loadu2_m128i(parts + 3, parts + 1);
+  const __m256i low = _mm256_set1_epi16(0xFF);
+  return {Row(_mm256_packus_epi16(first & low, second & low)),
+          Row(_mm256_packus_epi16(_mm256_srli_epi16(first, 8), _mm256_srli_epi16(second, 8)))};
 }
 
-/// The pairs of an ISSUE's word that are immediates, or that follow a message.
-WITH_AVX2 __m256i special_slots(__m256i words, __m256i after_message, std::uint16_t slots) {
-  return _mm256_srli_epi16(words, 1) & (words | after_message) & each(slots);
+WITH_AVX2 Row pick(Row table, Row places) {
+  return Row(_mm256_shuffle_epi8(__m256i(table), __m256i(places)));
 }
 
-/// `messages` holds the low 32 bits of after_message for each SIMD, in both of its halves.
-WITH_AVX2 Classes classify(const char* bytes, __m256i messages) {
-  const __m256i words = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(bytes));
-  const __m256i next = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(bytes + 2));
-  const __m256i is_misc = has_bits(words, 0xE00F, 0);
-  const __m256i is_instruction = has_bits(words, 0xF, 10);
-  const __m256i is_issue = has_bits(words, 0xF, 13);
-
-  // The two bytes of `messages` that begin at 4 times the SIMD.
-  const __m256i place =
-      _mm256_mullo_epi16(_mm256_srli_epi16(words, 5) & each(3), each(0x404)) | each(0x100);
-  const __m256i slots =
-      special_slots(words, _mm256_shuffle_epi8(messages, place), 0x5500) |
-      special_slots(next, _mm256_shuffle_epi8(messages, place | each(0x202)), 0x555);
-  const __m256i is_plain = is_misc | (is_instruction & ~has_bits(words, 0xF800, 0x7800)) |
-                           (is_issue & has_bits(slots, 0xFFFF, 0));
-  return {is_issue, is_instruction, is_plain,
-          _mm256_srli_epi16(words, 4) & ((is_misc & each(0xFF)) | each(1))};
+WITH_AVX2 Messages messages_of(const Gfx9Counts& counts) {
+  const auto table = Row(_mm256_broadcastsi128_si256(
+      _mm_loadu_si128(reinterpret_cast<const __m128i*>(counts.after_message.data()))));
+  const auto simds = Row(_mm256_set1_epi32(0x0C080400));
+  return {pick(table, simds + 1), pick(table, simds + 2), pick(table, simds + 3)};
 }
 
-/// Packing two vectors of words into bytes interleaves their halves.
-WITH_AVX2 __m256i in_order(__m256i packed) {
-  return _mm256_permute4x64_epi64(packed, 0b11'01'10'00);
+WITH_AVX2 std::uint32_t mask_of(auto comparison) {
+  return static_cast<std::uint32_t>(_mm256_movemask_epi8(__m256i(comparison)));
 }
 
-WITH_AVX2 std::uint32_t mask_of(__m256i first, __m256i second) {
-  return static_cast<std::uint32_t>(
-      _mm256_movemask_epi8(in_order(_mm256_packs_epi16(first, second))));
+WITH_AVX2 Classes classify(const char* bytes, const Messages& messages) {
+  const Words word = words_at(bytes);
+  const Words next = words_at(bytes + 2);
+  const Row type = word.low & 0xF;
+  const auto is_misc = (type | (word.high & 0xE0)) == 0;
+  const auto is_instruction = type == 10;
+  const auto is_issue = type == 13;
+
+  // The high bit of each slot's pair, moved onto its low bit.
+  const std::array<Row, 3> issued{(word.high >> 1) & 0x55, (next.low >> 1) & 0x55,
+                                  (next.high >> 1) & 0x5};
+  const Row simd = (word.low >> 5) & 3;
+  const Row immediates = (issued[0] & word.high) | (issued[1] & next.low) | (issued[2] & next.high);
+  const Row after_message = (issued[0] & pick(messages[0], simd)) |
+                            (issued[1] & pick(messages[1], simd)) |
+                            (issued[2] & pick(messages[2], simd));
+  return {.issues = mask_of(is_issue),
+          .instructions = mask_of(is_instruction),
+          .with_immediates = mask_of(is_issue & (immediates != 0)),
+          .plain = mask_of(is_misc | (is_instruction & ((word.high & 0xF8) != 0x78)) |
+                           (is_issue & (after_message == 0))),
+          .ticks = ((word.low >> 4) | (word.high << 4)) & (Row(is_misc) | 1)};
 }
 
-/// The other way: all ones in each byte whose bit is set.
+/// All ones in each byte whose bit is set.
 WITH_AVX2 __m256i spread(std::uint32_t mask) {
   constexpr long long kBytes = 0x0101010101010101;
   const __m256i bits = _mm256_set1_epi64x(static_cast<long long>(0x8040201008040201));
@@ -84,24 +98,23 @@ std::uint64_t second_words(std::uint64_t issues) {
 
 [[gnu::flatten]] WITH_AVX2 std::size_t skim(const char* bytes, std::size_t at, std::size_t limit,
                                             Gfx9Counts& counts) {
-  const auto low = [&](std::size_t simd) { return static_cast<int>(counts.after_message[simd]); };
-  const __m256i messages =
-      _mm256_broadcastsi128_si256(_mm_setr_epi32(low(0), low(1), low(2), low(3)));
+  const Messages messages = messages_of(counts);
   __m256i ticks{};
   for (std::uint32_t special = 0; special == 0 && at + 66 <= limit;) {
-    const Classes first = classify(bytes + at, messages);
-    const Classes second = classify(bytes + at + 32, messages);
-    const std::uint64_t seconds = second_words(mask_of(first.is_issue, second.is_issue));
-    special = ~static_cast<std::uint32_t>(seconds) & ~mask_of(first.is_plain, second.is_plain);
+    const Classes classes = classify(bytes + at, messages);
+    const std::uint64_t seconds = second_words(classes.issues);
+    special = ~static_cast<std::uint32_t>(seconds) & ~classes.plain;
     const std::uint32_t tokens = ~static_cast<std::uint32_t>(seconds) & ~special & (special - 1);
+    const auto first_of = [&](std::uint32_t mask) {
+      return load<std::uint32_t>(bytes + at + (std::ptrdiff_t{2} * std::countr_zero(mask)));
+    };
 
-    ticks += _mm256_sad_epu8(
-        in_order(_mm256_packus_epi16(first.ticks, second.ticks)) & spread(tokens), __m256i{});
-    for (auto left = tokens & mask_of(first.is_instruction, second.is_instruction); left != 0;
-         left &= left - 1) {
-      ++counts.issued[load<std::uint16_t>(bytes + at +
-                                          (std::ptrdiff_t{2} * std::countr_zero(left))) >>
-                      5U];
+    ticks += _mm256_sad_epu8(__m256i(classes.ticks) & spread(tokens), __m256i{});
+    for (auto left = tokens & classes.instructions; left != 0; left &= left - 1) {
+      ++counts.issued[field<5, 15>(first_of(left))];
+    }
+    for (auto left = tokens & classes.with_immediates; left != 0; left &= left - 1) {
+      counts.add_immediates(first_of(left));
     }
     at += 2 * (special != 0 ? static_cast<std::size_t>(std::countr_zero(special))
                             : 32 + (seconds >> 32U));

@@ -28,14 +28,11 @@ enum Gfx9Type : std::uint8_t {
 constexpr unsigned kTimeReset = 1;  // kinds of MISC
 constexpr unsigned kPacketLost = 2;
 constexpr unsigned kSlots = 10;
-/// A lane is a SIMD and a slot of the traced CU, numbered as INST tokens number them.
 constexpr std::size_t kLanes = 64;
 
 constexpr std::array<std::uint8_t, 16> kBytes{2, 8, 8, 4, 2, 6, 2, 2, 2, 2, 2, 8, 6, 4, 8, 6};
 
 constexpr unsigned kMessageClass = 15;
-/// The low bit of each slot's pair in an ISSUE token.
-constexpr std::uint32_t kSlotBits = 0x5555500;
 
 /// Masks that let one body without branches serve MISC, INST and ISSUE, which are 99% of a trace.
 struct Gfx9Shape {
@@ -50,7 +47,7 @@ constexpr std::array<Gfx9Shape, 16> kShapes = [] {
   shapes.fill({.special = 0xF});
   shapes[kMisc] = {.delta = 0xFF0, .special = 0xE000};
   shapes[kInstruction] = {.instructions = 1};
-  shapes[kIssue] = {.slots = kSlotBits};
+  shapes[kIssue] = {.slots = Gfx9Counts::kSlotBits};
   return shapes;
 }();
 
@@ -77,7 +74,7 @@ constexpr unsigned type_of(std::uint64_t token) { return field<0, 3>(token); }
 constexpr unsigned lane_of(unsigned simd, unsigned slot) { return (simd << 4U) | slot; }
 
 /// The low bit of a slot's pair in an ISSUE token.
-constexpr std::uint64_t slot_bit(unsigned slot) { return std::uint64_t{1} << (8 + (2 * slot)); }
+constexpr std::uint32_t slot_bit(unsigned slot) { return slot < kSlots ? 0x100U << (2 * slot) : 0; }
 
 /// The absolute clock in the next TIME token, unless another reset comes first.
 std::optional<std::uint64_t> next_clock(std::span<const char> ahead) {
@@ -200,23 +197,20 @@ class Gfx9Reader final : public TokenReader {
       const std::uint64_t count = std::exchange(counts_.issued.at((number * kLanes) + lane), 0);
       if (const auto kind = kKinds.at(number)) issued[*kind] += count;
     }
-    issued[Kind::immed] = std::exchange(immediates_.at(lane), 0);
+    issued[Kind::immed] = std::exchange(counts_.immediates.at(lane), 0);
     counts_.after_message.at(place.simd) &= ~slot_bit(place.slot);
     return issued;
   }
 
   /// A barrier shows as a message and then an immediate. It is one instruction: the immediate.
   void issue(std::uint64_t token) {
-    const unsigned simd = field<5, 6>(token);
-    const std::uint64_t issued = (token >> 1U) & kSlotBits;
+    counts_.add_immediates(token);
+    std::uint32_t& after_message = counts_.after_message.at(field<5, 6>(token));
+    const std::uint32_t issued = field<1, 31>(token) & after_message;
     for (std::uint64_t left = issued & token; left != 0; left &= left - 1) {
-      const auto slot = static_cast<unsigned>(std::countr_zero(left) - 8) / 2;
-      ++immediates_.at(lane_of(simd, slot));
-      if ((counts_.after_message.at(simd) & slot_bit(slot)) != 0) {
-        --counts_.issued.at((kMessageClass * kLanes) + lane_of(simd, slot));
-      }
+      --counts_.issued.at((kMessageClass * kLanes) + Gfx9Counts::first_lane(token, left));
     }
-    counts_.after_message.at(simd) &= ~issued;
+    after_message &= ~issued;
   }
 
   Tally& tally_;
@@ -225,7 +219,6 @@ class Gfx9Reader final : public TokenReader {
   std::optional<std::uint64_t> clock_base_;
   bool clock_taken_ = false;
   Gfx9Counts counts_;
-  std::array<std::uint64_t, kLanes> immediates_{};
 };
 
 }  // namespace

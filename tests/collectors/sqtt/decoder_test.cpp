@@ -68,6 +68,30 @@ TEST_CASE("decoder: damaged traces give one result with any splits and with vect
   });
 }
 
+TEST_CASE("decoder: vector code counts any mix of gfx9's messages and immediates alike") {
+  constexpr unsigned kWaves = 40;
+  const auto put_waves = [](TokenStream& stream, unsigned bits, unsigned type) {
+    for (unsigned wave = 0; wave < kWaves; ++wave) {
+      stream.put(bits, type, {{10, wave / 4}, {14, wave % 4}});
+    }
+  };
+  check_property([&](std::uint32_t seed) {
+    std::mt19937 random{seed};
+    TokenStream stream = stream_of(9);
+    put_waves(stream, 32, 3);
+    for (int round = 0; round < 2000; ++round) {
+      if (random() % 4 == 0) stream.put(16, random() & 0x1FF0U);      // MISC
+      if (random() % 2 == 0) stream.put(16, (random() << 4U) | 10U);  // INST
+      if (random() % 2 == 0) stream.put(32, (random() << 4U) | 13U);  // ISSUE
+    }
+    put_waves(stream, 16, 6);
+    const std::string bytes = stream.finish(8);
+    const sqtt::Summary portable = decode(bytes, Code::portable).value();
+    RC_ASSERT(portable.sampled_waves == kWaves);
+    RC_ASSERT(decode(bytes).value() == portable);
+  });
+}
+
 TEST_CASE("decoder: bad traces are refused with their cause") {
   const auto refusal = [](const std::string& bytes) {
     const auto summary = decode(bytes);
