@@ -18,6 +18,11 @@ constexpr std::size_t kRecordSize = 264;
 constexpr std::size_t kReports = std::size_t{256} * 1024 / kRecordSize;
 constexpr int kReads = 50;
 
+/// IGT leaves this to its caller. With the count by value it is vectorised, and costs IGT little.
+void add(test::Igt::Deltas& sums, const test::Igt::Deltas& deltas, std::size_t fields) {
+  for (std::size_t field = 0; field < fields; ++field) sums[field] += deltas[field];
+}
+
 void measure(std::uint32_t pci_id, std::size_t fields) {
   const oa::Platform platform = oa::platform_of(pci_id).value();
   const oa::Format format = platform.format();
@@ -47,8 +52,7 @@ void measure(std::uint32_t pci_id, std::size_t fields) {
       [&] {
         for (int count = 0; count < kReads; ++count) {
           for (std::size_t at = kRecordSize; at < read.size(); at += kRecordSize) {
-            const test::Igt::Deltas deltas = igt.accumulate(&read[at - kRecordSize], &read[at]);
-            for (std::size_t field = 0; field < fields; ++field) theirs[field] += deltas[field];
+            add(theirs, igt.accumulate(&read[at - kRecordSize], &read[at]), fields);
           }
         }
       });
