@@ -28,7 +28,6 @@ enum Gfx9Type : std::uint8_t {
 constexpr unsigned kTimeReset = 1;  // kinds of MISC
 constexpr unsigned kPacketLost = 2;
 constexpr unsigned kSlots = 10;
-constexpr std::size_t kLanes = 64;
 
 constexpr std::array<std::uint8_t, 16> kBytes{2, 8, 8, 4, 2, 6, 2, 2, 2, 2, 2, 8, 6, 4, 8, 6};
 
@@ -47,7 +46,7 @@ constexpr std::array<Gfx9Shape, 16> kShapes = [] {
   shapes.fill({.special = 0xF});
   shapes[kMisc] = {.delta = 0xFF0, .special = 0xE000};
   shapes[kInstruction] = {.instructions = 1};
-  shapes[kIssue] = {.slots = Gfx9Counts::kSlotBits};
+  shapes[kIssue] = {.slots = kSlotBits};
   return shapes;
 }();
 
@@ -71,7 +70,6 @@ constexpr std::array<std::optional<Kind>, 32> kKinds = [] {
 }();
 
 constexpr unsigned type_of(std::uint64_t token) { return field<0, 3>(token); }
-constexpr unsigned lane_of(unsigned simd, unsigned slot) { return (simd << 4U) | slot; }
 
 /// The low bit of a slot's pair in an ISSUE token.
 constexpr std::uint32_t slot_bit(unsigned slot) { return slot < kSlots ? 0x100U << (2 * slot) : 0; }
@@ -208,7 +206,7 @@ class Gfx9Reader final : public TokenReader {
     std::uint32_t& after_message = counts_.after_message.at(field<5, 6>(token));
     const std::uint32_t issued = field<1, 31>(token) & after_message;
     for (std::uint64_t left = issued & token; left != 0; left &= left - 1) {
-      --counts_.issued.at((kMessageClass * kLanes) + Gfx9Counts::first_lane(token, left));
+      --counts_.issued.at((kMessageClass * kLanes) + first_lane(token, left));
     }
     after_message &= ~issued;
   }

@@ -1,16 +1,16 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <array>
 #include <cstdlib>
 #include <stdexcept>
 #include <thread>
 
+#include "base/apart.hpp"
 #include "tests/bench/bench.hpp"
 #include "tests/stand_ins/runtime.hpp"
 #include "tests/support/files.hpp"
+#include "tests/support/must.hpp"
 
 namespace accelstat::bench {
 namespace {
@@ -88,19 +88,13 @@ using Measure = std::function<double()>;
 
 /// A probe cannot be unloaded, so each measurement gets a process of its own.
 double in_child(const Measure& measure) {
-  std::array<int, 2> ends{};
-  if (::pipe(ends.data()) != 0) throw std::runtime_error{"no pipe"};
+  const auto answer = [&](Apart::Child& child) -> Result<void> {
+    child.send(bytes_of(measure()));
+    return {};
+  };
   double cost = 0;
-  const pid_t child = ::fork();
-  if (child == 0) {
-    cost = measure();
-    ::_exit(::write(ends[1], &cost, sizeof cost) < 0 ? 1 : 0);
-  }
-  ::close(ends[1]);
-  const bool has_answer = ::read(ends[0], &cost, sizeof cost) > 0;
-  ::close(ends[0]);
-  if (!has_answer) throw std::runtime_error{"the measuring process failed"};
-  ::waitpid(child, nullptr, 0);
+  const auto take = [&](Bytes message) { cost = load<double>(message.data()); };
+  test::must(Apart::run(answer, sizeof cost, take, std::chrono::minutes{1}).result);
   return cost;
 }
 
