@@ -1,4 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
+# -O3 is kept for the code that gains from it: see accelstat_hot_sources().
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "Flags of a Release build")
 project(accelstat VERSION 0.1.0 LANGUAGES CXX)
 
 option(BUILD_TESTING "Build the tests and the benchmarks" ON)
@@ -53,25 +55,42 @@ function(accelstat_strict target)
   target_link_options(${target} PRIVATE LINKER:-z,relro,-z,now)
 endfunction()
 
-# Under CMAKE_UNITY_BUILD, each folder's files are compiled as one. Most of a file's time goes to
-# its headers, so ./dev does this for the linter and the sanitizers.
-function(accelstat_unity_by_folder target)
+# Most of a file's time goes to its headers and their templates. So under CMAKE_UNITY_BUILD, which
+# ./dev sets, a target is compiled as one file, but for the folders named here, which are one each.
+function(accelstat_unity target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
-    get_filename_component(folder ./${source} DIRECTORY)
-    string(MAKE_C_IDENTIFIER ${folder} group)
+    string(REGEX REPLACE "/.*" "" group ${source})
+    if(group STREQUAL "" OR NOT group IN_LIST ARGN)
+      set(group rest)
+    endif()
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endforeach()
 endfunction()
 
+function(accelstat_source target)
+  target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR})
+  # The tests link it into a library that stands in for the kernel.
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON
+                        CXX_VISIBILITY_PRESET hidden)
+  accelstat_strict(${target})
+  accelstat_unity(${target})
+endfunction()
+
 function(accelstat_library name)
   add_library(${name} STATIC ${ARGN})
-  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
-  # The tests link them into a library that stands in for the kernel.
-  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
-  accelstat_strict(${name})
-  accelstat_unity_by_folder(${name})
+  accelstat_source(${name})
+endfunction()
+
+# Adds files to a library, compiled with -O3. They are a target of their own because a file with its
+# own flags is left out of a unity build.
+function(accelstat_hot_sources library)
+  add_library(${library}_hot OBJECT ${ARGN})
+  target_link_libraries(${library}_hot PRIVATE accelstat_base)
+  target_compile_options(${library}_hot PRIVATE $<$<CONFIG:Release>:-O3>)
+  accelstat_source(${library}_hot)
+  target_sources(${library} PRIVATE $<TARGET_OBJECTS:${library}_hot>)
 endfunction()
 
 # Each layer may use only those before it.

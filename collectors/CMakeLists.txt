@@ -34,7 +34,6 @@ accelstat_library(accelstat_collectors
   drm/oa/attribution.cpp
   drm/oa/built_in_set.cpp
   drm/oa/collector.cpp
-  drm/oa/decoder.cpp
   drm/oa/driver.cpp
   drm/oa/equation.cpp
   drm/oa/i915.cpp
@@ -45,10 +44,7 @@ accelstat_library(accelstat_collectors
   drm/oa/properties.cpp
   drm/oa/recording.cpp
   drm/oa/recording_writer.cpp
-  drm/oa/report.cpp
   drm/oa/stream.cpp
-  drm/oa/sums.cpp
-  drm/oa/sums_avx2.cpp
   drm/oa/xe.cpp
   feeds/proc/cgroup.cpp
   feeds/proc/descriptor_scan.cpp
@@ -97,25 +93,31 @@ accelstat_library(accelstat_collectors
   simulated/tracefs.cpp
   simulated/xe_ioctls.cpp
   sqtt/amd_decoder.cpp
-  sqtt/decoder.cpp
   sqtt/discover.cpp
   sqtt/estimator.cpp
   sqtt/file_memory.cpp
   sqtt/file_reporter.cpp
   sqtt/folder_collector.cpp
   sqtt/folder_watch.cpp
-  sqtt/gfx9_avx2.cpp
-  sqtt/gfx9_reader.cpp
   sqtt/kernel_trace.cpp
   sqtt/library_child.cpp
   sqtt/library_run.cpp
   sqtt/live_collector.cpp
+  sqtt/report.cpp
+  sqtt/trace_name.cpp)
+accelstat_unity(accelstat_collectors dpa drm simulated sqtt)
+accelstat_hot_sources(accelstat_collectors
+  drm/oa/decoder.cpp
+  drm/oa/report.cpp
+  drm/oa/sums.cpp
+  drm/oa/sums_avx2.cpp
+  sqtt/decoder.cpp
+  sqtt/gfx9_avx2.cpp
+  sqtt/gfx9_reader.cpp
   sqtt/rdna_format.cpp
   sqtt/rdna_reader.cpp
-  sqtt/report.cpp
   sqtt/shader_clock.cpp
-  sqtt/tally.cpp
-  sqtt/trace_name.cpp)
+  sqtt/tally.cpp)
 target_link_libraries(accelstat_collectors
   PUBLIC accelstat_base Threads::Threads
   PRIVATE PkgConfig::tracing pugixml::pugixml)

@@ -48,22 +48,24 @@ accelstat_library(accelstat_daemon
   http/routes.cpp
   http/server.cpp
   http/tls.cpp
-  ledger/label_set.cpp
-  ledger/ledger.cpp
-  ledger/series_budget.cpp
-  ledger/series_table.cpp
   log.cpp
   metrics/catalog.cpp
   metrics/families.cpp
   metrics/own_usage.cpp
   metrics/page.cpp
-  metrics/totals_text.cpp
   probe_service.cpp
   runtime_directory.cpp
   systemd.cpp
   timeline.cpp
   unix_socket.cpp
   version.cpp)
+accelstat_unity(accelstat_daemon cli devices)
+accelstat_hot_sources(accelstat_daemon
+  ledger/label_set.cpp
+  ledger/ledger.cpp
+  ledger/series_budget.cpp
+  ledger/series_table.cpp
+  metrics/totals_text.cpp)
 target_link_libraries(accelstat_daemon
   PUBLIC accelstat_config PkgConfig::prometheus Threads::Threads
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json OpenSSL::SSL PkgConfig::crypt

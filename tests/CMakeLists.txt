@@ -5,29 +5,32 @@ include(Catch)
 add_subdirectory(fuzz)
 add_subdirectory(stand_ins)
 
+# Only this file knows the folders, so that ccache can reuse the others in any checkout.
+add_library(test_files STATIC support/files.cpp)
+target_link_libraries(test_files PRIVATE accelstat_base)
+list(JOIN CMAKE_CROSSCOMPILING_EMULATOR | emulator)
+target_compile_definitions(test_files PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+  BINARY_DIR="${PROJECT_BINARY_DIR}" EMULATOR="${emulator}")
+file(WRITE ${PROJECT_BINARY_DIR}/sanitizers "${ACCELSTAT_SANITIZE}")
+
 add_library(test_support OBJECT
   support/client.cpp
-  support/files.cpp
   support/main.cpp
   support/process.cpp
   support/scrape.cpp
   support/timeline.cpp)
-target_link_libraries(test_support PUBLIC
-  accelstat_daemon Catch2::Catch2 nlohmann_json::nlohmann_json PkgConfig::deflate rapidcheck)
+target_link_libraries(test_support PUBLIC accelstat_daemon test_files Catch2::Catch2
+  nlohmann_json::nlohmann_json PkgConfig::deflate rapidcheck)
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(Catch2_VERSION VERSION_GREATER_EQUAL 3)
   target_link_libraries(test_support PUBLIC Catch2::Catch2WithMain)
 endif()
 target_compile_options(test_support PUBLIC -O0)  # they compile in a third of the time
-# Only one file has these, so that ccache can reuse the others in any checkout.
-list(JOIN CMAKE_CROSSCOMPILING_EMULATOR | emulator)
-set_source_files_properties(support/files.cpp PROPERTIES COMPILE_DEFINITIONS
-  "SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";BINARY_DIR=\"${PROJECT_BINARY_DIR}\";EMULATOR=\"${emulator}\"")
 
 function(accelstat_tests label)
   add_executable(${label}_tests ${ARGN})
   target_link_libraries(${label}_tests PRIVATE test_support)
-  accelstat_unity_by_folder(${label}_tests)
+  accelstat_unity(${label}_tests collectors)
   catch_discover_tests(${label}_tests PROPERTIES
     LABELS ${label} TIMEOUT 180 SKIP_REGULAR_EXPRESSION "SKIPPED: needs")
 endfunction()
@@ -64,7 +67,11 @@ add_dependencies(unit_tests accelstat)
 
 accelstat_tests(threaded
   daemon/fleet_test.cpp
-  daemon/server_test.cpp
+  daemon/server_test.cpp)
+target_link_libraries(threaded_tests PRIVATE OpenSSL::Crypto)
+
+# These only drive built programs, which may be another build's: see binary_dir().
+accelstat_tests(e2e
   e2e/control_test.cpp
   e2e/daemon_test.cpp
   e2e/dpa_test.cpp
@@ -87,8 +94,8 @@ accelstat_tests(threaded
   e2e/systemd_test.cpp
   e2e/timeline_test.cpp
   e2e/web_test.cpp)
-target_link_libraries(threaded_tests PRIVATE OpenSSL::Crypto)
-add_dependencies(threaded_tests accelstat stand_ins)
+target_link_libraries(e2e_tests PRIVATE OpenSSL::Crypto)
+add_dependencies(e2e_tests accelstat stand_ins)
 
 add_executable(dpa_workload system/dpa_workload.cpp)
 target_link_libraries(dpa_workload PRIVATE doca_common fmt::fmt tl::expected)
@@ -105,9 +112,11 @@ add_executable(benchmarks
   bench/scaling_bench.cpp
   bench/scrape_bench.cpp
   bench/sqtt_bench.cpp
-  support/client.cpp
-  support/files.cpp)
-target_link_libraries(benchmarks PRIVATE accelstat_daemon OpenSSL::Crypto PkgConfig::deflate ranges)
+  support/client.cpp)
+target_link_libraries(benchmarks PRIVATE accelstat_daemon test_files OpenSSL::Crypto
+  PkgConfig::deflate ranges)
+target_compile_options(benchmarks PRIVATE -O3)  # the baselines' loops are here
+accelstat_unity(benchmarks)
 add_dependencies(benchmarks accelstat gpu_workload)
 
 # The baseline exporter lies beside the reference data, and is built as its header says.

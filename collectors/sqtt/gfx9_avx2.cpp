@@ -8,7 +8,7 @@
 
 #include <immintrin.h>
 
-#define WITH_AVX2 [[gnu::target("avx2,bmi,bmi2,popcnt")]]
+#define WITH_AVX2_AND_BMI [[gnu::target("avx2,bmi,bmi2,popcnt")]]
 
 namespace accelstat::sqtt {
 namespace {
@@ -29,7 +29,7 @@ struct Classes {
 /// For each byte of an ISSUE token that has slots: that byte of after_message, by SIMD.
 using Messages = std::array<Row, 3>;
 
-WITH_AVX2 Words words_at(const char* bytes) {
+WITH_AVX2_AND_BMI Words words_at(const char* bytes) {
   const auto* parts = reinterpret_cast<const __m128i*>(bytes);
   // Packing interleaves the halves of two vectors, so they are loaded that way.
   const __m256i first = _mm256_loadu2_m128i(parts + 2, parts);
@@ -39,22 +39,22 @@ WITH_AVX2 Words words_at(const char* bytes) {
           Row(_mm256_packus_epi16(_mm256_srli_epi16(first, 8), _mm256_srli_epi16(second, 8)))};
 }
 
-WITH_AVX2 Row pick(Row table, Row places) {
+WITH_AVX2_AND_BMI Row pick(Row table, Row places) {
   return Row(_mm256_shuffle_epi8(__m256i(table), __m256i(places)));
 }
 
-WITH_AVX2 Messages messages_of(const Gfx9Counts& counts) {
+WITH_AVX2_AND_BMI Messages messages_of(const Gfx9Counts& counts) {
   const auto table = Row(_mm256_broadcastsi128_si256(
       _mm_loadu_si128(reinterpret_cast<const __m128i*>(counts.after_message.data()))));
   const auto simds = Row(_mm256_set1_epi32(0x0C080400));
   return {pick(table, simds + 1), pick(table, simds + 2), pick(table, simds + 3)};
 }
 
-WITH_AVX2 std::uint32_t mask_of(auto comparison) {
+WITH_AVX2_AND_BMI std::uint32_t mask_of(auto comparison) {
   return static_cast<std::uint32_t>(_mm256_movemask_epi8(__m256i(comparison)));
 }
 
-WITH_AVX2 Classes classify(const char* bytes, const Messages& messages) {
+WITH_AVX2_AND_BMI Classes classify(const char* bytes, const Messages& messages) {
   const Words word = words_at(bytes);
   const Words next = words_at(bytes + 2);
   const Row type = word.low & 0xF;
@@ -79,7 +79,7 @@ WITH_AVX2 Classes classify(const char* bytes, const Messages& messages) {
 }
 
 /// All ones in each byte whose bit is set.
-WITH_AVX2 __m256i spread(std::uint32_t mask) {
+WITH_AVX2_AND_BMI __m256i spread(std::uint32_t mask) {
   constexpr long long kBytes = 0x0101010101010101;
   const __m256i bits = _mm256_set1_epi64x(static_cast<long long>(0x8040201008040201));
   const __m256i copies = _mm256_shuffle_epi8(_mm256_set1_epi32(static_cast<int>(mask)),
@@ -96,8 +96,8 @@ std::uint64_t second_words(std::uint64_t issues) {
   return ((odd_runs & ~kEven) | (issues & ~odd_runs & kEven)) << 1U;
 }
 
-[[gnu::flatten]] WITH_AVX2 std::size_t skim(const char* bytes, std::size_t at, std::size_t limit,
-                                            Gfx9Counts& counts) {
+[[gnu::flatten]] WITH_AVX2_AND_BMI std::size_t skim(const char* bytes, std::size_t at,
+                                                    std::size_t limit, Gfx9Counts& counts) {
   const Messages messages = messages_of(counts);
   __m256i ticks{};
   for (std::uint32_t special = 0; special == 0 && at + 66 <= limit;) {

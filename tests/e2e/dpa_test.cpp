@@ -147,20 +147,17 @@ TEST_CASE_METHOD(
 
 TEST_CASE_METHOD(DocaMachine,
                  "dpa daemon: the demo opens no real card and has as many threads as asked") {
-#ifdef __SANITIZE_THREAD__
-  constexpr int kThreads = 8192;  // the most would take it nearly as long as a test may wait
-#else
-  constexpr int kThreads = 65536;
-#endif
+  // The most would take TSan nearly as long as a test may wait.
+  const int threads = has_sanitizer("thread") ? 8192 : 65536;
   spawn(1);
   const Daemon daemon{{"--demo", "--collector.dpa", "--no-collector.sqtt",
-                       "--demo.threads=" + std::to_string(kThreads), "--series.limit=100"},
+                       "--demo.threads=" + std::to_string(threads), "--series.limit=100"},
                       launch};
   const Labels dpa{{"engine", "dpa"}};
   CHECK(eventually(
-      [&] { return daemon.scrape().sum("accelstat_device_executions_total", dpa) >= kThreads; }));
+      [&] { return daemon.scrape().sum("accelstat_device_executions_total", dpa) >= threads; }));
   const Scrape page = daemon.scrape();
-  CHECK(std::fmod(page.sum("accelstat_device_executions_total", dpa), kThreads) == 0);
+  CHECK(std::fmod(page.sum("accelstat_device_executions_total", dpa), threads) == 0);
   CHECK(page.sum("accelstat_process_cycles_total") == page.sum("accelstat_device_cycles_total"));
   CHECK(page.count("accelstat_device_info", {{"vendor", "nvidia"}}) == 1);
   CHECK(armed() == 0);

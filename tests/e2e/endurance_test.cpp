@@ -13,12 +13,8 @@ namespace accelstat::test {
 namespace {
 
 // A sanitizer keeps freed memory, reserves terabytes, and is too slow for the whole load.
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-constexpr bool kIsSanitized = true;
-#else
-constexpr bool kIsSanitized = false;
-#endif
-constexpr int kLess = kIsSanitized ? 10 : 1;  // what loads are divided by
+const bool is_sanitized = has_sanitizer("address") || has_sanitizer("thread");
+const int load_divisor = is_sanitized ? 10 : 1;
 
 struct Footprint {
   explicit Footprint(const Daemon& daemon) {
@@ -43,12 +39,12 @@ struct Footprint {
 struct Endurance : WholeMachine {
   /// 10,000 processes of the card and 50 of the host, 1,000 scrapes and 100 reloads.
   void endure_a_tenth() {
-    for (int batch = 0; batch < 10 / kLess; ++batch) {
+    for (int batch = 0; batch < 10 / load_divisor; ++batch) {
       run_short_processes();
       for (int count = 0; count < 10; ++count) reload();
     }
     REQUIRE(eventually([&] { return daemon->scrape().count("accelstat_process_info") == 0; }));
-    for (int count = 0; count < 1000 / kLess; ++count) {
+    for (int count = 0; count < 1000 / load_divisor; ++count) {
       const char* encoding = count % 2 == 0 ? "Accept-Encoding: gzip\r\n" : "";
       REQUIRE(Client{daemon->address}.get("/metrics", encoding).status == 200);
     }
@@ -87,7 +83,7 @@ struct Endurance : WholeMachine {
 
   /// Once it has dropped its last snapshots and trimmed its heap.
   [[nodiscard]] Footprint at_rest() const {
-    std::this_thread::sleep_for(kIsSanitized ? 0s : 9s);
+    std::this_thread::sleep_for(is_sanitized ? 0s : 9s);
     return Footprint{*daemon};
   }
 
@@ -98,7 +94,7 @@ struct Endurance : WholeMachine {
 /// With 256 MiB of address space and 2 s of CPU time.
 Outcome run_capped(const Words& arguments) {
   Words command = accelstat(arguments);
-  if (!kIsSanitized) {
+  if (!is_sanitized) {
     command.insert(command.begin(), {find_program("prlimit"), "--as=268435456", "--cpu=2"});
   }
   return run(command);
@@ -125,13 +121,13 @@ TEST_CASE_METHOD(Endurance, "endurance: churn and scrapes and reloads leave noth
   start_daemon({"--series.linger=0", "--poll.interval=10ms"});
   endure_a_tenth();
   const Footprint warm = at_rest();
-  for (int tenth = 0; tenth < 10 / kLess; ++tenth) endure_a_tenth();
+  for (int tenth = 0; tenth < 10 / load_divisor; ++tenth) endure_a_tenth();
   CHECK(dpa.is_exact(*daemon));
   const Footprint after{*daemon};
   CHECK(after.threads == warm.threads);
   CHECK(after.descriptors == warm.descriptors);
   // What it remembers of the host's processes for some minutes takes half of that.
-  if (!kIsSanitized)
+  if (!is_sanitized)
     CHECK(eventually([&] { return Footprint{*daemon}.mebibytes < warm.mebibytes + 1; }));
 }
 
@@ -142,10 +138,12 @@ TEST_CASE("endurance: 1000 bad clients keep no scrape out and hold little memory
   if (lacks(::setrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur > 1100, "1,100 files"))
     return;
   // A page of more than a megabyte, which is new every 20 ms.
-  const Daemon daemon{
-      {"--demo", fmt::format("--demo.threads={}", 2000 / kLess / kLess), "--poll.interval=20ms"}};
+  const Daemon daemon{{"--demo",
+                       fmt::format("--demo.threads={}", 2000 / load_divisor / load_divisor),
+                       "--poll.interval=20ms"}};
   REQUIRE(eventually([&] {
-    return Client{daemon.address}.get("/metrics").body.size() > 1'000'000 / kLess / kLess;
+    return Client{daemon.address}.get("/metrics").body.size() >
+           1'000'000 / load_divisor / load_divisor;
   }));
   const Footprint warm{daemon};
 
@@ -157,11 +155,11 @@ TEST_CASE("endurance: 1000 bad clients keep no scrape out and hold little memory
   }
   const Footprint crowded{daemon};
   CHECK(crowded.descriptors <= warm.descriptors + 256);
-  if (!kIsSanitized) CHECK(crowded.mebibytes < warm.mebibytes + 32);
+  if (!is_sanitized) CHECK(crowded.mebibytes < warm.mebibytes + 32);
 }
 
-#ifndef __SANITIZE_ADDRESS__  // UBSan, which is built with it, needs descriptors for its checks
 TEST_CASE_METHOD(Endurance, "endurance: with no descriptor left it waits and then goes on") {
+  if (has_sanitizer("undefined")) return;  // UBSan needs descriptors for its checks
   start_daemon({});
   dpa.spawn(1);
   REQUIRE(eventually([&] { return dpa.armed() == 1; }));
@@ -188,7 +186,6 @@ TEST_CASE_METHOD(Endurance, "endurance: with no descriptor left it waits and the
   CHECK(dpa.is_exact(*daemon));
   CHECK(daemon->reaches(1, "accelstat_device_executions_total", {{"device", "traces"}}));
 }
-#endif
 
 TEST_CASE("limits: a file past one is refused in little time and memory") {
   const TempDir folder;
@@ -218,9 +215,9 @@ TEST_CASE("limits: a file past one is refused in little time and memory") {
   }
   refusal("--config.file", with("web: {listen-address: " + alias_bomb() + "}"));
   refusal("--web.config.file", with("tls_server_config: {cipher_suites: " + alias_bomb() + "}"));
-  refusal("--collector.oa.metric-file",
-          with(times(1'000'000 / kLess, "<set>") + times(1'000'000 / kLess, "</set>")));
-  refusal("--collector.oa.metric-file", with(times(5'000'000 / kLess, "<a>")));
+  refusal("--collector.oa.metric-file", with(times(1'000'000 / load_divisor, "<set>") +
+                                             times(1'000'000 / load_divisor, "</set>")));
+  refusal("--collector.oa.metric-file", with(times(5'000'000 / load_divisor, "<a>")));
 
   write_file(folder / "made/accelstat-recording.json",
              R"({"format": 1, "devices": )" + times(30'000, "[") + times(30'000, "]") + "}");

@@ -131,8 +131,8 @@ TEST_CASE_METHOD(RangesMachine, "ranges: memory and disk figures go with STARTUP
   CHECK_FALSE(work.contains("read_bytes"));
 }
 
-#ifndef __SANITIZE_THREAD__  // which does not support threads in the child of a threaded program
 TEST_CASE_METHOD(RangesMachine, "ranges: a forked child counts for itself in a file of its own") {
+  if (has_sanitizer("thread")) return;  // TSan allows no thread in a threaded program's child
   start_daemon();
   Process program = workload({"repeat 3 before", "flush", "repeat 2 before", "fork",
                               "repeat 7 child", "sleep 200", "join", "repeat 1 after"},
@@ -144,7 +144,6 @@ TEST_CASE_METHOD(RangesMachine, "ranges: a forked child counts for itself in a f
   CHECK(TimelineFiles{out / "ranges.json"}.events.size() == 6);
   CHECK(TimelineFiles{out / ("ranges-" + child + ".json")}.events.size() == 7);
 }
-#endif
 
 TEST_CASE_METHOD(RangesMachine,
                  "ranges: a program outlives daemons and its own closing of descriptors") {
@@ -164,8 +163,8 @@ TEST_CASE_METHOD(RangesMachine,
   CHECK(daemon->reaches(4, completed));
 }
 
-#ifndef __SANITIZE_THREAD__  // which has a thread of its own that never ends
 TEST_CASE_METHOD(RangesMachine, "ranges: a program ends with its own last thread") {
+  if (has_sanitizer("thread")) return;  // TSan has a thread of its own that never ends
   start_daemon();
   Process program = workload({"on first", "repeat 2 step", "join", "sleep 400", "repeat 3 step",
                               "async-begin 0 30 open 1", "end-thread"},
@@ -176,7 +175,6 @@ TEST_CASE_METHOD(RangesMachine, "ranges: a program ends with its own last thread
   CHECK(loses(1, "unfinished"));
   CHECK(TimelineFiles{out.path()}.events.size() == 5);
 }
-#endif
 
 TEST_CASE_METHOD(RangesMachine, "ranges: a daemon that came while the library rested counts") {
   Process program = workload({"on first", "repeat 2 unheard", "join", "sleep 500", "say alone",

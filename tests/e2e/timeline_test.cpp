@@ -17,9 +17,8 @@ TEST_CASE_METHOD(RangesMachine, "timeline: jobs and ranges and executions add up
   Words flags = timeline_flags(out);
   flags.insert(flags.end(),
                {"--demo", "--demo.threads=4", "--collector.dpa.counter-type=event-tracer"});
-#ifdef __SANITIZE_THREAD__
-  flags.emplace_back("--no-collector.sqtt");  // making its traces would outlast a stop's patience
-#endif
+  // Under TSan, making the demo's traces would outlast a stop's patience.
+  if (has_sanitizer("thread")) flags.emplace_back("--no-collector.sqtt");
   start_daemon(flags);
   const std::uint64_t began_ns = nanoseconds_of(Clock::now());
   Process program = workload({"repeat 700 step", "async-begin 0 30 send 1", "on worker",

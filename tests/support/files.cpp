@@ -43,7 +43,15 @@ std::string contents(const fs::path& path) {
 }
 
 fs::path source_dir() { return SOURCE_DIR; }
-fs::path binary_dir() { return BINARY_DIR; }
+
+fs::path binary_dir() {
+  const char* given = std::getenv("ACCELSTAT_BINARY_DIR");
+  return given != nullptr ? given : BINARY_DIR;
+}
+
+bool has_sanitizer(std::string_view name) {
+  return contents(binary_dir() / "sanitizers").find(name) != std::string::npos;
+}
 
 std::vector<std::string> emulator() {
   std::vector<std::string> words;

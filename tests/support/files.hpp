@@ -30,7 +30,10 @@ void append_file(const fs::path& path, std::string_view bytes);
 std::string contents(const fs::path& path);
 
 fs::path source_dir();
+/// Holds the programs under test: this build's, or those in $ACCELSTAT_BINARY_DIR.
 fs::path binary_dir();
+/// Whether those were built with a sanitizer, such as "address" or "thread".
+bool has_sanitizer(std::string_view name);
 /// In a cross build, the command that runs the built programs; else empty.
 std::vector<std::string> emulator();
 /// A program on PATH; empty if there is none.

@@ -67,4 +67,4 @@ version() { build/accelstat --version | cut -d' ' -f2; }
 chart=packaging/helm/accelstat
 
 # render [HELM-FLAG...]
-render() { build/kubernetes/bin/helm template accelstat "$chart" --namespace accelstat "$@"; }
+render() { build/tools/kubernetes/bin/helm template accelstat "$chart" --namespace accelstat "$@"; }

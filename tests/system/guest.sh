@@ -3,7 +3,7 @@
 # shellcheck source=tests/system/checks.sh
 source tests/system/checks.sh
 make_work_folder
-guest=build/guest
+guest=build/tools/guest
 files=$work/test
 deb=build/packages/accelstat_$(version)_amd64.deb
 kernel=$(dpkg-query -W -f '${Depends}' linux-headers-amd64 | grep -oP 'linux-headers-\K\S+')

@@ -12,7 +12,7 @@ git -c advice.detachedHead=false clone --quiet "file://$PWD" "$work/clone"
   # With the flags of ./dev, ccache has every file already.
   export CCACHE_BASEDIR=$PWD
   cmake -S . -B build -G Ninja -DBUILD_TESTING=OFF -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
-    -DACCELSTAT_WERROR=ON
+    -DCMAKE_UNITY_BUILD=ON -DACCELSTAT_WERROR=ON
   cmake --build build --parallel "$(nproc)"
   cmake --install build --prefix "$prefix"
   echo "poll: {interval: 50ms}" >"$prefix/etc/accelstat/accelstat.yaml"

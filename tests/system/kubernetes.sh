@@ -5,7 +5,7 @@ if [[ ${1:-} != --inside ]]; then exec unshare --net "$0" --inside; fi
 source tests/system/checks.sh
 make_work_folder
 ip link set lo up
-export HOME=$work KUBECONFIG=$work/kubeconfig PATH=$PWD/build/kubernetes/bin:$PATH
+export HOME=$work KUBECONFIG=$work/kubeconfig PATH=$PWD/build/tools/kubernetes/bin:$PATH
 unset "${!HTTP@}" "${!http@}"
 
 # start COMMAND...

@@ -2,8 +2,8 @@
 # The probes against what conda-forge has of NVIDIA's, and of an older Linux.
 # shellcheck source=tests/system/checks.sh
 source tests/system/checks.sh
-include=build/cuda/targets/x86_64-linux/include
-old=$PWD/build/cuda/x86_64-conda-linux-gnu/sysroot/lib64
+include=build/tools/cuda/targets/x86_64-linux/include
+old=$PWD/build/tools/cuda/x86_64-conda-linux-gnu/sysroot/lib64
 
 g++ -std=c++20 -fsyntax-only -I. -isystem "$include" tests/system/nvidia_headers.cpp
 pass "our declarations are those of NVML, CUPTI, NVTX and the driver API in $(

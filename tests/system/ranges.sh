@@ -24,7 +24,7 @@ done
 pass "find_package and pkg-config find the library, for C99 and C++11"
 
 # NVIDIA's own header shows that the tool of these tests is one that NVTX takes.
-gcc -isystem build/cuda/targets/x86_64-linux/include -x c - -o "$work/nvidia" <<'END'
+gcc -isystem build/tools/cuda/targets/x86_64-linux/include -x c - -o "$work/nvidia" <<'END'
 #include <nvtx3/nvToolsExt.h>
 int main(void) { nvtxMarkA("m"); nvtxRangePushA("p"); nvtxRangePop(); nvtxRangeEnd(nvtxRangeStartA("s")); }
 END

@@ -28,4 +28,4 @@ set_target_properties(ranges PROPERTIES OUTPUT_NAME accelstat-ranges SOVERSION 1
   CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_compile_options(ranges PRIVATE -fno-plt)  # a range makes four calls to the C library
 accelstat_strict(ranges)
-accelstat_unity_by_folder(ranges)
+accelstat_unity(ranges)

@@ -17,9 +17,9 @@
 #include "tests/support/process.hpp"
 #include "tests/support/test.hpp"
 
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/lsan_interface.h>
-#endif
+/// libtraceevent leaks the token at which it fails.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl*,readability-identifier-naming)
+extern "C" const char* __lsan_default_suppressions() { return "leak:libtraceevent.so"; }
 
 namespace accelstat::test {
 namespace {
@@ -132,9 +132,6 @@ TEST_CASE("tracefs: a damaged format file is an error and never a crash") {
   CHECK_FALSE(format.fields.at("ring").text_in(Bytes{record}.first(26)));
   CHECK_FALSE(format.fields.at("fence").number_in(Bytes{record}.first(23)));
 
-#ifdef __SANITIZE_ADDRESS__
-  const __lsan::ScopedDisabler unchecked;  // libtraceevent leaks the token at which it fails
-#endif
   std::mt19937 random{1};
   std::size_t refused = 0;
   for (int round = 0; round < 3000; ++round) {
