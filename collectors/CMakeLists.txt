@@ -20,6 +20,7 @@ accelstat_library(accelstat_collectors
   drm/fdinfo/clients.cpp
   drm/fdinfo/collector.cpp
   drm/fdinfo/engines.cpp
+  drm/fdinfo/no_times.cpp
   drm/fdinfo/text.cpp
   drm/fdinfo/timer_rate.cpp
   drm/gpu.cpp
@@ -31,6 +32,7 @@ accelstat_library(accelstat_collectors
   drm/jobs/saved_tgids.cpp
   drm/jobs/trace_file.cpp
   drm/jobs/tracker.cpp
+  drm/npu.cpp
   drm/oa/attribution.cpp
   drm/oa/built_in_set.cpp
   drm/oa/collector.cpp
@@ -63,6 +65,7 @@ accelstat_library(accelstat_collectors
   feeds/tracefs/trace_pump.cpp
   host.cpp
   kfd/collector.cpp
+  kfd/processes.cpp
   kfd/topology.cpp
   pci_address.cpp
   probes/guarded_descriptor.cpp

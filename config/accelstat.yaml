@@ -45,8 +45,11 @@ collector:
     enabled: true
   kfd:
     enabled: true
+  npu:
+    enabled: true
   oa:
     enabled: false  # it locks out profilers, and keeps the GPU awake
+    allow-halving: false  # on Ice, Elkhart and Jasper Lake, oa switches off half of the GPU
     # A set from one of Intel's files, in place of the built-in one.
     # metric-file: /etc/accelstat/oa-tglgt2.xml
     # metric-set: ComputeBasic

@@ -5,7 +5,6 @@
 
 #include "base/file.hpp"
 #include "base/text.hpp"
-#include "collectors/drm/jobs/tracker.hpp"
 #include "collectors/pci_address.hpp"
 #include "config/parse.hpp"
 
@@ -282,12 +281,23 @@ std::vector<Setting> make_table() {
        .default_text = "true",
        .help = "Estimate each ROCm process's busy time on AMD GPUs.",
        .apply = [](Settings& s, Text t) { return store(s.kfd, parse_switch(t)); }},
+      {.name = "collector.npu",
+       .shape = Shape::toggle,
+       .default_text = "true",
+       .help = "Count the busy time of Intel's NPU.",
+       .apply = [](Settings& s, Text t) { return store(s.drm.npu, parse_switch(t)); }},
       {.name = "collector.oa",
        .shape = Shape::toggle,
        .default_text = "false",
        .help = "Count cycles and instructions on Intel GPUs. It locks out profilers and keeps the "
                "GPU awake. Under --demo it is on.",
        .apply = [](Settings& s, Text t) { return store(s.drm.oa.enabled, parse_switch(t)); }},
+      {.name = "collector.oa.allow-halving",
+       .shape = Shape::yes_no,
+       .default_text = "false",
+       .help = "Run oa on Ice Lake, Elkhart Lake and Jasper Lake too, although their driver then "
+               "switches off half of the GPU.",
+       .apply = [](Settings& s, Text t) { return store(s.drm.oa.may_halve, parse_switch(t)); }},
       {.name = "collector.oa.metric-file",
        .placeholder = "FILE",
        .help = "One of Intel's XML files of metric sets. Unless set: the built-in set.",

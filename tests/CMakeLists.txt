@@ -41,12 +41,14 @@ accelstat_tests(unit
   collectors/dpa/cumulative_test.cpp
   collectors/dpa/tracer_test.cpp
   collectors/drm/activity_test.cpp
+  collectors/drm/discovery_test.cpp
   collectors/drm/fdinfo_test.cpp
   collectors/drm/jobs_test.cpp
   collectors/drm/oa_test.cpp
   collectors/feeds/probe_hub_test.cpp
   collectors/feeds/tracefs_test.cpp
   collectors/feeds/workloads_test.cpp
+  collectors/kfd_test.cpp
   collectors/ranges_test.cpp
   collectors/sqtt/captures_test.cpp
   collectors/sqtt/decoder_test.cpp
@@ -72,6 +74,7 @@ target_link_libraries(threaded_tests PRIVATE OpenSSL::Crypto)
 
 # These only drive built programs, which may be another build's: see binary_dir().
 accelstat_tests(e2e
+  e2e/blind_test.cpp
   e2e/control_test.cpp
   e2e/daemon_test.cpp
   e2e/dpa_test.cpp

@@ -2,6 +2,7 @@
 
 #include "collectors/drm/fdinfo/collector.hpp"
 #include "collectors/drm/jobs/collector.hpp"
+#include "collectors/drm/npu.hpp"
 #include "collectors/drm/oa/collector.hpp"
 
 namespace accelstat::drm {
@@ -14,15 +15,11 @@ Finder::Finder(Host host)
 
 void Finder::look() {
   gpus_ = find_gpus(host_.sysfs);
-  feed_->set_gpus(gpus_);
+  has_unknown_device_ = jobs::could_be_confused(gpus_) && !jobs::events_name_devices(host_.sysfs);
+  feed_->set_gpus(gpus_, has_unknown_device_);
   for (const Gpu& gpu : gpus_) {
     if (!shared_.contains(gpu.id)) shared_[gpu.id] = std::make_shared<Shared>(host_);
   }
-}
-
-std::shared_ptr<feeds::Owners> Finder::owners_of(const Gpu& gpu) const {
-  const std::shared_ptr<Shared>& shared = shared_.at(gpu.id);
-  return {shared, &shared->owners};
 }
 
 std::vector<Offer> Finder::discover(const Options& options, Duration poll_interval) const {
@@ -34,14 +31,15 @@ std::vector<Offer> Finder::discover(const Options& options, Duration poll_interv
       offers.push_back(
           fdinfo::make_offer(device, {gpu, host_.procfs, scan_, shared, poll_interval}));
     }
-    if (options.jobs && jobs::has_jobs(gpu)) {
+    if (options.jobs && jobs::has_jobs(gpu.driver)) {
       offers.push_back(jobs::make_offer(device, {gpu, feed_, shared}));
     }
+    if (options.npu && gpu.driver == npu::kDriver) offers.push_back(npu::make_offer(gpu));
     if (options.oa.enabled && gpu.is_intel()) {
       offers.push_back(oa::make_offer(device, {host_, gpu, shared, options.oa, poll_interval}));
     }
   }
-  if (options.jobs && jobs::could_be_confused(gpus_)) {
+  if (options.jobs && has_unknown_device_) {
     const std::string id{jobs::kUnknownDevice};
     offers.push_back(jobs::make_offer({id}, {std::nullopt, feed_, shared_.at(id)}));
   }

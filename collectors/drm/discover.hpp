@@ -13,7 +13,6 @@
 
 namespace accelstat::feeds {
 class DescriptorScan;
-class Owners;
 }  // namespace accelstat::feeds
 namespace accelstat::jobs {
 class Feed;
@@ -33,7 +32,11 @@ class Finder {
   [[nodiscard]] const std::vector<Gpu>& gpus() const { return gpus_; }
 
   /// For the other collectors of one of them.
-  [[nodiscard]] std::shared_ptr<feeds::Owners> owners_of(const Gpu& gpu) const;
+  [[nodiscard]] const std::shared_ptr<Shared>& shared_of(const Gpu& gpu) const {
+    return shared_.at(gpu.id);
+  }
+  /// Whether there can be jobs whose GPU cannot be told.
+  [[nodiscard]] bool has_unknown_device() const { return has_unknown_device_; }
 
   /// Touches nothing of the machine.
   [[nodiscard]] std::vector<Offer> discover(const Options& options, Duration poll_interval) const;
@@ -43,6 +46,7 @@ class Finder {
   std::shared_ptr<feeds::DescriptorScan> scan_;
   std::shared_ptr<jobs::Feed> feed_;
   std::vector<Gpu> gpus_;
+  bool has_unknown_device_ = false;
   /// By device. A GPU that returns finds its own again.
   std::map<std::string, std::shared_ptr<Shared>> shared_;
 };

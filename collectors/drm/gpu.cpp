@@ -40,10 +40,28 @@ std::map<fs::path, std::vector<fs::path>> list_nodes(const fs::path& sysfs) {
   return nodes;
 }
 
-Gpu describe(const fs::path& folder, std::vector<fs::path> nodes) {
+std::string bound_driver(const fs::path& folder) {
   std::error_code unbound;
+  return fs::read_symlink(folder / "driver", unbound).filename();
+}
+
+/// The driver that takes the work. Empty if there is none, or if the device is no hardware.
+std::string driver_at(const fs::path& folder) {
+  // rocket joins its cores under one device that has no driver of its own.
+  if (folder.filename() == "rknn") return "rocket";
+  std::string driver = bound_driver(folder);
+  if (driver == "faux_driver") return "";  // vgem
+  if (!driver.starts_with("virtio-")) return driver;
+  // That is only the transport.
+  for (const fs::path& entry : entries_of(folder)) {
+    if (entry.filename().native().starts_with("virtio")) return bound_driver(entry);
+  }
+  return driver;
+}
+
+Gpu describe(const fs::path& folder, std::vector<fs::path> nodes) {
   Gpu gpu{.id = folder.filename(),
-          .driver = fs::read_symlink(folder / "driver", unbound).filename(),
+          .driver = driver_at(folder),
           .vendor = vendor_named(read_attribute(folder / "vendor")),
           .model = read_attribute(folder / "product_name"),
           .folder = folder,
@@ -79,11 +97,19 @@ std::string Gpu::time_suspended() const {
 
 std::vector<Gpu> find_gpus(const fs::path& sysfs) {
   std::vector<Gpu> gpus;
+  std::vector<fs::path> partition_nodes;
   for (auto& [folder, nodes] : list_nodes(sysfs)) {
+    if (folder.filename().native().starts_with("amdgpu_xcp")) {
+      partition_nodes.insert(partition_nodes.end(), nodes.begin(), nodes.end());
+      continue;
+    }
     Gpu gpu = describe(folder, std::move(nodes));
     const bool computes = !gpu.node("renderD").empty() || !gpu.node("accel").empty();
     // NVIDIA's own driver has nodes here, but sends no work through them.
     if (computes && !gpu.driver.empty() && gpu.driver != "nvidia") gpus.push_back(std::move(gpu));
+  }
+  for (Gpu& gpu : gpus) {
+    if (gpu.driver == "amdgpu") gpu.partition_nodes = partition_nodes;
   }
   return gpus;
 }
@@ -94,6 +120,9 @@ std::string engine_named(std::string_view name) {
       {"ccs", "compute"}, {"sdma", "copy"},  {"dma", "copy"},     {"bcs", "copy"},
       {"vcn", "video"},   {"uvd", "video"},  {"dec", "video"},    {"enc", "video"},
       {"vcs", "video"}};
+  // amdxdna and panthor have a ring for each client, and name it after that client.
+  if (name.starts_with("hwctx.")) return "npu";
+  if (name.starts_with("panthor-queue")) return "panthor";
   // A ring's name goes on with its number: gfx_0.0.0, sdma1, vcn_enc_0.0.
   const auto found = engines.find(name.substr(0, name.find_first_of("_0123456789")));
   return valid_utf8(found != engines.end() ? found->second : name);

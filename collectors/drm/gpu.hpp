@@ -24,6 +24,9 @@ struct Gpu {
   std::vector<std::filesystem::path> nodes{};
   /// Differs each time that a driver is bound, even under the same card number.
   std::uint64_t binding = 0;
+  /// The nodes of all AMD partitions on the machine. sysfs does not say which GPU's they are, but
+  /// their clients do.
+  std::vector<std::filesystem::path> partition_nodes{};
 
   [[nodiscard]] DeviceInfo info() const { return {id, vendor, model, driver}; }
   [[nodiscard]] bool is_intel() const { return driver == "i915" || driver == "xe"; }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <set>
 #include <string_view>
 
 #include "collectors/drm/activity.hpp"
@@ -13,6 +15,10 @@ struct Shared {
 
   feeds::Owners owners;
   Activity activity;
+  /// All that fdinfo has counted on the render and compute engines.
+  std::uint64_t graphics_ns = 0;
+  /// The pids that kfd last saw with this GPU open.
+  std::set<std::uint64_t> rocm_processes;
 };
 
 /// Whether the OA unit's busy cycles cover the engine.

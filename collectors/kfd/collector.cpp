@@ -3,16 +3,26 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "collectors/capacity.hpp"
 #include "collectors/feeds/proc/processes.hpp"
+#include "collectors/kfd/processes.hpp"
 #include "collectors/losses.hpp"
 
 namespace accelstat::kfd {
 namespace {
 
-constexpr std::array kBusyMeasures{Measure{Quantity::estimated_busy_seconds, Method::estimated}};
-/// No GPU has as many compute units.
-constexpr std::uint64_t kMostUnits = 65535;
+using namespace std::chrono_literals;
 
+constexpr std::string_view kEngine = "shader";
+constexpr std::array kBusyMeasures{Measure{Quantity::estimated_busy_seconds, Method::estimated}};
+/// The longest that busy time waits for a poll that sees waves.
+constexpr Duration kLongestWait = 10s;
+/// How long a sight of waves says something about who uses the GPU.
+constexpr Duration kMemoryOfWaves = 1min;
+
+/// The firmware's busy percentage is an average, but a process's waves are seen only if they run at
+/// the instant of a poll. So busy time waits for the next poll that sees waves. Over many polls
+/// that gives each process its share, however short its bursts are.
 class BusyCollector final : public Collector {
  public:
   explicit BusyCollector(Setup setup) : setup_(std::move(setup)), processes_(setup_.host.procfs) {}
@@ -21,24 +31,32 @@ class BusyCollector final : public Collector {
 
   Result<void> start() override {
     read_at_.reset();
+    graphics_seen_ns_ = setup_.shared->graphics_ns;
     return {};
   }
 
   Result<void> read(Sink& sink) override {
     const Time now = setup_.now();
-    setup_.owners->end_those_gone(sink, now);
-    processes_.forget_idle(now);
-    // One reading says little of a long gap.
-    const Duration time = std::min(now - read_at_.value_or(now), setup_.poll_interval * 2);
-    read_at_ = now;
-    const auto percent = setup_.gpu.check_present().and_then([&] { return read_percent(); });
+    Pids pids = folders().list();
+    // One that has just ended worked for a part of this poll.
+    const bool has_rocm = !pids.empty() || (!users_.empty() && !setup_.gpu.may_suspend());
+    const auto percent =
+        setup_.gpu.check_present().and_then([&] { return read_percent(has_rocm); });
     if (!percent) return Failure{percent.error()};
 
-    const Meter meter = sink.meter("shader", kBusyMeasures);
+    std::ignore = sink.meter(kEngine, kBusyMeasures);
+    set_capacity_of_one(sink, kEngine);
     sink.loss(kImplausibleLoss, *percent > 100 ? 1 : 0);
-    if (*percent > 0 && *percent <= 100 && time > Duration{}) {
-      share(sink, meter, static_cast<std::uint64_t>(time.count()) / 100 * *percent, now);
-    }
+    accrue(*percent > 100 ? 0 : *percent, now);
+    if (waiting_ > Duration{} && choose_users(sink, pids, now)) bill_users(sink);
+    if (waiting_ <= Duration{}) waiting_since_ = now;
+
+    std::erase_if(users_, [&](const auto& user) {
+      return !pids.contains(user.first) || now - users_seen_ > kMemoryOfWaves;
+    });
+    setup_.shared->rocm_processes = std::move(pids);
+    setup_.shared->owners.end_those_gone(sink, now);
+    processes_.forget_idle(now);
     if (setup_.ids.empty()) {
       sink.hindered({Reason::denied,
                      "all busy time is unattributed, as the kernel hides this GPU's KFD id; give "
@@ -47,62 +65,108 @@ class BusyCollector final : public Collector {
     return {};
   }
 
-  /// There is no counter to clear, and nothing is held.
+  /// There is no counter to clear.
   Result<void> restart(Sink& /*sink*/) override { return {}; }
-  Result<void> stop(Sink& /*sink*/, Stop /*why*/) override { return {}; }
 
- private:
-  [[nodiscard]] std::vector<std::filesystem::path> rocm_processes() const {
-    return entries_of(setup_.host.sysfs / "class/kfd/kfd/proc");
+  Result<void> stop(Sink& sink, Stop /*why*/) override {
+    if (waiting_ > Duration{}) bill_users(sink);
+    waiting_ = {};
+    users_.clear();
+    setup_.shared->rocm_processes.clear();
+    return {};
   }
 
-  /// Asking wakes a GPU, or keeps it awake. One that ROCm has open stays awake anyway.
-  [[nodiscard]] Result<std::uint64_t> read_percent() const {
-    if (setup_.gpu.is_suspended() || (setup_.gpu.may_suspend() && rocm_processes().empty()))
-      return 0;
+ private:
+  struct User {
+    feeds::Who who;
+    std::uint64_t weight;
+  };
+
+  [[nodiscard]] ProcessFolders folders() const { return {setup_.host.sysfs, setup_.ids}; }
+
+  /// With no ROCm process, all work is graphics, and asking would only keep the GPU awake.
+  [[nodiscard]] Result<std::uint64_t> read_percent(bool has_rocm) const {
     const auto path = setup_.gpu.folder / "gpu_busy_percent";
-    const auto text = read_file(path, 4096);
-    if (!text && text.error().reason == Reason::absent) {
+    if (std::error_code hidden; !exists(path, hidden) && !hidden) {
       return fail(Reason::unsupported, "the driver gives no gpu_busy_percent for this GPU");
     }
+    if (!has_rocm || setup_.gpu.is_suspended()) return 0;
+    const auto text = read_file(path, 4096);
     if (!text) return Failure{text.error()};
     if (const auto percent = parse_decimal(trim(*text))) return *percent;
     return fail(Reason::corrupt, "{}: is no number", path.native());
   }
 
-  /// The compute units' worth of waves that each process has on the GPU at this moment, by pid.
-  [[nodiscard]] std::map<std::uint64_t, std::uint64_t> read_occupancy() const {
-    std::map<std::uint64_t, std::uint64_t> units;
-    for (const auto& folder : rocm_processes()) {
-      const auto pid = parse_decimal(folder.filename().native());
-      for (const std::uint64_t id : setup_.ids) {
-        const auto count =
-            parse_decimal(read_attribute(folder / fmt::format("stats_{}/cu_occupancy", id)));
-        if (pid && count > 0U && count <= kMostUnits) units[*pid] += *count;
-      }
-    }
-    return units;
+  /// The percentage covers graphics and Vulkan too, which fdinfo has counted already.
+  void accrue(std::uint64_t percent, Time now) {
+    // One reading says little of a long gap.
+    const Duration time = std::min(now - read_at_.value_or(now), setup_.poll_interval * 2);
+    read_at_ = now;
+    const Duration graphics{setup_.shared->graphics_ns - graphics_seen_ns_};
+    graphics_seen_ns_ = setup_.shared->graphics_ns;
+    // The two figures may be a poll apart, so a poll's worth of surplus graphics is carried over.
+    const Duration least = percent > 0 ? -setup_.poll_interval : Duration{};
+    const Duration busy = time / 100 * static_cast<int>(percent);
+    waiting_ = std::max(waiting_ + busy - graphics, least);
   }
 
-  void share(Sink& sink, Meter meter, std::uint64_t nanoseconds, Time now) {
-    const auto occupancy = read_occupancy();
-    std::uint64_t units_left = 0;
-    for (const auto& [pid, units] : occupancy) units_left += units;
+  void set_users(const std::map<std::uint64_t, std::uint64_t>& weights, Time now) {
+    users_.clear();
+    for (const auto& [pid, weight] : weights) users_[pid] = {processes_.find(pid, now), weight};
+    users_seen_ = now;
+  }
+
+  /// Returns false if the waiting time should wait for another poll.
+  bool choose_users(Sink& sink, const Pids& pids, Time now) {
+    const auto has_ended = [&](const auto& user) { return !pids.contains(user.first); };
+    if (std::ranges::any_of(users_, has_ended)) return true;
+
+    const auto occupancy = folders().occupancy(pids);
+    if (!occupancy.units.empty()) {
+      set_users(occupancy.units, now);
+      return true;
+    }
+    const Pids queued = folders().with_compute_queues(pids);
+    if (occupancy.is_known && queued.size() > 1) {
+      if (now - waiting_since_ < kLongestWait) return false;
+      if (!users_.empty()) return true;
+    } else if (queued.size() > 1) {
+      sink.warn(
+          "this GPU has no cu_occupancy, so its time is shared equally among the processes that "
+          "have a queue on it");
+    }
+    std::map<std::uint64_t, std::uint64_t> equal_weights;
+    for (const std::uint64_t pid : queued) equal_weights[pid] = 1;
+    set_users(equal_weights, now);
+    return true;
+  }
+
+  void bill_users(Sink& sink) {
+    const Meter meter = sink.meter(kEngine, kBusyMeasures);
+    auto left = static_cast<std::uint64_t>(waiting_.count());
+    waiting_ = {};
+    std::uint64_t weight_left = 0;
+    for (const auto& [pid, user] : users_) weight_left += user.weight;
     Work work;
     std::uint64_t& part = work[Quantity::estimated_busy_seconds];
-    for (const auto& [pid, units] : occupancy) {
-      part = static_cast<std::uint64_t>(__uint128_t{nanoseconds} * units / units_left);
-      setup_.owners->add(sink, meter, processes_.find(pid, now), work);
-      nanoseconds -= part;
-      units_left -= units;
+    for (const auto& [pid, user] : users_) {
+      part = static_cast<std::uint64_t>(__uint128_t{left} * user.weight / weight_left);
+      setup_.shared->owners.add(sink, meter, user.who, work);
+      left -= part;
+      weight_left -= user.weight;
     }
-    part = nanoseconds;
-    if (occupancy.empty()) setup_.owners->add(sink, meter, nullptr, work);
+    part = left;
+    if (users_.empty()) setup_.shared->owners.add(sink, meter, nullptr, work);
   }
 
   Setup setup_;
   feeds::Processes processes_;
   std::optional<Time> read_at_;
+  std::uint64_t graphics_seen_ns_ = 0;
+  Duration waiting_{};  ///< busy time that is not yet billed; below 0 while graphics is ahead
+  Time waiting_since_;
+  std::map<std::uint64_t, User> users_;  ///< by pid: those who were billed last
+  Time users_seen_;
 };
 
 }  // namespace

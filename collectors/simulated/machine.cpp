@@ -71,6 +71,13 @@ void Machine::unplug(const Gpu& gpu) {
   fs::rename(folder_of(gpu), root_ / fmt::format("unplugged-{}", ++births_));
 }
 
+void Machine::add_node(const std::string& device, const std::string& node) {
+  const fs::path folder = root_ / "sys/devices" / device;
+  const char* kind = node.starts_with("accel") ? "accel" : "drm";
+  link(folder, folder / kind / node / "device");
+  link(folder / kind / node, root_ / "sys/class" / kind / node);
+}
+
 void Machine::set_attribute(const Gpu& gpu, const std::string& name, std::string_view value) {
   put_file(folder_of(gpu) / name, fmt::format("{}\n", value));
 }
@@ -117,6 +124,19 @@ void Machine::end(std::uint64_t pid) {
     }
   }
   fs::rename(folder_of(pid), root_ / fmt::format("ended-{}", ++births_));
+}
+
+void Machine::end_first_thread(std::uint64_t pid, std::uint64_t survivor) {
+  const fs::path folder = folder_of(pid);
+  for (const char* name : {"fd", "fdinfo", "cgroup"}) {
+    fs::rename(folder / name, folder / "task" / std::to_string(survivor) / name);
+  }
+  for (const char* name : {"fd", "fdinfo"}) fs::create_directory(folder / name);
+  put_file(folder / "cgroup", "1:name=systemd:/\n");  // cgroup v1 shows the root for a zombie
+  std::string stat = read_attribute(folder / "stat");
+  stat.replace(stat.rfind(") S "), 4, ") Z ").replace(stat.rfind(" 20 0 1 "), 8, " 20 0 2 ");
+  put_file(folder / "stat", stat);
+  put_file(folder / "task" / std::to_string(pid) / "stat", stat);
 }
 
 void Machine::open(std::uint64_t pid, int descriptor, const std::string& target,

@@ -31,6 +31,8 @@ class Machine {
 
   void plug(const Gpu& gpu);
   void unplug(const Gpu& gpu);
+  /// Gives any folder below sys/devices a node, such as renderD129 or accel0.
+  void add_node(const std::string& device, const std::string& node);
   /// A file below the device's own folder, such as power/runtime_status.
   void set_attribute(const Gpu& gpu, const std::string& name, std::string_view value);
 
@@ -40,6 +42,8 @@ class Machine {
   void spawn(std::uint64_t pid, std::string_view name, std::string_view cgroup = "/");
   void spawn_thread(std::uint64_t pid, std::uint64_t tid, std::string_view name);
   void end(std::uint64_t pid);
+  /// As after pthread_exit() in main(): only the thread `survivor` still shows the descriptors.
+  void end_first_thread(std::uint64_t pid, std::uint64_t survivor);
 
   /// Gives a process a descriptor on `target`, or changes what its fdinfo says.
   void open(std::uint64_t pid, int descriptor, const std::string& target, std::string_view fdinfo);

@@ -7,7 +7,8 @@
 
 #include "base/file.hpp"
 #include "base/text.hpp"
-#include "collectors/drm/gpu.hpp"
+#include "collectors/drm/jobs/router.hpp"
+#include "collectors/drm/npu.hpp"
 
 namespace accelstat::cli {
 namespace {
@@ -71,6 +72,21 @@ const activity::Collector* collector_of(const activity::Device& device, std::str
   return found != device.collectors.end() ? &*found : nullptr;
 }
 
+/// As the alert AccelstatDeviceUnmeasured has it.
+bool is_unmeasured(const activity::Device& device) {
+  const auto cannot_time = [](const activity::Collector& each) {
+    return each.state == "unsupported" &&
+           std::ranges::count(std::array{"cuda", "fdinfo", "kfd", "npu"}, each.name) > 0;
+  };
+  const auto times = [](const activity::Collector& each) {
+    return each.state == "running" && each.name != "sqtt" &&
+           (each.methods.contains("busy_seconds") ||
+            each.methods.contains("estimated_busy_seconds"));
+  };
+  return device.driver != "virtio_gpu" && std::ranges::any_of(device.collectors, cannot_time) &&
+         std::ranges::none_of(device.collectors, times);
+}
+
 class Examination {
  public:
   Examination(const control::Reply& found, bool has_daemon)
@@ -82,6 +98,10 @@ class Examination {
     for (const control::CollectorReport& report : found_.collectors) {
       const auto* known = collector_of(device, report.collector);
       if (report.device == device.id && known != nullptr) collector(*known, report);
+    }
+    if (is_unmeasured(device)) {
+      result.has_fault = true;
+      finding("cannot", "measure this device's busy time, so its users are billed nothing");
     }
     if (!device.simulated) suggest_more(device);
     say("");
@@ -179,8 +199,9 @@ class Examination {
     if (!device.driver.empty() && device.driver != "nvidia" &&
         collector_of(device, "dpa") == nullptr) {
       if_off("fdinfo", "each process's busy time");
-      if_off("jobs", "each thread's jobs");
+      if (jobs::has_jobs(device.driver)) if_off("jobs", "each thread's jobs");
     }
+    if (device.driver == npu::kDriver) if_off("npu", "the device's busy time");
     if (device.driver == "i915" || device.driver == "xe") if_off("oa", "cycles and instructions");
     if (lacks("cuda", "executions")) {
       finding("opt-in", "cuda: each thread's kernels, from the probe",

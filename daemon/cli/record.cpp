@@ -17,7 +17,7 @@ using namespace std::chrono_literals;
 /// Of `oa` and `sqtt`. A watched folder is a recording already.
 std::vector<Offer> gpus_to_visit(Settings settings, const std::filesystem::path& scratch,
                                  const std::shared_ptr<feeds::ProbeHub>& probes) {
-  settings.dpa.enabled = settings.drm.fdinfo = settings.drm.jobs = false;
+  settings.dpa.enabled = settings.drm.fdinfo = settings.drm.jobs = settings.drm.npu = false;
   settings.kfd = settings.cuda = settings.ranges.enabled = false;
   settings.sqtt.folders.clear();
   if (!settings.sqtt.sample_interval) settings.sqtt.sample_interval = 1s;

@@ -13,6 +13,7 @@
 
 #include "base/clock.hpp"
 #include "collectors/collector.hpp"
+#include "collectors/drm/options.hpp"
 #include "collectors/ranges/options.hpp"
 #include "daemon/ledger/totals.hpp"
 
@@ -74,9 +75,10 @@ struct DeviceView {
   /// The snapshot shows the outcome of all that the device has been asked.
   bool settled = true;
 
-  /// Every machine has the device of its ranges. One with no collector has gone.
+  /// The devices `host` and `unknown` are no hardware, and one with no collector has gone.
   [[nodiscard]] bool is_accelerator() const {
-    return snapshot->info.id != ranges::kHost && !snapshot->collectors.empty();
+    return snapshot->info.id != ranges::kHost && snapshot->info.id != jobs::kUnknownDevice &&
+           !snapshot->collectors.empty();
   }
 
   [[nodiscard]] State state_of(const CollectorStatus& collector) const {

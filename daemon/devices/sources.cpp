@@ -6,12 +6,12 @@
 
 #include <array>
 
+#include "collectors/capacity.hpp"
 #include "collectors/cuda/collector.hpp"
 #include "collectors/cuda/discover.hpp"
 #include "collectors/dpa/discover.hpp"
 #include "collectors/dpa/reader.hpp"
 #include "collectors/drm/discover.hpp"
-#include "collectors/drm/fdinfo/collector.hpp"
 #include "collectors/drm/oa/attribution.hpp"
 #include "collectors/drm/oa/metrics.hpp"
 #include "collectors/kfd/collector.hpp"
@@ -51,13 +51,14 @@ std::vector<Offer> gpu_offers(const Host& host, const drm::Finder& finder,
   std::vector<Offer> offers = finder.discover(settings.drm, settings.poll_interval);
   for (const drm::Gpu& gpu : finder.gpus()) {
     if (!rocm.contains(gpu.id)) continue;
-    const auto owners = finder.owners_of(gpu);
+    const std::shared_ptr<drm::Shared>& shared = finder.shared_of(gpu);
     if (settings.kfd) {
       offers.push_back(kfd::make_offer(
-          gpu.info(), {host, gpu, rocm.at(gpu.id), owners, settings.poll_interval}));
+          gpu.info(), {host, gpu, rocm.at(gpu.id), shared, settings.poll_interval}));
     }
     if (settings.sqtt.enabled) {
-      offers.push_back(sqtt::live_offer(gpu.info(), {probes, owners, settings.sqtt}));
+      offers.push_back(
+          sqtt::live_offer(gpu.info(), {probes, {shared, &shared->owners}, settings.sqtt}));
     }
   }
   return offers;
@@ -81,9 +82,10 @@ Surveyor drm_surveyor(const Host& host, const Probes& probes) {
               survey.found.push_back(fmt::format("{} {}", address, ids));
             }
             for (const drm::Gpu& gpu : finder.gpus()) {
-              survey.found.push_back(
-                  fmt::format("{} {} {} {}", gpu.id, gpu.driver, gpu.binding, gpu.nodes.size()));
+              survey.found.push_back(fmt::format("{} {} {} {}", gpu.id, gpu.driver, gpu.binding,
+                                                 gpu.nodes.size() + gpu.partition_nodes.size()));
             }
+            if (finder.has_unknown_device()) survey.found.emplace_back(jobs::kUnknownDevice);
             if (!survey.found.empty() && !feeds::shows_host_pids(host.procfs)) {
               survey.notes.push_back(
                   {"path.procfs shows a container's pids, so jobs and kfd get no process and "
@@ -167,7 +169,7 @@ std::span<const Histogram* const> all_histograms() {
 }
 
 std::span<const Gauge* const> all_gauges() {
-  static constexpr std::array kGauges{&fdinfo::kCapacity, &oa::kCounter};
+  static constexpr std::array kGauges{&kCapacity, &oa::kCounter};
   return kGauges;
 }
 

@@ -16,12 +16,6 @@ struct TwoProcesses : ProbeMachine {
     files.spawn(200, "infer", "/system.slice/infer.service");
   }
 
-  void occupy(int pid, int units) const {
-    simulated::put_file(
-        files.host().sysfs / fmt::format("class/kfd/kfd/proc/{}/stats_500/cu_occupancy", pid),
-        fmt::format("{}\n", units));
-  }
-
   /// The first process has three times the second's share, and the device has no more than both.
   void check_shares(const std::string& device, double busy_share, Time since) {
     REQUIRE(eventually([&] { return daemon->scrape().sum(process_estimate) > 0.3; }));
@@ -45,12 +39,13 @@ struct TwoProcesses : ProbeMachine {
 }  // namespace
 
 TEST_CASE_METHOD(TwoProcesses, "kfd: busy time is shared by occupancy and else unattributed") {
-  occupy(100, 30);
-  occupy(200, 10);
+  kfd.occupy(100, 500, 30);
+  kfd.occupy(200, 500, 10);
   files.set_attribute(amd_gpu(0), "gpu_busy_percent", "40");
   const Time since = Clock::now();
   start_daemon(flags);
   check_shares(rocm.first_gpu, 0.4, since);
+  kfd.open(100, 501);
   files.set_attribute(amd_gpu(1), "gpu_busy_percent", "100");
   CHECK(shows(process_estimate, {{"device", "0000:04:00.0"}, {"process_id", "unattributed"}}));
   fs::remove(files.host().sysfs / "class/drm/card2/device/gpu_busy_percent");

@@ -99,7 +99,10 @@ TEST_CASE_METHOD(Amd,
   load_driver(names_device ? "formats/perfetto-6.17" : "formats/debian-6.12", {"gpu_scheduler"});
   load_driver("formats/debian-6.12", {"amdgpu"});
   const Daemon daemon{flags(), launch};
-  REQUIRE(daemon.reaches(4, "accelstat_collector_up", {{"collector", "jobs"}}));
+  REQUIRE(daemon.reaches(names_device ? 3 : 4, "accelstat_collector_up", {{"collector", "jobs"}}));
+  CHECK(daemon.scrape().count("accelstat_device_info", {{"device", "unknown"}}) ==
+        (names_device ? 0 : 1));
+  CHECK(Client{daemon.address}.get("/-/ready").body == "Ready: 3 devices.\n");
   if (names_device) {
     const Time start = next_start();
     const simulated::Tracefs::Values job{{"fence_context", 1ULL << 40},

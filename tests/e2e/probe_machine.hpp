@@ -6,6 +6,7 @@
 
 #include "collectors/simulated/machine.hpp"
 #include "tests/e2e/gpu_machine.hpp"
+#include "tests/support/kfd_folders.hpp"
 
 namespace accelstat::test {
 
@@ -100,6 +101,7 @@ struct ProbeMachine {
 
   TempDir folder;
   simulated::Machine files{folder / "machine"};
+  KfdFolders kfd{files.host().sysfs};
   fs::path socket = folder / "probe.sock";
   std::string library_path = "LD_LIBRARY_PATH=" + gpu_stand_in("").native();
   std::optional<Daemon> daemon;

@@ -9,6 +9,7 @@
 #include "base/file.hpp"
 #include "collectors/drm/fdinfo/clients.hpp"
 #include "collectors/drm/fdinfo/engines.hpp"
+#include "collectors/drm/fdinfo/no_times.hpp"
 #include "collectors/drm/fdinfo/timer_rate.hpp"
 #include "collectors/losses.hpp"
 
@@ -27,6 +28,8 @@ constexpr Duration kRest = 5s;
 /// read only now and then, to see that it still is one.
 constexpr std::size_t kAlwaysRead = 16;
 constexpr Duration kTrustCopy = 10s;
+/// A read takes the client's locks, so one that gives nothing is repeated less and less often.
+constexpr Duration kLongestSkip = 10s;
 
 /// These hold a device open on behalf of whoever uses it.
 bool is_broker(const feeds::HostTask& process) {
@@ -44,8 +47,10 @@ bool is_read_asleep(const drm::Gpu& gpu) {
 class UsageCollector final : public Collector {
  public:
   explicit UsageCollector(Setup setup) : setup_(std::move(setup)) {
-    for (const auto& node : setup_.gpu.nodes) {
-      nodes_.push_back(feeds::node_named(node.filename().native()).value());
+    for (const auto& paths : {setup_.gpu.nodes, setup_.gpu.partition_nodes}) {
+      for (const auto& node : paths) {
+        nodes_.push_back(feeds::node_named(node.filename().native()).value());
+      }
     }
   }
 
@@ -71,6 +76,7 @@ class UsageCollector final : public Collector {
     if (!count_->older) count_->older = *holders;
     if (!must_let_sleep(*holders, now)) count(sink, *holders, now);
     count_->holders = *holders;
+    if (lacks_times_) sink.hindered(explain_no_times(setup_.gpu));
     return {};
   }
 
@@ -91,6 +97,12 @@ class UsageCollector final : public Collector {
     std::set<std::uint64_t> pids{};
   };
 
+  /// Of a descriptor whose reads have given nothing to count.
+  struct Skip {
+    Time since;
+    Time until;
+  };
+
   /// All that lasts from a start until counting is given up.
   struct Count {
     explicit Count(Time now) : began(now), read_at(now), clients(now) {}
@@ -105,6 +117,7 @@ class UsageCollector final : public Collector {
     std::map<std::uint64_t, Who> owners;  ///< by pid
     /// Of each holder: its client, and when that was read.
     std::map<Holder, std::pair<std::uint64_t, Time>> last_read;
+    std::map<Holder, Skip> skips;
   };
 
   Result<std::set<Holder>> find_holders(Sink& sink, Time now) {
@@ -157,6 +170,7 @@ class UsageCollector final : public Collector {
       const auto held = holders.lower_bound({owner.first, 0});
       return held == holders.end() || held->pid != owner.first;
     });
+    std::erase_if(count_->skips, [&](const auto& skip) { return !holders.contains(skip.first); });
     count_->clients.forget_gone(now);
     count_->older->clear();
     count_->read_at = now;
@@ -180,16 +194,53 @@ class UsageCollector final : public Collector {
           copied->second.pids.contains(holder.pid)) {
         continue;
       }
+      if (is_skipped(holder, now)) continue;
       std::ignore = sink.heartbeat();
       auto client = read_client(sink, holder);
       if (!client) continue;
+      plan_next_read(holder, *client, now);
+      if (!is_of_this_gpu(*client)) continue;
       if (all_are_older || count_->older->contains(holder)) count_->clients.mark_older(client->id);
       count_->last_read[holder] = {client->id, now};
       Sighting& sighting = sightings[client->id];
       sighting.client = *std::move(client);
       sighting.pids.insert(holder.pid);
     }
+    judge_driver(sightings);
     return sightings;
+  }
+
+  /// A partition's node may be another GPU's, and a descriptor may have been reused since the scan.
+  [[nodiscard]] bool is_of_this_gpu(const Client& client) const {
+    return client.pci_address.empty() || client.pci_address == setup_.gpu.id;
+  }
+
+  [[nodiscard]] bool is_skipped(const Holder& holder, Time now) const {
+    const auto skip = count_->skips.find(holder);
+    return skip != count_->skips.end() && now < skip->second.until &&
+           !setup_.shared->activity.has_submitted(holder.pid, count_->read_at);
+  }
+
+  /// ROCm opens every node for its memory alone, and submits its work past the kernel.
+  void plan_next_read(const Holder& holder, const Client& client, Time now) {
+    const bool is_of_rocm =
+        client.engines.empty() && setup_.shared->rocm_processes.contains(holder.pid);
+    if (is_of_this_gpu(client) && !is_of_rocm) {
+      count_->skips.erase(holder);
+      return;
+    }
+    Skip& skip = count_->skips.try_emplace(holder, Skip{now, now}).first->second;
+    skip.until = now + std::min((now - skip.since) / 4, kLongestSkip);
+  }
+
+  /// With no client, the last verdict stands.
+  void judge_driver(const std::map<std::uint64_t, Sighting>& sightings) {
+    if (sightings.empty()) return;
+    // amdgpu leaves out the engines that a client has not used.
+    lacks_times_ =
+        setup_.gpu.driver != "amdgpu" && std::ranges::all_of(sightings, [](const auto& sighting) {
+          return sighting.second.client.engines.empty();
+        });
   }
 
   /// A GPU that sleeps between polls never shows its timer's rate, so look again while it is awake.
@@ -205,27 +256,42 @@ class UsageCollector final : public Collector {
     }
   }
 
+  [[nodiscard]] Result<std::string> read_text(const Holder& holder) const {
+    const std::string name = fmt::format("fdinfo/{}", holder.descriptor);
+    auto text = read_file(setup_.procfs / std::to_string(holder.pid) / name, kLargestText);
+    if (text) return text;
+    return read_file(feeds::live_folder_of(setup_.procfs, holder.pid) / name, kLargestText);
+  }
+
   std::optional<Client> read_client(Sink& sink, const Holder& holder) {
-    const auto path = setup_.procfs / fmt::format("{}/fdinfo/{}", holder.pid, holder.descriptor);
     const Time before = setup_.now();
-    const auto text = read_file(path, kLargestText);
+    const auto text = read_text(holder);
     const Time after = setup_.now();
     if (!text && text.error().reason == Reason::denied) count_refusals(sink, 1);
-    if (!text) return std::nullopt;  // closed, or by now a file of another kind
+    if (!text) return std::nullopt;  // closed
     const auto client = parse_client(*text);
     if (!client) {
+      const auto path = setup_.procfs / fmt::format("{}/fdinfo/{}", holder.pid, holder.descriptor);
       sink.count_errors(Reason::corrupt, 1);
       sink.warn(fail_at(path.native(), client.error()).value().message);
       return std::nullopt;
     }
-    // The descriptor's number may have gone to another file since the scan.
-    if (!*client || !((*client)->pci_address.empty() || (*client)->pci_address == setup_.gpu.id)) {
-      return std::nullopt;
-    }
-    for (const auto& [name, usage] : (*client)->engines) {
-      if (usage.total_cycles) rate_.observe(*usage.total_cycles, before, after);
+    if (!*client) {
+      // Either the driver writes nothing, or the number has gone to another file since the scan.
+      lacks_times_ = lacks_times_ || is_open_node(holder);
+    } else if (is_of_this_gpu(**client)) {
+      for (const auto& [name, usage] : (*client)->engines) {
+        if (usage.total_cycles) rate_.observe(*usage.total_cycles, before, after);
+      }
     }
     return *client;
+  }
+
+  /// The text is read again, since the descriptor may have been opened just after the first read.
+  [[nodiscard]] bool is_open_node(const Holder& holder) const {
+    if (!setup_.scan->still_holds(holder, nodes_)) return false;
+    const auto client = read_text(holder).and_then(parse_client);
+    return client && !*client && setup_.scan->still_holds(holder, nodes_);
   }
 
   /// A client that several processes hold goes to one that submits jobs, else to the oldest.
@@ -257,6 +323,8 @@ class UsageCollector final : public Collector {
   TimerRate rate_;
   Time next_rate_search_;
   std::string time_suspended_;
+  /// A virtual machine's display has none to give, with or without a client.
+  bool lacks_times_ = setup_.gpu.driver == "virtio_gpu";
   std::uint64_t refusals_ = 0;  ///< of the scan's, those that have been counted
 };
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <memory>
 #include <string_view>
 
@@ -13,11 +12,6 @@
 namespace accelstat::fdinfo {
 
 inline constexpr std::string_view kName = "fdinfo";
-
-inline constexpr std::array<std::string_view, 1> kCapacityLabels{"engine"};
-inline constexpr Gauge kCapacity{
-    "engine_capacity", kCapacityLabels,
-    "Engines in a class, as the driver states it: the busy seconds that one second can hold."};
 
 struct Setup {
   drm::Gpu gpu;

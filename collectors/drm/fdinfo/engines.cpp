@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "collectors/drm/fdinfo/collector.hpp"
+#include "collectors/capacity.hpp"
 
 namespace accelstat::fdinfo {
 
@@ -55,6 +55,7 @@ void Engines::convert_ticks(Sink& sink, std::uint32_t kilohertz) {
 void Engines::report(Sink& sink, const feeds::Who& owner, const Engine& engine, const Work& work) {
   shared_.owners.add(sink, engine.meter, owner, work);
   if (drm::runs_shaders(engine.label)) {
+    shared_.graphics_ns += work[Quantity::busy_seconds];
     shared_.activity.add_busy(owner, work[Quantity::busy_seconds]);
   }
 }

@@ -110,10 +110,11 @@ Feed::Feed(Host host) : host_(std::move(host)) {}
 
 Feed::~Feed() { end_session(); }
 
-void Feed::set_gpus(std::vector<drm::Gpu> gpus) {
+void Feed::set_gpus(std::vector<drm::Gpu> gpus, bool has_unknown_device) {
   const std::lock_guard lock{mutex_};
   gpus_ = std::move(gpus);
-  if (session_) session_->router().set_gpus(gpus_);
+  has_unknown_device_ = has_unknown_device;
+  if (session_) session_->router().set_gpus(gpus_, has_unknown_device_);
 }
 
 Result<void> Feed::subscribe(const std::string& device) {
@@ -126,7 +127,7 @@ Result<void> Feed::subscribe(const std::string& device) {
     if (!pump) return Failure{pump.error()};
     pump_ = *std::move(pump);
     session_ = std::make_unique<Session>(*std::move(instance), host_.procfs);
-    session_->router().set_gpus(gpus_);
+    session_->router().set_gpus(gpus_, has_unknown_device_);
   } else if (const auto read = session_->read(); !read) {  // so that earlier jobs do not count
     return Failure{read.error()};
   }

@@ -22,7 +22,7 @@ class Feed {
   ~Feed();
 
   /// All of the machine, subscribed or not.
-  void set_gpus(std::vector<drm::Gpu> gpus);
+  void set_gpus(std::vector<drm::Gpu> gpus, bool has_unknown_device);
 
   Result<void> subscribe(const std::string& device);
   void unsubscribe(const std::string& device);
@@ -46,6 +46,7 @@ class Feed {
 
   mutable std::mutex mutex_;
   std::vector<drm::Gpu> gpus_;
+  bool has_unknown_device_ = false;
   std::unique_ptr<Session> session_;
 };
 

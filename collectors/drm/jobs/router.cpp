@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "collectors/drm/shared.hpp"
+#include "collectors/pci_address.hpp"
 
 namespace accelstat::jobs {
 namespace {
@@ -24,19 +25,27 @@ void break_off(Batch& batch, Time time) {
 
 }  // namespace
 
-bool has_jobs(const drm::Gpu& gpu) {
+bool has_jobs(std::string_view driver) {
   // All but i915 are built on gpu_scheduler.
   return std::ranges::any_of(
       std::array{"i915", "xe", "amdgpu", "amdxdna", "asahi", "etnaviv", "lima", "msm", "adreno",
                  "nouveau", "panfrost", "panthor", "powervr", "rocket", "v3d"},
-      [&](const char* driver) { return gpu.driver.starts_with(driver); });
+      [&](const char* known) { return driver.starts_with(known); });
 }
 
 bool could_be_confused(std::span<const drm::Gpu> gpus) {
   // Early versions of xe name no device either.
   return std::ranges::count_if(
-             gpus, [](const drm::Gpu& gpu) { return has_jobs(gpu) && !gpu.is_intel(); }) > 1 ||
+             gpus, [](const drm::Gpu& gpu) { return has_jobs(gpu.driver) && !gpu.is_intel(); }) >
+             1 ||
          std::ranges::count(gpus, "xe", &drm::Gpu::driver) > 1;
+}
+
+bool events_name_devices(const std::filesystem::path& sysfs) {
+  return std::ranges::any_of(std::array{"kernel/tracing", "kernel/debug/tracing"}, [&](auto top) {
+    std::error_code hidden;
+    return exists(sysfs / top / "events/gpu_scheduler/drm_sched_job_queue", hidden);
+  });
 }
 
 void Router::lose_events(std::uint64_t count, Time time) {
@@ -53,11 +62,15 @@ void Router::complain(const Error& error) {
 }
 
 std::string Router::device_of(std::string_view name, Driver driver) {
+  const bool names_a_core = !name.empty() && driver == Driver::other && !parse_pci_address(name) &&
+                            std::ranges::count(gpus_, name, &drm::Gpu::id) == 0;
   const auto could_own = [&](const drm::Gpu& gpu) {
+    // These two make one device of several cores, and their events name the core.
+    if (names_a_core) return gpu.driver == "etnaviv" || gpu.driver == "rocket";
     if (!name.empty()) {
       return gpu.id == name || (driver == Driver::i915 && gpu.node("card").filename() == name);
     }
-    return has_jobs(gpu) && driver_of(gpu) == driver;
+    return has_jobs(gpu.driver) && driver_of(gpu) == driver;
   };
   // amdgpu may have a kind of ring that we have not heard of, but so may any driver that we do not
   // know.
@@ -77,7 +90,7 @@ Batch* Router::batch_of(const Job& job) {
 
 void Router::add(const Job& job, const Work& work, std::uint64_t time_ns) {
   Batch* batch = batch_of(job);
-  if (batch == nullptr && job.device == kUnknownDevice && !could_be_confused(gpus_)) {
+  if (batch == nullptr && job.device == kUnknownDevice && !has_unknown_device_) {
     for (auto& [device, other] : batches_) other.homeless_jobs += work[Quantity::executions];
   }
   if (batch == nullptr) return;

@@ -15,10 +15,12 @@
 
 namespace accelstat::jobs {
 
-/// Whether the GPU's driver has tracepoints that we know.
-bool has_jobs(const drm::Gpu& gpu);
+/// Whether the driver has tracepoints that we know.
+bool has_jobs(std::string_view driver);
 /// Whether an event that names no device could be that of several of these.
 bool could_be_confused(std::span<const drm::Gpu> gpus);
+/// Whether the scheduler's events name their device, as they do from Linux 6.17.
+bool events_name_devices(const std::filesystem::path& sysfs);
 
 /// What one device's jobs have done since it last asked.
 struct Batch {
@@ -60,7 +62,10 @@ class Router final : public Tracker::Listener {
  public:
   explicit Router(std::filesystem::path procfs) : threads_(std::move(procfs)) {}
 
-  void set_gpus(std::vector<drm::Gpu> gpus) { gpus_ = std::move(gpus); }
+  void set_gpus(std::vector<drm::Gpu> gpus, bool has_unknown_device = false) {
+    gpus_ = std::move(gpus);
+    has_unknown_device_ = has_unknown_device;
+  }
   /// By device. Jobs of a device that has none are dropped.
   std::map<std::string, Batch>& batches() { return batches_; }
 
@@ -81,6 +86,7 @@ class Router final : public Tracker::Listener {
 
   feeds::Threads threads_;
   std::vector<drm::Gpu> gpus_;
+  bool has_unknown_device_ = false;
   std::map<std::string, Batch> batches_;
 };
 

@@ -8,14 +8,12 @@
 #include <utility>
 
 #include "collectors/drm/jobs/events.hpp"
+#include "collectors/drm/options.hpp"
 #include "collectors/feeds/proc/tasks.hpp"
 #include "collectors/probes/timeline/span.hpp"
 #include "collectors/work.hpp"
 
 namespace accelstat::jobs {
-
-/// The device of jobs that several GPUs could own.
-inline constexpr std::string_view kUnknownDevice = "unknown";
 
 /// Whose a ring is, as far as its name tells.
 enum class Driver : std::uint8_t { i915, xe, amdgpu, other };

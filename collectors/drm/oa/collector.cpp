@@ -32,6 +32,14 @@ class OaCollector final : public Collector {
     if (!driver) return Failure{driver.error()};
     auto chip = (*driver)->describe();
     if (!chip) return Failure{chip.error()};
+    // See get_default_sseu_config() in i915_perf.c. Asking for the whole GPU instead would force
+    // that on media contexts too, which need the half.
+    if (chip->platform.generation == Generation::gen11 && !setup_.options.may_halve) {
+      return fail(Reason::unsupported,
+                  "on {}, i915 switches off half of the GPU while oa runs; to accept that, set "
+                  "--collector.oa.allow-halving",
+                  chip->platform.name);
+    }
     choose_set(*std::move(chip));
     exponent_ = sampling_exponent(metrics_->chip(), setup_.poll_interval);
     auto stream = Stream::open(

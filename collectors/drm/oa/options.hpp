@@ -25,6 +25,7 @@ struct Options {
   std::optional<Duration> aggregation_period{};
   /// What the file held when the settings were last read; absent unless the collector is enabled.
   std::optional<MetricSet> loaded{};
+  bool may_halve = false;
 
   bool operator==(const Options&) const = default;
 };

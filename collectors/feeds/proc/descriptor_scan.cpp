@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "base/text.hpp"
+#include "collectors/feeds/proc/tasks.hpp"
 
 namespace accelstat::feeds {
 namespace {
@@ -49,6 +50,31 @@ std::optional<NodeNumber> node_behind(int folder, const char* link, std::string_
     return NodeNumber{status.stx_rdev_major, status.stx_rdev_minor};
   }
   return node_named(target.substr(target.rfind('/') + 1));
+}
+
+struct Search {
+  std::vector<std::pair<std::uint64_t, NodeNumber>> nodes;  ///< by descriptor
+  std::size_t descriptors = 0;
+  bool was_refused = false;
+};
+
+Search search_descriptors(const std::filesystem::path& task) {
+  Search search;
+  std::array<char, 256> target{};
+  const int error =
+      for_each_number(task / "fd", [&](int folder, const dirent& entry, std::uint64_t descriptor) {
+        ++search.descriptors;
+        const auto* link = static_cast<const char*>(entry.d_name);
+        const ssize_t size = ::readlinkat(folder, link, target.data(), target.size());
+        search.was_refused = size < 0 && (errno == EACCES || errno == EPERM);
+        if (size <= 0) return !search.was_refused;
+        const auto node =
+            node_behind(folder, link, {target.data(), static_cast<std::size_t>(size)});
+        if (node) search.nodes.emplace_back(descriptor, *node);
+        return true;
+      });
+  search.was_refused = search.was_refused || error == EACCES || error == EPERM;
+  return search;
 }
 
 }  // namespace
@@ -127,27 +153,26 @@ Result<void> DescriptorScan::refresh(const Request& request) {
 }
 
 void DescriptorScan::look_at(std::uint64_t pid) {
-  std::vector<std::pair<std::uint64_t, NodeNumber>> nodes;
-  std::array<char, 256> target{};
-  bool was_refused = false;
-  const int error = for_each_number(
-      procfs_ / std::to_string(pid) / "fd",
-      [&](int folder, const dirent& entry, std::uint64_t descriptor) {
-        const auto* link = static_cast<const char*>(entry.d_name);
-        const ssize_t size = ::readlinkat(folder, link, target.data(), target.size());
-        was_refused = size < 0 && (errno == EACCES || errno == EPERM);
-        if (size <= 0) return !was_refused;
-        const auto node =
-            node_behind(folder, link, {target.data(), static_cast<std::size_t>(size)});
-        if (node) nodes.emplace_back(descriptor, *node);
-        return true;
-      });
-  if (was_refused || error == EACCES || error == EPERM) ++refusals_;
-  if (nodes.empty()) {
+  const std::filesystem::path own = procfs_ / std::to_string(pid);
+  Search search = search_descriptors(own);
+  if (search.descriptors == 0 && !search.was_refused) {
+    if (const auto live = live_folder_of(procfs_, pid); live != own) {
+      search = search_descriptors(live);
+    }
+  }
+  if (search.was_refused) ++refusals_;
+  if (search.nodes.empty()) {
     open_nodes_.erase(pid);
   } else {
-    open_nodes_[pid] = std::move(nodes);
+    open_nodes_[pid] = std::move(search.nodes);
   }
+}
+
+bool DescriptorScan::still_holds(const Holder& holder, std::span<const NodeNumber> nodes) const {
+  const auto link = live_folder_of(procfs_, holder.pid) / "fd" / std::to_string(holder.descriptor);
+  std::error_code closed;
+  const auto node = node_behind(AT_FDCWD, link.c_str(), read_symlink(link, closed).native());
+  return node && std::ranges::count(nodes, *node) > 0;
 }
 
 }  // namespace accelstat::feeds

@@ -57,6 +57,9 @@ class DescriptorScan {
 
   Result<std::set<Holder>> find(const Request& request);
 
+  /// Whether the descriptor leads to one of `nodes` at this moment. find() may be 25 s behind.
+  [[nodiscard]] bool still_holds(const Holder& holder, std::span<const NodeNumber> nodes) const;
+
   /// Looks that were refused, since the daemon began.
   [[nodiscard]] std::uint64_t refusals() const { return refusals_; }
 

@@ -73,6 +73,17 @@ std::optional<HostTask> find_thread(const fs::path& procfs, std::uint64_t pid, s
   return stat->task;
 }
 
+fs::path live_folder_of(const fs::path& procfs, std::uint64_t pid) {
+  fs::path folder = procfs / std::to_string(pid);
+  const auto first = read_stat(procfs, pid);
+  if (!first || !first->has_exited) return folder;
+  for (const fs::path& thread : entries_of(folder / "task")) {
+    const auto tid = parse_decimal(thread.filename().native());
+    if (tid && find_thread(procfs, pid, *tid)) return thread;
+  }
+  return folder;
+}
+
 std::optional<Identity> identify_thread(const fs::path& procfs, std::uint64_t tid,
                                         const Who& before) {
   // Threads are not listed at the top of /proc, but they can be opened there.
@@ -91,7 +102,7 @@ std::optional<Identity> identify_thread(const fs::path& procfs, std::uint64_t ti
 }
 
 Identity identify_process(const fs::path& procfs, const HostTask& process) {
-  const auto groups = read_file(procfs / std::to_string(process.id) / "cgroup", kLargestText);
+  const auto groups = read_file(live_folder_of(procfs, process.id) / "cgroup", kLargestText);
   return {process, std::nullopt, workload_in(groups.value_or(""))};
 }
 

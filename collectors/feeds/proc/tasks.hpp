@@ -42,6 +42,11 @@ using Who = std::shared_ptr<const Identity>;
 std::optional<HostTask> find_process(const std::filesystem::path& procfs, std::uint64_t pid);
 std::optional<HostTask> find_thread(const std::filesystem::path& procfs, std::uint64_t pid,
                                     std::uint64_t tid);
+
+/// The folder that shows a process's descriptors and cgroup: its own or, once its first thread has
+/// exited, that of another thread.
+std::filesystem::path live_folder_of(const std::filesystem::path& procfs, std::uint64_t pid);
+
 /// If it is still of the process that it was `before`, its cgroup is not read again.
 std::optional<Identity> identify_thread(const std::filesystem::path& procfs, std::uint64_t tid,
                                         const Who& before = {});

@@ -411,6 +411,85 @@ TEST_CASE_METHOD(Clients, "fdinfo: refused reads are counted and the remedy is t
   CHECK_THAT(warnings[0], has("CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH"));
 }
 
+TEST_CASE("fdinfo: a driver that gives no times is unsupported until it does") {
+  const auto [driver, text, remedy] = GENERATE(table<std::string, std::string, std::string>({
+      {"amdgpu", "pos:\t0\npdev:\t0000:00:02.0\npasid:\t32790\ngfx0:\t64.25%\n", "Linux 6.1"},
+      {"intel_vpu", "pos:\t0\nflags:\t02100002\nmnt_id:\t24\nino:\t7\n", "npu"},
+      {"i915", "drm-driver:\ti915\ndrm-client-id:\t1\n", "GuC"},
+      {"panfrost", "drm-driver:\tpanfrost\ndrm-client-id:\t1\ndrm-total-memory:\t4 KiB\n",
+       "0000:00:02.0/profiling"},
+      {"nouveau", "pos:\t0\n", "jobs"},
+  }));
+  Clients gpu{driver};
+  gpu.poll();
+  CHECK_FALSE(gpu.sink.take_hindrance());
+
+  gpu.machine.spawn(10, "app");
+  gpu.machine.open(10, 5, "/dev/dri/renderD128", text);
+  gpu.poll();
+  const auto blind = gpu.sink.take_hindrance();
+  REQUIRE(blind);
+  CHECK(blind->reason == Reason::unsupported);
+  CHECK_THAT(blind->message, has(remedy));
+  gpu.machine.end(10);
+  gpu.poll();
+  CHECK(gpu.sink.take_hindrance());
+
+  gpu.machine.spawn(11, "app");
+  gpu.set(11, 5, 2, 1);
+  gpu.poll();
+  CHECK_FALSE(gpu.sink.take_hindrance());
+  CHECK(gpu.busy("11") == 1);
+}
+
+TEST_CASE("fdinfo: an idle amdgpu client and a reused descriptor are no sign of such a driver") {
+  Clients gpu{"amdgpu"};
+  gpu.machine.spawn(10, "app");
+  gpu.set(10, 5, 1, GENERATE("", "drm-memory-vram:\t4 KiB\n"));
+  gpu.poll(200);
+  gpu.machine.close(10, 5);
+  gpu.machine.open(10, 5, "/var/log/app.log", "pos:\t0\n");
+  gpu.poll();
+  CHECK_FALSE(gpu.sink.take_hindrance());
+}
+
+TEST_CASE("fdinfo: the clients of an Instinct's other partitions count for their GPU") {
+  Clients gpu{"amdgpu"};
+  gpu.machine.add_node(GENERATE("platform/amdgpu_xcp.0", "platform/amdgpu_xcp_0"), "renderD129");
+  gpu.machine.add_node("platform/amdgpu_xcp_7", "renderD137");
+  gpu.poll();
+  const auto decode = [&](std::uint64_t pid, const char* node, const std::string& address) {
+    gpu.machine.spawn(pid, "decoder");
+    gpu.machine.open(pid, 5, fmt::format("/dev/dri/{}", node),
+                     fmt::format("drm-driver:\tamdgpu\ndrm-client-id:\t{}\ndrm-pdev:\t{}\n"
+                                 "drm-engine-dec:\t500000000 ns\n",
+                                 pid, address));
+  };
+  decode(501, "renderD128", gpu.gpu.address);
+  decode(502, "renderD129", gpu.gpu.address);
+  decode(503, "renderD137", "0000:27:00.0");
+  gpu.poll();
+  CHECK(gpu.busy("501") == 0.5);
+  CHECK(gpu.busy("502") == 0.5);
+  CHECK(gpu.total("busy_seconds") == 1);
+}
+
+TEST_CASE_METHOD(Clients, "fdinfo: a process counts on after its first thread has exited") {
+  poll();
+  machine.spawn(700, "app", "/system.slice/app.service");
+  machine.spawn_thread(700, 701, "worker");
+  const bool is_known = GENERATE(false, true);
+  if (is_known) {
+    set(700, 7, 1, 0);
+    poll(200);
+  }
+  set(700, 7, 1, 1);
+  machine.end_first_thread(700, 701);
+  poll();
+  CHECK(busy("700") == 1);
+  CHECK(scrape().sum("accelstat_workload_busy_seconds_total", {{"unit", "app.service"}}) == 1);
+}
+
 TEST_CASE("tasks: this process and thread as the real /proc shows them") {
   if (lacks(emulator().empty(), "a real /proc/self/stat; qemu-user makes one up")) return;
   std::optional<feeds::Identity> found;

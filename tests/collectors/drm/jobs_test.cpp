@@ -192,6 +192,22 @@ TEST_CASE("jobs: open jobs are bounded in age and number and given up at a loss"
   CHECK(tally.totals.at("11 - render").first == count);
 }
 
+TEST_CASE("jobs: a ring that is named after its client gives no engine of its own") {
+  Tally tally;
+  std::uint64_t key = 0;
+  for (const char* ring : {"hwctx.1005.1", "hwctx.1006.2", "panthor-queue-14-0-1"})
+    tally.event(Stage::submit, 1, 7, ++key, ring);
+  CHECK(tally.totals == Tally::Totals{{"7 - npu", {2, 0}}, {"7 - panthor", {1, 0}}});
+}
+
+TEST_CASE("jobs: an event that names a core goes to the GPU that is made of such cores") {
+  jobs::Router router{"/nonexistent"};
+  router.set_gpus({{"etnaviv", "etnaviv"}, {"4d900000.gpu", "panthor"}});
+  CHECK(router.device_of("38000000.gpu", jobs::Driver::other) == "etnaviv");
+  CHECK(router.device_of("4d900000.gpu", jobs::Driver::other) == "4d900000.gpu");
+  CHECK(router.device_of("0000:03:00.0", jobs::Driver::other) == "unknown");
+}
+
 TEST_CASE("jobs: an event goes to the one GPU that could own it and else to unknown") {
   using jobs::Driver;
   const drm::Gpu intel{.id = "intel", .driver = "i915", .nodes = {"class/drm/card1"}};

@@ -1,0 +1,87 @@
+#include "collectors/drm/npu.hpp"
+
+#include "base/clock.hpp"
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "collectors/capacity.hpp"
+#include "collectors/losses.hpp"
+
+namespace accelstat::npu {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::string_view kEngine = "npu";
+constexpr std::array kMeasures{Measure{Quantity::busy_seconds, Method::exact}};
+/// A read takes the lock that submissions take, so the driver's authors advise one a second. This
+/// is a little less, so that polls which are a second apart all read.
+constexpr Duration kBetweenReads = 900ms;
+
+class NpuCollector final : public Collector {
+ public:
+  explicit NpuCollector(drm::Gpu npu) : npu_(std::move(npu)) {}
+
+  [[nodiscard]] bool is_for(const drm::Gpu& npu) const { return npu == npu_; }
+
+  Result<void> start() override { return {}; }
+
+  Result<void> read(Sink& sink) override {
+    if (last_ && Clock::now() < last_->time + kBetweenReads) return {};
+    return count(sink);
+  }
+
+  /// The total cannot be cleared.
+  Result<void> restart(Sink& /*sink*/) override { return {}; }
+
+  Result<void> stop(Sink& sink, Stop why) override {
+    if (why == Stop::failure || !last_) return {};
+    std::ignore = count(sink);
+    last_.reset();
+    return {};
+  }
+
+ private:
+  struct Total {
+    std::uint64_t microseconds;
+    Time time;
+  };
+
+  [[nodiscard]] Result<Total> read_total() const {
+    const auto path = npu_.folder / "npu_busy_time_us";
+    const auto text = read_file(path, 4096);
+    if (!text && text.error().reason == Reason::absent) {
+      return fail(Reason::unsupported, "the driver has no npu_busy_time_us; Linux 6.12 has it");
+    }
+    if (!text) return Failure{text.error()};
+    if (const auto total = parse_decimal(trim(*text))) return Total{*total, Clock::now()};
+    return fail(Reason::corrupt, "{}: is no number", path.native());
+  }
+
+  Result<void> count(Sink& sink) {
+    return npu_.check_present().and_then([this] { return read_total(); }).map([&](Total total) {
+      const Total before = last_.value_or(total);
+      last_ = total;
+      const std::uint64_t busy = growth(before.microseconds, total.microseconds);
+      const bool is_possible =
+          static_cast<double>(busy) / 1e6 <= seconds_of(total.time - before.time + 1s);
+      sink.loss(kImplausibleLoss, is_possible ? 0 : 1);
+      set_capacity_of_one(sink, kEngine);
+      const Meter meter = sink.meter(kEngine, kMeasures);
+      Work work;
+      work[Quantity::busy_seconds] = busy * 1000;
+      if (is_possible && busy > 0) sink.add(meter, {}, work);
+    });
+  }
+
+  drm::Gpu npu_;
+  std::optional<Total> last_;
+};
+
+}  // namespace
+
+Offer make_offer(const drm::Gpu& npu) {
+  return {npu.info(), std::string{kName}, [=] { return std::make_unique<NpuCollector>(npu); },
+          [=](Collector& running) { return dynamic_cast<NpuCollector&>(running).is_for(npu); }};
+}
+
+}  // namespace accelstat::npu
