@@ -9,6 +9,7 @@ accelstat_library(accelstat_collectors
   dpa/device_list.cpp
   dpa/discover.cpp
   dpa/doca.cpp
+  dpa/doca_log.cpp
   dpa/event_log.cpp
   dpa/event_reader.cpp
   dpa/roster.cpp

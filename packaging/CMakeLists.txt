@@ -23,7 +23,7 @@ install(FILES ../systemd/accelstat.socket DESTINATION lib/systemd/system)
 
 set(share ${CMAKE_INSTALL_DATADIR})
 install(FILES ../config/accelstat.yaml helm/accelstat/files/rules.yaml grafana/dashboard.json
-        DESTINATION ${share}/accelstat)
+        ../systemd/dpa-rawio.conf DESTINATION ${share}/accelstat)
 install(FILES completions/accelstat.bash DESTINATION ${share}/bash-completion/completions
         RENAME accelstat)
 install(FILES completions/accelstat.zsh DESTINATION ${share}/zsh/site-functions RENAME _accelstat)

@@ -74,7 +74,7 @@ class DpaCollector final : public Collector {
   Result<void> catch_up(Sink& sink) {
     const auto is_unarmed = [](const auto& entry) { return entry.second.arming == Arming::none; };
     return read_lists(sink)
-        .and_then([&] { return counters_.survey(card(sink)); })
+        .map([&] { counters_.survey(card(sink)); })
         .and_then([&] {
           // An id that is found unarmed may have changed hands since the lists were read. Armed
           // under the old name, its work would count again under the new one.

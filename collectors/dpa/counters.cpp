@@ -6,6 +6,8 @@
 namespace accelstat::dpa {
 namespace {
 
+constexpr std::string_view kInterrupted = "interrupted";
+
 CounterType other_than(CounterType type) {
   return type == CounterType::cumulative ? CounterType::event_tracer : CounterType::cumulative;
 }
@@ -16,6 +18,11 @@ bool is_adopted(const Process& process) { return process.arming == Arming::adopt
 
 bool may_stop(const Process& process, bool adopted_too) {
   return process.arming == Arming::ours || (is_adopted(process) && adopted_too);
+}
+
+/// A card may ignore a call for one process, and then nothing would show that.
+bool has_unconfirmed(const std::vector<Process*>& processes) {
+  return std::ranges::any_of(processes, &Process::is_unconfirmed);
 }
 
 template <class Test>
@@ -34,11 +41,16 @@ bool Counters::may_use_all(Roster& roster, bool adopted_too) const {
          (adopted_too || select(roster, is_adopted).empty());
 }
 
-Result<void> Counters::ask(const Card& card, Process& process) const {
+void Counters::ask(const Card& card, Process& process) const {
   std::ignore = card.sink.heartbeat();
   const auto armed = card.session.armed(process.id);
-  if (!armed && card.session.has_process(process.id)) return Failure{armed.error()};
-  if (!armed) {
+  process.is_unconfirmed = !armed && card.session.has_process(process.id);
+  if (process.is_unconfirmed) {
+    card.sink.warn(
+        "the card does not say which counters run, so all are armed at once, as in "
+        "NVIDIA's sample: " +
+        armed.error().message);
+  } else if (!armed) {
     process.arming = Arming::gone;
   } else if (!*armed) {
     process.arming = Arming::none;
@@ -47,21 +59,30 @@ Result<void> Counters::ask(const Card& card, Process& process) const {
   } else if (!process.is_counted()) {
     process.arming = Arming::adopted;
   }
-  return {};
 }
 
-Result<void> Counters::survey(const Card& card) const {
+void Counters::survey(const Card& card) const {
   std::uint64_t interrupted = 0;
   for (auto& [id, process] : card.roster.processes()) {
     const bool was_counted = process.is_counted();
-    if (auto asked = ask(card, process); !asked) return asked;
+    ask(card, process);
     // Another program has stopped or reset them, or the id has a new owner of the same name.
     if (was_counted && (is_unarmed(process) || is_foreign(process))) ++interrupted;
     // Its threads are new to us, but not to its counters.
     if (!was_counted) process.needs_rearm = false;
   }
-  card.sink.loss("interrupted", interrupted);
-  return {};
+  card.sink.loss(kInterrupted, interrupted);
+}
+
+/// A start is refused while any counter runs. So if one succeeds, another program had stopped ours.
+Result<void> Counters::revive_unconfirmed(const Card& card) const {
+  const Processes unconfirmed = select(card.roster, &Process::is_unconfirmed);
+  if (unconfirmed.empty() || !may_rearm_adopted() || !may_use_all(card.roster, true) ||
+      !card.session.start(card.session.all_processes(), counting_.type)) {
+    return {};
+  }
+  card.sink.loss(kInterrupted, unconfirmed.size());
+  return card.collect();
 }
 
 std::optional<Error> Counters::conflict(Roster& roster) const {
@@ -103,10 +124,11 @@ Result<std::optional<Error>> Counters::arm(const Card& card) {
   const auto is_due = [&](const Process& process) {
     return is_unarmed(process) || is_stale(process);
   };
-  if (select(card.roster, is_due).empty()) return std::nullopt;
+  const Processes due = select(card.roster, is_due);
+  if (due.empty()) return revive_unconfirmed(card).map([] { return std::optional<Error>{}; });
 
   const bool may_all = may_use_all(card.roster, may_rearm_adopted());
-  if (!needs_all_ || !may_all) {
+  if (!(needs_all_ || has_unconfirmed(due)) || !may_all) {
     auto outcome = rearm(card, select(card.roster, is_stale), false);
     if (!outcome || !*outcome || (*outcome)->reason == Reason::busy || !may_all) return outcome;
     bool is_worth_a_try = false;
@@ -128,7 +150,12 @@ Result<std::optional<Error>> Counters::rearm(const Card& card, const Processes& 
   if (!running.empty()) {
     if (auto collected = card.collect(); !collected) return Failure{collected.error()};
   }
-  auto outcome = start(card, select(card.roster, is_unarmed), all_at_once);
+  const Processes unarmed = select(card.roster, is_unarmed);
+  if (all_at_once && may_rearm_adopted() && has_unconfirmed(unarmed)) {
+    // Some may run unseen, and the start would then be refused for all.
+    std::ignore = card.session.stop(card.session.all_processes(), counting_.type);
+  }
+  auto outcome = start(card, unarmed, all_at_once);
   // Starting them again does not make them ours to stop at exit.
   for (Process* process : adopted) {
     if (process->is_counted()) process->arming = Arming::adopted;
@@ -149,7 +176,12 @@ Result<std::optional<Error>> Counters::start(const Card& card, const Processes& 
   for (Process* process : processes) {
     if (!all_at_once) started = card.session.start(process->id, counting_.type);
     if (started) process->arming = Arming::ours;
-    if (auto asked = ask(card, *process); !asked) return Failure{asked.error()};
+    ask(card, *process);
+    // "Already running" means armed. But just after a stop of all, it means the other type.
+    if (process->is_unconfirmed && !started && started.error().reason == Reason::busy &&
+        !(all_at_once && may_rearm_adopted())) {
+      process->arming = Arming::adopted;
+    }
     process->needs_rearm = false;
     if (!is_unarmed(*process) || obstacle) continue;
     const Error cause =
@@ -164,12 +196,14 @@ Result<std::optional<Error>> Counters::start(const Card& card, const Processes& 
 
 Result<void> Counters::stop(const Card& card, const Processes& processes, bool adopted_too) const {
   if (processes.empty()) return {};
-  // What counts is the state that follows, so the calls' own results are not looked at.
+  // What counts is the state that follows. A call's own result is used only where that is unknown.
   const auto stop_and_ask = [&](bool all_at_once) -> Result<void> {
-    if (all_at_once) std::ignore = card.session.stop(card.session.all_processes(), counting_.type);
+    Result<void> stopped;
+    if (all_at_once) stopped = card.session.stop(card.session.all_processes(), counting_.type);
     for (Process* process : processes) {
-      if (!all_at_once) std::ignore = card.session.stop(process->id, counting_.type);
-      if (auto asked = ask(card, *process); !asked) return asked;
+      if (!all_at_once) stopped = card.session.stop(process->id, counting_.type);
+      ask(card, *process);
+      if (process->is_unconfirmed && stopped) process->arming = Arming::none;
       if (process->is_counted()) {
         return fail(Reason::failed, "the counters of DPA process {} do not stop", process->id);
       }
@@ -178,7 +212,7 @@ Result<void> Counters::stop(const Card& card, const Processes& processes, bool a
   };
   const bool are_all = may_use_all(card.roster, adopted_too) &&
                        processes.size() == select(card.roster, &Process::is_counted).size();
-  auto stopped = stop_and_ask(are_all && needs_all_);
+  auto stopped = stop_and_ask(are_all && (needs_all_ || has_unconfirmed(processes)));
   if (!stopped && are_all) stopped = stop_and_ask(true);
   return stopped;
 }
@@ -205,7 +239,7 @@ Result<void> Counters::clear(const Card& card) const {
   const Processes foreign = select(card.roster, is_foreign);
   const Processes all = select(card.roster, [](const Process&) { return true; });
   return for_each(foreign, other_than(counting_.type), &Session::stop)
-      .and_then([&] { return survey(card); })
+      .map([&] { survey(card); })
       .and_then([&] { return card.collect(); })
       .and_then([&] { return disarm(card, true); })
       .and_then([&] { return card.collect(); })

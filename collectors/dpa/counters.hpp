@@ -30,7 +30,7 @@ class Counters {
   explicit Counters(const Counting& counting) : counting_(counting) {}
 
   /// Brings each process's Arming up to date.
-  [[nodiscard]] Result<void> survey(const Card& card) const;
+  void survey(const Card& card) const;
 
   /// Set while another program's counters keep some work from us.
   [[nodiscard]] std::optional<Error> conflict(Roster& roster) const;
@@ -59,7 +59,8 @@ class Counters {
   [[nodiscard]] Result<std::optional<Error>> rearm(const Card& card, const Processes& running,
                                                    bool all_at_once) const;
 
-  [[nodiscard]] Result<void> ask(const Card& card, Process& process) const;
+  void ask(const Card& card, Process& process) const;
+  [[nodiscard]] Result<void> revive_unconfirmed(const Card& card) const;
   [[nodiscard]] Result<std::optional<Error>> start(const Card& card, const Processes& processes,
                                                    bool all_at_once) const;
   [[nodiscard]] Result<void> stop(const Card& card, const Processes& processes,

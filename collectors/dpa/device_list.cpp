@@ -4,6 +4,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
+#include <optional>
 #include <span>
 
 #include "collectors/pci_address.hpp"
@@ -64,7 +65,9 @@ Result<std::unique_ptr<DeviceList>> DeviceList::make(const Doca& doca) {
   for (Doca::DevInfo* info : std::span{list, count}) {
     std::array<char, 32> text{};  // the call is given no size, and writes 13 bytes
     if (doca.devinfo_get_pci_addr_str(info, text.data()) != kSuccess) continue;
-    if (const auto address = parse_pci_address(text.data())) made->devices_.emplace(*address, info);
+    if (const auto address = parse_pci_address(text.data())) {
+      made->devices_[*address].push_back(info);
+    }
   }
   return made;
 }
@@ -75,9 +78,14 @@ Result<Doca::DevInfo*> DeviceList::find_capable(const std::string& address) cons
     return fail(Reason::absent, "DOCA lists no device at {}; check that mlx5_core is bound to it",
                 address);
   }
-  return doca_.check("cap_is_supported", doca_.cap_is_supported(found->second)).map([&] {
-    return found->second;
-  });
+  std::optional<Error> refusal;
+  for (Doca::DevInfo* info : found->second) {
+    const auto capable = doca_.check("cap_is_supported", doca_.cap_is_supported(info));
+    if (capable) return info;
+    // A sub-function is only ever absent, so another answer is its parent's.
+    if (!refusal || refusal->reason == Reason::absent) refusal = capable.error();
+  }
+  return Failure{refusal.value()};
 }
 
 }  // namespace accelstat::dpa

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "base/result.hpp"
 #include "collectors/dpa/doca.hpp"
@@ -20,10 +21,12 @@ class DeviceList {
   DeviceList& operator=(const DeviceList&) = delete;
   ~DeviceList();
 
-  /// By PCI address. They are valid while the list lives.
-  [[nodiscard]] const std::map<std::string, Doca::DevInfo*>& devices() const { return devices_; }
+  /// By PCI address, which sub-functions share with their parent. They are valid while the list
+  /// lives.
+  using Devices = std::map<std::string, std::vector<Doca::DevInfo*>>;
+  [[nodiscard]] const Devices& devices() const { return devices_; }
 
-  /// The device at this address, if it has DPA telemetry that we may use.
+  /// The first device at this address that has DPA telemetry that we may use.
   [[nodiscard]] Result<Doca::DevInfo*> find_capable(const std::string& address) const;
 
  private:
@@ -31,7 +34,7 @@ class DeviceList {
 
   Doca doca_;
   Doca::DevInfo** list_ = nullptr;
-  std::map<std::string, Doca::DevInfo*> devices_;
+  Devices devices_;
 };
 
 }  // namespace accelstat::dpa

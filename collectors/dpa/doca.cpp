@@ -3,6 +3,9 @@
 #include <array>
 #include <optional>
 
+#include "base/capabilities.hpp"
+#include "collectors/dpa/doca_log.hpp"
+
 namespace accelstat::dpa {
 namespace {
 
@@ -52,7 +55,14 @@ Reason reason_for(Status status) {
   }
 }
 
-std::string_view remedy_for(Reason reason) {
+std::string_view remedy_for(std::string_view call, Reason reason) {
+  // These calls write a register, which the kernel's fwctl may allow only with that capability.
+  const bool is_refused_write =
+      call.starts_with("counter_") && (reason == Reason::denied || reason == Reason::failed);
+  if (is_refused_write && !has_capability(CAP_SYS_RAWIO)) {
+    return "; it may need CAP_SYS_RAWIO, which this process lacks. Under systemd, copy "
+           "dpa-rawio.conf from /usr/share/accelstat to /etc/systemd/system/accelstat.service.d";
+  }
   switch (reason) {
     case Reason::denied:
       return "; run as root, with access to /dev/fwctl and /dev/infiniband";
@@ -61,6 +71,8 @@ std::string_view remedy_for(Reason reason) {
              "or later";
     case Reason::absent:
       return "; load the driver with: modprobe mlx5_fwctl";
+    case Reason::failed:
+      return "; look for mlx5 and fwctl errors in the kernel's log";
     default:
       return "";
   }
@@ -69,11 +81,13 @@ std::string_view remedy_for(Reason reason) {
 }  // namespace
 
 Result<void> Doca::check(std::string_view call, Status status) const {
+  const std::string log = take_doca_log();
   if (status == kSuccess) return {};
   const char* name = error_get_name != nullptr ? error_get_name(status) : nullptr;
   const Reason reason = reason_for(status);
-  return fail(reason, "DOCA's {} failed with {} ({}){}", call, name != nullptr ? name : "an error",
-              static_cast<std::uint32_t>(status), remedy_for(reason));
+  return fail(reason, "DOCA's {} failed with {} ({}){}{}{}", call,
+              name != nullptr ? name : "an error", static_cast<std::uint32_t>(status),
+              remedy_for(call, reason), log.empty() ? "" : ". DOCA's log: ", log);
 }
 
 Result<Doca> bind_doca(const FindSymbol& find) {
@@ -127,6 +141,7 @@ Result<Doca> load_doca() {
   // In this order, so that the second finds the first even outside the loader's path.
   const auto common = open_library("libdoca_common");
   if (!common) return Failure{common.error()};
+  capture_doca_log(*common);
   const auto telemetry = open_library("libdoca_telemetry");
   if (!telemetry) return Failure{telemetry.error()};
   return bind_doca([&](const std::string& symbol) {

@@ -29,6 +29,8 @@ struct Process {
   std::string name;
   const Workload* workload = nullptr;
   Arming arming = Arming::none;
+  /// The card would not say whether its counters run, so `arming` rests on our own calls.
+  bool is_unconfirmed = false;
   /// Its series have been made, which waits until its zeros mean "idle" and not "not counted".
   bool announced = false;
   /// Its counters must be stopped and started again, to see all that it does.

@@ -1,13 +1,16 @@
 #include "collectors/simulated/doca_library.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
+#include <cstdio>
 #include <cstring>
 #include <map>
 #include <mutex>
 #include <thread>
 #include <utility>
 
+#include "base/capabilities.hpp"
 #include "collectors/simulated/doca_status.hpp"
 
 namespace accelstat::simulated::doca {
@@ -35,6 +38,37 @@ struct Context {
 std::shared_ptr<DpaMachine>& attached() {
   static auto& machine = *new std::shared_ptr<DpaMachine>;  // a stuck call may outlive main()
   return machine;
+}
+
+/// DOCA's own messages go nowhere until a program gives them a file and a level.
+struct Log {
+  std::atomic<std::FILE*> file;
+  std::atomic<U32> level;
+};
+
+Log& sdk_log() {
+  static Log log;
+  return log;
+}
+
+U32 create_log(std::FILE* file, Log** log) {
+  sdk_log().file = file;
+  *log = &sdk_log();
+  return kSuccess;
+}
+
+U32 set_log_level(Log* log, U32 level) {
+  log->level = level;
+  return kSuccess;
+}
+
+U32 log_error(U32 status, const char* text) {
+  constexpr U32 kErrorLevel = 30;
+  if (sdk_log().level >= kErrorLevel) {
+    fmt::print(sdk_log().file, "[16:06:21:232863][701476864][DOCA][ERR][simulated.cpp:1] {}\n",
+               text);
+  }
+  return status;
 }
 
 /// Runs `call` as the firmware would: not while the card hangs, and not on a stale handle.
@@ -136,8 +170,12 @@ U32 destroy(Context* context) {
 
 U32 counter_start(Context* context, U32 process, U32 type) {
   if (type > DpaCard::kTracer) return kNotSupported;
-  return on_started(
-      context, [&](DpaCard& card) { return card.start(process, type, context->event_capacity); });
+  return on_started(context, [&](DpaCard& card) {
+    if (card.quirks.arming_needs_rawio && !has_capability(CAP_SYS_RAWIO)) {
+      return log_error(kDriver, "the register write was refused: errno 1");
+    }
+    return card.start(process, type, context->event_capacity);
+  });
 }
 
 U32 counter_stop(Context* context, U32 process, U32 type) {
@@ -153,7 +191,8 @@ template <class Field>
 U32 get_of_process(const Context* context, U32 process, U32* value, Field field) {
   return on_started(context, [&](const DpaCard& card) {
     const bool exists = process < DpaCard::kMostProcesses && card.processes.at(process).alive;
-    return exists ? give(value, field(card.processes.at(process))) : kDriver;
+    return exists && !card.quirks.hides_state ? give(value, field(card.processes.at(process)))
+                                              : kDriver;
   });
 }
 
@@ -294,6 +333,8 @@ void* find_symbol(const std::string& name) {
       {"doca_dev_close", address_of(close_device)},
       {"doca_error_get_name", address_of(error_name)},
       {"doca_version_runtime", address_of(version)},
+      {"doca_log_backend_create_with_file_sdk", address_of(create_log)},
+      {"doca_log_backend_set_sdk_level", address_of(set_log_level)},
       {dpa + "cap_is_supported", address_of(is_supported)},
       {dpa + "get_all_process_id", address_of(get_all_id)},
       {dpa + "get_all_thread_id", address_of(get_all_id)},

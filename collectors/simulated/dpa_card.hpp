@@ -42,6 +42,8 @@ class DpaCard {
     bool start_keeps_events;      ///< and then writes over them, from the beginning
     bool ignores_single_process;  ///< start and stop succeed but do nothing, unless for all
     bool misses_later_threads;    ///< in cumulative mode too
+    bool hides_state;             ///< get_counter_state and get_counter_type fail
+    bool arming_needs_rawio;      ///< as a register write of fwctl's widest scope does
   };
 
   struct Faults {

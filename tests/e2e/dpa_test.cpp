@@ -3,6 +3,7 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
+#include "base/capabilities.hpp"
 #include "collectors/simulated/doca_status.hpp"
 #include "tests/e2e/doca_machine.hpp"
 
@@ -111,6 +112,22 @@ TEST_CASE_METHOD(DocaMachine,
   CHECK(daemon.process.wait() == 0);
   CHECK(Clock::now() - asked < 5s);  // the promise itself, not a benchmark
   CHECK(armed() == 0);
+}
+
+TEST_CASE_METHOD(DocaMachine, "dpa daemon: a refusal to arm names the capability and quotes DOCA") {
+  if (lacks(has_capability(CAP_SYS_RAWIO), "root")) return;
+  with_card([](DpaCard& card) { card.quirks.arming_needs_rawio = true; });
+  spawn(1);
+  const Words stat = accelstat({"stat", "--for=50ms"});
+  CHECK(run(stat, launch).status == 0);
+
+  Words confined{find_program("setpriv"), "--bounding-set=-sys_rawio"};
+  confined.insert(confined.end(), stat.begin(), stat.end());
+  const Outcome refused = run(confined, launch);
+  CHECK(refused.status == 1);
+  CHECK_THAT(refused.err, has("DOCA_ERROR_DRIVER") && has("CAP_SYS_RAWIO") &&
+                              has("dpa-rawio.conf") &&
+                              has("DOCA's log: the register write was refused: errno 1"));
 }
 
 TEST_CASE_METHOD(DocaMachine, "dpa daemon: a card can be chosen by its short address") {

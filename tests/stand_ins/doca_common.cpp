@@ -22,3 +22,5 @@ EXPORT_SIMULATED(doca_dev_open);
 EXPORT_SIMULATED(doca_dev_close);
 EXPORT_SIMULATED(doca_error_get_name);
 EXPORT_SIMULATED(doca_version_runtime);
+EXPORT_SIMULATED(doca_log_backend_create_with_file_sdk);
+EXPORT_SIMULATED(doca_log_backend_set_sdk_level);

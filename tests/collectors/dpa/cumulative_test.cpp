@@ -292,6 +292,73 @@ TEST_CASE_METHOD(Polled, "dpa: all are armed at once whenever arming one does no
   CHECK_FALSE(is_armed(1));
 }
 
+TEST_CASE_METHOD(Polled,
+                 "dpa: a card that never tells its state counts as it does for the sample") {
+  card.quirks.hides_state = true;
+  card.quirks.ignores_single_process = GENERATE(false, true);
+  card.quirks.start_clears_totals = GENERATE(false, true);
+  spawn(1);
+  if (GENERATE(false, true)) card.start(DpaCard::kAll, DpaCard::kCumulative);  // a killed daemon's
+  spawn(2);
+  assign();
+  const auto work = [&](std::uint64_t size) {
+    for (DpaCard::Thread& thread : card.threads()) card.run(thread, some_work(size));
+    poll();
+  };
+  work(3);
+  spawn(3);
+  poll();
+  work(5);
+  CHECK(status().state == State::running);
+  CHECK(losses("interrupted") == 0);
+
+  card.reset(DpaCard::kAll, DpaCard::kCumulative);  // as the sample does when it ends
+  poll();
+  work(7);
+  CHECK(losses("interrupted") == 3);
+  CHECK(total("thread") == card.done);
+  assign(State::stopped);
+  CHECK(status().trouble.empty());
+  CHECK_FALSE((is_armed(1) || is_armed(2) || is_armed(3)));
+}
+
+TEST_CASE_METHOD(Polled, "dpa: another's tracer on such a card is busy until a restart") {
+  card.quirks.hides_state = true;
+  spawn(1);
+  card.start(DpaCard::kAll, DpaCard::kTracer);
+  assign();
+  CHECK(status().state == State::busy);
+  CHECK(card.processes.at(1).type == DpaCard::kTracer);
+  assign({}, Order::restart);
+  card.run(1, 0, some_work());
+  poll();
+  CHECK(total() == card.done);
+}
+
+TEST_CASE_METHOD(Polled, "dpa: a visit to such a card leaves the daemon's counters running") {
+  card.quirks.hides_state = true;
+  options.counting.visiting = true;
+  spawn(1);
+  card.start(DpaCard::kAll, DpaCard::kCumulative);
+  assign();
+  card.run(1, 0, some_work());
+  poll();
+  CHECK(total() == card.done);
+  device.shut_down();
+  CHECK(is_armed(1));
+}
+
+TEST_CASE_METHOD(Polled, "dpa: a sub-function under the card's address does not hide the card") {
+  card.faults.capability = doca::kNotFound;  // it has no fwctl node
+  DpaCard& parent = machine->add_card(card_address);
+  parent.spawn(1, "app");
+  parent.spawn_thread(1, 0);
+  assign();
+  parent.run(1, 0, some_work());
+  poll();
+  CHECK(total() == some_work());
+}
+
 TEST_CASE_METHOD(Polled, "dpa: it survives a driver unbind") {
   spawn(1);
   assign();

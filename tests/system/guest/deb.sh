@@ -28,6 +28,13 @@ pass "an upgrade keeps the settings and restarts the daemon, which may open its 
 
 same "$(grep -E '^(NoNewPrivs|Seccomp|CapEff):' "/proc/$(property MainPID)/status" | xargs)" \
   "CapEff: 0000004010080005 NoNewPrivs: 1 Seccomp: 2"
+mkdir -p /etc/systemd/system/accelstat.service.d
+cp /usr/share/accelstat/dpa-rawio.conf /etc/systemd/system/accelstat.service.d
+systemctl daemon-reload
+says cap_sys_rawio property CapabilityBoundingSet
+says cap_sys_ptrace property CapabilityBoundingSet
+rm /etc/systemd/system/accelstat.service.d/dpa-rawio.conf
+systemctl daemon-reload
 systemd-analyze security --threshold=30 accelstat.service | tail -n 1
 check_dpa_work
 check_gpu_work
