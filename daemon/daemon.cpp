@@ -81,6 +81,7 @@ class Daemon {
       return bound;
     }
     if (auto bound = probes_.listen(settings()); !bound) return bound;
+    announce_traces();
     if (auto opened = timeline_.open(settings().timeline); !opened) return opened;
     probes_.hub()->has_timeline = timeline_.tally().has_value();
     log::info("starting", {{"version", version()}});
@@ -99,6 +100,11 @@ class Daemon {
 
  private:
   [[nodiscard]] const Settings& settings() const { return configuration_.settings(); }
+
+  void announce_traces() const {
+    const sqtt::Options& sqtt = settings().sqtt;
+    probes_.announce_traces(sqtt.enabled && sqtt.sample_interval && !settings().demo);
+  }
 
   void shut_down() {
     systemd::report_stopping();
@@ -250,6 +256,7 @@ class Daemon {
     for (const std::string_view name : *waiting) {
       log::warn("this change needs a restart", {{"setting", name}});
     }
+    announce_traces();
     discovery_.configure(settings());
     update_devices();
     log::info("settings reloaded");

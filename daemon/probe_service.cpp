@@ -1,5 +1,6 @@
 #include "daemon/probe_service.hpp"
 
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -42,6 +43,17 @@ Result<void> ProbeService::listen(const Settings& settings) {
   });
 }
 
+void ProbeService::announce_traces(bool are_taken) const {
+  const std::string file = path_.native() + wire::kTracesSuffix;
+  if (!are_taken) {
+    ::unlink(file.c_str());
+  } else if (!Descriptor{::open(file.c_str(), O_CREAT | O_EXCL | O_CLOEXEC, 0644)} &&
+             errno != EEXIST) {
+    log::warn("workloads will give live traces only with ACCELSTAT_PROBE_TRACES=1",
+              {{"why", fail_errno(errno, file).value().message}});
+  }
+}
+
 void ProbeService::start() {
   worker_.emplace("probes", [this](const Worker& worker) {
     while (!worker.is_stopping()) server_->serve();
@@ -49,7 +61,10 @@ void ProbeService::start() {
 }
 
 void ProbeService::request_stop() {
-  if (!path_.empty()) ::unlink(std::exchange(path_, {}).c_str());
+  if (!path_.empty()) {
+    announce_traces(false);
+    ::unlink(std::exchange(path_, {}).c_str());
+  }
   if (worker_) worker_->request_stop();
   hub_->wake();
 }

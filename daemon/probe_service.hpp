@@ -22,6 +22,8 @@ class ProbeService {
 
   /// What probes send from now on waits in their sockets until start().
   Result<void> listen(const Settings& settings);
+  /// Tells the ROCm workloads that start from now on whether to prepare for live traces.
+  void announce_traces(bool are_taken) const;
   void start();
   [[nodiscard]] feeds::ProbeHealth health() const { return server_->health(); }
 

@@ -85,6 +85,7 @@ accelstat_tests(e2e
   e2e/intel_test.cpp
   e2e/live_sqtt_test.cpp
   e2e/looking_test.cpp
+  e2e/probe_harm_test.cpp
   e2e/probe_socket_test.cpp
   e2e/probe_storm_test.cpp
   e2e/probes_test.cpp

@@ -29,4 +29,4 @@ function(accelstat_probe name)
 endfunction()
 
 accelstat_probe(rocm rocm.cpp turn.cpp)
-accelstat_probe(cuda cuda.cpp)
+accelstat_probe(cuda cuda.cpp cupti_library.cpp)

@@ -70,6 +70,21 @@ class Backlog {
     return count;
   }
 
+  /// For a forked child, in which no other thread runs and one may have left a shard taken. It
+  /// writes only to the pages that were in use.
+  void clear_after_fork() {
+    for (Shard& shard : shards_) {
+      if (!shard.is_taken.load(std::memory_order_relaxed) && shard.used == 0) continue;
+      shard.slots = {};
+      shard.used = 0;
+      shard.is_taken = false;
+    }
+    for (auto& counts : dropped_) {
+      for (auto& count : counts) count.store(0, std::memory_order_relaxed);
+    }
+    dispatches.clear_after_fork();
+  }
+
   alignas(64) std::atomic<bool> keeps_dispatches;
   alignas(64) Dispatches dispatches;
 

@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "collectors/probes/cupti.hpp"
+#include "collectors/probes/cupti_library.hpp"
+#include "collectors/probes/environment.hpp"
 #include "collectors/probes/launches.hpp"
 #include "collectors/probes/library.hpp"
 #include "collectors/probes/reporter.hpp"
@@ -19,12 +21,18 @@ constexpr std::size_t kRecordsInBuffer = 1024;
 constexpr std::size_t kBufferBytes = kRecordsInBuffer * 256;
 constexpr std::uint64_t kAgeMilliseconds = 5000;
 constexpr std::uint64_t kSilenceMilliseconds = 1000;
+/// CUPTI keeps the times of 100,000 kernels in each buffer of 3 MB on the GPU. By itself it would
+/// take up to 250 buffers in each context.
+constexpr std::size_t kMostDeviceBuffers = 16;
+/// After so many kernels in a row with no time, CUPTI has run out of those buffers for good.
+constexpr std::uint64_t kMostUntimed = 500'000;
 
 // NOLINTBEGIN(*-avoid-non-const-global-variables): CUPTI's callbacks take no pointer
 struct {
   cupti::Api api;
   cupti::Driver driver;
   Reporter reporter;
+  bool records_launches;  ///< and so knows each kernel's thread
 
   /// Held by CUPTI's threads and ours, for one buffer at a time.
   pthread_mutex_t mutex;
@@ -32,6 +40,7 @@ struct {
   std::atomic<std::uint32_t> last_gpu;
   std::atomic<std::uint64_t> callbacks;
   std::atomic<bool> has_heard_knock;
+  std::atomic<std::uint64_t> untimed_in_a_row;
 
   // Only for the hooks.
   bool is_usable;
@@ -55,10 +64,15 @@ void take_kernel(const cupti::Kernel& kernel) {
   if (kernel.device >= wire::kMostGpus) return;
   const bool is_timed = kernel.start_ns != 0 && kernel.end_ns >= kernel.start_ns;
   if (!is_timed) cuda.reporter.backlog.drop(kernel.device, wire::Drop::untimed, 1);
+  cuda.untimed_in_a_row.store(is_timed ? 0 : cuda.untimed_in_a_row + 1, std::memory_order_relaxed);
   cuda.last_gpu.store(kernel.device, std::memory_order_relaxed);
-  cuda.launches.add_kernel({kernel.correlation, kernel.device, kernel.start_ns,
-                            is_timed ? kernel.end_ns - kernel.start_ns : 0},
-                           cuda.reporter.backlog);
+  const std::uint64_t nanoseconds = is_timed ? kernel.end_ns - kernel.start_ns : 0;
+  if (cuda.records_launches) {
+    cuda.launches.add_kernel({kernel.correlation, kernel.device, kernel.start_ns, nanoseconds},
+                             cuda.reporter.backlog);
+  } else {
+    cuda.reporter.backlog.add_one({kernel.device, 0, 0, 1, nanoseconds, 0}, kernel.start_ns);
+  }
 }
 
 bool is_launch(const cupti::Call& call) {
@@ -100,12 +114,17 @@ void on_complete(void* context, std::uint32_t stream, std::uint8_t* buffer, std:
   std::free(buffer);  // NOLINT(*-no-malloc,*-owning-memory)
 }
 
-/// Only the launches if CUPTI allows it: a record of every call would cost the program far more.
+/// An older CUPTI can only record every call, which costs the program far more.
+bool can_choose_calls() {
+  return cuda.api.enable_driver_call != nullptr && cuda.api.enable_runtime_call != nullptr;
+}
+
 void switch_calls(bool on) {
+  if (!cuda.records_launches) return;
   const cupti::Api& api = cuda.api;
   const auto switch_kind = on ? api.enable : api.disable;
   switch_kind(cupti::kInternalLaunch);
-  if (api.enable_driver_call == nullptr || api.enable_runtime_call == nullptr) {
+  if (!can_choose_calls()) {
     switch_kind(cupti::kDriverCall);
     switch_kind(cupti::kRuntimeCall);
     return;
@@ -139,12 +158,15 @@ void attach() {
 /// a harmless call that leaves a record, until CUPTI must have asked its owner for a buffer.
 bool is_cupti_ours() {
   const std::uint64_t before = cuda.callbacks;
+  if (!cuda.records_launches) cuda.api.enable(cupti::kDriverCall);
   int version = 0;
   for (std::size_t knock = 0; knock <= kRecordsInBuffer && cuda.callbacks == before; ++knock) {
     cuda.driver.get_version(&version);
   }
   // Silence means nothing if a knock has never been heard.
-  return cuda.callbacks != before || !cuda.has_heard_knock;
+  const bool is_ours = cuda.callbacks != before || !cuda.has_heard_knock;
+  if (is_ours && !cuda.records_launches) cuda.api.disable(cupti::kDriverCall);
+  return is_ours;
 }
 
 bool yield_if_replaced() {
@@ -186,7 +208,16 @@ void detach() {
 }
 
 void attach_if(bool is_wanted) {
-  if (cuda.is_usable && is_wanted != cuda.is_attached) is_wanted ? attach() : detach();
+  if (!cuda.is_usable) return;
+  if (cuda.is_attached && cuda.untimed_in_a_row >= kMostUntimed) {
+    cuda.reporter.set_trouble(wire::Fault::untimed);
+    detach();
+    cuda.is_usable = false;
+  } else if (is_wanted && !cuda.is_attached) {
+    attach();
+  } else if (!is_wanted && cuda.is_attached) {
+    detach();
+  }
 }
 
 bool describe_device(std::uint32_t gpu, wire::Gpu& description) {
@@ -204,21 +235,24 @@ std::uint64_t read_cupti_clock() {
   return time_ns;
 }
 
-/// The program's own CUPTI if it has one: a process cannot use two.
-bool bind_cupti() {
-  void* driver = find_library({"libcuda.so.1"}, false);
-  void* library = find_library(
-      {"libcupti.so.13", "libcupti.so.12", "libcupti.so", "/usr/local/cuda/lib64/libcupti.so",
-       "/usr/local/cuda/extras/CUPTI/lib64/libcupti.so"},
-      true);
+/// 0 if there is no driver.
+int bind_driver() {
+  void* driver = loaded_library("libcuda.so.1");
+  int version = 0;
+  const bool is_bound = bind(driver, "cuDeviceGet", cuda.driver.get_device) &&
+                        bind(driver, "cuDeviceGetPCIBusId", cuda.driver.get_pci_address) &&
+                        bind(driver, "cuDriverGetVersion", cuda.driver.get_version);
+  return is_bound && cuda.driver.get_version(&version) == cupti::kSuccess ? version : 0;
+}
+
+bool bind_cupti(void* library) {
+  if (library == nullptr) return false;
   cupti::Api& api = cuda.api;
   bind(library, "cuptiActivityEnableDriverApi", api.enable_driver_call);
   bind(library, "cuptiActivityEnableRuntimeApi", api.enable_runtime_call);
   bind(library, "cuptiGetTimestamp", api.get_timestamp);
-  return bind(driver, "cuDriverGetVersion", cuda.driver.get_version) &&
-         bind(driver, "cuDeviceGet", cuda.driver.get_device) &&
-         bind(driver, "cuDeviceGetPCIBusId", cuda.driver.get_pci_address) &&
-         bind(library, "cuptiActivityRegisterCallbacks", api.register_callbacks) &&
+  return bind(library, "cuptiActivityRegisterCallbacks", api.register_callbacks) &&
+         bind(library, "cuptiActivitySetAttribute", api.set_attribute) &&
          bind(library, "cuptiSetThreadIdType", api.set_thread_id_type) &&
          bind(library, "cuptiActivityEnable", api.enable) &&
          bind(library, "cuptiActivityDisable", api.disable) &&
@@ -228,7 +262,13 @@ bool bind_cupti() {
 }
 
 void set_up_cupti() {
+  cuda.records_launches = switch_variable("ACCELSTAT_PROBE_THREADS", can_choose_calls());
+  std::size_t buffers = kMostDeviceBuffers;
+  std::size_t size = sizeof buffers;
   cupti::Status status = cuda.api.set_thread_id_type(cupti::kSystemThreadIds);
+  if (status == cupti::kSuccess) {
+    status = cuda.api.set_attribute(cupti::kDeviceBufferPoolLimit, &size, &buffers);
+  }
   if (status == cupti::kSuccess) status = cuda.api.register_callbacks(on_request, on_complete);
   cuda.is_usable = true;
   status == cupti::kSuccess ? attach() : give_up(status);
@@ -241,7 +281,13 @@ void set_up_cupti() {
 extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
   static std::atomic<bool> is_initialized;
   if (is_initialized.exchange(true)) return 1;
-  bind_cupti() ? set_up_cupti() : cuda.reporter.set_trouble(wire::Fault::no_library);
+  cuda.reporter.find_daemon();
+  const int driver_version = bind_driver();
+  if (bind_cupti(find_cupti(driver_version))) {
+    set_up_cupti();
+  } else {
+    cuda.reporter.set_trouble(wire::Fault::no_library, static_cast<std::uint32_t>(driver_version));
+  }
   cuda.reporter.start(wire::Platform::cuda,
                       {collect_records, attach_if, describe_device, read_cupti_clock, nullptr});
   static_cast<void>(std::atexit([] { cuda.reporter.finish(); }));

@@ -22,6 +22,7 @@ inline constexpr Kind kInternalLaunch = 48;
 
 inline constexpr std::uint32_t kSystemThreadIds = 1;
 inline constexpr std::uint32_t kForcedFlush = 1;
+inline constexpr std::uint32_t kDeviceBufferPoolLimit = 2;
 
 /// The ids of the calls that launch kernels or graphs.
 inline constexpr std::array<std::uint32_t, 12> kDriverLaunches{115, 116, 117, 307, 442, 477,
@@ -58,13 +59,14 @@ using OnComplete = void(void* context, std::uint32_t stream, std::uint8_t* buffe
 struct Api {
   Status (*register_callbacks)(OnRequest*, OnComplete*);
   Status (*set_thread_id_type)(std::uint32_t);
+  Status (*set_attribute)(std::uint32_t attribute, std::size_t* size, void* value);
   Status (*enable)(Kind);
   Status (*disable)(Kind);
   Status (*flush_all)(std::uint32_t flags);
   Status (*next_record)(std::uint8_t* buffer, std::size_t used, Kind** record);
   Status (*dropped_records)(void* context, std::uint32_t stream, std::size_t* count);
   Status (*get_timestamp)(std::uint64_t* time_ns);
-  // Null in older versions.
+  // Null in CUPTI 12.4 and before.
   Status (*enable_driver_call)(std::uint32_t function, std::uint8_t on);
   Status (*enable_runtime_call)(std::uint32_t function, std::uint8_t on);
 };

@@ -42,6 +42,11 @@ class Dispatches {
     for (std::size_t count = 0; count < slots_.size() && take(forgotten);) ++count;
   }
 
+  /// A thread of the parent may have claimed a slot that it will never fill.
+  void clear_after_fork() {
+    for (; taken_ < added_; ++taken_) slots_[taken_ % slots_.size()].is_filled = false;
+  }
+
  private:
   struct Slot {
     wire::Dispatch dispatch;

@@ -2,8 +2,10 @@
 
 #include <poll.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <cstdlib>
 #include <utility>
 
@@ -17,6 +19,14 @@ void Link::find_socket() {
   address_.sun_family = AF_UNIX;
   const std::size_t length = std::strlen(path);
   if (length < sizeof address_.sun_path) std::memcpy(&address_.sun_path, path, length + 1);
+}
+
+bool Link::daemon_takes_traces() const {
+  std::array<char, sizeof address_.sun_path + 16> path{};
+  return address_.sun_path[0] != '\0' &&
+         std::snprintf(path.data(), path.size(), "%s%s", &address_.sun_path[0],
+                       wire::kTracesSuffix) > 0 &&
+         ::access(path.data(), F_OK) == 0;
 }
 
 bool Link::connect(wire::Platform platform) {

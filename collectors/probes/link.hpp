@@ -26,6 +26,8 @@ class Link {
  public:
   /// Reads the environment, which only the program's own thread may safely do.
   void find_socket();
+  /// Whether the daemon behind that socket takes live traces. It never waits.
+  [[nodiscard]] bool daemon_takes_traces() const;
 
   /// Makes a new connection and says hello, or returns false. No packet may be waiting to go.
   bool connect(wire::Platform platform);

@@ -6,6 +6,7 @@
 extern "C" {
 #ifdef IS_LIBDL
 void dlerror() {}
+void dlinfo() {}
 void dlopen() {}
 void dlsym() {}
 #else

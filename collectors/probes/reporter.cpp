@@ -27,14 +27,22 @@ constexpr std::uint64_t bit(std::uint32_t gpu) {
 void Reporter::start(wire::Platform platform, const Hooks& hooks) {
   if (started_reporter != nullptr) return;
   started_reporter = this;
-  const int programs_errno = errno;
   platform_ = platform;
   hooks_ = hooks;
-  pid_ = ::getpid();
-  link_.find_socket();
+  ::pthread_atfork(nullptr, nullptr, leave_to_parent);
+  start_thread();
+}
+
+void Reporter::resume_in_child() {
+  if (is_in_forked_child_.exchange(false)) start_thread();
+}
+
+void Reporter::start_thread() {
+  const int programs_errno = errno;
+  last_seen_daemon_ = milliseconds_now();
   // At once, so that the daemon sees the process even if it is over in a moment.
   reconnect();
-  ::pthread_atfork(nullptr, nullptr, leave_to_parent);
+  pid_ = ::getpid();
 
   // The thread must take none of the program's signals. On Linux this sets one thread's mask.
   sigset_t all;
@@ -51,10 +59,15 @@ void Reporter::start(wire::Platform platform, const Hooks& hooks) {
   errno = programs_errno;
 }
 
-/// Neither vendor's tracing goes on in a forked child, so it has nothing to report.
+/// Most children only call exec, so a child gets no thread and no connection yet.
 void Reporter::leave_to_parent() {
-  started_reporter->is_in_forked_child_ = true;
-  started_reporter->link_.close();
+  Reporter& reporter = *started_reporter;
+  reporter.is_in_forked_child_ = true;
+  reporter.is_busy_ = false;
+  reporter.link_.close();
+  reporter.link_.take_unsent();
+  reporter.connected_at_ = reporter.connect_after_ = 0;
+  reporter.backlog.clear_after_fork();
 }
 
 bool Reporter::enter() { return !is_busy_.exchange(true, std::memory_order_acquire); }
@@ -94,7 +107,10 @@ void Reporter::round(bool is_last) {
   hooks_.collect(is_last);
   if (link_.descriptor() < 0) reconnect();
   report();
-  if (!is_last) hooks_.follow(!is_unwanted_);
+  if (is_last) return;
+  const std::uint64_t now = milliseconds_now();
+  if (link_.descriptor() >= 0) last_seen_daemon_ = now;
+  hooks_.follow(!is_unwanted_ && now - last_seen_daemon_ < kLongestAloneMilliseconds);
 }
 
 void Reporter::reconnect() {

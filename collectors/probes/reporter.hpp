@@ -30,8 +30,17 @@ class Reporter {
  public:
   static constexpr int kRoundMilliseconds = 100;
 
+  /// After so long with no daemon, the vendor's records of kernels are no longer worth their cost.
+  static constexpr std::uint64_t kLongestAloneMilliseconds = 60'000;
+
+  /// Comes before the other calls. It reads the environment, so the program's thread must call it.
+  void find_daemon() { link_.find_socket(); }
+  [[nodiscard]] bool daemon_takes_traces() const { return link_.daemon_takes_traces(); }
+
   /// Only one may ever start in a library.
   void start(wire::Platform platform, const Hooks& hooks);
+  /// A forked child reports nothing until it calls this. Elsewhere it does nothing.
+  void resume_in_child();
   /// Sends what is left, from the calling thread, and ends the reporting.
   void finish();
 
@@ -46,6 +55,7 @@ class Reporter {
   Backlog backlog;
 
  private:
+  void start_thread();
   static void* run(void* self);
   static void leave_to_parent();
   bool enter();
@@ -63,8 +73,8 @@ class Reporter {
 
   wire::Platform platform_;
   Hooks hooks_;
-  pid_t pid_;
-  bool is_in_forked_child_;
+  std::atomic<pid_t> pid_;
+  std::atomic<bool> is_in_forked_child_;
   std::atomic<bool> is_busy_;
   std::atomic<bool> has_finished_;
   std::atomic<std::uint64_t> trouble_;  ///< the fault, and above it the detail
@@ -77,6 +87,7 @@ class Reporter {
   std::uint64_t turns_ended_;  ///< the same; the daemon has yet to be told
   std::uint64_t connected_at_;
   std::uint64_t connect_after_;
+  std::uint64_t last_seen_daemon_;
   std::array<Backlog::Entry, Backlog::kMostInShard> entries_;
 };
 

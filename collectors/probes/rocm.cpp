@@ -1,8 +1,11 @@
 // libaccelstat-rocm.so, a tool of rocprofiler-sdk that ROCP_TOOL_LIBRARIES names.
 
+#include <pthread.h>
+
 #include <cstdio>
 #include <cstdlib>
 
+#include "collectors/probes/environment.hpp"
 #include "collectors/probes/library.hpp"
 #include "collectors/probes/reporter.hpp"
 #include "collectors/probes/rocprofiler.hpp"
@@ -22,17 +25,17 @@ struct RocmGpu {
   Turn turn;
 };
 
-struct Context {
-  sdk::Id id;
-  bool is_started;
-};
+/// Our user data for each trace. No agent has this id.
+constexpr sdk::UserData kOurTrace = 0xACCE'157A'7ACE'0001;
 
 // NOLINTBEGIN(*-avoid-non-const-global-variables): some of the SDK's callbacks take no pointer
 struct {
   std::uint32_t version;
   sdk::Api api;
-  Context counting;
-  Context tracing;
+  sdk::Id counting;  ///< a context; 0 if there is none
+  bool is_counting;
+  bool has_turn;
+  std::atomic<bool> has_dispatched;  ///< in this process, and not only in its parent
   std::array<RocmGpu, wire::kMostGpus> gpus;
   std::uint32_t gpu_count;
   Reporter reporter;
@@ -76,6 +79,10 @@ void on_record(sdk::Record record, sdk::UserData* /*data*/, void* /*user*/) {
   const sdk::Dispatch* dispatch = completed_in(record);
   const std::uint32_t gpu = dispatch != nullptr ? gpu_of(dispatch->agent) : rocm.gpu_count;
   if (gpu == rocm.gpu_count) return;
+  if (!rocm.has_dispatched.load(std::memory_order_relaxed)) {
+    rocm.has_dispatched = true;
+    rocm.reporter.resume_in_child();
+  }
   const bool is_timed = dispatch->start_ns != 0 && dispatch->end_ns >= dispatch->start_ns;
   if (!is_timed) rocm.reporter.backlog.drop(gpu, wire::Drop::untimed, 1);
   rocm.reporter.backlog.add_one({gpu, static_cast<std::uint32_t>(record.thread), dispatch->kernel,
@@ -86,37 +93,52 @@ void on_record(sdk::Record record, sdk::UserData* /*data*/, void* /*user*/) {
 }
 
 int on_dispatch(sdk::Id agent, sdk::Id /*queue*/, sdk::Correlation /*correlation*/, sdk::Id kernel,
-                sdk::Id dispatch, void* /*user*/, sdk::UserData* /*for_shader_data*/) {
+                sdk::Id dispatch, void* /*user*/, sdk::UserData* for_shader_data) {
   const std::uint32_t gpu = gpu_of(agent);
-  return gpu < rocm.gpu_count && rocm.gpus[gpu].turn.claim(dispatch, kernel) ? sdk::kTrace
-                                                                             : sdk::kSkip;
+  if (gpu == rocm.gpu_count || !rocm.gpus[gpu].turn.claim(dispatch, kernel)) return sdk::kSkip;
+  *for_shader_data = kOurTrace;
+  return sdk::kTrace;
 }
 
-void on_shader_data(sdk::Id agent, std::int64_t /*engine*/, void* bytes, std::size_t size,
-                    sdk::UserData /*data*/) {
+void keep_trace(sdk::Id agent, const void* bytes, std::size_t size) {
   const std::uint32_t gpu = gpu_of(agent);
   if (gpu < rocm.gpu_count) rocm.gpus[gpu].turn.keep_trace(bytes, size);
 }
 
-void switch_context(Context& context, bool on) {
-  if (context.id == 0 || context.is_started == on) return;
-  const sdk::Status status = (on ? rocm.api.start_context : rocm.api.stop_context)(context.id);
-  if (status == sdk::kSuccess) {
-    context.is_started = on;
+void on_shader_data(sdk::Id agent_or_user_data, std::int64_t /*engine*/, void* bytes,
+                    std::size_t size, sdk::ShaderData data) {
+  if (agent_or_user_data == kOurTrace) {
+    keep_trace(data.agent, data.bytes, data.byte_count);
   } else {
-    rocm.reporter.set_trouble(
-        &context == &rocm.tracing ? wire::Fault::traces_refused : wire::Fault::refused,
-        static_cast<std::uint32_t>(status));
+    keep_trace(agent_or_user_data, bytes, size);
   }
 }
 
-/// While it is started, the tracing context slows every dispatch; so it is, only during a turn.
-void advance_turns(bool is_last) {
-  bool has_turn = false;
-  for (std::uint32_t gpu = 0; gpu < rocm.gpu_count; ++gpu) {
-    has_turn = rocm.gpus[gpu].turn.advance(rocm.reporter, gpu) || has_turn;
+/// The SDK starts with `import torch`, and its contexts stay on in a child that is forked after.
+void on_fork_in_child() {
+  rocm.has_dispatched = false;
+  for (RocmGpu& gpu : std::span{rocm.gpus.data(), rocm.gpu_count}) gpu.turn.leave_to_parent();
+}
+
+void report_refusal(wire::Fault fault, sdk::Status status) {
+  rocm.reporter.set_trouble(fault, static_cast<std::uint32_t>(status));
+}
+
+void switch_counting(bool on) {
+  if (rocm.counting == 0 || rocm.is_counting == on) return;
+  const sdk::Status status = (on ? rocm.api.start_context : rocm.api.stop_context)(rocm.counting);
+  if (status == sdk::kSuccess) {
+    rocm.is_counting = on;
+  } else {
+    report_refusal(wire::Fault::refused, status);
   }
-  if (!is_last) switch_context(rocm.tracing, has_turn);
+}
+
+void advance_turns(bool /*is_last*/) {
+  rocm.has_turn = false;
+  for (std::uint32_t gpu = 0; gpu < rocm.gpu_count; ++gpu) {
+    rocm.has_turn = rocm.gpus[gpu].turn.advance(rocm.reporter, gpu) || rocm.has_turn;
+  }
 }
 
 void take_turn(const wire::Turn& turn) {
@@ -126,8 +148,9 @@ void take_turn(const wire::Turn& turn) {
 }
 
 void follow_daemon(bool is_wanted) {
-  // A turn needs to hear of its dispatch's completion.
-  switch_context(rocm.counting, is_wanted || rocm.tracing.is_started);
+  // A turn needs to hear of its dispatch's completion. Counting is free until the first dispatch,
+  // and a child that is forked before then has no other way to notice its own.
+  switch_counting(is_wanted || rocm.has_turn || !rocm.has_dispatched);
 }
 
 bool describe_agent(std::uint32_t gpu, wire::Gpu& description) {
@@ -150,6 +173,13 @@ bool has_thread_trace(std::uint32_t gfx) {
   return gfx == 90010 || (gfx >= 90400 && gfx < 100000) || gfx >= 100300;
 }
 
+/// Preparing a GPU for traces takes a queue and memory there, and a failure ends the program. So
+/// those that HIP_VISIBLE_DEVICES hides, which are other jobs', are left alone.
+bool is_visible_to_hip(const sdk::Agent& agent) {
+  return agent.size >= sizeof(sdk::LongerAgent) &&
+         (reinterpret_cast<const sdk::LongerAgent&>(agent).visible_to & sdk::kVisibleToHip) != 0;
+}
+
 sdk::Status on_agents(int /*version*/, const void** agents, std::size_t count, void* /*user*/) {
   for (const void* each : std::span{agents, count}) {
     const auto& agent = *static_cast<const sdk::Agent*>(each);
@@ -159,13 +189,14 @@ sdk::Status on_agents(int /*version*/, const void** agents, std::size_t count, v
     gpu.pci_domain = agent.pci_domain;
     gpu.pci_location = agent.pci_location;
     gpu.wave_size = agent.wave_size;
-    gpu.can_trace = has_thread_trace(agent.gfx_version);
+    gpu.can_trace = has_thread_trace(agent.gfx_version) && is_visible_to_hip(agent);
   }
   return sdk::kSuccess;
 }
 
 bool bind_sdk() {
-  void* library = find_library({"librocprofiler-sdk.so.1", "librocprofiler-sdk.so.0"}, false);
+  void* library = loaded_library("librocprofiler-sdk.so.1");
+  if (library == nullptr) library = loaded_library("librocprofiler-sdk.so.0");
   sdk::Api& api = rocm.api;
   bind(library, "rocprofiler_configure_dispatch_thread_trace_service",
        api.configure_dispatch_thread_trace_service);
@@ -182,49 +213,66 @@ sdk::Status set_up_counting() {
   const sdk::Api& api = rocm.api;
   sdk::Status status =
       api.query_available_agents(sdk::kAgentVersion, on_agents, sizeof(sdk::Agent), nullptr);
-  if (status == sdk::kSuccess) status = api.create_context(&rocm.counting.id);
+  if (status == sdk::kSuccess) status = api.create_context(&rocm.counting);
   if (status != sdk::kSuccess) return status;
-  return api.configure_callback_tracing_service(rocm.counting.id, sdk::kKernelDispatch,
+  return api.configure_callback_tracing_service(rocm.counting, sdk::kKernelDispatch,
                                                 &sdk::kComplete, 1, on_record, nullptr);
 }
 
+/// The SDK takes this service only at the start, and it costs the workload even while no trace is
+/// taken.
 bool may_trace() {
-  const char* choice = ::secure_getenv("ACCELSTAT_PROBE_TRACES");
-  if (choice != nullptr && std::strcmp(choice, "0") == 0) return false;
-  const bool is_known = sdk::has_known_shader_callback(rocm.version) &&
-                        rocm.api.configure_dispatch_thread_trace_service != nullptr;
-  if (!is_known) rocm.reporter.set_trouble(wire::Fault::unknown_sdk, rocm.version);
-  return is_known;
+  if (!sdk::has_known_thread_trace(rocm.version) ||
+      rocm.api.configure_dispatch_thread_trace_service == nullptr) {
+    rocm.reporter.set_trouble(wire::Fault::unknown_sdk, rocm.version);
+    return false;
+  }
+  const bool is_wanted =
+      switch_variable("ACCELSTAT_PROBE_TRACES", rocm.reporter.daemon_takes_traces());
+  if (!is_wanted) rocm.reporter.set_trouble(wire::Fault::unprepared);
+  return is_wanted;
 }
 
-/// The SDK takes services only now, before it is known whether the daemon will want a trace.
-void set_up_tracing() {
-  const bool is_allowed = may_trace() && rocm.api.create_context(&rocm.tracing.id) == sdk::kSuccess;
+/// Returns whether any GPU can be traced.
+bool start_tracing() {
+  sdk::Id context = 0;
+  sdk::Status status = rocm.api.create_context(&context);
   std::array parameters{sdk::Parameter{sdk::kShaderEngineMask, 1, 0},
                         sdk::Parameter{sdk::kBufferBytes, wire::kTraceBuffer, 0}};
+  bool has_any = false;
   for (RocmGpu& gpu : std::span{rocm.gpus.data(), rocm.gpu_count}) {
-    gpu.can_trace = gpu.can_trace && is_allowed;
-    if (!gpu.can_trace) continue;
-    const sdk::Status status = rocm.api.configure_dispatch_thread_trace_service(
-        rocm.tracing.id, gpu.agent, parameters.data(), parameters.size(), on_dispatch,
-        on_shader_data, nullptr);
-    gpu.can_trace = status == sdk::kSuccess;
-    if (!gpu.can_trace) {
-      rocm.reporter.set_trouble(wire::Fault::traces_refused, static_cast<std::uint32_t>(status));
-    }
+    if (!gpu.can_trace || status != sdk::kSuccess) continue;
+    const sdk::Status configured = rocm.api.configure_dispatch_thread_trace_service(
+        context, gpu.agent, parameters.data(), parameters.size(), on_dispatch, on_shader_data,
+        nullptr);
+    gpu.can_trace = configured == sdk::kSuccess;
+    has_any = has_any || gpu.can_trace;
+    if (!gpu.can_trace) report_refusal(wire::Fault::traces_refused, configured);
   }
+  // Now, before there is a queue, and for good. A later start would wait for ever for the kernels
+  // in flight, and a stop would take the SDK's serialisation away from other tools too.
+  if (has_any) status = rocm.api.start_context(context);
+  if (status != sdk::kSuccess) report_refusal(wire::Fault::traces_refused, status);
+  return has_any && status == sdk::kSuccess;
+}
+
+void set_up_tracing() {
+  if (may_trace() && start_tracing()) return;
+  for (RocmGpu& gpu : std::span{rocm.gpus.data(), rocm.gpu_count}) gpu.can_trace = false;
 }
 
 /// It never fails: whatever is wrong, the daemon is told and the workload runs.
 int initialize(void* /*finalize_early*/, void* /*data*/) {
+  rocm.reporter.find_daemon();
   if (!bind_sdk()) {
     rocm.reporter.set_trouble(wire::Fault::no_library);
   } else if (const sdk::Status status = set_up_counting(); status != sdk::kSuccess) {
-    rocm.counting = {};
-    rocm.reporter.set_trouble(wire::Fault::refused, static_cast<std::uint32_t>(status));
+    rocm.counting = 0;
+    report_refusal(wire::Fault::refused, status);
   } else {
     set_up_tracing();
-    switch_context(rocm.counting, true);
+    switch_counting(true);
+    ::pthread_atfork(nullptr, nullptr, on_fork_in_child);
   }
   rocm.reporter.start(wire::Platform::rocm,
                       {advance_turns, follow_daemon, describe_agent, read_sdk_clock, take_turn});

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-/// The part of AMD's rocprofiler-sdk that the probe uses, as of version 1.0.0 (ROCm 7.0).
+/// The part of AMD's rocprofiler-sdk that the probe uses, as of versions 1.0 (ROCm 7.0) to 1.4.
 namespace accelstat::rocprofiler {
 
 using Status = int;
@@ -42,6 +42,14 @@ struct Agent {
 };
 static_assert(offsetof(Agent, wave_size) == 64 && offsetof(Agent, gfx_version) == 100 &&
               offsetof(Agent, pci_location) == 108);
+/// Each agent of version 1.0 and later goes on to this.
+struct LongerAgent {
+  Agent start;
+  std::array<char, 172> unread;
+  std::uint32_t visible_to;
+};
+static_assert(offsetof(LongerAgent, visible_to) == 292);
+inline constexpr std::uint32_t kVisibleToHip = 2;
 inline constexpr int kAgentVersion = 1;
 inline constexpr std::uint32_t kGpuAgent = 2;
 
@@ -101,12 +109,30 @@ using OnAgents = Status(int version, const void** agents, std::size_t count, voi
 using OnRecord = void(Record record, UserData* data, void* user);
 using OnDispatch = int(Id agent, Id queue, Correlation correlation, Id kernel, Id dispatch,
                        void* user, UserData* for_shader_data);
-/// The first of three shapes that go by one name, and the only one that is tied to a version.
-using OnShaderData = void(Id agent, std::int64_t engine, void* bytes, std::size_t size,
-                          UserData data);
 
-/// `version` is 10000 * major + 100 * minor + patch.
-constexpr bool has_known_shader_callback(std::uint32_t version) { return version / 100 == 100; }
+struct ShaderData {
+  std::uint64_t size;
+  void* bytes;
+  std::size_t byte_count;
+  std::array<std::uint64_t, 3> unread;
+  Id agent;
+  std::uint32_t flags;
+};
+static_assert(sizeof(ShaderData) == 64 && offsetof(ShaderData, agent) == 48);
+
+/// This callback has had three shapes under one name, and the version does not tell them apart:
+///   (agent, engine, bytes, size, user data)
+///   (agent, engine, bytes, size, flags, user data)
+///   (ShaderData, user data)
+/// On x86-64 a ShaderData travels on the stack and the rest in registers, so this one signature
+/// fits all three. In the third, the first register holds the user data in place of an agent.
+using OnShaderData = void(Id agent_or_user_data, std::int64_t engine, void* bytes, std::size_t size,
+                          ShaderData data);
+
+/// `version` is 10000 * major + 100 * minor + patch. ROCm exists only for x86-64.
+constexpr bool has_known_thread_trace(std::uint32_t version) {
+  return version >= 10000 && version < 10500;
+}
 
 struct Api {
   Status (*create_context)(Id*);

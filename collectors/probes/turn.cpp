@@ -2,24 +2,19 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cerrno>
+
+#include "collectors/probes/environment.hpp"
 
 namespace accelstat::probes {
 namespace {
 
 /// For a dispatch to come.
 constexpr std::uint64_t kPatienceMilliseconds = 1000;
-/// The context must not stay on for ever. This is less than the daemon waits.
+/// For the trace of a dispatch that was claimed. This is less than the daemon waits.
 constexpr std::uint64_t kLongestTraceMilliseconds = 30'000;
-
-/// Writing past this limit would kill the program.
-bool fits_in_a_file(std::size_t size) {
-  rlimit limit{};
-  return ::getrlimit(RLIMIT_FSIZE, &limit) == 0 && size <= limit.rlim_cur;
-}
 
 }  // namespace
 
@@ -34,6 +29,12 @@ void Turn::open(std::uint64_t most_bytes) {
 void Turn::cancel() {
   most_bytes_ = 0;
   deadline_ = stage_ == Stage::open ? 0 : deadline_;
+}
+
+void Turn::leave_to_parent() {
+  memory_.close();
+  dispatch_ = 0;
+  stage_ = Stage::closed;
 }
 
 bool Turn::claim(std::uint64_t dispatch, std::uint64_t kernel) {

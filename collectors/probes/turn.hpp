@@ -14,6 +14,8 @@ class Turn {
   void open(std::uint64_t most_bytes);
   /// A trace that is under way is thrown away when it comes.
   void cancel();
+  /// In a forked child.
+  void leave_to_parent();
   /// Sends the trace if it is whole. Returns whether the turn goes on.
   bool advance(Reporter& reporter, std::uint32_t gpu);
 

@@ -9,6 +9,8 @@ namespace accelstat::wire {
 
 inline constexpr const char* kDefaultSocket = "/run/accelstat/probes/probe.sock";
 inline constexpr const char* kSocketVariable = "ACCELSTAT_PROBE_SOCKET";
+/// While the daemon takes live traces, there is a file of the socket's name with this added.
+inline constexpr const char* kTracesSuffix = ".traces";
 
 inline constexpr std::uint32_t kMagic = 0x54534341;  // "ACST"
 inline constexpr std::uint16_t kVersion = 1;
@@ -106,11 +108,13 @@ struct Dropped {
 
 enum class Fault : std::uint32_t {  // NOLINT(performance-enum-size)
   none,
-  no_library,
-  refused,        ///< the detail is the vendor's status
-  yielded,        ///< to a profiler
-  unknown_sdk,    ///< the detail is its version
-  traces_refused  ///< the detail is the vendor's status
+  no_library,      ///< for CUDA, the detail is the driver's version
+  refused,         ///< the detail is the vendor's status
+  yielded,         ///< to a profiler
+  unknown_sdk,     ///< the detail is its version
+  traces_refused,  ///< the detail is the vendor's status
+  unprepared,      ///< for traces, since nobody wanted any when the workload started
+  untimed,         ///< CUPTI gives no more times, so the probe has let go of it
 };
 
 /// Why a probe does less than it could.

@@ -28,7 +28,7 @@ TEST_CASE_METHOD(ProbeMachine,
   const auto& decoder = (*file)["decoder"];
   write_file(folder / "7.att", contents(capture / file.key()));
   start_daemon({"--collector.sqtt.sample-interval=1h"});
-  Process program = workload(rocm, "until {0}/enough worker 1 7 state 1 await {0}/end");
+  Process program = workload(rocm, "until {0}/enough worker 1 7 state 3 await {0}/end");
   REQUIRE(shows(traced_instructions));
   touch("enough");
   REQUIRE(says(program, "\n"));
@@ -57,10 +57,11 @@ TEST_CASE_METHOD(ProbeMachine,
 TEST_CASE_METHOD(ProbeMachine,
                  "live sqtt: an unknown SDK counts dispatches and says why there are no traces") {
   start_daemon({"--collector.sqtt.sample-interval=20ms"});
-  CHECK(workload(rocm, "launch a 0 1 10 5 1", {"STAND_IN_VERSION=10502"}).wait() == 0);
+  const Process program =
+      workload(rocm, "launch a 0 1 10 5 1 await {}/end", {"STAND_IN_VERSION=10502"});
   CHECK(daemon->reaches(5, "accelstat_device_executions_total"));
   CHECK(daemon->reaches(1, probe_errors, {{"reason", "unknown_sdk"}}));
-  CHECK_THAT(daemon->process.err(), has("this is 1.5.2"));
+  daemon->process.wait_for_log("this is 1.5.2");
 }
 
 TEST_CASE_METHOD(ProbeMachine, "live sqtt: the budget bounds the traces") {
@@ -80,7 +81,7 @@ TEST_CASE_METHOD(ProbeMachine, "live sqtt: the budget bounds the traces") {
 TEST_CASE_METHOD(ProbeMachine, "live sqtt: stop ends the turns") {
   write_file(folder / "1.att", "traced 10 1");
   start_daemon({"--collector.sqtt.sample-interval=20ms", with_library});
-  Process program = workload(rocm, "until {}/stopped a 0 1 state 0");
+  Process program = workload(rocm, "until {}/stopped a 0 1 state 2");
   REQUIRE(shows(traced_instructions));
   REQUIRE(GpuMachine::control(*daemon, {"stop"}).status == 0);
   touch("stopped");

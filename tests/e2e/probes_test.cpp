@@ -52,7 +52,7 @@ TEST_CASE("probes: they need only glibc 2.28 and export only their entry points"
   for (const std::string& minor : versions) CHECK(std::stoi(minor) <= 28);
   CHECK(words_in(symbols, R"(GLOBAL +DEFAULT +\d+ (\S+))") == Words{entry});
   for (const std::string& bare : words_in(symbols, R"(GLOBAL +DEFAULT +UND ([^@\s]+)\n)")) {
-    CHECK(std::regex_match(bare, std::regex{"dlopen|dlsym|dlerror|pthread_create"}));
+    CHECK(std::regex_match(bare, std::regex{"dlopen|dlsym|dlerror|dlinfo|pthread_create"}));
   }
 }
 
@@ -186,7 +186,8 @@ TEST_CASE_METHOD(ProbeMachine, "probes: CUDA's yields to a profiler and leaves i
   CHECK(daemon->reaches(1, probe_errors, {{"reason", "yielded"}}));
 
   Process program =
-      workload(cuda, "launch a 0 1 10 5 1 await {0}/go profile until {0}/end a 0 1 state 1");
+      workload(cuda, "launch a 0 1 10 5 1 await {0}/go profile until {0}/end a 0 1 state 1",
+               {"LD_PRELOAD=libcupti.so.13"});
   CHECK(daemon->reaches(5, kernels));
   touch("go");
   CHECK(daemon->reaches(2, probe_errors, {{"reason", "yielded"}}));

@@ -117,7 +117,8 @@ TEST_CASE_METHOD(ProbeMachine, "record: it takes traces from the ROCm probe") {
                               "--poll.interval=20ms", "--collector.sqtt.sample-interval=10ms",
                               "--path.sysfs", files.host().sysfs, "--path.rootfs", files.root(),
                               "--probe.socket", socket, "--runtime.directory", folder / "run"})};
-  const Process program = workload(rocm, "until {0}/never worker 0 1");
+  const Process program =
+      workload(rocm, "until {0}/never worker 0 1", {"ACCELSTAT_PROBE_TRACES=1"});
   REQUIRE(eventually([&] { return fs::exists(folder / "out" / rocm.first_gpu); }));
   recorder.signal(SIGTERM);
   REQUIRE(recorder.wait() == 0);

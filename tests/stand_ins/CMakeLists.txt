@@ -46,12 +46,30 @@ endfunction()
 gpu_library(rocprofiler_sdk rocprofiler-sdk 1)
 gpu_library(trace_decoder rocprof-trace-decoder 0)
 gpu_library(cuda_driver cuda 1)
-gpu_library(cupti cupti 13)
-target_link_libraries(cupti PRIVATE cuda_driver)
+
+function(cupti_library target release folder)
+  math(EXPR major "${release} / 1000")
+  add_library(${target} SHARED cupti.cpp)
+  as_a_vendor_builds(${target})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME cupti SOVERSION ${major}
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand_ins/${folder})
+  target_compile_definitions(${target} PRIVATE CUPTI_RELEASE=${release})
+  target_link_libraries(${target} PRIVATE cuda_driver)
+endfunction()
+
+cupti_library(cupti 13000 gpu)
+cupti_library(cupti_12_4 12040 gpu/cuda-12.4)
+cupti_library(cupti_12_8 12080 gpu/cuda-12.8)
+gpu_library(framework framework 0)
+target_link_libraries(framework PRIVATE cupti_12_8)
+# With an RPATH, its own CUPTI comes before the one on LD_LIBRARY_PATH.
+target_link_options(framework PRIVATE LINKER:--disable-new-dtags)
+
 gpu_library(nvml nvidia-ml 1)
 add_executable(gpu_workload gpu_workload.cpp)
 as_a_vendor_builds(gpu_workload)
-add_dependencies(gpu_workload rocprofiler_sdk cupti accelstat-cuda accelstat-rocm)
+set_target_properties(gpu_workload PROPERTIES ENABLE_EXPORTS ON)
+add_dependencies(gpu_workload rocprofiler_sdk cupti cupti_12_4 framework accelstat-cuda accelstat-rocm)
 
 gpu_library(nvtx_tool nvtx-tool 0)
 add_executable(ranges_workload ranges_workload.cpp)

@@ -1,5 +1,5 @@
 // libcuda. As with CUDA_VISIBLE_DEVICES=1,0, its GPU 0 is at 0000:1B:00.0 and its GPU 1 at
-// 0000:1A:00.0.
+// 0000:1A:00.0. $STAND_IN_VERSION is another version than 13000 to claim.
 
 #include <dlfcn.h>
 
@@ -39,7 +39,8 @@ std::atomic<int> capture;  ///< 1 while the stream is captured, 2 once a call ha
 // NOLINTBEGIN(readability-identifier-naming)
 STAND_IN_EXPORT int cuDriverGetVersion(int* version) {
   if (cupti != nullptr) cupti->on_driver_call(2);
-  *version = 13000;
+  const std::string given = stand_in::variable("STAND_IN_VERSION");
+  *version = given.empty() ? 13000 : std::stoi(given);
   return 0;
 }
 
@@ -134,7 +135,8 @@ void stand_in_launch(const stand_in::Work& work) {
   if (cupti != nullptr) cupti->on_launch(work);
 }
 
-int stand_in_state() { return cupti != nullptr && cupti->is_on() ? 1 : 0; }
+int stand_in_state() { return cupti != nullptr ? cupti->state() : 0; }
+std::uint64_t stand_in_tool_bytes() { return cupti != nullptr ? cupti->device_bytes() : 0; }
 
 /// Gives the thread a context, and queues work.
 STAND_IN_EXPORT void stand_in_queue(std::uint64_t nanoseconds) {

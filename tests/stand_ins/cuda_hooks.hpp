@@ -8,7 +8,8 @@ namespace stand_in {
 struct CudaHooks {
   void (*on_driver_call)(std::uint32_t function);
   void (*on_launch)(const Work& work);
-  bool (*is_on)();
+  int (*state)();
+  std::uint64_t (*device_bytes)();
 };
 
 }  // namespace stand_in

@@ -1,14 +1,19 @@
-// CUPTI's activity API, as of CUDA 13. With $STAND_IN_NSIGHT it refuses, as it does under Nsight.
+// CUPTI's activity API, as of the CUDA release CUPTI_RELEASE, such as 12040.
+// With $STAND_IN_NSIGHT it refuses, as it does under Nsight.
 
 #include <pthread.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
 #include <list>
 #include <mutex>
 
 #include "tests/stand_ins/cuda_hooks.hpp"
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int cuDriverGetVersion(int* version);
 
 namespace {
 
@@ -18,6 +23,9 @@ constexpr int kMultipleSubscribers = 39;
 constexpr std::uint32_t kDriver = 4;
 constexpr std::uint32_t kRuntime = 5;
 constexpr std::uint32_t kKernel = 10;
+constexpr std::uint32_t kPoolLimit = 2;
+constexpr std::uint64_t kKernelsInDeviceBuffer = 100'000;
+constexpr std::uint64_t kDeviceBufferBytes = 3'200'000;
 using CallRecord = stand_in::Struct<40>;
 using KernelRecord = stand_in::Struct<216>;
 
@@ -46,6 +54,9 @@ struct Cupti {
   std::array<std::atomic<bool>, 1024> driver_calls;
   std::array<std::atomic<bool>, 1024> runtime_calls;
   std::atomic<std::uint32_t> correlations;
+  std::atomic<std::uint64_t> pool_limit = 250;
+  /// The device buffers of a graph's kernels are never used again (parca-dev/parcagpu, issue 23).
+  std::atomic<std::uint64_t> graph_kernels;
   std::mutex mutex;
   std::list<Buffers>* buffers = new std::list<Buffers>;  // tools flush as the program exits
 };
@@ -100,16 +111,28 @@ void on_launch(const stand_in::Work& work) {
   const std::lock_guard lock{own.mutex};
   if (cupti.kinds[kRuntime] || cupti.runtime_calls.at(function)) append(own.calls, call);
   for (std::uint32_t node = 0; node < work.graph_size && cupti.kinds[kKernel]; ++node) {
+    if (work.graph_size > 1) ++cupti.graph_kernels;
     KernelRecord kernel;
-    kernel.put(0, kKernel).put(16, 5000UL).put(24, 5000 + work.nanoseconds).put(40, work.gpu);
+    if (cupti.graph_kernels <= cupti.pool_limit * kKernelsInDeviceBuffer)
+      kernel.put(16, 5000UL).put(24, 5000 + work.nanoseconds);
+    kernel.put(0, kKernel).put(40, work.gpu);
     append(own.kernels, kernel.put(92, call.get<std::uint32_t>(32)));
   }
 }
 
-const stand_in::CudaHooks hooks{on_driver_call, on_launch,
-                                [] { return cupti.kinds[kKernel].load(); }};
+int state() { return (cupti.kinds[kKernel] ? 1 : 0) + (cupti.kinds[kRuntime] ? 2 : 0); }
+
+std::uint64_t device_bytes() {
+  return std::min(3 + (cupti.graph_kernels / kKernelsInDeviceBuffer), cupti.pool_limit.load()) *
+         kDeviceBufferBytes;
+}
+
+const stand_in::CudaHooks hooks{on_driver_call, on_launch, state, device_bytes};
 
 int set(std::atomic<bool>& flag, bool on) {
+  // Under an older driver, CUPTI 13.2 overflows the stack in its first call.
+  static const int driver = [](int version) { return cuDriverGetVersion(&version), version; }(0);
+  if (driver / 1000 < CUPTI_RELEASE / 1000) std::abort();
   if (std::getenv("STAND_IN_NSIGHT") != nullptr) return kMultipleSubscribers;
   flag = on;
   stand_in_hook(&hooks);
@@ -140,6 +163,14 @@ STAND_IN_EXPORT int cuptiActivityDisable(std::uint32_t kind) {
   return set(cupti.kinds.at(kind), false);
 }
 
+STAND_IN_EXPORT int cuptiActivitySetAttribute(std::uint32_t attribute, const std::size_t* size,
+                                              const void* value) {
+  if (attribute != kPoolLimit || *size != sizeof(std::size_t)) return 1;
+  cupti.pool_limit = *static_cast<const std::size_t*>(value);
+  return 0;
+}
+
+#if CUPTI_RELEASE > 12040
 STAND_IN_EXPORT int cuptiActivityEnableDriverApi(std::uint32_t function, std::uint8_t on) {
   return set(cupti.driver_calls.at(function), on != 0);
 }
@@ -147,6 +178,7 @@ STAND_IN_EXPORT int cuptiActivityEnableDriverApi(std::uint32_t function, std::ui
 STAND_IN_EXPORT int cuptiActivityEnableRuntimeApi(std::uint32_t function, std::uint8_t on) {
   return set(cupti.runtime_calls.at(function), on != 0);
 }
+#endif
 
 STAND_IN_EXPORT int cuptiActivityFlushAll(std::uint32_t /*flags*/) {
   if (cupti.on_complete == nullptr) return kNotInitialized;

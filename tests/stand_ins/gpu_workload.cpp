@@ -1,15 +1,20 @@
 // gpu_workload RUNTIME-LIBRARY runs the script on its input, and prints nothing unless told to.
 //   launch THREAD GPU KERNEL NANOSECONDS COUNT GRAPH-SIZE
 //   until FILE THREAD GPU KERNEL   launches kernels of 1 us, and then prints how many
-//   await FILE | state NUMBER | say WORD | fork | close FILE | profile
+//   fork-and-launch COUNT          in a child, whose pid it prints
+//   skip SECONDS                   moves this process's monotonic clock on
+//   memory                         prints what the tool takes of the GPU's
+//   await FILE | state NUMBER | say WORD | fork | close FILE | profile | load LIBRARY
 
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <semaphore.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <functional>
 #include <iostream>
@@ -20,6 +25,8 @@
 #include "tests/stand_ins/runtime.hpp"
 
 namespace {
+
+std::atomic<int> skipped_seconds;  // NOLINT(*-avoid-non-const-global-variables)
 
 /// It lives to the end of the program.
 class NamedThread {
@@ -69,9 +76,12 @@ void await_file(const std::string& file, const std::function<void()>& meanwhile)
   });
 }
 
-void fork_and_exit() {
+void in_child(const std::function<void()>& work) {
   const pid_t child = ::fork();
-  if (child == 0) std::exit(0);
+  if (child == 0) {
+    work();
+    std::exit(0);
+  }
   int status = 0;
   if (::waitpid(child, &status, 0) != child || status != 0) std::_Exit(4);
 }
@@ -103,7 +113,9 @@ class Script {
  public:
   explicit Script(void* runtime)
       : launch_(reinterpret_cast<decltype(launch_)>(::dlsym(runtime, "stand_in_launch"))),
-        state_(reinterpret_cast<decltype(state_)>(::dlsym(runtime, "stand_in_state"))) {}
+        state_(reinterpret_cast<decltype(state_)>(::dlsym(runtime, "stand_in_state"))),
+        tool_bytes_(
+            reinterpret_cast<decltype(tool_bytes_)>(::dlsym(runtime, "stand_in_tool_bytes"))) {}
 
   void obey(const std::string& command) {
     if (command == "launch") launch();
@@ -111,7 +123,11 @@ class Script {
     if (command == "await") await_file(next(), [] {});
     if (command == "state") wait_until([this, wanted = next<int>()] { return state_() == wanted; });
     if (command == "say") std::cout << next() << '\n' << std::flush;
-    if (command == "fork") fork_and_exit();
+    if (command == "fork") in_child([] {});
+    if (command == "fork-and-launch") launch_in_child(next<int>());
+    if (command == "skip") skipped_seconds += next<int>();
+    if (command == "memory") std::cout << tool_bytes_() << '\n' << std::flush;
+    if (command == "load" && ::dlopen(next().c_str(), RTLD_NOW) == nullptr) std::_Exit(5);
     if (command == "close") replace_descriptors(next());
     if (command == "profile") take_over_cupti();
   }
@@ -133,6 +149,13 @@ class Script {
     });
   }
 
+  void launch_in_child(int count) {
+    in_child([&] {
+      for (int each = 0; each < count; ++each) launch_({0, 1, 1000});
+      std::cout << ::getpid() << '\n' << std::flush;
+    });
+  }
+
   void launch_until(const std::string& file) {
     NamedThread& thread = thread_named(next());
     const stand_in::Work work{next<std::uint32_t>(), next<std::uint64_t>(), 1000};
@@ -146,10 +169,18 @@ class Script {
 
   decltype(&stand_in_launch) launch_;
   decltype(&stand_in_state) state_;
+  decltype(&stand_in_tool_bytes) tool_bytes_;
   std::map<std::string, NamedThread*> threads_;
 };
 
 }  // namespace
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+extern "C" int clock_gettime(clockid_t clock, timespec* time) noexcept {
+  const auto status = static_cast<int>(::syscall(SYS_clock_gettime, clock, time));
+  if (clock == CLOCK_MONOTONIC) time->tv_sec += skipped_seconds;
+  return status;
+}
 
 int main(int count, char** words) {
   void* runtime = count == 2 ? ::dlopen(words[1], RTLD_NOW) : nullptr;

@@ -1,5 +1,8 @@
-// rocprofiler-sdk 1.0.0, with a CPU and three GPUs at 0000:03:00.0 and on. $STAND_IN_TRACES/K.att
-// is the trace of kernel K, and $STAND_IN_VERSION is another version to claim.
+// rocprofiler-sdk 1.0.0, with a CPU and three GPUs at 0000:03:00.0 and on.
+//   $STAND_IN_TRACES/K.att   the trace of kernel K
+//   $STAND_IN_VERSION        another version to claim
+//   $STAND_IN_SHADER_DATA    "flags" or "struct": that callback's two later shapes
+//   $STAND_IN_FULL_GPU       another job has filled the third GPU, and HIP does not show it
 
 #include <dlfcn.h>
 #include <unistd.h>
@@ -29,6 +32,8 @@ using OnRecord = void(Struct<64>, std::uint64_t*, void*);
 using OnDispatch = int(std::uint64_t, std::uint64_t, Correlation, std::uint64_t, std::uint64_t,
                        void*, std::uint64_t*);
 using OnShader = void(std::uint64_t, std::int64_t, void*, std::size_t, std::uint64_t);
+using OnShaderWithFlags = void(std::uint64_t, std::int64_t, void*, std::size_t, int, std::uint64_t);
+using OnShaderStruct = void(Struct<96>, std::uint64_t);
 
 struct Sdk {
   bool is_initializing = false;
@@ -38,7 +43,10 @@ struct Sdk {
   std::uint64_t tracing = 0;
   OnRecord* on_record = nullptr;
   OnDispatch* on_dispatch = nullptr;
-  OnShader* on_shader = nullptr;
+  void* on_shader = nullptr;
+  std::atomic<bool> has_launched = false;
+  std::atomic<bool> has_barrier = false;
+  std::atomic<bool> has_stopped_tracing = false;
   const Struct<32>* tool = nullptr;
 };
 Sdk sdk;  // NOLINT(*-avoid-non-const-global-variables)
@@ -48,18 +56,38 @@ std::uint32_t version() {
   return text != nullptr ? std::stoul(text) : 10000;
 }
 
+bool is_full(std::uint64_t agent) {
+  return agent == kFirstGpuAgent + 2 && std::getenv("STAND_IN_FULL_GPU") != nullptr;
+}
+
 int switch_context(std::uint64_t context, bool on) {
   if (context == 0 || context > sdk.contexts) return kBadArgument;
+  if (context == sdk.tracing) {
+    // The start arms a barrier behind the kernels in flight, which a busy program always has. The
+    // SDK never counts those off, so the barrier never opens (hsa/hsa_barrier.cpp).
+    if (on && sdk.has_launched) sdk.has_barrier = true;
+    if (!on) sdk.has_stopped_tracing = true;
+  }
   sdk.is_started.at(context) = on;
   return 0;
 }
 
 void deliver_trace(const stand_in::Work& work, std::uint64_t data) {
-  const char* folder = std::getenv("STAND_IN_TRACES");
-  std::ifstream file{std::string{folder != nullptr ? folder : ""} + "/" +
-                     std::to_string(work.kernel) + ".att"};
+  std::ifstream file{stand_in::variable("STAND_IN_TRACES") + "/" + std::to_string(work.kernel) +
+                     ".att"};
   std::string bytes{std::istreambuf_iterator<char>{file}, {}};
-  sdk.on_shader(kFirstGpuAgent + work.gpu, 0, bytes.data(), bytes.size(), data);
+  const std::uint64_t agent = kFirstGpuAgent + work.gpu;
+  const std::string shape = stand_in::variable("STAND_IN_SHADER_DATA");
+  if (shape == "struct") {
+    Struct<96> piece;
+    piece.put(0, sizeof piece).put(8, bytes.data()).put(16, bytes.size()).put(48, agent).put(56, 1);
+    reinterpret_cast<OnShaderStruct*>(sdk.on_shader)(piece, data);
+  } else if (shape == "flags") {
+    reinterpret_cast<OnShaderWithFlags*>(sdk.on_shader)(agent, 0, bytes.data(), bytes.size(), 1,
+                                                        data);
+  } else {
+    reinterpret_cast<OnShader*>(sdk.on_shader)(agent, 0, bytes.data(), bytes.size(), data);
+  }
   bytes.assign(bytes.size(), '?');  // it was only lent
 }
 
@@ -103,6 +131,8 @@ STAND_IN_EXPORT int rocprofiler_query_available_agents(
   for (std::uint32_t index = 0; index < agents.size(); ++index) {
     agents.at(index).put(8, kFirstGpuAgent + index - 1).put(16, index == 0 ? 1 : 2);
     agents.at(index).put(64, 64).put(100, 90402).put(108, (index + 2) << 8U);
+    // Its size, and whether HSA and HIP show it.
+    agents.at(index).put(0, 312UL).put(292, is_full(kFirstGpuAgent + index - 1) ? 1 : 3);
     pointers.at(index) = &agents.at(index);
   }
   return take(kind, pointers.data(), pointers.size(), user);
@@ -122,14 +152,15 @@ STAND_IN_EXPORT int rocprofiler_configure_callback_tracing_service(std::uint64_t
 
 STAND_IN_EXPORT int rocprofiler_configure_dispatch_thread_trace_service(
     std::uint64_t context, std::uint64_t agent, const Struct<24>* parameters, std::size_t count,
-    OnDispatch* on_dispatch, OnShader* on_shader, void* /*user*/) {
+    OnDispatch* on_dispatch, void* on_shader, void* /*user*/) {
   if (!sdk.is_initializing) return kLocked;
-  if (version() / 100 != 100) std::abort();  // another shape of callback would do the same, later
+  if (version() >= 10500) std::abort();  // another shape of callback would do the same, later
   for (std::size_t index = 0; index < count; ++index) {
     const bool is_size = parameters[index].get<int>(0) == 2;
     if (is_size && parameters[index].get<std::uint64_t>(8) < (1U << 20U)) return kBadArgument;
   }
   if (agent < kFirstGpuAgent) return kBadArgument;
+  if (is_full(agent)) std::_Exit(1);  // as it does when it cannot have its buffer
   sdk.tracing = context;
   sdk.on_dispatch = on_dispatch;
   sdk.on_shader = on_shader;
@@ -159,6 +190,8 @@ void stand_in_launch(const stand_in::Work& work) {
   const bool is_traced =
       sdk.is_started[sdk.tracing] &&
       sdk.on_dispatch(kFirstGpuAgent + work.gpu, 1, {}, work.kernel, dispatch, nullptr, &data) == 3;
+  if (!sdk.has_launched.load(std::memory_order_relaxed)) sdk.has_launched = true;
+  while (is_traced && sdk.has_barrier) ::pause();
   const bool is_counted = sdk.is_started[sdk.counting];
   const auto end = [&, launcher = thread] {
     // These two come in either order.
@@ -170,5 +203,6 @@ void stand_in_launch(const stand_in::Work& work) {
 }
 
 int stand_in_state() {
-  return (sdk.is_started.at(sdk.counting) ? 1 : 0) + (sdk.is_started.at(sdk.tracing) ? 2 : 0);
+  return (sdk.is_started.at(sdk.counting) ? 1 : 0) + (sdk.is_started.at(sdk.tracing) ? 2 : 0) +
+         (sdk.has_stopped_tracing ? 4 : 0);
 }

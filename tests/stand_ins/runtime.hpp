@@ -4,12 +4,20 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
+#include <string>
 
 #define STAND_IN_EXPORT extern "C" [[gnu::visibility("default")]]
 
 /// What the stand-ins for ROCm and CUDA offer a program, in place of HIP's and CUDA's calls.
 namespace stand_in {
+
+/// Of the environment; empty if it is not set.
+inline std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
 
 struct Work {
   std::uint32_t gpu;
@@ -51,5 +59,8 @@ struct alignas(8) Struct {
 /// Loads the tool that the environment names, as the runtime's first call would.
 STAND_IN_EXPORT void stand_in_start();
 STAND_IN_EXPORT void stand_in_launch(const stand_in::Work& work);
-/// 1 while a tool has kernels reported, plus 2 while it has them offered for tracing.
+/// 1 while a tool has kernels reported. ROCm adds 2 while it has them offered for tracing, and 4
+/// once it has stopped that. CUDA adds 2 while every call is recorded.
 STAND_IN_EXPORT int stand_in_state();
+/// What the tool has made the runtime take of the GPU's memory.
+STAND_IN_EXPORT std::uint64_t stand_in_tool_bytes();

@@ -63,6 +63,7 @@ constexpr cupti::Api kCupti{};
 constexpr cupti::Driver kDriver{};
 static_assert(called_alike(kCupti.register_callbacks, cuptiActivityRegisterCallbacks) &&
               called_alike(kCupti.set_thread_id_type, cuptiSetThreadIdType) &&
+              called_alike(kCupti.set_attribute, cuptiActivitySetAttribute) &&
               called_alike(kCupti.enable, cuptiActivityEnable) &&
               called_alike(kCupti.disable, cuptiActivityDisable) &&
               called_alike(kCupti.flush_all, cuptiActivityFlushAll) &&
@@ -86,6 +87,7 @@ static_assert(cupti::kSuccess == CUPTI_SUCCESS &&
               cupti::kInternalLaunch == CUPTI_ACTIVITY_KIND_INTERNAL_LAUNCH_API &&
               cupti::kSystemThreadIds == CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM &&
               cupti::kForcedFlush == CUPTI_ACTIVITY_FLAG_FLUSH_FORCED &&
+              cupti::kDeviceBufferPoolLimit == CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_POOL_LIMIT &&
               cupti::kDriverGetVersion == CUPTI_DRIVER_TRACE_CBID_cuDriverGetVersion);
 
 #define DRIVER(name) CUPTI_DRIVER_TRACE_CBID_cu##name

@@ -26,11 +26,14 @@ enum class ProbeError : std::uint8_t {
   yielded,
   unknown_sdk,
   traces_refused,
+  unprepared,
+  untimed,
 };
 
-inline constexpr std::array<std::string_view, 12> kProbeErrorNames{
-    "malformed",   "version",    "connections", "bytes",   "series",      "foreign_pid",
-    "unknown_gpu", "no_library", "refused",     "yielded", "unknown_sdk", "traces_refused"};
+inline constexpr std::array<std::string_view, 14> kProbeErrorNames{
+    "malformed",   "version",        "connections", "bytes",   "series",
+    "foreign_pid", "unknown_gpu",    "no_library",  "refused", "yielded",
+    "unknown_sdk", "traces_refused", "unprepared",  "untimed"};
 
 /// What a probe means by it, for the log. Absent for a fault of a later version.
 std::optional<std::pair<ProbeError, std::string>> explain(const wire::Trouble& trouble,

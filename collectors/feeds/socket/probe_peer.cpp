@@ -171,10 +171,27 @@ Result<void> ProbePeer::take(const wire::Dropped& dropped) {
 }
 
 Result<void> ProbePeer::take(const wire::Trouble& trouble) {
-  if (const auto explained = explain(trouble, *platform_)) {
-    complain(explained->first, explained->second);
+  const bool is_about_traces = trouble.fault == wire::Fault::unknown_sdk ||
+                               trouble.fault == wire::Fault::traces_refused ||
+                               trouble.fault == wire::Fault::unprepared;
+  if (is_about_traces) {
+    why_no_traces_ = trouble;
+  } else {
+    complain(trouble);
   }
   return {};
+}
+
+/// That a probe takes no traces matters only once a GPU on which it works wants one.
+void ProbePeer::complain_if_trace_is_missed() {
+  const auto misses_trace = [&](const auto& entry) {
+    const Gpu& gpu = entry.second;
+    return !gpu.can_trace && !gpu.device.empty() && gpu.last_launch != Time{} &&
+           setting_.wishes.at(gpu.device).trace_bytes > 0;
+  };
+  if (!why_no_traces_ || std::ranges::none_of(gpus_, misses_trace)) return;
+  complain(*why_no_traces_);
+  why_no_traces_.reset();
 }
 
 Result<void> ProbePeer::take(const wire::Trace& trace) {
@@ -286,6 +303,7 @@ void ProbePeer::follow_wishes(Time now) {
   for (auto& [number, gpu] : gpus_) {
     if (gpu.device.empty()) gpu.device = device_at(gpu.address);
   }
+  complain_if_trace_is_missed();
   if (!has_told_of_timeline_) {
     has_told_of_timeline_ = setting_.hub.has_timeline || send(wire::make<wire::Timeline>(0U));
   }
@@ -324,6 +342,12 @@ void ProbePeer::take_turn(const std::string& device, Time now) {
   turns_[device] = {busiest->first, most_bytes, now};
   if (!send(wire::make<wire::Turn>(busiest->first, most_bytes)))
     end_turn(busiest->first, std::nullopt);
+}
+
+void ProbePeer::complain(const wire::Trouble& trouble) {
+  if (const auto explained = explain(trouble, *platform_)) {
+    complain(explained->first, explained->second);
+  }
 }
 
 void ProbePeer::complain(ProbeError error, const std::string& text) {

@@ -80,6 +80,8 @@ class ProbePeer {
   [[nodiscard]] bool is_wanted() const;
   template <class Record>
   bool send(const Record& record);
+  void complain_if_trace_is_missed();
+  void complain(const wire::Trouble& trouble);
   void complain(ProbeError error, const std::string& text);
 
   std::uint64_t id_;
@@ -92,6 +94,7 @@ class ProbePeer {
   std::map<std::uint32_t, Gpu> gpus_;
   std::map<std::string, Turn> turns_;  ///< by device
   std::optional<bool> told_wanted_;
+  std::optional<wire::Trouble> why_no_traces_;  ///< until it has been reported
   bool has_told_of_timeline_ = false;
   Time last_turn_;
 

@@ -31,7 +31,7 @@ std::optional<CudaDriver> bind_driver(void* library) {
 
 const CudaDriver* CudaDriver::find() {
   static std::atomic<void*> library;
-  if (library == nullptr) library = probes::find_library({"libcuda.so.1"}, false);
+  if (library == nullptr) library = probes::loaded_library("libcuda.so.1");
   if (library == nullptr) return nullptr;
   static const std::optional<CudaDriver> driver = bind_driver(library);
   return driver ? &*driver : nullptr;

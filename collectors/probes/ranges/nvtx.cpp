@@ -44,7 +44,7 @@ Returned call_core(std::size_t id, Arguments... arguments) {
 bool attach(const char* library) {
   static std::atomic<bool> is_tried;
   if (is_tried.exchange(true)) return true;
-  void* tool = probes::find_library({library}, true);
+  void* tool = probes::open_library(library);
   int (*initialize)(const void* (*)(std::uint32_t)) = nullptr;
   is_attached = tool != nullptr && probes::bind(tool, "InitializeInjectionNvtx2", initialize) &&
                 initialize(get_exports) != 0;

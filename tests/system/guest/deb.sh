@@ -28,7 +28,6 @@ pass "an upgrade keeps the settings and restarts the daemon, which may open its 
 
 same "$(grep -E '^(NoNewPrivs|Seccomp|CapEff):' "/proc/$(property MainPID)/status" | xargs)" \
   "CapEff: 0000004010080005 NoNewPrivs: 1 Seccomp: 2"
-mkdir -p /etc/systemd/system/accelstat.service.d
 cp /usr/share/accelstat/dpa-rawio.conf /etc/systemd/system/accelstat.service.d
 systemctl daemon-reload
 says cap_sys_rawio property CapabilityBoundingSet
