@@ -3,6 +3,7 @@ accelstat_library(accelstat_collectors
   cuda/collector.cpp
   cuda/discover.cpp
   cuda/nvml.cpp
+  cuda/rest.cpp
   dpa/collector.cpp
   dpa/counters.cpp
   dpa/cumulative_reader.cpp

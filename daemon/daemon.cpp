@@ -210,7 +210,9 @@ class Daemon {
 
   /// Nothing signals that a pause's holder has gone, so look, but only while there are pauses.
   void watch_pauses() {
-    if (!controller_.expire_pauses()) return;
+    const bool has_pauses = controller_.expire_pauses();
+    discovery_.set_held(controller_.held_collectors());
+    if (!has_pauses) return;
     pause_timer_.expires_after(50ms);
     pause_timer_.async_wait([this](error_code cancelled) {
       if (!cancelled) watch_pauses();

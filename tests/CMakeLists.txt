@@ -79,12 +79,13 @@ accelstat_tests(e2e
   e2e/daemon_test.cpp
   e2e/dpa_test.cpp
   e2e/endurance_test.cpp
-  e2e/estimates_test.cpp
   e2e/faults_test.cpp
   e2e/gpu_test.cpp
   e2e/intel_test.cpp
+  e2e/kfd_test.cpp
   e2e/live_sqtt_test.cpp
   e2e/looking_test.cpp
+  e2e/nvidia_test.cpp
   e2e/probe_harm_test.cpp
   e2e/probe_socket_test.cpp
   e2e/probe_storm_test.cpp

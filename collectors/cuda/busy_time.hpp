@@ -1,31 +1,66 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
-#include <span>
+#include <optional>
 
 #include "base/clock.hpp"
-#include "collectors/cuda/nvml_interface.hpp"
+#include "collectors/cuda/usage.hpp"
 
 namespace accelstat::cuda {
 
-/// Turns NVML's percentages into time. Dates are in microseconds since 1970, as NVML's are.
+/// One moment on two clocks: the date, by which NVML goes, and one that is never set.
+struct Moment {
+  std::uint64_t date;  ///< in microseconds since 1970
+  Time time;
+
+  static Moment now();
+  [[nodiscard]] Moment before(Duration span) const;
+};
+
+/// Turns NVML's percentages into time.
+///
+/// The driver samples each unit several times a second, and keeps the samples of about 12 s. Those
+/// since the last poll give the unit's busy time. A process's percentage is a mean over the same
+/// samples, and gives its part of that time.
 class BusyTime {
  public:
+  static constexpr Duration kDriversMemory = std::chrono::seconds{12};
+
+  /// In nanoseconds.
   struct Shares {
-    std::map<std::uint64_t, std::uint64_t> nanoseconds;  ///< by pid
-    std::uint64_t implausible = 0;                       ///< samples
+    std::map<std::uint64_t, std::uint64_t> by_pid;
+    std::uint64_t unexplained = 0;
+
+    bool operator==(const Shares&) const = default;
   };
 
-  BusyTime(std::uint64_t date, Time now) : since_(date), since_time_(now) {}
+  struct Poll {
+    /// By unit; absent until the driver has taken another sample.
+    std::optional<std::array<Shares, nvml::kUnits.size()>> units;
+    std::uint64_t implausible = 0;  ///< percentages
+  };
+
+  explicit BusyTime(Moment now) : since_(now), polled_at_(now.time) {}
 
   /// What to ask NVML for.
-  [[nodiscard]] std::uint64_t since() const { return since_; }
-  Shares take(std::span<const nvml::Sample> samples, std::uint64_t date, Time now);
+  [[nodiscard]] std::uint64_t since() const { return since_.date; }
+  Poll take(const nvml::Usage& usage, Moment now);
+  /// Nothing before that moment is to count.
+  void skip_to(Moment moment);
 
  private:
-  std::uint64_t since_;
-  Time since_time_;  ///< the same moment, on a clock that is never set
+  /// The date up to which `usage` can be counted.
+  [[nodiscard]] std::uint64_t end_of(const nvml::Usage& usage, Moment now) const;
+  /// Returns the seconds from the last end to this one.
+  double advance(std::uint64_t end, Moment now);
+
+  Moment since_;
+  Time polled_at_;
+  // For a driver that gives only its latest percentage.
+  double polled_seconds_ = 0;    ///< busy, since `since_`
+  double advanced_seconds_ = 0;  ///< given to processes ahead of the device's own figure
 };
 
 }  // namespace accelstat::cuda

@@ -1,7 +1,8 @@
 #include "collectors/cuda/collector.hpp"
 
+#include "collectors/capacity.hpp"
 #include "collectors/cuda/busy_time.hpp"
-#include "collectors/cuda/nvml.hpp"
+#include "collectors/cuda/rest.hpp"
 #include "collectors/feeds/proc/processes.hpp"
 #include "collectors/feeds/socket/probe_counts.hpp"
 
@@ -11,14 +12,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::string_view kEngine = "cuda";
+constexpr std::string_view kVideoEngine = "video";
 constexpr std::array kUseMeasures{Measure{Quantity::estimated_busy_seconds, Method::estimated}};
-/// Long enough for the driver to suspend an idle GPU.
-constexpr Duration kRestToSuspend = 30s;
-
-std::uint64_t date_in_microseconds() {
-  const auto date = std::chrono::system_clock::now().time_since_epoch();
-  return static_cast<std::uint64_t>(std::chrono::floor<std::chrono::microseconds>(date).count());
-}
 
 /// The probes' counts go on whatever becomes of NVML, so its failures only hinder this collector.
 class CudaCollector final : public Collector {
@@ -28,105 +23,129 @@ class CudaCollector final : public Collector {
         owners_(setup_.host),
         processes_(setup_.host.procfs),
         // Newer drivers give pids as the caller sees them, and older ones the host's.
-        has_our_pids_(feeds::shows_our_pids(setup_.host.procfs)) {}
+        has_our_pids_(feeds::shows_our_pids(setup_.host.procfs)),
+        rest_(setup_.host.procfs, setup_.gpu, Clock::now()) {}
 
   Result<void> start() override {
     setup_.hub->subscribe(setup_.gpu.id, wire::Platform::cuda);
-    is_subscribed_ = true;
-    retry_at_ = rests_until_ = {};
+    is_started_ = true;
+    busy_time_.skip_to(Moment::now());
+    retry_at_ = {};
     back_off_ = {};
     return {};
   }
 
   Result<void> read(Sink& sink) override {
-    const Time now = Clock::now();
-    owners_.end_those_gone(sink, now);
-    processes_.forget_idle(now);
+    const Moment now = Moment::now();
     feeds::count_kernels(sink, owners_, kEngine, setup_.hub->take(setup_.gpu.id));
-    if (now >= retry_at_ && now >= rests_until_ && !setup_.gpu.is_suspended()) {
-      outcome_ = estimate(sink);
-      back_off_ = outcome_ ? Duration{} : std::clamp<Duration>(back_off_ * 2, 250ms, 30s);
-      retry_at_ = now + back_off_;
-      if (!outcome_) nvml_.reset();
-    } else if (nvml_) {
-      // The next sample says nothing of the time that the GPU slept.
-      nvml_->busy_time = {date_in_microseconds(), now};
+    const Rest::Verdict verdict = rest_.judge(now.time);
+    if (verdict == Rest::Verdict::read && now.time >= retry_at_) {
+      poll_nvml(sink);
+    } else {
+      // The next samples say nothing of the time asleep, or of what the driver has forgotten.
+      busy_time_.skip_to(verdict == Rest::Verdict::asleep ? now
+                                                          : now.before(BusyTime::kDriversMemory));
     }
+    // Some drivers suspend only a GPU that nobody has open.
+    if (verdict == Rest::Verdict::rest) setup_.session->release(setup_.gpu.id);
+    owners_.end_those_gone(sink, now.time);
+    processes_.forget_idle(now.time);
     if (!outcome_) sink.hindered(outcome_.error());
     return {};
   }
 
   /// There is no counter to clear.
   Result<void> restart(Sink& /*sink*/) override {
-    nvml_.reset();
-    return start();
+    retry_at_ = {};
+    setup_.session->release(setup_.gpu.id);
+    return {};
   }
 
-  Result<void> stop(Sink& sink, Stop /*why*/) override {
-    if (!std::exchange(is_subscribed_, false)) return {};
-    setup_.hub->withdraw(setup_.gpu.id);
-    feeds::count_kernels(sink, owners_, kEngine, setup_.hub->take(setup_.gpu.id));
-    nvml_.reset();
-    return {};
+  Result<void> stop(Sink& sink, Stop why) override {
+    if (std::exchange(is_started_, false)) {
+      setup_.hub->withdraw(setup_.gpu.id);
+      feeds::count_kernels(sink, owners_, kEngine, setup_.hub->take(setup_.gpu.id));
+      if (why == Stop::request && outcome_ && !setup_.gpu.is_suspended()) poll_nvml(sink);
+    }
+    setup_.session->release(setup_.gpu.id);
+    // The driver refuses to reset a GPU that any user of NVML has touched.
+    return why == Stop::request ? setup_.session->release_all() : Result<void>{};
   }
 
  private:
-  struct Nvml {
-    std::unique_ptr<nvml::Session> session;
-    nvml::Device device;
-    BusyTime busy_time;
+  /// Who used a unit most, when anyone last did.
+  struct LastUser {
+    feeds::Who who;
+    int polls_ago = 0;
   };
 
-  Result<void> open_nvml() {
-    auto session = nvml::Session::open();
-    if (!session) return Failure{session.error()};
-    return (*session)->find(setup_.gpu.id).map([&](nvml::Device device) {
-      nvml_ = {*std::move(session), device, BusyTime{date_in_microseconds(), Clock::now()}};
-    });
+  void poll_nvml(Sink& sink) {
+    outcome_ = setup_.session->usage(setup_.gpu.id, busy_time_.since())
+                   .and_then([&](const nvml::Usage& usage) { return count(sink, usage); });
+    const bool is_fault = !outcome_ && !nvml::is_lasting(outcome_.error());
+    if (is_fault) setup_.session->release(setup_.gpu.id);
+    const bool must_wait = is_fault || (!outcome_ && !has_total_);
+    back_off_ = must_wait ? std::clamp<Duration>(back_off_ * 2, 250ms, 30s) : Duration{};
+    retry_at_ = Clock::now() + back_off_;
   }
 
-  Result<void> estimate(Sink& sink) {
-    if (!nvml_) {
-      if (auto opened = open_nvml(); !opened) return opened;
+  /// A driver that never names processes may still give the device's total.
+  Result<void> count(Sink& sink, const nvml::Usage& usage) {
+    has_total_ = usage.samples[nvml::kSm] || usage.latest_percent;
+    if (!usage.processes && !(has_total_ && nvml::is_lasting(usage.processes.error()))) {
+      return Failure{usage.processes.error()};
     }
-    const auto samples = nvml_->session->samples(nvml_->device, nvml_->busy_time.since());
-    if (!samples) return Failure{samples.error()};
-    const Time now = Clock::now();
-    const auto shares = nvml_->busy_time.take(*samples, date_in_microseconds(), now);
-    sink.loss(kImplausibleLoss, shares.implausible);
-    const Meter meter = sink.meter(kEngine, kUseMeasures);
-    for (const auto& [pid, nanoseconds] : shares.nanoseconds) {
+    const Moment now = Moment::now();
+    const BusyTime::Poll poll = busy_time_.take(usage, now);
+    sink.loss(kImplausibleLoss, poll.implausible);
+    set_capacity_of_one(sink, kEngine);
+    std::ignore = sink.meter(kEngine, kUseMeasures);
+    if (usage.samples[nvml::kDecoder]) std::ignore = sink.meter(kVideoEngine, kUseMeasures);
+    if (poll.units) {
+      for (const nvml::Unit unit : nvml::kUnits) bill(sink, unit, poll.units->at(unit), now.time);
+      rest_.note_poll(*poll.units != decltype(poll.units)::value_type{}, now.time);
+    }
+    return usage.processes.map([](const auto&) {});
+  }
+
+  void bill(Sink& sink, nvml::Unit unit, const BusyTime::Shares& shares, Time now) {
+    const auto add = [&](const feeds::Who& who, std::uint64_t nanoseconds) {
       Work work;
       work[Quantity::estimated_busy_seconds] = nanoseconds;
-      owners_.add(sink, meter, has_our_pids_ ? processes_.find(pid, now) : nullptr, work);
+      owners_.add(sink, sink.meter(unit == nvml::kSm ? kEngine : kVideoEngine, kUseMeasures), who,
+                  work);
+    };
+    LastUser& last = last_users_.at(unit);
+    ++last.polls_ago;
+    if (shares.unexplained > 0) add(has_just_ended(last) ? last.who : nullptr, shares.unexplained);
+    std::uint64_t most = 0;
+    for (const auto& [pid, nanoseconds] : shares.by_pid) {
+      const feeds::Who who = has_our_pids_ ? processes_.find(pid, now) : nullptr;
+      add(who, nanoseconds);
+      if (nanoseconds > most) last = {who};
+      most = std::max(most, nanoseconds);
     }
-    if (!samples->empty()) last_work_ = now;
-    offer_rest(now);
-    return {};
   }
 
-  /// Asking keeps a GPU awake. One that did not use its last rest gets the next much later.
-  void offer_rest(Time now) {
-    if (now - last_work_ < 10s || !setup_.gpu.may_suspend()) return;
-    const std::string slept = setup_.gpu.time_suspended();
-    if (std::exchange(time_suspended_, slept) == slept && now - rests_until_ < 10min) return;
-    rests_until_ = now + kRestToSuspend;
+  /// NVML leaves out a process that has exited, though its last work is in the device's samples.
+  [[nodiscard]] bool has_just_ended(const LastUser& user) const {
+    return user.who && user.polls_ago <= 2 &&
+           !feeds::find_process(setup_.host.procfs, user.who->process->id);
   }
 
   Setup setup_;
   feeds::Owners owners_;
   feeds::Processes processes_;
   bool has_our_pids_;
-  bool is_subscribed_ = false;
+  bool is_started_ = false;
+  Rest rest_;
 
-  std::optional<Nvml> nvml_;
+  BusyTime busy_time_{Moment::now()};
+  std::array<LastUser, nvml::kUnits.size()> last_users_;
+  bool has_total_ = false;
   Result<void> outcome_;
   Duration back_off_{};
   Time retry_at_;
-
-  Time last_work_ = Clock::now();
-  Time rests_until_;
-  std::string time_suspended_;
 };
 
 }  // namespace

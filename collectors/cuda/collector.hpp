@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "collectors/collector.hpp"
+#include "collectors/cuda/nvml.hpp"
 #include "collectors/drm/gpu.hpp"
 #include "collectors/feeds/socket/probe_hub.hpp"
 #include "collectors/host.hpp"
@@ -16,6 +17,7 @@ struct Setup {
   Host host;
   drm::Gpu gpu;  ///< it has no nodes, so check_present() is not for it
   std::shared_ptr<feeds::ProbeHub> hub;
+  std::shared_ptr<nvml::Session> session;
 };
 
 /// Estimates each process's busy time through NVML, and counts what the CUDA probes report.

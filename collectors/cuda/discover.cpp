@@ -1,9 +1,9 @@
 #include "collectors/cuda/discover.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "base/file.hpp"
-#include "collectors/cuda/nvml.hpp"
 #include "collectors/feeds/proc/tasks.hpp"
 #include "collectors/pci_address.hpp"
 
@@ -23,38 +23,66 @@ std::vector<std::string> bound_addresses(const std::filesystem::path& sysfs) {
 
 drm::Gpu Finder::describe(const std::string& address) const {
   const auto folder = host_.sysfs / "bus/pci/drivers/nvidia" / address;
-  return {address, "nvidia", "nvidia", read_attribute(folder / "device"), folder};
+  const auto model = models_.find(address);
+  return {address, "nvidia", "nvidia",
+          model != models_.end() ? model->second : read_attribute(folder / "device"), folder};
 }
 
-const Inventory& Finder::look() {
-  const auto bound = bound_addresses(host_.sysfs);
-  if (std::exchange(bound_, bound) == bound) return inventory_;
-  inventory_ = {};
-  for (const std::string& address : bound) inventory_.gpus.push_back(describe(address));
-  if (std::ranges::none_of(inventory_.gpus, &drm::Gpu::is_suspended)) ask_nvml();
-  if (!inventory_.gpus.empty() &&
+Inventory Finder::look(Time now, bool is_any_held) {
+  const bool is_first = !bound_;
+  if (auto bound = bound_addresses(host_.sysfs); bound != bound_) {
+    bound_ = std::move(bound);
+    listed_.clear();
+    notes_.clear();
+    has_whole_list_ = false;
+    retry_at_ = {};
+    back_off_ = {};
+  }
+  const auto is_asleep = [this](const std::string& address) {
+    return describe(address).is_suspended();
+  };
+  if (!has_whole_list_ && (is_first || !is_any_held) && std::ranges::none_of(*bound_, is_asleep) &&
+      (now >= retry_at_ || session_->is_started())) {
+    ask_nvml(now);
+  }
+
+  Inventory inventory{{}, notes_};
+  std::set<std::string> addresses = listed_;
+  addresses.insert(bound_->begin(), bound_->end());
+  for (const std::string& address : addresses) inventory.gpus.push_back(describe(address));
+  if (!addresses.empty() &&
       !(feeds::shows_host_pids(host_.procfs) && feeds::shows_our_pids(host_.procfs))) {
-    inventory_.notes.push_back(
+    inventory.notes.push_back(
         {"NVML's busy time is unattributed, as its pids mean nothing here; "
          "run the daemon in the host's pid namespace",
          true});
   }
-  return inventory_;
+  return inventory;
 }
 
-void Finder::ask_nvml() {
-  std::vector<drm::Gpu>& gpus = inventory_.gpus;
-  const auto listed =
-      nvml::Session::open().and_then([](const auto& session) { return session->list(); });
-  if (!listed) {
-    inventory_.notes.push_back(
-        {listed.error().message, !gpus.empty() || listed.error().reason != Reason::absent});
+void Finder::ask_nvml(Time now) {
+  using namespace std::chrono_literals;
+  back_off_ = std::clamp<Duration>(back_off_ * 2, 1s, 10min);
+  retry_at_ = now + back_off_;
+  notes_.clear();
+  const auto gpus = session_->list();
+  if (!gpus) {
+    notes_.push_back(
+        {gpus.error().message, !bound_->empty() || gpus.error().reason != Reason::absent});
     return;
   }
-  for (const nvml::Gpu& found : *listed) {
-    auto gpu = std::ranges::find(gpus, found.address, &drm::Gpu::id);
-    if (gpu == gpus.end()) gpu = gpus.insert(gpu, describe(found.address));
-    if (!found.model.empty()) gpu->model = found.model;
+  has_whole_list_ = true;
+  for (std::size_t index = 0; index < gpus->size(); ++index) {
+    const auto& [model, address] = gpus->at(index);
+    if (address) {
+      listed_.insert(*address);
+      if (!model.empty()) models_[*address] = model;
+      continue;
+    }
+    has_whole_list_ = has_whole_list_ && nvml::is_lasting(address.error());
+    notes_.push_back({fmt::format("NVML's GPU {} ({}) is not measured: {}", index,
+                                  model.empty() ? "unnamed" : model, address.error().message),
+                      true});
   }
 }
 

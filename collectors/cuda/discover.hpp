@@ -1,9 +1,14 @@
 #pragma once
 
+#include <map>
+#include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
+#include "base/clock.hpp"
 #include "collectors/collector.hpp"
+#include "collectors/cuda/nvml.hpp"
 #include "collectors/drm/gpu.hpp"
 #include "collectors/host.hpp"
 
@@ -16,20 +21,31 @@ struct Inventory {
 
 /// Finds the GPUs that NVML lists, and those that sysfs shows under NVIDIA's driver: the probes can
 /// report on one that NVML cannot reach.
+///
+/// Starting NVML can take seconds and wakes every GPU. So once it has given a whole list, it is
+/// asked again only when sysfs changes.
 class Finder {
  public:
-  explicit Finder(Host host) : host_(std::move(host)) {}
+  Finder(Host host, std::shared_ptr<nvml::Session> session)
+      : host_(std::move(host)), session_(std::move(session)) {}
 
-  /// Starting NVML can take seconds and wakes every GPU, so it is asked only when sysfs changes.
-  const Inventory& look();
+  /// While an operator has stopped or paused a GPU, its driver may be being reset or reloaded. NVML
+  /// is then left alone, but for the very first look.
+  Inventory look(Time now, bool is_any_held);
 
  private:
   [[nodiscard]] drm::Gpu describe(const std::string& address) const;
-  void ask_nvml();
+  void ask_nvml(Time now);
 
   Host host_;
+  std::shared_ptr<nvml::Session> session_;
   std::optional<std::vector<std::string>> bound_;
-  Inventory inventory_;
+  std::map<std::string, std::string> models_;  ///< by address, of all that NVML has ever listed
+  std::set<std::string> listed_;
+  std::vector<Note> notes_;
+  bool has_whole_list_ = false;
+  Duration back_off_{};
+  Time retry_at_;
 };
 
 }  // namespace accelstat::cuda

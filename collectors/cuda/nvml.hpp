@@ -1,38 +1,63 @@
 #pragma once
 
-#include <memory>
+#include <condition_variable>
+#include <map>
+#include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/result.hpp"
-#include "collectors/cuda/nvml_interface.hpp"
+#include "collectors/cuda/usage.hpp"
 
 namespace accelstat::nvml {
 
 struct Gpu {
-  std::string address;
   std::string model;
+  Result<std::string> address;
 };
 
-/// NVML, initialised. It counts its users, and lets go of the driver with the last one.
+/// Whether a failure is a property of the GPU or of our rights, which no restart of NVML changes.
+inline bool is_lasting(const Error& error) {
+  return error.reason == Reason::unsupported || error.reason == Reason::denied;
+}
+
+/// The daemon's one use of NVML, which all GPUs' threads share. It starts NVML when that is first
+/// needed, and shuts it down when no GPU needs it. Errors have Reason::absent if the library or its
+/// driver is.
 class Session {
  public:
-  /// Reason::absent if the library or its driver is.
-  static Result<std::unique_ptr<Session>> open();
-
-  explicit Session(const Api& api) : api_(api) {}
+  Session() = default;
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
-  ~Session() { api_.shutdown(); }
+  ~Session() { shut_down(); }
 
-  /// Leaves out those that do not answer.
-  [[nodiscard]] Result<std::vector<Gpu>> list() const;
-  [[nodiscard]] Result<Device> find(const std::string& address) const;
-  /// Of the processes that were active after `since`, in microseconds since 1970.
-  [[nodiscard]] Result<std::vector<Sample>> samples(Device device, std::uint64_t since) const;
+  /// In the order of NVML's indices.
+  Result<std::vector<Gpu>> list();
+  /// `since` is in microseconds since 1970. The GPU needs NVML from now on.
+  Result<Usage> usage(const std::string& address, std::uint64_t since);
+
+  /// The GPU needs NVML no longer.
+  void release(const std::string& address);
+  /// NVML can let go of a GPU only by letting go of all. The others take theirs again when they
+  /// next ask. Fails if a call for another GPU does not return.
+  Result<void> release_all();
+
+  [[nodiscard]] bool is_started() const;
 
  private:
-  Api api_;
+  /// Starts NVML, and keeps it from being shut down during `call`.
+  template <class Call>
+  auto with_api(Call call) -> decltype(call(Api{}));
+  Result<Device> handle_of(const Api& api, const std::string& address);
+  void shut_down_if_unused();
+  void shut_down();
+
+  mutable std::mutex mutex_;
+  std::condition_variable call_ended_;
+  std::optional<Api> api_;
+  int calls_ = 0;                         ///< under way, with the mutex free
+  std::map<std::string, Device> in_use_;  ///< by address; null until NVML gives a handle
 };
 
 }  // namespace accelstat::nvml

@@ -27,11 +27,31 @@ struct Pci {
   std::array<char, 40> unread_2;
 };
 
-struct Sample {
+/// What one process did since the date that was asked for, in percent of that time.
+struct ProcessSample {
   std::uint32_t pid;
-  std::uint64_t microseconds;  ///< since 1970
-  std::uint32_t percent;       ///< of the time, a kernel of this process ran
-  std::array<std::uint32_t, 3> unread;
+  std::uint64_t date;  ///< of its last work, in microseconds since 1970
+  std::uint32_t sm;
+  std::uint32_t unread;
+  std::uint32_t encoder;
+  std::uint32_t decoder;
+};
+
+/// How busy one unit of the GPU was since the sample before.
+struct DeviceSample {
+  std::uint64_t date;
+  std::uint32_t percent;
+  std::uint32_t unread;
+};
+inline constexpr int kSmSamples = 1;
+inline constexpr int kEncoderSamples = 3;
+inline constexpr int kDecoderSamples = 4;
+inline constexpr int kUnsignedValue = 1;
+
+/// Of the latest sample.
+struct Rates {
+  std::uint32_t sm;
+  std::uint32_t unread;
 };
 
 struct Api {
@@ -43,10 +63,14 @@ struct Api {
   Status (*get_by_address)(const char*, Device*);
   Status (*get_pci)(Device, Pci*);
   Status (*get_name)(Device, char*, unsigned size);
-  Status (*get_utilization)(Device, Sample*, unsigned* count, std::uint64_t since);
+  Status (*get_utilization)(Device, ProcessSample*, unsigned* count, std::uint64_t since);
+  // These two may be null.
+  Status (*get_samples)(Device, int unit, std::uint64_t since, int* value_type, unsigned* count,
+                        DeviceSample*);
+  Status (*get_rates)(Device, Rates*);
 };
 
-/// Calls `visit(member, symbol)` for each. The plain names have older layouts.
+/// Calls `visit(member, symbol)` for each that is required. The plain names have older layouts.
 constexpr void for_each_call(Api& api, auto visit) {
   visit(api.init, "nvmlInit_v2");
   visit(api.shutdown, "nvmlShutdown");

@@ -111,6 +111,12 @@ Result<Targets> Controller::resolve(const Request& request) const {
   return chosen;
 }
 
+std::set<std::string, std::less<>> Controller::held_collectors() const {
+  std::set<std::string, std::less<>> collectors;
+  for (const auto& [target, state] : holds_.states()) collectors.insert(target.collector);
+  return collectors;
+}
+
 Result<void> Controller::apply(const Request& request, Job& job) {
   auto targets = resolve(request);
   if (!targets) return Failure{targets.error()};

@@ -33,6 +33,8 @@ class Controller {
 
   /// Ends the pauses that are over. Returns whether any is left, and so whether to call it again.
   bool expire_pauses();
+  /// Those that are stopped or paused on any device.
+  [[nodiscard]] std::set<std::string, std::less<>> held_collectors() const;
 
  private:
   /// A request that has been passed to the devices.

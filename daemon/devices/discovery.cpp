@@ -40,6 +40,12 @@ void Discovery::configure(const Settings& settings) {
   }
 }
 
+void Discovery::set_held(const std::set<std::string, std::less<>>& collectors) {
+  for (const Scout& scout : scouts_) {
+    if (scout.surveyor.is_held) *scout.surveyor.is_held = collectors.contains(scout.surveyor.name);
+  }
+}
+
 void Discovery::run(Scout& scout, Worker& worker) {
   Survey last;
   for (; !worker.is_stopping(); worker.sleep_until(Clock::now() + interval_.load())) {

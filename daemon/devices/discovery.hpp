@@ -5,6 +5,7 @@
 #include <list>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "base/clock.hpp"
@@ -22,6 +23,8 @@ class Discovery {
   Discovery(const std::vector<Surveyor>& surveyors, std::function<void()> on_change);
 
   void configure(const Settings& settings);
+  /// The collectors that are stopped or paused on any device.
+  void set_held(const std::set<std::string, std::less<>>& collectors);
 
   /// Whether each wanted vendor has had its first look.
   [[nodiscard]] bool has_looked() const;

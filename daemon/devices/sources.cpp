@@ -99,17 +99,20 @@ Surveyor drm_surveyor(const Host& host, const Probes& probes) {
 }
 
 Surveyor cuda_surveyor(const Host& host, const Probes& probes) {
+  const auto session = std::make_shared<nvml::Session>();
+  const auto is_held = std::make_shared<std::atomic<bool>>(false);
   return {cuda::kName, [](const Settings& settings) { return settings.cuda && !settings.demo; },
-          [host, probes, finder = cuda::Finder{host}]() mutable {
-            const cuda::Inventory& inventory = finder.look();
+          [=, finder = cuda::Finder{host, session}]() mutable {
+            const cuda::Inventory inventory = finder.look(Clock::now(), *is_held);
             std::vector<Offer> offers;
             std::vector<std::string> found;
             for (const drm::Gpu& gpu : inventory.gpus) {
-              offers.push_back(cuda::make_offer({host, gpu, probes}));
+              offers.push_back(cuda::make_offer({host, gpu, probes, session}));
               found.push_back(gpu.id);
             }
             return Survey{[offers](const Settings&) { return offers; }, found, inventory.notes};
-          }};
+          },
+          is_held};
 }
 
 Surveyor ranges_surveyor(const Host& host, const Probes& probes) {

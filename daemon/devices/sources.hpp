@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -28,6 +30,9 @@ struct Surveyor {
   std::string_view name;
   std::function<bool(const Settings&)> is_wanted;
   std::function<Survey()> look;
+  /// If there is one, it is kept true while the collector `name` is stopped or paused on any
+  /// device.
+  std::shared_ptr<std::atomic<bool>> is_held{};
 };
 
 /// They keep those of `settings` that need a restart to change.

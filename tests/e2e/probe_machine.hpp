@@ -6,6 +6,7 @@
 
 #include "collectors/simulated/machine.hpp"
 #include "tests/e2e/gpu_machine.hpp"
+#include "tests/stand_ins/nvml_model.hpp"
 #include "tests/support/kfd_folders.hpp"
 
 namespace accelstat::test {
@@ -54,18 +55,23 @@ struct ProbeMachine {
   }
 
   /// Ends the last daemon, if any, and waits until the new one counts.
-  void start_daemon(Words flags = {}) {
-    daemon.reset();
-    flags.insert(flags.begin(), "--path.procfs=/proc");
-    flags.insert(flags.end(),
-                 {"--poll.interval=20ms", "--no-collector.jobs", "--no-collector.fdinfo",
-                  "--collector.cuda", "--path.sysfs=" + files.host().sysfs.native(),
-                  "--path.rootfs=" + files.root().native(), "--probe.socket=" + socket.native()});
-    daemon.emplace(flags, Launch{{library_path, "STAND_IN_NVML=" + (folder / "nvml").native()}});
+  void start_daemon(const Words& flags = {}) {
+    launch_daemon(flags);
     for (const auto& [collector, gpus] : {std::pair{"sqtt", 3}, {"cuda", 2}}) {
       REQUIRE(daemon->reaches(gpus, "accelstat_collector_state",
                               {{"collector", collector}, {"state", "running"}}));
     }
+  }
+
+  /// The same, without the wait. Later flags replace earlier ones.
+  void launch_daemon(Words flags = {}) {
+    daemon.reset();
+    flags.insert(
+        flags.begin(),
+        {"--path.procfs=/proc", "--poll.interval=20ms", "--no-collector.jobs",
+         "--no-collector.fdinfo", "--collector.cuda", "--path.sysfs=" + files.host().sysfs.native(),
+         "--path.rootfs=" + files.root().native(), "--probe.socket=" + socket.native()});
+    daemon.emplace(flags, Launch{{library_path, "STAND_IN_NVML=" + (folder / "nvml").native()}});
   }
 
   /// Runs a script of tests/stand_ins/gpu_workload.cpp, in which {} is a folder for files.
@@ -78,6 +84,21 @@ struct ProbeMachine {
                         platform.variable + "=" + (binary_dir() / platform.probe).native()});
     return Process{command,
                    {environment, fmt::format(fmt::runtime(script), folder.path().native())}};
+  }
+
+  /// From now on, `pid` keeps a unit of an NVIDIA GPU busy for `on` of every `every`.
+  void use_nvidia(pid_t pid, Duration on, Duration every, Duration length = 1h,
+                  int unit = stand_in::NvmlModel::sm, int gpu = 0) {
+    nvidia_busy_until = std::max(nvidia_busy_until, Clock::now() + length);
+    const auto begin = std::chrono::system_clock::now().time_since_epoch();
+    append_file(folder / "nvml/work",
+                fmt::format("{} {} {} {} {} {} {}\n", gpu, pid, unit, begin / 1us,
+                            (begin + length) / 1us, on / 1us, every / 1us));
+  }
+
+  /// The stand-in for NVML fails these calls with `status`; 0 ends that.
+  void refuse(const std::string& calls, int status) const {
+    simulated::put_file(folder / ("nvml/refuse-" + calls), std::to_string(status));
   }
 
   void touch(const std::string& name) const { write_file(folder / name, ""); }
@@ -104,6 +125,7 @@ struct ProbeMachine {
   KfdFolders kfd{files.host().sysfs};
   fs::path socket = folder / "probe.sock";
   std::string library_path = "LD_LIBRARY_PATH=" + gpu_stand_in("").native();
+  Time nvidia_busy_until;
   std::optional<Daemon> daemon;
 };
 

@@ -16,7 +16,8 @@ class ProbeStorm : public ProbeMachine {
   explicit ProbeStorm(unsigned seed) : random_(seed) {
     write_file(config_, "");
     write_file(folder / "7.att", trace_.bytes);
-    write_file(folder / "nvml/use", fmt::format("{} 30 1 10", ::getpid()));
+    use_nvidia(::getpid(), 3ms, 10ms);
+    use_nvidia(1, 1ms, 10ms);
     files.set_attribute(amd_gpu(0), "gpu_busy_percent", "40");
     start_daemon({"--series.linger=1h", "--series.warmup=0", "--collector.ranges",
                   "--no-collector.ranges.atrace", "--collector.sqtt.sample-interval=20ms",

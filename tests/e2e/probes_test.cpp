@@ -171,9 +171,9 @@ TEST_CASE_METHOD(ProbeMachine, "probes: a pause detaches them and shuts NVML dow
       platform,
       "launch a 0 1 10 5 1 state 0 launch a 0 1 10 100 1 say off state 1 launch a 0 1 10 2 1");
   CHECK(daemon->reaches(5, kernels));
-  CHECK(contents(folder / "nvml/sessions") == "2");
+  CHECK_THAT(contents(folder / "nvml/attached"), has("driver"));
   REQUIRE(GpuMachine::control(*daemon, {"pause", "--for=10m"}).status == 0);
-  CHECK(contents(folder / "nvml/sessions") == "0");
+  CHECK(contents(folder / "nvml/attached").empty());
   REQUIRE(says(program, "off"));
   REQUIRE(GpuMachine::control(*daemon, {"start"}).status == 0);
   CHECK(program.wait() == 0);

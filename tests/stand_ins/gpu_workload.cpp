@@ -92,11 +92,11 @@ void replace_descriptors(const std::string& file) {
   for (int number = 3; number < 16; ++number) ::dup2(opened, number);
 }
 
-/// As PyTorch's profiler does.
+/// As PyTorch's profiler does. The program must have been started with a CUPTI.
 void take_over_cupti() {
   using OnRequest = void(std::uint8_t**, std::size_t*, std::size_t*);
   using OnComplete = void(void*, std::uint32_t, std::uint8_t*, std::size_t, std::size_t);
-  void* call = ::dlsym(::dlopen("libcupti.so.13", RTLD_NOW), "cuptiActivityRegisterCallbacks");
+  void* call = ::dlsym(RTLD_DEFAULT, "cuptiActivityRegisterCallbacks");
   // NOLINTBEGIN(*-no-malloc,*-owning-memory)
   reinterpret_cast<int (*)(OnRequest*, OnComplete*)>(call)(
       [](std::uint8_t** buffer, std::size_t* size, std::size_t* /*most*/) {

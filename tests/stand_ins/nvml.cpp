@@ -1,98 +1,195 @@
-// libnvidia-ml, with GPUs at 0000:1a:00.0 and 0000:1b:00.0. In the folder $STAND_IN_NVML, "use" has
-// a pid and a percentage for each process on the first, and "status" is one to fail with. It keeps
-// the number of sessions in "sessions".
+// libnvidia-ml, with GPUs at 0000:1a:00.0 and 0000:1b:00.0. These files of the folder
+// $STAND_IN_NVML drive it:
+//   work        lines of "GPU PID UNIT BEGIN END ON EVERY", as in NvmlModel::Work
+//   exited      pids
+//   refuse-WHAT a status with which to fail init, pci, samples, processes or usage (all three
+//               kinds of utilisation)
+// In "starts" it counts how often it took the driver, and "attached" lists the GPUs that it holds.
 
 #include <strings.h>
 
-#include <algorithm>
 #include <chrono>
 #include <cstdio>
-#include <cstdlib>
 #include <fstream>
 #include <mutex>
-#include <string>
-#include <vector>
+#include <set>
 
+#include "tests/stand_ins/nvml_model.hpp"
 #include "tests/stand_ins/runtime.hpp"
 
 namespace {
 
+using stand_in::NvmlModel;
+using stand_in::Struct;
+
 constexpr int kUninitialized = 1;
+constexpr int kBadArgument = 2;
 constexpr int kNotFound = 6;
 constexpr int kInsufficientSize = 7;
 constexpr std::array<const char*, 2> kAddresses{"0000:1A:00.0", "0000:1B:00.0"};
-constexpr std::uint64_t kPeriodMicroseconds = 50'000;
-using Device = const char* const*;
 
-std::string path_of(const char* name) {
-  const char* folder = std::getenv("STAND_IN_NVML");
-  return std::string{folder != nullptr ? folder : "/nonexistent"} + "/" + name;
+struct State {
+  std::mutex mutex;
+  int sessions = 0;
+  int starts = 0;
+  std::set<std::size_t> attached;
+};
+State state;  // NOLINT(*-avoid-non-const-global-variables,cert-err58-cpp)
+
+/// A GPU's index, and above it the start that gave the handle. A shutdown ends its life.
+using Device = std::uintptr_t;
+
+std::string path_of(const std::string& name) {
+  return stand_in::variable("STAND_IN_NVML") + "/" + name;
 }
 
-int change_sessions(int by) {
-  static std::mutex mutex;
-  static int sessions = 0;
-  const std::lock_guard lock{mutex};
-  if (by != 0) std::ofstream{path_of("sessions")} << (sessions += by);
-  return sessions;
+int refusal_of(const std::string& what) {
+  int status = 0;
+  std::ifstream{path_of("refuse-" + what)} >> status;
+  return status;
+}
+
+void publish(const std::string& name, const std::string& text) {
+  std::ofstream{path_of(name + ".next")} << text;
+  std::ignore = std::rename(path_of(name + ".next").c_str(), path_of(name).c_str());
+}
+
+void publish_state() {
+  std::string attached = state.sessions > 0 ? "driver" : "";
+  for (const std::size_t index : state.attached)
+    attached += std::string{" "} + kAddresses.at(index);
+  publish("attached", attached);
+  publish("starts", std::to_string(state.starts));
+}
+
+int attach(std::size_t index, Device* device) {
+  const std::lock_guard lock{state.mutex};
+  if (state.sessions == 0) return kUninitialized;
+  state.attached.insert(index);
+  publish_state();
+  *device = (state.starts * 256UL) + index;
+  return 0;
+}
+
+int check(Device device, const std::string& what) {
+  const std::lock_guard lock{state.mutex};
+  if (state.sessions == 0) return kUninitialized;
+  return device / 256 == state.starts ? refusal_of(what) : kBadArgument;
+}
+
+std::uint64_t date_now() {
+  return std::chrono::system_clock::now().time_since_epoch() / std::chrono::microseconds{1};
+}
+
+NvmlModel model_of(Device device) {
+  NvmlModel model;
+  std::ifstream work{path_of("work")};
+  NvmlModel::Work each{};
+  for (Device gpu = 0;
+       work >> gpu >> each.pid >> each.unit >> each.begin >> each.end >> each.on >> each.every;) {
+    if (gpu == device % 256) model.work.push_back(each);
+  }
+  std::ifstream exited{path_of("exited")};
+  for (std::uint32_t pid = 0; exited >> pid;) model.exited.push_back(pid);
+  return model;
 }
 
 }  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming)
-STAND_IN_EXPORT int nvmlInit_v2() { return change_sessions(1) > 0 ? 0 : kUninitialized; }
-STAND_IN_EXPORT int nvmlShutdown() { return change_sessions(-1) >= 0 ? 0 : kUninitialized; }
+STAND_IN_EXPORT int nvmlInit_v2() {
+  const std::lock_guard lock{state.mutex};
+  if (const int status = refusal_of("init")) return status;
+  if (state.sessions++ == 0) ++state.starts;
+  publish_state();
+  return 0;
+}
+
+STAND_IN_EXPORT int nvmlShutdown() {
+  const std::lock_guard lock{state.mutex};
+  if (state.sessions == 0) return kUninitialized;
+  if (--state.sessions == 0) state.attached.clear();
+  publish_state();
+  return 0;
+}
+
 STAND_IN_EXPORT const char* nvmlErrorString(int status) {
   return status == 3 ? "Not Supported" : "Unknown Error";
 }
 
 STAND_IN_EXPORT int nvmlDeviceGetCount_v2(unsigned* count) {
+  const std::lock_guard lock{state.mutex};
   *count = kAddresses.size();
-  return change_sessions(0) > 0 ? 0 : kUninitialized;
+  return state.sessions > 0 ? 0 : kUninitialized;
 }
 
 STAND_IN_EXPORT int nvmlDeviceGetHandleByIndex_v2(unsigned index, Device* device) {
-  *device = &kAddresses.at(index);
-  return 0;
+  return index < kAddresses.size() ? attach(index, device) : kBadArgument;
 }
 
 STAND_IN_EXPORT int nvmlDeviceGetHandleByPciBusId_v2(const char* address, Device* device) {
-  for (const char* const& known : kAddresses) {
-    if (::strcasecmp(known, address) != 0) continue;
-    *device = &known;
-    return 0;
+  for (std::size_t index = 0; index < kAddresses.size(); ++index) {
+    if (::strcasecmp(kAddresses.at(index), address) == 0) return attach(index, device);
   }
   return kNotFound;
 }
 
 STAND_IN_EXPORT int nvmlDeviceGetPciInfo_v3(Device device, void* pci) {
-  const auto bus = static_cast<unsigned>(0x1A + (device - kAddresses.data()));
-  std::memcpy(pci, stand_in::Struct<68>{}.put(20, bus).bytes.data(), 68);
+  if (const int status = check(device, "pci")) return status;
+  const auto bus = static_cast<unsigned>(0x1A + (device % 256));
+  std::memcpy(pci, Struct<68>{}.put(20, bus).bytes.data(), 68);
   return 0;
 }
 
-STAND_IN_EXPORT int nvmlDeviceGetName(Device /*device*/, char* name, unsigned size) {
+STAND_IN_EXPORT int nvmlDeviceGetName(Device device, char* name, unsigned size) {
+  if (const int status = check(device, "name")) return status;
   return std::snprintf(name, size, "NVIDIA A100-SXM4-40GB") < static_cast<int>(size)
              ? 0
              : kInsufficientSize;
 }
 
-STAND_IN_EXPORT int nvmlDeviceGetProcessUtilization(Device device, stand_in::Struct<32>* samples,
-                                                    unsigned* count, std::uint64_t since) {
-  if (change_sessions(0) == 0) return kUninitialized;
-  if (int status = 0; std::ifstream{path_of("status")} >> status) return status;
-  const std::uint64_t now =
-      std::chrono::system_clock::now().time_since_epoch() / std::chrono::microseconds{1};
-  const std::uint64_t sampled = now - (now % kPeriodMicroseconds);
-  std::vector<stand_in::Struct<32>> found;
-  std::ifstream use{path_of("use")};
-  for (unsigned pid = 0, percent = 0; use >> pid >> percent;) {
-    found.emplace_back().put(0, pid).put(8, sampled).put(16, percent);
+STAND_IN_EXPORT int nvmlDeviceGetUtilizationRates(Device device, unsigned* percents) {
+  if (const int status = check(device, "usage")) return status;
+  percents[0] = model_of(device).samples(NvmlModel::sm, 0, date_now()).back().percent;
+  percents[1] = 0;
+  return 0;
+}
+
+STAND_IN_EXPORT int nvmlDeviceGetSamples(Device device, int kind, std::uint64_t since, int* type,
+                                         unsigned* count, Struct<16>* samples) {
+  if (const int status = check(device, "usage")) return status;
+  if (const int status = refusal_of("samples")) return status;
+  const std::map<int, int> units{
+      {1, NvmlModel::sm}, {3, NvmlModel::encoder}, {4, NvmlModel::decoder}};
+  if (!units.contains(kind) || *count == 0) return kBadArgument;
+  const auto found = model_of(device).samples(units.at(kind), since, date_now());
+  if (found.empty()) return kNotFound;
+  *type = 1;  // an unsigned int, which fills only half of the union
+  *count = std::min<std::size_t>(*count, found.size());
+  for (unsigned index = 0; index < *count; ++index) {
+    samples[index].put(0, found[index].date).put(8, found[index].percent).put(12, 0xDEADBEEF);
   }
-  if (found.empty() || sampled <= since || device != kAddresses.data()) return kNotFound;
-  const bool has_room = found.size() <= *count;
-  *count = found.size();
-  if (has_room) std::ranges::copy(found, samples);
-  return has_room ? 0 : kInsufficientSize;
+  return 0;
+}
+
+STAND_IN_EXPORT int nvmlDeviceGetProcessUtilization(Device device, Struct<32>* samples,
+                                                    unsigned* count, std::uint64_t since) {
+  if (const int status = check(device, "usage")) return status;
+  if (const int status = refusal_of("processes")) return status;
+  const auto rows = model_of(device).rows(since, date_now());
+  if (rows.empty()) return kNotFound;
+  const bool has_room = rows.size() <= *count;
+  *count = rows.size();
+  if (!has_room) return kInsufficientSize;
+  for (const auto& [pid, row] : rows) {
+    const auto percent = [&](int unit) { return static_cast<unsigned>(row.percents.at(unit)); };
+    *samples++ = Struct<32>{}
+                     .put(0, pid)
+                     .put(8, row.date)
+                     .put(16, percent(NvmlModel::sm))
+                     .put(24, percent(NvmlModel::encoder))
+                     .put(28, percent(NvmlModel::decoder));
+  }
+  return 0;
 }
 // NOLINTEND(readability-identifier-naming)

@@ -54,10 +54,23 @@ static_assert(sizeof(nvml::Pci) == sizeof(nvmlPciInfo_t));
 SAME_FIELD(nvml::Pci, domain, nvmlPciInfo_t, domain);
 SAME_FIELD(nvml::Pci, bus, nvmlPciInfo_t, bus);
 SAME_FIELD(nvml::Pci, device, nvmlPciInfo_t, device);
-static_assert(sizeof(nvml::Sample) == sizeof(nvmlProcessUtilizationSample_t));
-SAME_FIELD(nvml::Sample, pid, nvmlProcessUtilizationSample_t, pid);
-SAME_FIELD(nvml::Sample, microseconds, nvmlProcessUtilizationSample_t, timeStamp);
-SAME_FIELD(nvml::Sample, percent, nvmlProcessUtilizationSample_t, smUtil);
+static_assert(sizeof(nvml::ProcessSample) == sizeof(nvmlProcessUtilizationSample_t));
+SAME_FIELD(nvml::ProcessSample, pid, nvmlProcessUtilizationSample_t, pid);
+SAME_FIELD(nvml::ProcessSample, date, nvmlProcessUtilizationSample_t, timeStamp);
+SAME_FIELD(nvml::ProcessSample, sm, nvmlProcessUtilizationSample_t, smUtil);
+SAME_FIELD(nvml::ProcessSample, encoder, nvmlProcessUtilizationSample_t, encUtil);
+SAME_FIELD(nvml::ProcessSample, decoder, nvmlProcessUtilizationSample_t, decUtil);
+static_assert(called_alike(kNvml.get_samples, nvmlDeviceGetSamples) &&
+              called_alike(kNvml.get_rates, nvmlDeviceGetUtilizationRates) &&
+              sizeof(nvml::DeviceSample) == sizeof(nvmlSample_t) &&
+              sizeof(nvml::Rates) == sizeof(nvmlUtilization_t) &&
+              nvml::kSmSamples == NVML_GPU_UTILIZATION_SAMPLES &&
+              nvml::kEncoderSamples == NVML_ENC_UTILIZATION_SAMPLES &&
+              nvml::kDecoderSamples == NVML_DEC_UTILIZATION_SAMPLES &&
+              nvml::kUnsignedValue == NVML_VALUE_TYPE_UNSIGNED_INT);
+SAME_FIELD(nvml::DeviceSample, date, nvmlSample_t, timeStamp);
+SAME_FIELD(nvml::DeviceSample, percent, nvmlSample_t, sampleValue.uiVal);
+SAME_FIELD(nvml::Rates, sm, nvmlUtilization_t, gpu);
 
 constexpr cupti::Api kCupti{};
 constexpr cupti::Driver kDriver{};
