@@ -13,14 +13,14 @@ target_compile_definitions(test_files PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   BINARY_DIR="${PROJECT_BINARY_DIR}" EMULATOR="${emulator}")
 file(WRITE ${PROJECT_BINARY_DIR}/sanitizers "${ACCELSTAT_SANITIZE}")
 
-add_library(test_support OBJECT
-  support/client.cpp
-  support/main.cpp
-  support/process.cpp
-  support/scrape.cpp
-  support/timeline.cpp)
-target_link_libraries(test_support PUBLIC accelstat_daemon test_files Catch2::Catch2
-  nlohmann_json::nlohmann_json PkgConfig::deflate rapidcheck)
+# What needs no Catch2, and so also serves the benchmarks and the hardware test.
+add_library(test_tools STATIC support/client.cpp support/process.cpp support/scrape.cpp)
+target_link_libraries(test_tools PUBLIC accelstat_daemon test_files PkgConfig::deflate)
+target_compile_options(test_tools PRIVATE -O0)
+
+add_library(test_support OBJECT support/daemon.cpp support/main.cpp support/timeline.cpp)
+target_link_libraries(test_support PUBLIC test_tools Catch2::Catch2 nlohmann_json::nlohmann_json
+  rapidcheck)
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(Catch2_VERSION VERSION_GREATER_EQUAL 3)
   target_link_libraries(test_support PUBLIC Catch2::Catch2WithMain)
@@ -106,6 +106,11 @@ add_executable(dpa_workload system/dpa_workload.cpp)
 target_link_libraries(dpa_workload PRIVATE doca_common fmt::fmt tl::expected)
 target_include_directories(dpa_workload PRIVATE ${PROJECT_SOURCE_DIR})
 
+add_executable(hardware_test EXCLUDE_FROM_ALL hardware/main.cpp hardware/nvml_log.cpp hardware/rig.cpp)
+target_link_libraries(hardware_test PRIVATE test_tools)
+target_compile_options(hardware_test PRIVATE -O0)
+add_dependencies(hardware_test accelstat)
+
 add_executable(benchmarks
   bench/dpa_bench.cpp
   bench/exporter.cpp
@@ -116,10 +121,8 @@ add_executable(benchmarks
   bench/ranges_bench.cpp
   bench/scaling_bench.cpp
   bench/scrape_bench.cpp
-  bench/sqtt_bench.cpp
-  support/client.cpp)
-target_link_libraries(benchmarks PRIVATE accelstat_daemon test_files OpenSSL::Crypto
-  PkgConfig::deflate ranges)
+  bench/sqtt_bench.cpp)
+target_link_libraries(benchmarks PRIVATE test_tools OpenSSL::Crypto ranges)
 target_compile_options(benchmarks PRIVATE -O3)  # the baselines' loops are here
 accelstat_unity(benchmarks)
 add_dependencies(benchmarks accelstat gpu_workload)

@@ -73,10 +73,11 @@ class CudaCollector final : public Collector {
   }
 
  private:
-  /// Who used a unit most, when anyone last did.
-  struct LastUser {
+  /// A process that has worked on the GPU lately.
+  struct User {
     feeds::Who who;
-    int polls_ago = 0;
+    Time last_work;
+    int polls_since_exit = 0;
   };
 
   void poll_nvml(Sink& sink) {
@@ -115,22 +116,36 @@ class CudaCollector final : public Collector {
       owners_.add(sink, sink.meter(unit == nvml::kSm ? kEngine : kVideoEngine, kUseMeasures), who,
                   work);
     };
-    LastUser& last = last_users_.at(unit);
-    ++last.polls_ago;
-    if (shares.unexplained > 0) add(has_just_ended(last) ? last.who : nullptr, shares.unexplained);
-    std::uint64_t most = 0;
+    follow_users(unit, shares, now);
+    if (shares.unexplained > 0) add(just_exited(unit), shares.unexplained);
     for (const auto& [pid, nanoseconds] : shares.by_pid) {
       const feeds::Who who = has_our_pids_ ? processes_.find(pid, now) : nullptr;
       add(who, nanoseconds);
-      if (nanoseconds > most) last = {who};
-      most = std::max(most, nanoseconds);
+      if (who) users_.at(unit)[pid] = {who, now};
     }
   }
 
+  /// A process's last work can fall into two polls after its exit.
+  void follow_users(nvml::Unit unit, const BusyTime::Shares& shares, Time now) {
+    for (auto& [pid, user] : users_.at(unit)) {
+      if (!shares.by_pid.contains(pid) && !feeds::find_process(setup_.host.procfs, pid)) {
+        ++user.polls_since_exit;
+      }
+    }
+    std::erase_if(users_.at(unit), [&](const auto& entry) {
+      const User& user = entry.second;
+      return user.polls_since_exit > 2 ||
+             (user.polls_since_exit == 0 && now - user.last_work > 1min);
+    });
+  }
+
   /// NVML leaves out a process that has exited, though its last work is in the device's samples.
-  [[nodiscard]] bool has_just_ended(const LastUser& user) const {
-    return user.who && user.polls_ago <= 2 &&
-           !feeds::find_process(setup_.host.procfs, user.who->process->id);
+  /// Null unless exactly one has.
+  [[nodiscard]] feeds::Who just_exited(nvml::Unit unit) const {
+    const auto has_exited = [](const auto& entry) { return entry.second.polls_since_exit > 0; };
+    const auto& users = users_.at(unit);
+    if (std::ranges::count_if(users, has_exited) != 1) return nullptr;
+    return std::ranges::find_if(users, has_exited)->second.who;
   }
 
   Setup setup_;
@@ -141,7 +156,7 @@ class CudaCollector final : public Collector {
   Rest rest_;
 
   BusyTime busy_time_{Moment::now()};
-  std::array<LastUser, nvml::kUnits.size()> last_users_;
+  std::array<std::map<std::uint64_t, User>, nvml::kUnits.size()> users_;  ///< by unit and pid
   bool has_total_ = false;
   Result<void> outcome_;
   Duration back_off_{};

@@ -33,6 +33,7 @@ struct State {
   int sessions = 0;
   int starts = 0;
   std::set<std::size_t> attached;
+  std::ofstream control;  ///< stands for /dev/nvidiactl
 };
 State state;  // NOLINT(*-avoid-non-const-global-variables,cert-err58-cpp)
 
@@ -100,7 +101,10 @@ NvmlModel model_of(Device device) {
 STAND_IN_EXPORT int nvmlInit_v2() {
   const std::lock_guard lock{state.mutex};
   if (const int status = refusal_of("init")) return status;
-  if (state.sessions++ == 0) ++state.starts;
+  if (state.sessions++ == 0) {
+    ++state.starts;
+    state.control.open(path_of("nvidiactl"));
+  }
   publish_state();
   return 0;
 }
@@ -108,7 +112,10 @@ STAND_IN_EXPORT int nvmlInit_v2() {
 STAND_IN_EXPORT int nvmlShutdown() {
   const std::lock_guard lock{state.mutex};
   if (state.sessions == 0) return kUninitialized;
-  if (--state.sessions == 0) state.attached.clear();
+  if (--state.sessions == 0) {
+    state.attached.clear();
+    state.control.close();
+  }
   publish_state();
   return 0;
 }

@@ -5,11 +5,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <csignal>
 #include <stdexcept>
 
-#include "tests/support/test.hpp"
+#include "tests/support/eventually.hpp"
 
 namespace accelstat::test {
 namespace {
@@ -19,26 +18,6 @@ std::vector<char*> pointers(Words& words) {
   for (std::string& word : words) list.push_back(word.data());
   list.push_back(nullptr);
   return list;
-}
-
-fs::path runtime_in(const Words& flags, const fs::path& otherwise) {
-  for (const std::string& flag : flags) {
-    if (flag.starts_with("--runtime.directory=")) return flag.substr(flag.find('=') + 1);
-  }
-  return otherwise;
-}
-
-Words daemon_command(Words flags, const fs::path& runtime) {
-  flags.emplace_back("--web.listen-address=127.0.0.1:0");
-  flags.push_back("--runtime.directory=" + runtime.native());
-  // Nothing of this machine is to be found.
-  if (std::ranges::count(flags, "--demo") == 0)
-    flags.insert(flags.begin(), {"--no-collector.dpa", "--no-collector.cuda"});
-  flags.insert(flags.begin(), "--no-collector.ranges");
-  for (const std::string flag : {"--path.procfs=", "--path.sysfs=", "--path.rootfs="}) {
-    flags.insert(flags.begin(), flag + (runtime / "nothing").native());
-  }
-  return accelstat(flags);
 }
 
 }  // namespace
@@ -111,27 +90,6 @@ Words accelstat(Words arguments) {
   const Words prefix = emulator();
   arguments.insert(arguments.begin(), prefix.begin(), prefix.end());
   return arguments;
-}
-
-Daemon::Daemon(Words flags, const Launch& launch)
-    : runtime(runtime_in(flags, folder.path())),
-      process(daemon_command(std::move(flags), runtime), launch),
-      address("127.0.0.1:" + process.wait_for_log("://127.0.0.1:")) {
-  address.resize(address.find('/'));
-}
-
-Daemon::~Daemon() {
-  process.signal(SIGTERM);
-  const int status = process.wait();
-  INFO(process.err());
-  CHECK((status == 0 || status == 128 + SIGKILL));
-}
-
-bool Daemon::reaches(double value, const std::string& metric, const Labels& labels) const {
-  return eventually([&] {
-    const Scrape page = scrape();
-    return page.count(metric, labels) > 0 && page.sum(metric, labels) == value;
-  });
 }
 
 }  // namespace accelstat::test

@@ -15,9 +15,9 @@
 #include <string>
 #include <thread>
 
-namespace accelstat::test {
+#include "tests/support/eventually.hpp"
 
-using namespace std::chrono_literals;
+namespace accelstat::test {
 
 inline auto has(const std::string& part) {
 #if __has_include(<catch2/catch_test_macros.hpp>)
@@ -32,16 +32,6 @@ inline bool lacks(bool found, const std::string& what) {
   if (found) return false;
   if (std::getenv("ACCELSTAT_NO_SKIPS") != nullptr) FAIL("this test needs " << what);
   std::printf("SKIPPED: needs %s\n", what.c_str());
-  return true;
-}
-
-/// Whether `condition` comes true. The deadline is only there to end a test that has failed.
-inline bool eventually(const std::function<bool()>& condition) {
-  const auto deadline = std::chrono::steady_clock::now() + 40s;
-  while (!condition()) {
-    if (std::chrono::steady_clock::now() > deadline) return false;
-    std::this_thread::sleep_for(20ms);
-  }
   return true;
 }
 

@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# The bundle of ./dev hardware-test, against the stand-ins, so that it works when a GPU is at hand.
+# shellcheck source=tests/system/checks.sh
+source tests/system/checks.sh
+make_work_folder
+bundle=build/accelstat-hardware-test.tar.gz
+
+(($(stat -c %s $bundle) < 40000000))
+tar -xzf $bundle -C "$work"
+cd "$work/accelstat-hardware-test"
+same "$(ldd accelstat hardware_test | awk '$2 == "=>" && $3 !~ /accelstat-hardware-test/ { print $1 }' |
+  sort -u | xargs)" "libc.so.6 libm.so.6"
+pass "the bundle is under 40 MB, and needs only glibc"
+
+export STAND_IN_LIBRARIES=$OLDPWD/build/stand_ins/gpu STAND_IN_NVML=$work/nvml
+export LD_LIBRARY_PATH=$STAND_IN_LIBRARIES PATH=$OLDPWD/tests/stand_ins/toolkit:$PATH
+mkdir "$STAND_IN_NVML" "$work/blind"
+
+# A test that cannot fail says nothing, so a second run has a driver that names no process.
+echo 3 >"$work/blind/refuse-processes"
+STAND_IN_NVML=$work/blind ./run.sh "$work/wrong" 2 >"$work/wrong.log" &
+started+=($!)
+./run.sh "$work/results" 4 | tee "$work/right.log"
+says PASS cat "$work/results/report.txt"
+says " nvmlDeviceGetProcessUtilization " cat "$work/results/nvml.txt"
+says " nvmlGpmQueryDeviceSupport " cat "$work/results/nvml.txt"
+wait "${started[0]}" && fail "it passed with a driver that names no process"
+started=()
+says "FAIL: " cat "$work/wrong/report.txt"
+pass "the hardware test passes on the stand-ins, and fails where processes are not named"
