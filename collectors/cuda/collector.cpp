@@ -140,12 +140,18 @@ class CudaCollector final : public Collector {
   }
 
   /// NVML leaves out a process that has exited, though its last work is in the device's samples.
-  /// Null unless exactly one has.
+  /// Null unless one has exited later than all others.
   [[nodiscard]] feeds::Who just_exited(nvml::Unit unit) const {
-    const auto has_exited = [](const auto& entry) { return entry.second.polls_since_exit > 0; };
     const auto& users = users_.at(unit);
-    if (std::ranges::count_if(users, has_exited) != 1) return nullptr;
-    return std::ranges::find_if(users, has_exited)->second.who;
+    for (const int polls : {1, 2}) {
+      const auto exited_then = [&](const auto& entry) {
+        return entry.second.polls_since_exit == polls;
+      };
+      const auto count = std::ranges::count_if(users, exited_then);
+      if (count > 0)
+        return count == 1 ? std::ranges::find_if(users, exited_then)->second.who : nullptr;
+    }
+    return nullptr;
   }
 
   Setup setup_;

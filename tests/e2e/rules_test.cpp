@@ -4,7 +4,7 @@
 #include <regex>
 
 #include "base/text.hpp"
-#include "tests/e2e/gpu_machine.hpp"
+#include "tests/e2e/probe_machine.hpp"
 #include "tests/e2e/prometheus.hpp"
 
 namespace accelstat::test {
@@ -49,6 +49,37 @@ std::string chargeback_query() {
   while (!trim(rest).empty()) query += fmt::format("{} ", take_word(rest));
   return replaced(std::string{trim(query)}, {{"( ", "("}, {" )", ")"}});
 }
+
+/// A ROCm job and a CUDA job, each a real process with a GPU of its own.
+struct TwoJobs : ProbeMachine {
+  static constexpr Duration kLength = 12s;
+
+  /// A job's pod. NVML and KFD give its pid, and a probe connects with it.
+  void put_in_pod(const Process& job, const std::string& name) {
+    const Workload pod{.pod_namespace = name,
+                       .pod = "job",
+                       .container = "main",
+                       .pod_uid = fmt::format("{:032}", job.pid()),
+                       .container_id = fmt::format("{:064}", job.pid())};
+    files.add_pod(pod);
+    files.spawn(job.pid(), "job", fmt::format("/kubepods/pod{}/{}", pod.pod_uid, pod.container_id));
+  }
+
+  /// As the firmware and KFD show such work: an average, and the waves of an instant. Returns its
+  /// seconds.
+  double use_amd(pid_t pid, Duration on, Duration every) {
+    const double share = seconds_of(on) / seconds_of(every);
+    kfd.add_queue(pid, 500);
+    files.set_attribute(amd_gpu(0), "gpu_busy_percent", fmt::format("{:.0f}", share * 100));
+    const Time began = Clock::now();
+    for (Time now = began; now < began + kLength; now = Clock::now()) {
+      kfd.occupy(pid, 500, (now - began) % every < on ? 304 : 0);
+      std::this_thread::sleep_for(10ms);
+    }
+    files.set_attribute(amd_gpu(0), "gpu_busy_percent", "0");
+    return share * seconds_of(Clock::now() - began);
+  }
+};
 
 }  // namespace
 
@@ -146,6 +177,71 @@ TEST_CASE_METHOD(GpuMachine, "prometheus: chargeback finds jobs that are shorter
     INFO(name << " used " << seconds << " s, and was billed for " << billed);
     CHECK(std::abs((billed / seconds) - 1) < 0.05);
   }
+}
+
+namespace {
+
+void check_bills(TwoJobs& machine, Duration on, Duration every, const std::string& probe) {
+  // The jobs' pods are in the folder that stands for /proc, under the jobs' real pids.
+  const std::string work =
+      probe == "lying" ? "launch a 0 1 1000000000 500 1" : "launch a 0 1 10 5 1";
+  const Words environment = probe == "no" ? Words{"ACCELSTAT_PROBE_SOCKET=/dev/null"} : Words{};
+  const std::string script = "await {0}/go " + work + " await {0}/end";
+  const Process rocm_job = machine.workload(ProbeMachine::rocm, script, environment);
+  const Process cuda_job = machine.workload(ProbeMachine::cuda, script, environment);
+  machine.put_in_pod(rocm_job, "rocm");
+  machine.put_in_pod(cuda_job, "cuda");
+  machine.start_daemon({"--poll.interval=250ms", "--series.warmup=4s",
+                        "--path.procfs=" + machine.files.host().procfs.native()});
+  const Prometheus prometheus{Prometheus::job(*machine.daemon)};
+  REQUIRE(eventually([&] { return prometheus.value_of("up") == 1; }));
+  REQUIRE(machine.daemon->reaches(probe == "no" ? 0 : 2, "accelstat_probe_connections"));
+
+  machine.touch("go");
+  machine.use_nvidia(cuda_job.pid(), on, every, TwoJobs::kLength, stand_in::NvmlModel::sm, 1);
+  const std::map<std::string, double> truth{
+      {"cuda", seconds_of(TwoJobs::kLength) * seconds_of(on) / seconds_of(every)},
+      {"rocm", machine.use_amd(rocm_job.pid(), on, every)}};
+  // increase() extends a young series to the end of its window, by up to one scrape.
+  REQUIRE(eventually([&] {
+    return prometheus.value_of(
+               "max(count_over_time(accelstat_workload_estimated_busy_seconds_total[1d]))") > 23;
+  }));
+  CHECK(prometheus.values_of("accelstat_workload_busy_seconds_total{namespace!=''} > 0").size() ==
+        (probe == "no" ? 0 : 2));
+  for (const auto& [name, seconds] : truth) {
+    const double billed = prometheus.value_of(
+        fmt::format("{} and on (namespace) label_replace(vector(1), 'namespace', '{}', '', '')",
+                    chargeback_query(), name));
+    fmt::print("{} with {} probe: used {:.2f} s, billed {:.2f} s\n", name, probe, seconds, billed);
+    CHECK(std::abs((billed / seconds) - 1) < 0.1);
+  }
+}
+
+}  // namespace
+
+TEST_CASE_METHOD(TwoJobs, "prometheus: steady jobs with no probe are billed by the driver") {
+  if (!lacks_prometheus()) check_bills(*this, 1s, 1s, "no");
+}
+
+TEST_CASE_METHOD(TwoJobs, "prometheus: steady jobs with a lying probe are billed by the driver") {
+  if (!lacks_prometheus()) check_bills(*this, 1s, 1s, "lying");
+}
+
+TEST_CASE_METHOD(TwoJobs, "prometheus: steady jobs with a silent probe are billed by the driver") {
+  if (!lacks_prometheus()) check_bills(*this, 1s, 1s, "silent");
+}
+
+TEST_CASE_METHOD(TwoJobs, "prometheus: bursty jobs with no probe are billed by the driver") {
+  if (!lacks_prometheus()) check_bills(*this, 180ms, 600ms, "no");
+}
+
+TEST_CASE_METHOD(TwoJobs, "prometheus: bursty jobs with a lying probe are billed by the driver") {
+  if (!lacks_prometheus()) check_bills(*this, 180ms, 600ms, "lying");
+}
+
+TEST_CASE_METHOD(TwoJobs, "prometheus: bursty jobs with a silent probe are billed by the driver") {
+  if (!lacks_prometheus()) check_bills(*this, 180ms, 600ms, "silent");
 }
 
 }  // namespace accelstat::test

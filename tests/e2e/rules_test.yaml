@@ -205,6 +205,102 @@ tests:
         eval_time: 25m
         exp_samples: []
 
+  - name: a workload is billed by the driver, whether its probe lies, overlaps or is silent
+    interval: 1m
+    input_series:
+      - series: 'accelstat_workload_busy_seconds_total{job="accelstat", instance="a", device="0", engine="cuda", namespace="silent"}'
+        values: 30x10
+      - series: 'accelstat_workload_estimated_busy_seconds_total{job="accelstat", instance="a", device="0", engine="cuda", namespace="silent"}'
+        values: 0+30x10
+      - series: 'accelstat_workload_busy_seconds_total{job="accelstat", instance="a", device="0", engine="shader", namespace="overlaps"}'
+        values: 0+144x10
+      - series: 'accelstat_workload_estimated_busy_seconds_total{job="accelstat", instance="a", device="0", engine="shader", namespace="overlaps"}'
+        values: 0+30x10
+      - series: 'accelstat_workload_busy_seconds_total{job="accelstat", instance="a", device="mig", engine="cuda", namespace="lies"}'
+        values: 0+6000x10
+    promql_expr_test:
+      - expr: namespace:accelstat_busy_seconds:rate5m + 0
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{namespace="silent"}', value: 0.5}
+          - {labels: '{namespace="overlaps"}', value: 0.5}
+
+  - name: a device that nothing times alerts, and one with a second source does not
+    interval: 1m
+    input_series:
+      - series: 'accelstat_collector_state{job="accelstat", instance="a", device="mig", collector="cuda", state="unsupported"}'
+        values: 1x20
+      - series: 'accelstat_collector_state{job="accelstat", instance="a", device="old", collector="fdinfo", state="unsupported"}'
+        values: 1x20
+      - series: 'accelstat_collector_state{job="accelstat", instance="a", device="npu", collector="fdinfo", state="unsupported"}'
+        values: 1x20
+      - series: 'accelstat_collector_state{job="accelstat", instance="a", device="display", collector="fdinfo", state="unsupported"}'
+        values: 1x20
+      - series: 'accelstat_collector_state{job="accelstat", instance="a", device="card", collector="dpa", state="unsupported"}'
+        values: 1x20
+      - series: 'accelstat_measurement_info{job="accelstat", instance="a", device="mig", collector="cuda", quantity="busy_seconds"}'
+        values: 1x20
+      - series: 'accelstat_collector_up{job="accelstat", instance="a", device="mig", collector="cuda"}'
+        values: 0x20
+      - series: 'accelstat_measurement_info{job="accelstat", instance="a", device="old", collector="jobs", quantity="executions"}'
+        values: 1x20
+      - series: 'accelstat_collector_up{job="accelstat", instance="a", device="old", collector="jobs"}'
+        values: 1x20
+      - series: 'accelstat_measurement_info{job="accelstat", instance="a", device="npu", collector="npu", quantity="busy_seconds"}'
+        values: 1x20
+      - series: 'accelstat_collector_up{job="accelstat", instance="a", device="npu", collector="npu"}'
+        values: 1x20
+      - series: 'accelstat_device_info{job="accelstat", instance="a", device="display", driver="virtio_gpu"}'
+        values: 1x20
+    promql_expr_test:
+      - expr: count by (device) (ALERTS{alertname="AccelstatDeviceUnmeasured", alertstate="firing"})
+        eval_time: 11m
+        exp_samples:
+          - {labels: '{device="mig"}', value: 1}
+          - {labels: '{device="old"}', value: 1}
+
+  - name: much work with no owner alerts, and a small share or an idle GPU does not
+    interval: 1m
+    input_series:
+      - series: 'accelstat_workload_estimated_busy_seconds_total{job="accelstat", instance="a", device="much", engine="cuda", unit="unattributed"}'
+        values: 0+20x40
+      - series: 'accelstat_workload_estimated_busy_seconds_total{job="accelstat", instance="a", device="much", engine="cuda", unit="a.service"}'
+        values: 0+30x40
+      - series: 'accelstat_workload_estimated_busy_seconds_total{job="accelstat", instance="a", device="little", engine="cuda", unit="unattributed"}'
+        values: 0+6x40
+      - series: 'accelstat_workload_estimated_busy_seconds_total{job="accelstat", instance="a", device="little", engine="cuda", unit="a.service"}'
+        values: 0+50x40
+      - series: 'accelstat_workload_estimated_busy_seconds_total{job="accelstat", instance="a", device="idle", engine="cuda", unit="unattributed"}'
+        values: 0+1x40
+      - series: 'accelstat_workload_estimated_busy_seconds_total{job="accelstat", instance="a", device="card", engine="dpa", unit="unattributed"}'
+        values: 0+60x40
+      - series: 'accelstat_workload_estimated_busy_seconds_total{job="accelstat", instance="a", device="npu", engine="npu", unit="unattributed"}'
+        values: 0+60x40
+    promql_expr_test:
+      - expr: count by (device) (ALERTS{alertname="AccelstatUnattributed", alertstate="firing"})
+        eval_time: 25m
+        exp_samples: []
+      - expr: count by (device) (ALERTS{alertname="AccelstatUnattributed", alertstate="firing"})
+        eval_time: 40m
+        exp_samples:
+          - {labels: '{device="much"}', value: 1}
+
+  - name: a probe that has yielded alerts for a while
+    interval: 1m
+    input_series:
+      - series: 'accelstat_probe_errors_total{job="accelstat", instance="a", reason="yielded"}'
+        values: 0x4 1x30
+      - series: 'accelstat_probe_errors_total{job="accelstat", instance="a", reason="bytes"}'
+        values: 0x4 1x30
+    promql_expr_test:
+      - expr: count by (reason) (ALERTS{alertname="AccelstatProbeYielded", alertstate="firing"})
+        eval_time: 6m
+        exp_samples:
+          - {labels: '{reason="yielded"}', value: 1}
+      - expr: count by (reason) (ALERTS{alertname="AccelstatProbeYielded", alertstate="firing"})
+        eval_time: 25m
+        exp_samples: []
+
   - name: a refused reload and a dead daemon alert
     interval: 1m
     input_series:

@@ -1,11 +1,10 @@
 // A CUDA program that knows its own busy time, from events around its kernels.
 //
 //   workload address
-//   workload bursts SECONDS ON-MS EVERY-MS OFFSET-MS   bursts that begin at fixed times of the
-//   clock workload threads SECONDS                           four threads that take turns workload
-//   graphs SECONDS                            graphs of 500 short kernels, and a few copies
-//   workload launches SECONDS                          short kernels, as fast as they can be
-//   launched
+//   workload bursts SECONDS ON-MS EVERY-MS OFFSET-MS LINGER-MS
+//   workload threads SECONDS    four threads that take turns
+//   workload graphs SECONDS     graphs of 500 short kernels, and a few copies
+//   workload launches SECONDS   short kernels, as fast as they can be launched
 //
 // It prints "NAME VALUE" lines, and "burst BEGIN END" in microseconds since 1970.
 
@@ -190,6 +189,7 @@ int main(int count, char** words) {
     std::puts(address);
   } else if (mode == "bursts") {
     bursts(length, number(3), milliseconds(number(4)), milliseconds(number(5)));
+    std::this_thread::sleep_for(milliseconds(number(6)));
   } else if (mode == "threads") {
     threads(length);
   } else if (mode == "graphs" || mode == "launches") {

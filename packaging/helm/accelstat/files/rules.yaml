@@ -30,13 +30,11 @@ groups:
               unless on (job, instance, device) accelstat_device_info{vendor="intel"})
           )
 
-      # Exact seconds, or else estimated ones; never both. But a device's exact seconds from probes
-      # are only those of the workloads that opted in.
+      # The driver's seconds: exact, or else estimated, and never both. On the engines cuda and shader
+      # the exact ones are a probe's. They are left out, as a workload can report any, or none.
       - record: engine:accelstat_busy_seconds:rate5m
         expr: |
-          rate(accelstat_device_estimated_busy_seconds_total{engine=~"shader|cuda"}[5m])
-          or
-          rate(accelstat_device_busy_seconds_total[5m])
+          rate(accelstat_device_busy_seconds_total{engine!~"cuda|shader"}[5m])
           or
           rate(accelstat_device_estimated_busy_seconds_total[5m])
             unless on (job, instance, device, engine)
@@ -44,7 +42,7 @@ groups:
 
       - record: workload:accelstat_busy_seconds:rate5m
         expr: |
-          rate(accelstat_workload_busy_seconds_total[5m])
+          rate(accelstat_workload_busy_seconds_total{engine!~"cuda|shader"}[5m])
           or
           rate(accelstat_workload_estimated_busy_seconds_total[5m])
             unless on (job, instance, device, engine)
@@ -85,6 +83,42 @@ groups:
         annotations:
           summary: "{{ $labels.collector }} is stuck in a call to {{ $labels.device }} on {{ $labels.instance }}."
           description: "Its totals stand still. The device or its driver may have hung; see the kernel's log."
+
+      # A virtual machine's display never has a time to give.
+      - alert: AccelstatDeviceUnmeasured
+        expr: |
+          group without (collector, state) (
+            accelstat_collector_state{collector=~"cuda|fdinfo|kfd|npu", state="unsupported"} == 1
+          )
+            unless on (job, instance, device)
+          (accelstat_measurement_info{collector!="sqtt", quantity=~"(estimated_)?busy_seconds"}
+            and on (job, instance, device, collector) accelstat_collector_up == 1)
+            unless on (job, instance, device)
+          accelstat_device_info{driver="virtio_gpu"}
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Nobody is billed for {{ $labels.device }} on {{ $labels.instance }}."
+          description: "Its driver gives no busy time by process. `accelstat doctor` there says why."
+
+      # The ids on a DPA are no pids, and Intel's NPU names no process.
+      - alert: AccelstatUnattributed
+        expr: |
+          sum by (job, instance, device) (
+            workload:accelstat_busy_seconds:rate5m{unit="unattributed", engine!~"dpa|npu"}
+          ) > 0.05 > 0.25 * sum by (job, instance, device) (workload:accelstat_busy_seconds:rate5m)
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "Over a quarter of the work of {{ $labels.device }} on {{ $labels.instance }} has no owner."
+          description: "It is billed to `unattributed`. `accelstat doctor` there shows the usual causes."
+
+      - alert: AccelstatProbeYielded
+        expr: increase(accelstat_probe_errors_total{reason=~"yielded|untimed"}[15m]) > 0
+        labels: {severity: info}
+        annotations:
+          summary: "A probe on {{ $labels.instance }} has stopped counting: {{ $labels.reason }}."
+          description: "Its process has no more kernel counts. The bill is not affected. The log names the process."
 
       - alert: AccelstatLosses
         expr: increase(accelstat_collector_losses_total[15m]) > 0
