@@ -19,6 +19,7 @@ accelstat_library(accelstat_collectors
   dpa/taping_reader.cpp
   drm/activity.cpp
   drm/discover.cpp
+  drm/fdinfo/client_owners.cpp
   drm/fdinfo/clients.cpp
   drm/fdinfo/collector.cpp
   drm/fdinfo/engines.cpp

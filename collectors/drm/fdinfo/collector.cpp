@@ -4,9 +4,10 @@
 #include <map>
 #include <set>
 #include <thread>
-#include <tuple>
 
 #include "base/file.hpp"
+#include "collectors/drm/fdinfo/back_off.hpp"
+#include "collectors/drm/fdinfo/client_owners.hpp"
 #include "collectors/drm/fdinfo/clients.hpp"
 #include "collectors/drm/fdinfo/engines.hpp"
 #include "collectors/drm/fdinfo/no_times.hpp"
@@ -28,14 +29,6 @@ constexpr Duration kRest = 5s;
 /// read only now and then, to see that it still is one.
 constexpr std::size_t kAlwaysRead = 16;
 constexpr Duration kTrustCopy = 10s;
-/// A read takes the client's locks, so one that gives nothing is repeated less and less often.
-constexpr Duration kLongestSkip = 10s;
-
-/// These hold a device open on behalf of whoever uses it.
-bool is_broker(const feeds::HostTask& process) {
-  return process.id == 1 || process.name == "systemd-logind" || process.name == "elogind" ||
-         process.name == "seatd";
-}
 
 /// These drivers answer without the GPU, which they suspend after some 50 ms: too soon to wait for
 /// a poll that finds it awake.
@@ -97,12 +90,6 @@ class UsageCollector final : public Collector {
     std::set<std::uint64_t> pids{};
   };
 
-  /// Of a descriptor whose reads have given nothing to count.
-  struct Skip {
-    Time since;
-    Time until;
-  };
-
   /// All that lasts from a start until counting is given up.
   struct Count {
     explicit Count(Time now) : began(now), read_at(now), clients(now) {}
@@ -114,10 +101,10 @@ class UsageCollector final : public Collector {
     std::set<Holder> holders;
     /// Those of the first poll, until the GPU is awake and they can be read.
     std::optional<std::set<Holder>> older;
-    std::map<std::uint64_t, Who> owners;  ///< by pid
+    ClientOwners owners;
     /// Of each holder: its client, and when that was read.
     std::map<Holder, std::pair<std::uint64_t, Time>> last_read;
-    std::map<Holder, Skip> skips;
+    BackOff back_off;
   };
 
   Result<std::set<Holder>> find_holders(Sink& sink, Time now) {
@@ -157,7 +144,7 @@ class UsageCollector final : public Collector {
     for (const auto& [id, sighting] : read_clients(sink, holders, now)) {
       engines_.declare(sink, sighting.client);
       const std::vector<Rise> rises = count_->clients.update(sighting.client, now);
-      const Who owner = rises.empty() ? nullptr : choose_owner(sighting.pids, now);
+      const Who owner = rises.empty() ? nullptr : count_->owners.choose(setup_, sighting.pids, now);
       for (const Rise& rise : rises) {
         if (rise.is_implausible) sink.loss(kImplausibleLoss, 1);
         engines_.add(sink, owner, rise);
@@ -166,11 +153,8 @@ class UsageCollector final : public Collector {
     }
     find_rate(sink, holders, now);
     if (rate_.kilohertz() != 0) engines_.convert_ticks(sink, rate_.kilohertz());
-    std::erase_if(count_->owners, [&](const auto& owner) {
-      const auto held = holders.lower_bound({owner.first, 0});
-      return held == holders.end() || held->pid != owner.first;
-    });
-    std::erase_if(count_->skips, [&](const auto& skip) { return !holders.contains(skip.first); });
+    count_->owners.keep_only(holders);
+    count_->back_off.keep_only(holders);
     count_->clients.forget_gone(now);
     count_->older->clear();
     count_->read_at = now;
@@ -216,8 +200,7 @@ class UsageCollector final : public Collector {
   }
 
   [[nodiscard]] bool is_skipped(const Holder& holder, Time now) const {
-    const auto skip = count_->skips.find(holder);
-    return skip != count_->skips.end() && now < skip->second.until &&
+    return !count_->back_off.is_due(holder, now) &&
            !setup_.shared->activity.has_submitted(holder.pid, count_->read_at);
   }
 
@@ -226,11 +209,10 @@ class UsageCollector final : public Collector {
     const bool is_of_rocm =
         client.engines.empty() && setup_.shared->rocm_processes.contains(holder.pid);
     if (is_of_this_gpu(client) && !is_of_rocm) {
-      count_->skips.erase(holder);
-      return;
+      count_->back_off.note_useful(holder);
+    } else {
+      count_->back_off.note_useless(holder, now);
     }
-    Skip& skip = count_->skips.try_emplace(holder, Skip{now, now}).first->second;
-    skip.until = now + std::min((now - skip.since) / 4, kLongestSkip);
   }
 
   /// With no client, the last verdict stands.
@@ -292,28 +274,6 @@ class UsageCollector final : public Collector {
     if (!setup_.scan->still_holds(holder, nodes_)) return false;
     const auto client = read_text(holder).and_then(parse_client);
     return client && !*client && setup_.scan->still_holds(holder, nodes_);
-  }
-
-  /// A client that several processes hold goes to one that submits jobs, else to the oldest.
-  Who choose_owner(const std::set<std::uint64_t>& pids, Time now) {
-    std::vector<feeds::HostTask> processes;
-    for (const std::uint64_t pid : pids) {
-      if (auto process = feeds::find_process(setup_.procfs, pid)) {
-        processes.push_back(*std::move(process));
-      }
-    }
-    if (processes.empty()) return nullptr;
-    const Time lately = now - (setup_.poll_interval * 2) - 10s;
-    const feeds::HostTask chosen =
-        std::ranges::min(processes, {}, [&](const feeds::HostTask& process) {
-          return std::tuple{!setup_.shared->activity.has_submitted(process.id, lately),
-                            is_broker(process), process.born, process.id};
-        });
-    Who& owner = count_->owners[chosen.id];
-    if (!owner || owner->process != chosen) {
-      owner = std::make_shared<feeds::Identity>(feeds::identify_process(setup_.procfs, chosen));
-    }
-    return owner;
   }
 
   Setup setup_;

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+
+#include "collectors/drm/fdinfo/collector.hpp"
+
+namespace accelstat::fdinfo {
+
+/// Decides which process a client's work is billed to.
+class ClientOwners {
+ public:
+  /// Of the processes that hold a client, one that submits jobs, else the oldest. Null if all have
+  /// exited.
+  feeds::Who choose(const Setup& setup, const std::set<std::uint64_t>& pids, Time now);
+  void keep_only(const std::set<feeds::Holder>& holders);
+
+ private:
+  std::map<std::uint64_t, feeds::Who> by_pid_;
+};
+
+}  // namespace accelstat::fdinfo
