@@ -12,8 +12,11 @@ namespace {
 using namespace std::chrono_literals;
 using nvml::Unit;
 
-/// The longest time between two of the driver's samples, in microseconds.
-constexpr std::uint64_t kLongestPeriod = 1'000'000;
+/// nvml.h's bounds on the time between two of the driver's samples, in microseconds.
+constexpr std::uint64_t kShortestPeriod = 166'667;
+constexpr std::uint64_t kLongestPeriod = BusyTime::kLongestPeriod;
+/// The driver keeps this many samples.
+constexpr std::size_t kFullBuffer = 72;
 /// The latest percentage misses some bursts and overstates others, and that evens out. So the
 /// processes may run ahead of it by this many seconds.
 constexpr double kMostAdvanced = 3;
@@ -42,14 +45,34 @@ struct Filter {
   std::uint64_t implausible = 0;
 };
 
-/// The share of the time in which the unit was busy, if the driver says.
-std::optional<double> busy_share(const nvml::Usage& usage, Unit unit, Filter& filter) {
-  if (!usage.samples.at(unit)) return std::nullopt;
-  Mean mean;
-  for (const nvml::DeviceSample& sample : *usage.samples.at(unit)) {
-    if (filter.accepts(sample.date, sample.percent)) mean.add(sample.percent / 100.0);
+using Samples = std::vector<nvml::DeviceSample>;
+
+/// Those that belong to this poll, oldest first.
+Samples samples_of(const nvml::Usage& usage, Unit unit, Filter& filter) {
+  Samples samples = usage.samples.at(unit).value_or(Samples{});
+  std::erase_if(samples,
+                [&](const auto& each) { return !filter.accepts(each.date, each.percent); });
+  std::ranges::sort(samples, {}, &nvml::DeviceSample::date);
+  return samples;
+}
+
+/// Each sample stands for the time since the one before. But some drivers take none while the GPU
+/// is idle, so after a longer gap it stands for one period.
+double busy_seconds(const Samples& samples, std::uint64_t since, std::uint64_t end,
+                    std::uint64_t period) {
+  double busy = 0;
+  std::uint64_t last = since;
+  for (const nvml::DeviceSample& sample : samples) {
+    const std::uint64_t date = std::min(sample.date, end);
+    const std::uint64_t gap = growth(std::exchange(last, date), date);
+    busy += static_cast<double>(gap > period * 3 / 2 ? period : gap) * sample.percent / 1e8;
   }
-  return mean.count > 0 ? std::optional{mean.value()} : std::nullopt;
+  // Older samples have been overwritten, so these must stand for them too.
+  const std::uint64_t kept = growth(samples.front().date, end) + period;
+  if (samples.size() >= kFullBuffer && end > since + kept) {
+    busy *= static_cast<double>(end - since) / static_cast<double>(kept);
+  }
+  return busy;
 }
 
 using Claims = std::map<std::uint64_t, double>;  ///< seconds, by pid
@@ -128,10 +151,21 @@ double BusyTime::advance(std::uint64_t end, Moment now) {
                     static_cast<double>(growth(since.date, until.date)) / 1e6);
 }
 
+void BusyTime::follow_samples(const nvml::Usage& usage) {
+  if (!usage.samples[nvml::kSm]) return;
+  for (const nvml::DeviceSample& sample : *usage.samples[nvml::kSm]) {
+    const std::uint64_t gap = growth(std::exchange(sampled_at_, sample.date), sample.date);
+    if (gap > 0) period_ = std::clamp(gap, kShortestPeriod, period_);
+    polled_seconds_ = 0;
+  }
+}
+
 BusyTime::Poll BusyTime::take(const nvml::Usage& usage, Moment now) {
   Filter filter{since_.date, now.date};
   const double since_poll = seconds_of(now.time - std::exchange(polled_at_, now.time));
-  if (usage.latest_percent && filter.accepts(now.date, *usage.latest_percent)) {
+  follow_samples(usage);
+  const bool is_polled = usage.latest_percent && now.date > sampled_at_ + kLongestPeriod;
+  if (is_polled && filter.accepts(now.date, *usage.latest_percent)) {
     polled_seconds_ += since_poll * *usage.latest_percent / 100;
   }
   const std::uint64_t end = end_of(usage, now);
@@ -142,9 +176,10 @@ BusyTime::Poll BusyTime::take(const nvml::Usage& usage, Moment now) {
   for (const Unit unit : nvml::kUnits) {
     const Claims claims = claims_on(usage, unit, seconds, filter);
     const double claimed = std::min(sum_of(claims), seconds);
-    if (const auto share = busy_share(usage, unit, filter)) {
-      units.at(unit) = share_exactly(claims, *share * seconds, seconds);
-    } else if (unit == nvml::kSm && usage.latest_percent) {
+    if (const Samples samples = samples_of(usage, unit, filter); !samples.empty()) {
+      const double busy = std::min(busy_seconds(samples, filter.since, end, period_), seconds);
+      units.at(unit) = share_exactly(claims, busy, seconds);
+    } else if (unit == nvml::kSm && is_polled) {
       const double busy = std::exchange(polled_seconds_, 0) - advanced_seconds_;
       const double explained = std::min(claimed, busy + kMostAdvanced);
       advanced_seconds_ = std::max(explained - busy, 0.0);

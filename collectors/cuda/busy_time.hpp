@@ -27,6 +27,7 @@ struct Moment {
 class BusyTime {
  public:
   static constexpr Duration kDriversMemory = std::chrono::seconds{12};
+  static constexpr std::uint64_t kLongestPeriod = 1'000'000;
 
   /// In nanoseconds.
   struct Shares {
@@ -55,9 +56,12 @@ class BusyTime {
   [[nodiscard]] std::uint64_t end_of(const nvml::Usage& usage, Moment now) const;
   /// Returns the seconds from the last end to this one.
   double advance(std::uint64_t end, Moment now);
+  void follow_samples(const nvml::Usage& usage);
 
   Moment since_;
   Time polled_at_;
+  std::uint64_t sampled_at_ = 0;           ///< the date of the latest sample
+  std::uint64_t period_ = kLongestPeriod;  ///< the shortest gap between two samples so far
   // For a driver that gives only its latest percentage.
   double polled_seconds_ = 0;    ///< busy, since `since_`
   double advanced_seconds_ = 0;  ///< given to processes ahead of the device's own figure

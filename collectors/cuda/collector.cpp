@@ -14,6 +14,10 @@ using namespace std::chrono_literals;
 constexpr std::string_view kEngine = "cuda";
 constexpr std::string_view kVideoEngine = "video";
 constexpr std::array kUseMeasures{Measure{Quantity::estimated_busy_seconds, Method::estimated}};
+/// The sample that holds a process's last work may come after the poll that finds it gone.
+constexpr std::uint64_t kLastSampleNs = 200'000'000;
+/// A process that has been idle for longer is not billed when it exits.
+constexpr Duration kLongestIdle = 2s;
 
 /// The probes' counts go on whatever becomes of NVML, so its failures only hinder this collector.
 class CudaCollector final : public Collector {
@@ -30,6 +34,8 @@ class CudaCollector final : public Collector {
     setup_.hub->subscribe(setup_.gpu.id, wire::Platform::cuda);
     is_started_ = true;
     busy_time_.skip_to(Moment::now());
+    read_at_ = Clock::now();
+    users_ = {};
     retry_at_ = {};
     back_off_ = {};
     return {};
@@ -38,6 +44,11 @@ class CudaCollector final : public Collector {
   Result<void> read(Sink& sink) override {
     const Moment now = Moment::now();
     feeds::count_kernels(sink, owners_, kEngine, setup_.hub->take(setup_.gpu.id));
+    if (now.time - std::exchange(read_at_, now.time) > BusyTime::kDriversMemory + 500ms) {
+      sink.warn(
+          "the driver keeps only 12 s of samples, so the work of this poll is extrapolated; keep "
+          "--poll.interval below that");
+    }
     const Rest::Verdict verdict = rest_.judge(now.time);
     if (verdict == Rest::Verdict::read && now.time >= retry_at_) {
       poll_nvml(sink);
@@ -117,7 +128,14 @@ class CudaCollector final : public Collector {
                   work);
     };
     follow_users(unit, shares, now);
-    if (shares.unexplained > 0) add(just_exited(unit), shares.unexplained);
+    std::uint64_t unexplained = shares.unexplained;
+    if (const User* user = just_exited(unit); user != nullptr && unexplained > 0) {
+      const std::uint64_t last_work =
+          user->polls_since_exit == 1 ? unexplained : std::min(unexplained, kLastSampleNs);
+      add(user->who, last_work);
+      unexplained -= last_work;
+    }
+    if (unexplained > 0) add(nullptr, unexplained);
     for (const auto& [pid, nanoseconds] : shares.by_pid) {
       const feeds::Who who = has_our_pids_ ? processes_.find(pid, now) : nullptr;
       add(who, nanoseconds);
@@ -135,21 +153,21 @@ class CudaCollector final : public Collector {
     std::erase_if(users_.at(unit), [&](const auto& entry) {
       const User& user = entry.second;
       return user.polls_since_exit > 2 ||
-             (user.polls_since_exit == 0 && now - user.last_work > 1min);
+             (user.polls_since_exit == 0 && now - user.last_work > kLongestIdle);
     });
   }
 
   /// NVML leaves out a process that has exited, though its last work is in the device's samples.
   /// Null unless one has exited later than all others.
-  [[nodiscard]] feeds::Who just_exited(nvml::Unit unit) const {
+  [[nodiscard]] const User* just_exited(nvml::Unit unit) const {
     const auto& users = users_.at(unit);
     for (const int polls : {1, 2}) {
       const auto exited_then = [&](const auto& entry) {
         return entry.second.polls_since_exit == polls;
       };
       const auto count = std::ranges::count_if(users, exited_then);
-      if (count > 0)
-        return count == 1 ? std::ranges::find_if(users, exited_then)->second.who : nullptr;
+      if (count > 1) break;
+      if (count == 1) return &std::ranges::find_if(users, exited_then)->second;
     }
     return nullptr;
   }
@@ -160,6 +178,7 @@ class CudaCollector final : public Collector {
   bool has_our_pids_;
   bool is_started_ = false;
   Rest rest_;
+  Time read_at_;
 
   BusyTime busy_time_{Moment::now()};
   std::array<std::map<std::uint64_t, User>, nvml::kUnits.size()> users_;  ///< by unit and pid

@@ -108,8 +108,9 @@ std::optional<std::vector<DeviceSample>> device_samples(const Api& api, Device d
 Usage read_usage(const Api& api, Device device, std::uint64_t since) {
   Usage usage;
   for (const Unit unit : kUnits) usage.samples.at(unit) = device_samples(api, device, unit, since);
-  if (Rates rates{}; !usage.samples[kSm] && api.get_rates != nullptr &&
-                     api.get_rates(device, &rates) == kSuccess) {
+  const bool has_samples = usage.samples[kSm] && !usage.samples[kSm]->empty();
+  if (Rates rates{};
+      !has_samples && api.get_rates != nullptr && api.get_rates(device, &rates) == kSuccess) {
     usage.latest_percent = rates.sm;
   }
   usage.processes = process_samples(api, device, since);

@@ -76,7 +76,7 @@ TEST_CASE_METHOD(Nvidia, "nvidia: a job that starts after an idle quarter of a m
 }
 
 TEST_CASE_METHOD(Nvidia, "nvidia: the device has the driver's total and video is an engine") {
-  if (GENERATE(false, true)) refuse("samples", 3);
+  refuse("samples", GENERATE(0, 3, 6));  // or they are not supported, or never found
   start_daemon(flags);
   use_nvidia(10, 12ms, 100ms, 5s, NvmlModel::encoder);
   use_nvidia(11, 53ms, 100ms, 5s, NvmlModel::decoder);
@@ -99,6 +99,25 @@ TEST_CASE_METHOD(Nvidia, "nvidia: a process that has exited gets its last work")
   files.end(10);
   REQUIRE(GpuMachine::control(*daemon, {"start"}).status == 0);
   CHECK(settles_at(3, "10"));
+}
+
+TEST_CASE_METHOD(Nvidia, "nvidia: an idle process that exits is not billed for others' work") {
+  start_daemon(flags);
+  use_nvidia(10, 1ms, 1ms, 500ms);
+  REQUIRE(settles_at(0.5, "10"));
+  std::this_thread::sleep_for(3s);
+  use_nvidia(0, 1ms, 1ms, 2s);
+  REQUIRE(eventually([&] { return seconds("unattributed") > 0.1; }));
+  write_file(folder / "nvml/exited", "10");
+  files.end(10);
+  CHECK(settles_at(2, "unattributed"));
+  CHECK(settles_at(0.5, "10"));
+}
+
+TEST_CASE_METHOD(Nvidia, "nvidia: a poll interval that outlasts the driver's samples is named") {
+  flags.emplace_back("--poll.interval=13s");
+  start_daemon(flags);
+  CHECK_NOTHROW(daemon->process.wait_for_log("--poll.interval"));
 }
 
 TEST_CASE_METHOD(Nvidia, "nvidia: the time that a GPU was suspended is billed to nobody") {

@@ -157,7 +157,7 @@ STAND_IN_EXPORT int nvmlDeviceGetName(Device device, char* name, unsigned size) 
 
 STAND_IN_EXPORT int nvmlDeviceGetUtilizationRates(Device device, unsigned* percents) {
   if (const int status = check(device, "usage")) return status;
-  percents[0] = model_of(device).samples(NvmlModel::sm, 0, date_now()).back().percent;
+  percents[0] = model_of(device).latest_percent(date_now());
   percents[1] = 0;
   return 0;
 }

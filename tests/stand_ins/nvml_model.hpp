@@ -65,12 +65,18 @@ struct NvmlModel {
                                             std::uint64_t now) const {
     std::vector<Sample> found;
     for (std::uint64_t number = (now / period) - 71; number * period <= now; ++number) {
-      if (number * period > since) found.push_back(sample_at(number * period, unit));
+      if (number * period <= since) continue;
+      const Sample sample = sample_at(number * period, unit);
+      if (sample.percent > 0 || samples_when_idle) found.push_back(sample);
     }
     return found;
   }
 
-  /// By pid. A process that has exited is left out.
+  [[nodiscard]] std::uint32_t latest_percent(std::uint64_t now) const {
+    return sample_at(now / period * period, sm).percent;
+  }
+
+  /// By pid. nvml.h promises rows only for running processes, so one that has exited is left out.
   [[nodiscard]] std::map<std::uint32_t, Row> rows(std::uint64_t since, std::uint64_t now) const {
     std::map<std::uint32_t, Row> found;
     for (const Unit unit : {sm, encoder, decoder}) {
@@ -91,6 +97,8 @@ struct NvmlModel {
   std::vector<Work> work;
   std::vector<std::uint32_t> exited;
   std::uint64_t period = 166'667;
+  /// A DGX Spark does not: polarsignals/gpu-metrics-agent, pull request 37.
+  bool samples_when_idle = true;
 };
 
 }  // namespace stand_in

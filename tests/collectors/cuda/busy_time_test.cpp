@@ -42,8 +42,9 @@ struct Estimate {
         usage.samples[nvml::kSm].emplace();
         for (const auto& sample : model.samples(NvmlModel::sm, busy.since(), now.date))
           usage.samples[nvml::kSm]->push_back({sample.date, sample.percent, 0});
-      } else {
-        usage.latest_percent = model.samples(NvmlModel::sm, 0, now.date).back().percent;
+      }
+      if (!has_samples || usage.samples[nvml::kSm]->empty()) {
+        usage.latest_percent = model.latest_percent(now.date);
       }
       for (const auto& [pid, row] : model.rows(busy.since(), now.date)) {
         usage.processes->push_back(
@@ -81,6 +82,22 @@ TEST_CASE_METHOD(Estimate, "nvml: bursts of any length count in full at any poll
   INFO(burst << " us, every " << seconds_of(interval) << " s: " << seconds[7] << " of " << truth);
   CHECK(std::abs((seconds[7] / truth) - 1) < (has_samples ? 0.01 : 0.1));
   CHECK(seconds[0] < truth * (has_samples ? 0.01 : 0.1));
+}
+
+TEST_CASE_METHOD(Estimate, "nvml: bursts count once where an idle GPU gives no samples") {
+  const std::uint64_t every = GENERATE(1'300'000, 5'100'000);
+  const Duration interval = GENERATE(20ms, 1000ms, 10'000ms);
+  const NvmlModel::Work work{7, NvmlModel::sm, kDate, kDate + (99 * kMillion), 500'000, every};
+  auto seconds = play({.work = {work}, .samples_when_idle = false}, interval, 110s, true);
+  const double truth = static_cast<double>(work.done_by(work.end)) / 1e6;
+  INFO(seconds[7] << " and " << seconds[0] << " of " << truth);
+  CHECK(std::abs((seconds[7] / truth) - 1) < 0.02);
+  CHECK(seconds[0] < truth * 0.02);
+}
+
+TEST_CASE_METHOD(Estimate, "nvml: the samples that are kept stand for a longer poll interval") {
+  const NvmlModel::Work work{7, NvmlModel::sm, kDate, kDate + (90 * kMillion), 3000, 10'000};
+  CHECK(std::abs(play({.work = {work}}, 30s, 90s, true)[7] - 27) < 0.3);
 }
 
 TEST_CASE_METHOD(Estimate, "nvml: processes that take turns get their shares") {
