@@ -49,7 +49,10 @@ class BusyCollector final : public Collector {
     sink.loss(kImplausibleLoss, *percent > 100 ? 1 : 0);
     accrue(*percent > 100 ? 0 : *percent, now);
     if (waiting_ > Duration{} && choose_users(sink, pids, now)) bill_users(sink);
-    if (waiting_ <= Duration{}) waiting_since_ = now;
+    if (waiting_ <= Duration{}) {
+      waiting_since_ = now;
+      is_contended_ = false;
+    }
 
     std::erase_if(users_, [&](const auto& user) {
       return !pids.contains(user.first) || now - users_seen_ > kMemoryOfWaves;
@@ -71,6 +74,7 @@ class BusyCollector final : public Collector {
   Result<void> stop(Sink& sink, Stop /*why*/) override {
     if (waiting_ > Duration{}) bill_users(sink);
     waiting_ = {};
+    is_contended_ = false;
     users_.clear();
     setup_.shared->rocm_processes.clear();
     return {};
@@ -118,19 +122,19 @@ class BusyCollector final : public Collector {
 
   /// Returns false if the waiting time should wait for another poll.
   bool choose_users(Sink& sink, const Pids& pids, Time now) {
-    const auto has_ended = [&](const auto& user) { return !pids.contains(user.first); };
-    if (std::ranges::any_of(users_, has_ended)) return true;
-
     const auto occupancy = folders().occupancy(pids);
     if (!occupancy.units.empty()) {
       set_users(occupancy.units, now);
       return true;
     }
+    const auto has_ended = [&](const auto& user) { return !pids.contains(user.first); };
+    if (std::ranges::any_of(users_, has_ended)) return true;
+
     const Pids queued = folders().with_compute_queues(pids);
-    if (occupancy.is_known && queued.size() > 1) {
-      if (now - waiting_since_ < kLongestWait) return false;
-      if (!users_.empty()) return true;
-    } else if (queued.size() > 1) {
+    is_contended_ = is_contended_ || (occupancy.is_known && queued.size() > 1);
+    // Those who are left may have been idle, so it goes to those last seen running, or to nobody.
+    if (is_contended_) return queued.size() <= 1 || now - waiting_since_ >= kLongestWait;
+    if (queued.size() > 1) {
       sink.warn(
           "this GPU has no cu_occupancy, so its time is shared equally among the processes that "
           "have a queue on it");
@@ -165,6 +169,7 @@ class BusyCollector final : public Collector {
   std::uint64_t graphics_seen_ns_ = 0;
   Duration waiting_{};  ///< busy time that is not yet billed; below 0 while graphics is ahead
   Time waiting_since_;
+  bool is_contended_ = false;            ///< whether several processes have had a queue since then
   std::map<std::uint64_t, User> users_;  ///< by pid: those who were billed last
   Time users_seen_;
 };

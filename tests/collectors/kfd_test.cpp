@@ -109,6 +109,31 @@ TEST_CASE_METHOD(AmdGpu, "kfd: the last work of a process that ends is its own")
   CHECK(shader("200") == 0.5);
 }
 
+TEST_CASE_METHOD(AmdGpu, "kfd: an idle process is not billed for waves that no poll saw") {
+  for (const std::uint64_t pid : {100, 200}) kfd.add_queue(pid, kId);
+  const int polls = GENERATE(5, 15);
+  for (int second = 0; second < polls; ++second) poll(20);
+  kfd.close(200);
+  machine.end(200);
+  poll(0);
+  CHECK(shader("100") == 0);
+  CHECK(shader("unattributed") == polls / 5);
+}
+
+TEST_CASE_METHOD(AmdGpu, "kfd: a process that ends takes nothing from one that runs") {
+  for (const std::uint64_t pid : {100, 200}) kfd.add_queue(pid, kId);
+  kfd.occupy(100, kId, 304);
+  poll(100);
+  kfd.occupy(100, kId, 0);
+  poll(0);
+  kfd.close(100);
+  machine.end(100);
+  kfd.occupy(200, kId, 304);
+  poll(100);
+  CHECK(shader("200") == 1);
+  CHECK(total("estimated_busy_seconds") == 2);
+}
+
 TEST_CASE_METHOD(AmdGpu, "kfd: a Radeon's time goes to those with a compute queue on it") {
   kfd.has_occupancy = false;
   kfd.add_queue(100, kId);
