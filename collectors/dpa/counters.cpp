@@ -77,10 +77,11 @@ void Counters::survey(const Card& card) const {
 /// A start is refused while any counter runs. So if one succeeds, another program had stopped ours.
 Result<void> Counters::revive_unconfirmed(const Card& card) const {
   const Processes unconfirmed = select(card.roster, &Process::is_unconfirmed);
-  if (unconfirmed.empty() || !may_rearm_adopted() || !may_use_all(card.roster, true) ||
-      !card.session.start(card.session.all_processes(), counting_.type)) {
+  if (unconfirmed.empty() || !may_rearm_adopted() || !select(card.roster, is_foreign).empty()) {
     return {};
   }
+  const auto target = counting_.process.value_or(card.session.all_processes());
+  if (!card.session.start(target, counting_.type)) return {};
   card.sink.loss(kInterrupted, unconfirmed.size());
   return card.collect();
 }

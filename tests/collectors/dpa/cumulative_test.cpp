@@ -322,6 +322,20 @@ TEST_CASE_METHOD(Polled,
   CHECK_FALSE((is_armed(1) || is_armed(2) || is_armed(3)));
 }
 
+TEST_CASE_METHOD(Polled, "dpa: one chosen process on such a card is armed again after a reset") {
+  card.quirks.hides_state = true;
+  options.counting.process = 1;
+  spawn(1);
+  assign();
+  poll();
+  card.reset(DpaCard::kAll, DpaCard::kCumulative);
+  poll();
+  card.run(1, 0, some_work());
+  poll();
+  CHECK(losses("interrupted") == 1);
+  CHECK(total() == card.done);
+}
+
 TEST_CASE_METHOD(Polled, "dpa: another's tracer on such a card is busy until a restart") {
   card.quirks.hides_state = true;
   spawn(1);
