@@ -78,9 +78,11 @@ bool is_unmeasured(const activity::Device& device) {
     return each.state == "unsupported" &&
            std::ranges::count(std::array{"cuda", "fdinfo", "kfd", "npu"}, each.name) > 0;
   };
-  const auto times = [](const activity::Collector& each) {
+  // On all but Intel's GPUs jobs are timed, though nothing shows that until the first one.
+  const bool times_jobs = device.driver != "i915" && device.driver != "xe";
+  const auto times = [&](const activity::Collector& each) {
     return each.state == "running" && each.name != "sqtt" &&
-           (each.methods.contains("busy_seconds") ||
+           ((each.name == "jobs" && times_jobs) || each.methods.contains("busy_seconds") ||
             each.methods.contains("estimated_busy_seconds"));
   };
   return device.driver != "virtio_gpu" && std::ranges::any_of(device.collectors, cannot_time) &&
@@ -204,12 +206,14 @@ class Examination {
     if (device.driver == npu::kDriver) if_off("npu", "the device's busy time");
     if (device.driver == "i915" || device.driver == "xe") if_off("oa", "cycles and instructions");
     if (lacks("cuda", "executions")) {
-      finding("opt-in", "cuda: each thread's kernels, from the probe",
+      finding("opt-in", "cuda: each thread's kernels, from the probe, which slows every kernel",
               "CUDA_INJECTION64_PATH=/usr/lib/accelstat/libaccelstat-cuda.so PROGRAM");
     }
     if (device.driver != "amdgpu") return;
     if (lacks("sqtt", "executions")) {
-      finding("opt-in", "sqtt: each thread's dispatches, from the probe",
+      finding("opt-in",
+              "sqtt: each thread's dispatches, from the probe; ROCm aborts a program that lacks "
+              "rocprofiler-sdk",
               "ROCP_TOOL_LIBRARIES=/usr/lib/accelstat/libaccelstat-rocm.so PROGRAM");
     }
     if (lacks("sqtt", "cycles")) {

@@ -252,6 +252,14 @@ tests:
         values: 1x20
       - series: 'accelstat_device_info{job="accelstat", instance="a", device="display", driver="virtio_gpu"}'
         values: 1x20
+      - series: 'accelstat_device_info{job="accelstat", instance="a", device="old", driver="i915"}'
+        values: 1x20
+      - series: 'accelstat_device_info{job="accelstat", instance="a", device="idle", driver="nouveau"}'
+        values: 1x20
+      - series: 'accelstat_collector_state{job="accelstat", instance="a", device="idle", collector="fdinfo", state="unsupported"}'
+        values: 1x20
+      - series: 'accelstat_collector_up{job="accelstat", instance="a", device="idle", collector="jobs"}'
+        values: 1x20
     promql_expr_test:
       - expr: count by (device) (ALERTS{alertname="AccelstatDeviceUnmeasured", alertstate="firing"})
         eval_time: 11m

@@ -1,11 +1,14 @@
 #include "collectors/drm/fdinfo/collector.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <map>
 #include <set>
 #include <thread>
 
 #include "base/file.hpp"
+#include "base/text.hpp"
 #include "collectors/drm/fdinfo/back_off.hpp"
 #include "collectors/drm/fdinfo/client_owners.hpp"
 #include "collectors/drm/fdinfo/clients.hpp"
@@ -35,6 +38,15 @@ constexpr Duration kTrustCopy = 10s;
 bool is_read_asleep(const drm::Gpu& gpu) {
   return std::ranges::any_of(std::array{"adreno", "msm", "panfrost", "panthor", "v3d"},
                              [&](const char* driver) { return gpu.driver.starts_with(driver); });
+}
+
+/// Any user can open a node with O_PATH, and the driver never hears of it.
+bool is_only_a_path(std::string_view text) {
+  while (!text.empty()) {
+    if (take_word(text) == "flags:")
+      return (parse_digits(take_word(text), 8).value_or(0) & O_PATH) != 0;
+  }
+  return false;
 }
 
 class UsageCollector final : public Collector {
@@ -272,7 +284,9 @@ class UsageCollector final : public Collector {
   /// The text is read again, since the descriptor may have been opened just after the first read.
   [[nodiscard]] bool is_open_node(const Holder& holder) const {
     if (!setup_.scan->still_holds(holder, nodes_)) return false;
-    const auto client = read_text(holder).and_then(parse_client);
+    const auto text = read_text(holder);
+    if (!text || is_only_a_path(*text)) return false;
+    const auto client = parse_client(*text);
     return client && !*client && setup_.scan->still_holds(holder, nodes_);
   }
 

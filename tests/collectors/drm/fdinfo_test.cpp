@@ -453,6 +453,14 @@ TEST_CASE("fdinfo: an idle amdgpu client and a reused descriptor are no sign of 
   CHECK_FALSE(gpu.sink.take_hindrance());
 }
 
+TEST_CASE("fdinfo: a node that is opened with O_PATH is no sign of such a driver") {
+  Clients gpu{"i915"};
+  gpu.machine.spawn(10, "app");
+  gpu.machine.open(10, 5, "/dev/dri/renderD128", "pos:\t0\nflags:\t012000000\nmnt_id:\t24\n");
+  gpu.poll();
+  CHECK_FALSE(gpu.sink.take_hindrance());
+}
+
 TEST_CASE("fdinfo: the clients of an Instinct's other partitions count for their GPU") {
   Clients gpu{"amdgpu"};
   gpu.machine.add_node(GENERATE("platform/amdgpu_xcp.0", "platform/amdgpu_xcp_0"), "renderD129");

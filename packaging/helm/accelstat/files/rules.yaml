@@ -94,6 +94,9 @@ groups:
           (accelstat_measurement_info{collector!="sqtt", quantity=~"(estimated_)?busy_seconds"}
             and on (job, instance, device, collector) accelstat_collector_up == 1)
             unless on (job, instance, device)
+          (accelstat_collector_up{collector="jobs"} == 1
+            and on (job, instance, device) accelstat_device_info{driver!~"i915|xe"})
+            unless on (job, instance, device)
           accelstat_device_info{driver="virtio_gpu"}
         for: 10m
         labels: {severity: warning}
