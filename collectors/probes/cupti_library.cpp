@@ -5,8 +5,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <climits>
+#include <cstdint>
 #include <cstdio>
 #include <span>
 
@@ -146,11 +148,23 @@ void* newest_of(int newest, void* (*open)(const char*)) {
   return nullptr;
 }
 
+/// The program, if it has linked CUPTI in or loaded it under another name.
+void* global_cupti(int newest) {
+  void* program = open_library(nullptr);
+  int (*get_version)(std::uint32_t*) = nullptr;
+  std::uint32_t version = 0;
+  if (!bind(program, "cuptiGetVersion", get_version) || get_version(&version) != 0) return nullptr;
+  // CUDA 12's versions count up from 18. From CUDA 13 on they are 10000 * major + 100 * minor.
+  const int major = std::max(static_cast<int>(version / 10000), kOldestMajor);
+  return version >= 18 && major <= newest ? program : nullptr;
+}
+
 }  // namespace
 
 void* find_cupti(int driver_version) {
   const int major = driver_version / 1000;
   if (void* own = newest_of(major, loaded_library)) return own;
+  if (void* own = global_cupti(major)) return own;
   return newest_of(major, load_installed);
 }
 

@@ -10,6 +10,19 @@
 #include <utility>
 
 namespace accelstat::probes {
+namespace {
+
+bool is_listened_on(const sockaddr_un& address) {
+  const int socket = ::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+  if (socket < 0) return false;
+  const bool has_listener =
+      ::connect(socket, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 ||
+      errno == EAGAIN;
+  ::close(socket);
+  return has_listener;
+}
+
+}  // namespace
 
 std::uint64_t milliseconds_now() { return nanoseconds_now() / 1'000'000; }
 
@@ -26,7 +39,8 @@ bool Link::daemon_takes_traces() const {
   return address_.sun_path[0] != '\0' &&
          std::snprintf(path.data(), path.size(), "%s%s", &address_.sun_path[0],
                        wire::kTracesSuffix) > 0 &&
-         ::access(path.data(), F_OK) == 0;
+         ::access(path.data(), F_OK) == 0 &&
+         is_listened_on(address_);  // a daemon that was killed leaves the file
 }
 
 bool Link::connect(wire::Platform platform) {

@@ -227,9 +227,10 @@ bool may_trace() {
     rocm.reporter.set_trouble(wire::Fault::unknown_sdk, rocm.version);
     return false;
   }
-  const bool is_wanted =
-      switch_variable("ACCELSTAT_PROBE_TRACES", rocm.reporter.daemon_takes_traces());
-  if (!is_wanted) rocm.reporter.set_trouble(wire::Fault::unprepared);
+  constexpr const char* kVariable = "ACCELSTAT_PROBE_TRACES";
+  const bool is_wanted = switch_variable(kVariable, rocm.reporter.daemon_takes_traces());
+  const bool is_forbidden = !switch_variable(kVariable, true);
+  if (!is_wanted) rocm.reporter.set_trouble(wire::Fault::unprepared, is_forbidden ? 1 : 0);
   return is_wanted;
 }
 

@@ -113,7 +113,7 @@ enum class Fault : std::uint32_t {  // NOLINT(performance-enum-size)
   yielded,         ///< to a profiler
   unknown_sdk,     ///< the detail is its version
   traces_refused,  ///< the detail is the vendor's status
-  unprepared,      ///< for traces, since nobody wanted any when the workload started
+  unprepared,      ///< for traces; the detail is 1 if its user forbade them
   untimed,         ///< CUPTI gives no more times, so the probe has let go of it
 };
 

@@ -45,8 +45,15 @@ TEST_CASE_METHOD(Traceable, "probe harm: traces are prepared only if the daemon 
   CHECK(workload(rocm, "state 3").wait() == 0);
   CHECK(workload(rocm, "state 1", {"ACCELSTAT_PROBE_TRACES=0"}).wait() == 0);
   CHECK(workload(rocm, "state 3", {"STAND_IN_FULL_GPU=1"}).wait() == 0);
-  daemon.reset();
+  daemon->process.signal(GENERATE(SIGTERM, SIGKILL));
+  daemon->process.wait();
   CHECK(workload(rocm, "state 1").wait() == 0);
+}
+
+TEST_CASE_METHOD(Traceable, "probe harm: the log says when a workload has forbidden traces") {
+  start_daemon({live_traces});
+  const Process program = workload(rocm, "until {0}/end a 0 1", {"ACCELSTAT_PROBE_TRACES=0"});
+  CHECK_NOTHROW(daemon->process.wait_for_log("ACCELSTAT_PROBE_TRACES=0"));
 }
 
 TEST_CASE_METHOD(Traceable, "probe harm: a reload switches traces for the workloads that follow") {
@@ -84,6 +91,14 @@ TEST_CASE_METHOD(ProbeMachine, "probe harm: a child that is forked after ROCm wa
   CHECK(daemon->reaches(has_parent_worked ? 1007 : 1000, "accelstat_device_executions_total"));
 }
 
+TEST_CASE_METHOD(ProbeMachine, "probe harm: ROCm's records stay on until the first dispatch") {
+  Process server = workload(rocm, "skip 100 say skipped await {0}/go state 1");
+  REQUIRE(says(server, "skipped"));
+  std::this_thread::sleep_for(1s);  // ten of the probe's rounds
+  touch("go");
+  CHECK(server.wait() == 0);
+}
+
 TEST_CASE_METHOD(ProbeMachine,
                  "probe harm: after a minute with no daemon kernels are not recorded") {
   const bool is_rocm = GENERATE(true, false);
@@ -110,6 +125,13 @@ TEST_CASE_METHOD(ProbeMachine, "probe harm: only a CUPTI that the driver support
 
   library_path = with_libraries_in("cuda-12.8");
   CHECK(workload(cuda, script, {old_driver}).wait() == 0);
+  CHECK(daemon->reaches(5, "accelstat_device_executions_total"));
+}
+
+TEST_CASE_METHOD(ProbeMachine, "probe harm: a program's own CUPTI is found under any name") {
+  start_daemon();
+  const Words environment{"STAND_IN_VERSION=12080", "LD_PRELOAD=libcupti-renamed.so.12"};
+  CHECK(workload(cuda, "launch a 0 1 10 5 1", environment).wait() == 0);
   CHECK(daemon->reaches(5, "accelstat_device_executions_total"));
 }
 

@@ -60,6 +60,8 @@ endfunction()
 cupti_library(cupti 13000 gpu)
 cupti_library(cupti_12_4 12040 gpu/cuda-12.4)
 cupti_library(cupti_12_8 12080 gpu/cuda-12.8)
+cupti_library(cupti_renamed 12080 gpu)
+set_target_properties(cupti_renamed PROPERTIES OUTPUT_NAME cupti-renamed) # as in some wheels
 gpu_library(framework framework 0)
 target_link_libraries(framework PRIVATE cupti_12_8)
 # With an RPATH, its own CUPTI comes before the one on LD_LIBRARY_PATH.
@@ -69,7 +71,8 @@ gpu_library(nvml nvidia-ml 1)
 add_executable(gpu_workload gpu_workload.cpp)
 as_a_vendor_builds(gpu_workload)
 set_target_properties(gpu_workload PROPERTIES ENABLE_EXPORTS ON)
-add_dependencies(gpu_workload rocprofiler_sdk cupti cupti_12_4 framework accelstat-cuda accelstat-rocm)
+add_dependencies(gpu_workload rocprofiler_sdk cupti cupti_12_4 cupti_renamed framework
+  accelstat-cuda accelstat-rocm)
 
 gpu_library(nvtx_tool nvtx-tool 0)
 add_executable(ranges_workload ranges_workload.cpp)

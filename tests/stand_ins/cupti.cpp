@@ -148,6 +148,12 @@ STAND_IN_EXPORT int cuptiActivityRegisterCallbacks(OnRequest* on_request, OnComp
   return 0;
 }
 
+STAND_IN_EXPORT int cuptiGetVersion(std::uint32_t* version) {
+  // By cupti_version.h: 22 in CUDA 12.4, 26 in 12.8, and 130000 in 13.0.
+  *version = CUPTI_RELEASE < 13000 ? 18 + (CUPTI_RELEASE % 1000 / 10) : CUPTI_RELEASE * 10;
+  return 0;
+}
+
 STAND_IN_EXPORT int cuptiGetTimestamp(std::uint64_t* time) {
   *time = stand_in::vendors_time();
   return 0;

@@ -62,8 +62,10 @@ std::optional<std::pair<ProbeError, std::string>> explain(const wire::Trouble& t
                            library, detail)}};
     case wire::Fault::unprepared:
       return {{ProbeError::unprepared,
-               "it counts dispatches but takes no traces, as they were off when it started; start "
-               "it again, or start it with ACCELSTAT_PROBE_TRACES=1"}};
+               fmt::format("it counts dispatches but takes no traces, as {}",
+                           detail == 1 ? "it was started with ACCELSTAT_PROBE_TRACES=0"
+                                       : "they were off when it started; start it again, or start "
+                                         "it with ACCELSTAT_PROBE_TRACES=1")}};
     case wire::Fault::untimed:
       return {{ProbeError::untimed,
                "it counts no more: CUPTI has used up its buffers on the GPU, and gives no times. "
