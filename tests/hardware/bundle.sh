@@ -13,10 +13,10 @@ cp "$here"/{run.sh,workload.cu,pytorch.py} "$here/../../LICENSE" "$bundle"
 install --strip "$build"/{accelstat,hardware_test,libaccelstat-cuda.so} "$bundle"
 ldd "$bundle"/{accelstat,hardware_test} | awk '$2 == "=>" && $1 !~ /^lib(c|m)\.so/ { print $3 }' |
   sort -u | xargs cp --target-directory "$bundle/lib"
-# A run path, since LD_LIBRARY_PATH would reach the workloads too.
+# An RPATH comes before the user's LD_LIBRARY_PATH, and does not reach the workloads.
 # shellcheck disable=SC2016 # the loader expands it
-patchelf --set-rpath '$ORIGIN/lib' "$bundle"/{accelstat,hardware_test}
+patchelf --force-rpath --set-rpath '$ORIGIN/lib' "$bundle"/{accelstat,hardware_test}
 # shellcheck disable=SC2016
-patchelf --set-rpath '$ORIGIN' "$bundle"/lib/*
+patchelf --force-rpath --set-rpath '$ORIGIN' "$bundle"/lib/*
 tar -czf "$bundle.tar.gz" -C "$build" --owner=0 --group=0 "$name"
 rm -r "$bundle"

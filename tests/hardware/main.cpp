@@ -42,8 +42,9 @@ class Report {
           truth > 0 && std::abs(ours - truth) <= std::max(truth / 10, 0.2));
   }
 
-  void compare_counts(const std::string& what, double truth, double ours) {
-    judge(fmt::format("  {:<42}{:>12.0f}{:>12.0f}", what, truth, ours), ours == truth);
+  void compare_counts(const std::string& what, double truth, double ours, double most_extra = 0) {
+    judge(fmt::format("  {:<42}{:>12.0f}{:>12.0f}", what, truth, ours),
+          ours >= truth && ours <= truth + most_extra);
   }
 
   void require(const std::string& what, bool holds) { judge("  " + what, holds); }
@@ -71,10 +72,12 @@ class HardwareTest {
     alone("Bursts of 500 ms in every 1,300", 500, 1300);
     alone("Bursts of 30 ms in every 110", 30, 110);
     two_processes();
-    threads();
-    cost_of_probe("Short kernels, one by one", "launches", seconds_ / 2);
-    cost_of_probe("Short kernels in graphs", "graphs", seconds_ * 5);
-    pytorch();
+    if (finds_cupti()) {
+      threads();
+      cost_of_probe("Short kernels, one by one", "launches", seconds_ / 2);
+      cost_of_probe("Short kernels in graphs", "graphs", seconds_ * 5);
+      pytorch();
+    }
     pause();
     report_.say(report_.failures() == 0 ? "\nPASS"
                                         : fmt::format("\nFAIL: {} wrong", report_.failures()));
@@ -139,11 +142,20 @@ class HardwareTest {
         Probe::off));
   }
 
+  bool finds_cupti() {
+    const Trial trial = run_trial("The probe loads", {bursts(1, 100, 100)}, Probe::on);
+    if (trial.rise("accelstat_probe_errors_total", {{"reason", "no_library"}}) == 0) return true;
+    report_.say(
+        "\nThe probe is left out, as it finds no CUPTI 12 or later that the driver supports. "
+        "Put one on LD_LIBRARY_PATH to test it.");
+    return false;
+  }
+
   void threads() {
     const std::string title = "Four threads, with the probe";
     report_.section(title);
     const Trial trial =
-        run_trial(title, {rig_.workload({"threads", std::to_string(seconds_)})}, Probe::on);
+        run_trial(title, {rig_.workload({"threads", std::to_string(seconds_)})}, Probe::by_thread);
     const Job& job = trial.jobs.front();
     compare_estimates(trial);
     report_.compare_seconds("seconds of the process, by the probe", job.says("busy"),
@@ -161,7 +173,9 @@ class HardwareTest {
     const Trial trial = run_trial(title + ", with the probe",
                                   {rig_.workload({mode, std::to_string(seconds)})}, Probe::on);
     const Job& job = trial.jobs.front();
-    report_.compare_counts("kernels", job.says("kernels"), trial.rise(job_kernels, job.labels));
+    // CUDA may run a graph's copy or fill as one or two kernels of its own.
+    report_.compare_counts("kernels", job.says("kernels"), trial.rise(job_kernels, job.labels),
+                           2 * job.says("copies"));
     report_.compare_counts("kernels lost, or with no time", 0,
                            trial.rise("accelstat_collector_losses_total"));
     const auto microseconds = [](const Job& each) {
@@ -179,7 +193,7 @@ class HardwareTest {
   void pytorch() {
     const fs::path python = find_program("python3");
     if (python.empty() ||
-        run({python, "-c", "import torch; assert torch.version.cuda"}).status != 0) {
+        run_slowly({python, "-c", "import torch; assert torch.version.cuda"}).status != 0) {
       report_.say("\nPyTorch for CUDA is not installed, so it is left out.");
       return;
     }

@@ -15,12 +15,6 @@ namespace {
 
 constexpr std::chrono::seconds kLongestRun = 120s;
 
-Outcome run_slowly(const Words& command) {
-  Process process{command};
-  const bool has_ended = eventually([&] { return process.has_ended(); }, kLongestRun);
-  return {has_ended ? process.wait() : -1, process.out(), process.err()};
-}
-
 /// The mean of nvidia-smi's percentages, times `seconds`.
 std::optional<double> integrate(const std::string& percents, double seconds) {
   std::istringstream lines{percents};
@@ -31,6 +25,12 @@ std::optional<double> integrate(const std::string& percents, double seconds) {
 }
 
 }  // namespace
+
+Outcome run_slowly(const Words& command) {
+  Process process{command};
+  const bool has_ended = eventually([&] { return process.has_ended(); }, kLongestRun);
+  return {has_ended ? process.wait() : -1, process.out(), process.err()};
+}
 
 double Job::says(const std::string& name) const {
   const auto found = figures.find(name);
@@ -124,7 +124,8 @@ Trial Rig::run_trial(const std::string& title, const std::vector<Words>& command
                       "--format=csv,noheader,nounits", "--loop-ms=100"});
   }
   Launch launch{{"ACCELSTAT_PROBE_SOCKET=" + (scratch_ / "probes/probe.sock").native()}};
-  if (probe == Probe::on) {
+  if (probe == Probe::by_thread) launch.environment.emplace_back("ACCELSTAT_PROBE_THREADS=1");
+  if (probe != Probe::off) {
     launch.environment.push_back("CUDA_INJECTION64_PATH=" +
                                  (binary_dir() / "libaccelstat-cuda.so").native());
   }

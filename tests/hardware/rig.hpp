@@ -10,7 +10,11 @@
 
 namespace accelstat::test {
 
-enum class Probe : bool { off, on };
+/// With an old CUPTI, only `by_thread` tells threads apart.
+enum class Probe : std::uint8_t { off, on, by_thread };
+
+/// With time enough for a compiler, or for `import torch` on a cold disk.
+Outcome run_slowly(const Words& command);
 
 /// One workload that has ended.
 struct Job {

@@ -164,16 +164,19 @@ void short_kernels(milliseconds length, bool in_graphs) {
   const int batch = 500;
   Stream stream;
   const cudaGraphExec_t graph = in_graphs ? make_graph(stream, batch) : cudaGraphExec_t();
+  long long copies = 0;
   const Date::time_point began = Date::now();
   while (Date::now() < began + length) {
     if (in_graphs) {
       check(cudaGraphLaunch(graph, stream.get()));
       stream.kernels += batch;
+      copies += batch / 100 * 2;
     } else {
       for (int kernel = 0; kernel < batch; ++kernel) stream.launch(0);
     }
     check(cudaStreamSynchronize(stream.get()));
   }
+  std::printf("copies %lld\n", copies);
   report(stream.kernels, 0, began);
 }
 

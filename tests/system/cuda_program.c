@@ -16,7 +16,8 @@ int main(int count, char** words) {
   }
   FILE* maps = fopen("/proc/self/maps", "r");
   for (char line[4096]; fgets(line, sizeof line, maps) != NULL;) {
-    if (strstr(line, "r-xp") != NULL && strstr(line, "cupti") != NULL) fputs(strrchr(line, '/'), stdout);
+    if (strstr(line, "r-xp") != NULL && strstr(line, "cupti") != NULL)
+      fputs(strrchr(line, '/'), stdout);
   }
   return 0;
 }

@@ -14,6 +14,7 @@ pass "the bundle is under 40 MB, and needs only glibc"
 
 export STAND_IN_LIBRARIES=$OLDPWD/build/stand_ins/gpu STAND_IN_NVML=$work/nvml
 export LD_LIBRARY_PATH=$STAND_IN_LIBRARIES PATH=$OLDPWD/tests/stand_ins/toolkit:$PATH
+export PYTHONPATH=$OLDPWD/tests/stand_ins/toolkit PYTHONDONTWRITEBYTECODE=1
 mkdir "$STAND_IN_NVML" "$work/blind"
 
 # A test that cannot fail says nothing, so a second run has a driver that names no process.
@@ -22,6 +23,9 @@ STAND_IN_NVML=$work/blind ./run.sh "$work/wrong" 2 >"$work/wrong.log" &
 started+=($!)
 ./run.sh "$work/results" 4 | tee "$work/right.log"
 says PASS cat "$work/results/report.txt"
+says "PyTorch's profiler" cat "$work/results/report.txt"
+grep -Eq 'of the GPU, by the driver( +[0-9.]+){3} ' "$work/results/report.txt" ||
+  fail "nvidia-smi's column is empty"
 says " nvmlDeviceGetProcessUtilization " cat "$work/results/nvml.txt"
 says " nvmlGpmQueryDeviceSupport " cat "$work/results/nvml.txt"
 wait "${started[0]}" && fail "it passed with a driver that names no process"

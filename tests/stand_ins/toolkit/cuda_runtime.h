@@ -70,7 +70,12 @@ inline int cudaMalloc(void** memory, std::size_t size) {
   return (*memory = std::malloc(size)) == nullptr;
 }
 inline int cudaMemsetAsync(void*, int, std::size_t, cudaStream_t) { return cudaSuccess; }
-inline int cudaMemcpyAsync(void*, void*, std::size_t, int, cudaStream_t) { return cudaSuccess; }
+
+/// In a graph, a small copy runs as a kernel, such as memcpy32_post.
+inline int cudaMemcpyAsync(void*, void*, std::size_t, int, cudaStream_t stream) {
+  if (stream->is_captured) ++stream->captured;
+  return cudaSuccess;
+}
 
 inline int cudaDeviceGetPCIBusId(char* text, int size, int device) {
   return cuDeviceGetPCIBusId(text, size, device);
