@@ -22,6 +22,7 @@ int Kernel::ioctl(int descriptor, unsigned long request, void* argument) {
 }
 
 ssize_t Kernel::read(int descriptor, std::span<char> buffer) {
+  // NOLINTNEXTLINE(*.BlockInCriticalSection): those who hold a lock read with O_NONBLOCK
   return uninterrupted([&] { return ::read(descriptor, buffer.data(), buffer.size()); });
 }
 

@@ -154,6 +154,7 @@ class BusyCollector final : public Collector {
     Work work;
     std::uint64_t& part = work[Quantity::estimated_busy_seconds];
     for (const auto& [pid, user] : users_) {
+      // NOLINTNEXTLINE(*.DivideZero): every weight is 1 or more
       part = static_cast<std::uint64_t>(__uint128_t{left} * user.weight / weight_left);
       setup_.shared->owners.add(sink, meter, user.who, work);
       left -= part;

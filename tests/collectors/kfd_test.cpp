@@ -117,7 +117,7 @@ TEST_CASE_METHOD(AmdGpu, "kfd: an idle process is not billed for waves that no p
   machine.end(200);
   poll(0);
   CHECK(shader("100") == 0);
-  CHECK(shader("unattributed") == polls / 5);
+  CHECK(shader("unattributed") == polls / 5.0);
 }
 
 TEST_CASE_METHOD(AmdGpu, "kfd: a process that ends takes nothing from one that runs") {

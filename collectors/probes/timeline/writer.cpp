@@ -138,7 +138,8 @@ bool Writer::write(std::string text) {
 
 bool Writer::is_deleted() {
   struct stat status{};
-  return ::fstat(file_.get(), &status) == 0 && status.st_nlink == 0;
+  const int file = file_.get();
+  return file >= 0 && ::fstat(file, &status) == 0 && status.st_nlink == 0;
 }
 
 void Writer::append(std::string_view lines) {

@@ -155,7 +155,8 @@ TEST_CASE("nvml: only a GPU whose driver can suspend it is left alone") {
   const auto reads_in = [&](int seconds) {
     int reads = 0;
     for (; seconds > 0; --seconds) {
-      if (rest.judge(now += 1s) != Verdict::read) continue;
+      now += 1s;
+      if (rest.judge(now) != Verdict::read) continue;
       rest.note_poll(false, now);
       ++reads;
     }
