@@ -6,14 +6,12 @@ accelstat_library(accelstat_collectors
   cuda/rest.cpp
   dpa/collector.cpp
   dpa/counters.cpp
-  dpa/cumulative_reader.cpp
   dpa/device_list.cpp
   dpa/discover.cpp
   dpa/doca.cpp
   dpa/doca_log.cpp
   dpa/event_log.cpp
   dpa/event_reader.cpp
-  dpa/roster.cpp
   dpa/session.cpp
   dpa/tape_player.cpp
   dpa/taping_reader.cpp
@@ -113,6 +111,8 @@ accelstat_library(accelstat_collectors
   sqtt/trace_name.cpp)
 accelstat_unity(accelstat_collectors dpa drm simulated sqtt)
 accelstat_hot_sources(accelstat_collectors
+  dpa/cumulative_reader.cpp
+  dpa/roster.cpp
   drm/oa/decoder.cpp
   drm/oa/report.cpp
   drm/oa/sums.cpp

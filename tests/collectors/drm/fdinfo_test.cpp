@@ -399,6 +399,7 @@ TEST_CASE_METHOD(Clients, "fdinfo: refused reads are counted and the remedy is t
     fs::permissions(folder / fmt::format("proc/{}/fd", pid), fs::perms::none);
   }
   fs::permissions(folder.path(), fs::perms::all);
+  poll(0);  // finds the GPU, which under qemu-user leads through a folder of root's
   const bool is_root = ::geteuid() == 0;
   REQUIRE((!is_root || ::seteuid(65534) == 0));
   poll(60);
