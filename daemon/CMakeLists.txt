@@ -6,6 +6,7 @@ accelstat_library(accelstat_daemon
   ${CMAKE_CURRENT_BINARY_DIR}/status_page.cpp
   activity/monitor.cpp
   activity/rates.cpp
+  chart.cpp
   cli/child.cpp
   cli/columns.cpp
   cli/command_line.cpp

@@ -3,10 +3,12 @@
 #include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <cerrno>
 
+#include "daemon/chart.hpp"
 #include "daemon/log.hpp"
 #include "daemon/runtime_directory.hpp"
 #include "daemon/unix_socket.hpp"
@@ -26,6 +28,18 @@ Result<Descriptor> listen_for_anyone(const std::filesystem::path& path) {
   return socket;
 }
 
+/// SELinux keeps containers from writing to a socket with /run's label, and relabels no hostPath.
+void open_to_containers(const std::filesystem::path& socket) {
+  constexpr const char* kAttribute = "security.selinux";
+  const std::string label = "system_u:object_r:container_file_t:s0";
+  if (::getxattr(socket.parent_path().c_str(), kAttribute, nullptr, 0) < 0) return;
+  for (const auto& path : {socket.parent_path(), socket}) {
+    if (::setxattr(path.c_str(), kAttribute, label.c_str(), label.size() + 1, 0) == 0) continue;
+    log::warn("SELinux may keep workloads' probes from the daemon; give them the type spc_t",
+              {{"why", fail_errno(errno, path.native()).value().message}});
+  }
+}
+
 void log_complaint(const feeds::ProbeServer::Complaint& complaint) {
   const feeds::HostTask process = complaint.who ? *complaint.who->process : feeds::HostTask{};
   log::warn("trouble with a probe", {{"reason", complaint.reason},
@@ -39,6 +53,8 @@ void log_complaint(const feeds::ProbeServer::Complaint& complaint) {
 Result<void> ProbeService::listen(const Settings& settings) {
   return listen_for_anyone(probe_socket(settings)).map([&](Descriptor listener) {
     path_ = probe_socket(settings);
+    // Only the default folder is ours alone.
+    if (chart::is_used() && settings.probe_socket.empty()) open_to_containers(path_);
     server_.emplace(std::move(listener), settings.procfs, *hub_, log_complaint);
   });
 }

@@ -22,8 +22,9 @@ install(FILES accelstat.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ../systemd/accelstat.socket DESTINATION lib/systemd/system)
 
 set(share ${CMAKE_INSTALL_DATADIR})
-install(FILES ../config/accelstat.yaml helm/accelstat/files/rules.yaml grafana/dashboard.json
-        ../systemd/dpa-rawio.conf DESTINATION ${share}/accelstat)
+install(FILES ../config/accelstat.yaml helm/accelstat/files/rules.yaml
+        helm/accelstat/files/dashboard.json ../systemd/dpa-rawio.conf
+        DESTINATION ${share}/accelstat)
 install(FILES completions/accelstat.bash DESTINATION ${share}/bash-completion/completions
         RENAME accelstat)
 install(FILES completions/accelstat.zsh DESTINATION ${share}/zsh/site-functions RENAME _accelstat)

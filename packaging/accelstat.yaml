@@ -72,6 +72,9 @@ spec:
             - --config.file=/etc/accelstat/accelstat.yaml
             - --web.listen-address=:10098
             - --path.rootfs=/host
+          env:
+            # So that its messages name the chart's values.
+            - {name: ACCELSTAT_HELM_CHART, value: "1"}
           ports:
             - {name: metrics, containerPort: 10098}
           readinessProbe:
@@ -86,7 +89,7 @@ spec:
               cpu: 10m
               memory: 32Mi
           securityContext:
-            # tracefs is root's.
+            # tracefs and the folders of the pods' logs are root's.
             runAsUser: 0
             readOnlyRootFilesystem: true
             allowPrivilegeEscalation: false
@@ -95,7 +98,7 @@ spec:
               # Another user's descriptors take both.
               add: [SYS_PTRACE, DAC_READ_SEARCH]
             seccompProfile: {type: RuntimeDefault}
-            # The default profiles deny tracefs, and the descriptors of other profiles' processes.
+            # The default profile denies tracefs, and the descriptors of other profiles' processes.
             appArmorProfile: {type: Unconfined}
             seLinuxOptions: {type: spc_t}
           volumeMounts:

@@ -80,6 +80,9 @@ make_image() {
   done
   install -D -m 644 /usr/lib/os-release "$context/root/etc/os-release"
   install -m 644 /etc/debian_version "$context/root/etc"
+  # NVIDIA's toolkit adds its libraries to the loader's cache only if the image has one.
+  echo 'include /etc/ld.so.conf.d/*.conf' >"$context/root/etc/ld.so.conf"
+  /sbin/ldconfig -r "$context/root"
   # Only iconv uses these, and nothing here calls it.
   rm -r "$context"/root/usr/lib/*/gconv
   tar -c -f "$context/root.tar" -C "$context/root" --owner=0 --group=0 .

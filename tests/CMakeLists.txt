@@ -75,6 +75,7 @@ target_link_libraries(threaded_tests PRIVATE OpenSSL::Crypto)
 # These only drive built programs, which may be another build's: see binary_dir().
 accelstat_tests(e2e
   e2e/blind_test.cpp
+  e2e/chart_test.cpp
   e2e/control_test.cpp
   e2e/daemon_test.cpp
   e2e/dpa_test.cpp

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "collectors/drm/jobs/router.hpp"
 #include "collectors/drm/npu.hpp"
+#include "daemon/chart.hpp"
 
 namespace accelstat::cli {
 namespace {
@@ -47,14 +48,32 @@ bool has_words(std::string_view text, std::string_view words) {
   return text.find(words) != std::string_view::npos;
 }
 
-std::string cure_for(std::string_view trouble) {
-  const auto* cure = std::ranges::find_if(
-      kCures, [&](const Cure& each) { return has_words(trouble, each.words); });
-  return std::string{cure != kCures.end() ? cure->command : ""};
+std::string helm_command(std::string_view values) {
+  return fmt::format("helm upgrade RELEASE CHART --reuse-values --set {}", values);
 }
 
-constexpr std::string_view kPrivileges =
-    "sudo systemctl restart accelstat  # as shipped, the unit has the privileges";
+/// The command that changes one setting.
+std::string command_to_set(std::string_view flag, std::string_view setting) {
+  return chart::is_used() ? helm_command(fmt::format("config.{}", setting)) : std::string{flag};
+}
+
+std::string cure_for(std::string_view trouble) {
+  if (const auto values = chart::values_for(trouble); chart::is_used() && !values.empty()) {
+    return helm_command(values);
+  }
+  const auto* cure = std::ranges::find_if(
+      kCures, [&](const Cure& each) { return has_words(trouble, each.words); });
+  // In a pod, drivers and libraries come from the cluster's operators.
+  if (cure == kCures.end() || (chart::is_used() && has_words(cure->command, "apt install")))
+    return "";
+  return std::string{cure->command};
+}
+
+std::string cure_for_denial() {
+  return chart::is_used()
+             ? helm_command("privileged=true")
+             : "sudo systemctl restart accelstat  # as shipped, the unit has the privileges";
+}
 
 std::string cure_for(const control::CollectorReport& report, bool has_daemon) {
   const std::string target =
@@ -62,7 +81,7 @@ std::string cure_for(const control::CollectorReport& report, bool has_daemon) {
                   has_daemon ? "" : "  # once the daemon runs");
   if (report.state == "stopped" || report.state == "paused") return "accelstat start " + target;
   if (std::string cure = cure_for(report.why); !cure.empty()) return cure;
-  if (report.state == "denied") return std::string{kPrivileges};
+  if (report.state == "denied") return cure_for_denial();
   if (report.state == "busy" && report.collector == "dpa") return "accelstat restart " + target;
   return report.state == "stalled" ? "sudo dmesg  # for what the driver says" : "";
 }
@@ -154,7 +173,9 @@ class Examination {
 
   void finding(std::string_view verdict, std::string_view text, std::string_view command = "") {
     say(fmt::format("  {:11} {}", verdict, text));
-    if (!command.empty()) say(fmt::format("  {:11} $ {}", "", command));
+    if (command.empty()) return;
+    const bool is_for_node = chart::is_used() && command.starts_with("sudo ");
+    say(fmt::format("  {:11} {}$ {}", "", is_for_node ? "on the node: " : "", command));
   }
 
   void collector(const activity::Collector& collector, const control::CollectorReport& report) {
@@ -175,7 +196,7 @@ class Examination {
                 ? "; other users' processes take CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH"
                 : "";
         finding("partly", fmt::format("{}: some reads were denied{}", report.collector, need),
-                kPrivileges);
+                cure_for_denial());
       }
       return;
     }
@@ -194,9 +215,12 @@ class Examination {
     };
     const auto if_off = [&](std::string_view name, std::string_view what) {
       if (collector_of(device, name) != nullptr) return;
-      finding("off", fmt::format("{}: {}", name, what),
+      finding(
+          "off", fmt::format("{}: {}", name, what),
+          command_to_set(
               fmt::format("accelstat --collector.{0}  # or collector: {{{0}: {{enabled: true}}}}",
-                          name));
+                          name),
+              fmt::format("collector.{}.enabled=true", name)));
     };
     if (!device.driver.empty() && device.driver != "nvidia" &&
         collector_of(device, "dpa") == nullptr) {
@@ -220,7 +244,8 @@ class Examination {
       finding("opt-in",
               "sqtt: cycles and instructions; no trace has come, which takes the probe and this "
               "setting",
-              "accelstat --collector.sqtt.sample-interval=10s");
+              command_to_set("accelstat --collector.sqtt.sample-interval=10s",
+                             "collector.sqtt.sample-interval=10s"));
     }
     if (collector_of(device, "sqtt") == nullptr && collector_of(device, "kfd") == nullptr) {
       finding("off", "kfd and sqtt: they are switched off, or the kernel's KFD lacks this GPU",

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "daemon/chart.hpp"
 #include "daemon/devices/guarded.hpp"
 #include "daemon/log.hpp"
 
@@ -56,6 +57,7 @@ void Discovery::run(Scout& scout, Worker& worker) {
       return Result<void>{};
     });
     if (!looked) survey.notes = {{looked.error().message, true}};
+    for (Note& note : survey.notes) note.text = chart::with_remedy(note.text);
     if (!survey.offers) survey.offers = [](const Settings&) { return std::vector<Offer>{}; };
     if (last.offers && survey.found == last.found && survey.notes == last.notes) continue;
     log_new_notes(scout.surveyor.name, last.notes, survey.notes);

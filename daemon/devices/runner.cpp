@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <exception>
 
+#include "daemon/chart.hpp"
 #include "daemon/devices/guarded.hpp"
 #include "daemon/log.hpp"
 
@@ -140,7 +141,7 @@ void Runner::show(const Error& error) {
 
 void Runner::change_state(State state, std::string_view trouble) {
   CollectorStatus& status = recorder_.status();
-  status.trouble = std::string{trouble};
+  status.trouble = chart::with_remedy(trouble);
   if (std::exchange(status.state, state) == state) return;
   const std::string message = fmt::format("collector {}", name_of(state));
   if (status.trouble.empty()) {

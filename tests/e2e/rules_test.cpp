@@ -21,8 +21,8 @@ std::string replaced(std::string text, const std::map<std::string, std::string>&
 
 /// The dashboard's queries by panel or variable, in PromQL but for Grafana's variables.
 std::multimap<std::string, std::string> dashboard_queries() {
-  auto dashboard =
-      nlohmann::json::parse(contents(source_dir() / "packaging/grafana/dashboard.json"));
+  auto dashboard = nlohmann::json::parse(
+      contents(source_dir() / "packaging/helm/accelstat/files/dashboard.json"));
   std::multimap<std::string, std::string> queries;
   for (auto& panel : dashboard["panels"]) {
     for (const auto& target : panel["targets"]) queries.emplace(panel["title"], target["expr"]);

@@ -32,7 +32,7 @@ start_cluster() {
     users: [{name: "test", user: {token: $token}}]}' >"$KUBECONFIG"
   eventually kubectl get --raw /readyz
   start kube-controller-manager --kubeconfig="$KUBECONFIG" --secure-port=0 --leader-elect=false \
-    --controllers=daemonset,serviceaccount,garbagecollector
+    --controllers=daemonset,serviceaccount,garbagecollector,persistentvolume-binder
 }
 
 # add_node NAME OS [TAINT]
@@ -55,10 +55,32 @@ add_operator_kind() {
 validate() { kubectl apply --dry-run=server --validate=strict -f "$1"; }
 validate_chart() { render "$@" | validate -; }
 
+# has_pods_on NODES [RELEASE]
 has_pods_on() {
   local nodes
-  nodes=$(kubectl get pods -o json | jq -r '[.. | .matchFields?[]?.values[]] | sort | join(" ")') &&
+  nodes=$(kubectl get pods -l "app.kubernetes.io/instance=${2:-accelstat}" -o json |
+    jq -r '[.items[] | select(.metadata.deletionTimestamp | not) | .. | .matchFields?[]?.values[]]
+      | sort | join(" ")') &&
     same "$nodes" "$1"
+}
+
+# bind_pod POD NODE, in place of a scheduler.
+bind_pod() {
+  jq -n --arg pod "$1" --arg node "$2" '{apiVersion: "v1", kind: "Binding", metadata: {name: $pod},
+    target: {kind: "Node", name: $node}}' | kubectl create -f - >/dev/null
+}
+
+notes() { helm install accelstat "$chart" --dry-run=client "$@" | sed -n '/^NOTES:/,$p'; }
+
+# pod_of JQ-FILTER [HELM-FLAG...]
+pod_of() { render "${@:2}" | yq -cr "select(.kind == \"DaemonSet\").spec.template.spec | $1"; }
+
+# tenant_pod VOLUME is a pod that Pod Security's level "restricted" allows, but for that volume.
+tenant_pod() {
+  jq -n --argjson volume "$1" '{apiVersion: "v1", kind: "Pod", metadata: {name: "a", namespace: "ml"},
+    spec: {volumes: [{name: "socket"} + $volume], containers: [{name: "a", image: "a",
+      securityContext: {runAsNonRoot: true, allowPrivilegeEscalation: false,
+        capabilities: {drop: ["ALL"]}, seccompProfile: {type: "RuntimeDefault"}}}]}}' | validate -
 }
 
 # scrape_config POD is what the operator makes of the PodMonitor: its own target labels, and then the
@@ -66,7 +88,8 @@ has_pods_on() {
 scrape_config() {
   kubectl get podmonitor accelstat -o json | jq --argjson pod "$(kubectl get pod "$1" -o json)" '
     .spec.podMetricsEndpoints[0] as $endpoint | $pod.spec.containers[0] as $container
-    | {scrape_configs: [{
+    | def in_snake_case: with_entries(.key |= gsub("(?<c>[A-Z])"; "_" + (.c | ascii_downcase)));
+    {scrape_configs: [{
       job_name: "podMonitor/accelstat/accelstat/0", scrape_interval: "1s",
       honor_labels: $endpoint.honorLabels, metrics_path: $endpoint.path,
       static_configs: [{
@@ -80,7 +103,8 @@ scrape_config() {
         {source_labels: ["__meta_kubernetes_namespace"], target_label: "namespace"},
         {source_labels: ["__meta_kubernetes_pod_container_name"], target_label: "container"},
         {source_labels: ["__meta_kubernetes_pod_name"], target_label: "pod"}
-      ] + [$endpoint.relabelings[] | with_entries(.key |= gsub("(?<c>[A-Z])"; "_" + (.c | ascii_downcase)))])
+      ] + [$endpoint.relabelings[] | in_snake_case]),
+      metric_relabel_configs: [$endpoint.metricRelabelings[]? | in_snake_case]
     }]}'
 }
 
@@ -97,12 +121,40 @@ refuses "'privilged' not allowed" render --set privilged=true
 refuses /port render --set port=http
 pass "the chart lints, its schema refuses mistakes, and the plain manifest is its own"
 
+refuses "config.poll.intervall is no setting" render --set config.poll.intervall=1s
+refuses "did you mean config.collector.oa.enabled" render --set config.collector.oa=true
+refuses "there is no alert Other" render --set 'prometheusRule.enabled=true,prometheusRule.disabledAlerts={Other}'
+yq '{config: .}' config/accelstat.yaml | render --values - >/dev/null
+echo 'config: {collector.dpa: {workloads: {any: {pod: a}}}, poll.interval: 2s}' | render --values - >/dev/null
+slow=podMonitor.enabled=true,podMonitor.interval=1m30s
+says "longer than the warm-up (1m)" notes --set $slow
+[[ $(notes --set $slow,config.series.warmup=90s) != *WARNING* ]]
+says "set vendor=nvidia" notes
+pass "it refuses a key that the daemon would, and its notes warn of a long scrape interval"
+
+security='.containers[0].securityContext | [.privileged, .capabilities.add, .appArmorProfile.type]'
+same "$(pod_of "$security" --set vendor=nvidia)" '[null,null,null]'
+same "$(pod_of "$security" --set vendor=intel)" '[null,["SYS_PTRACE","DAC_READ_SEARCH"],"Unconfined"]'
+same "$(pod_of '[.hostPID, .runtimeClassName]' --set vendor=nvidia)" '[true,"nvidia"]'
+same "$(pod_of '[.hostPID, .runtimeClassName]' --set vendor=bluefield)" '[false,null]'
+same "$(pod_of '.containers[0].volumeMounts[] | select(.name == "root").mountPropagation' \
+  --set doca.enabled=true)" HostToContainer
+for vendor in nvidia amd intel bluefield; do
+  pod_of '.containers[0].args[1:][]' --set vendor=$vendor | xargs build/accelstat --config.check >/dev/null
+done
+same "$(for vendor in nvidia amd intel bluefield; do
+  pod_of '.volumes[] | select(.name == "runtime").hostPath.path' --set vendor=$vendor
+done | sort -u | wc -l)" 4
+pass "each vendor's pod has its own privileges and folder, and flags that the daemon takes"
+
 start_cluster
 {
   add_node cpu linux
   add_node gpu linux nvidia.com/gpu=present:NoSchedule
   add_node reserved linux team=other:NoSchedule
   add_node windows windows
+  kubectl create namespace ml
+  kubectl label namespace ml pod-security.kubernetes.io/enforce=restricted
   add_operator_kind PodMonitor
   add_operator_kind PrometheusRule
   kubectl apply --validate=strict -f packaging/accelstat.yaml
@@ -115,19 +167,33 @@ eventually has_pods_on ""
 says daemonset.apps/accelstat validate_chart
 says daemonset.apps/accelstat validate_chart --kube-version 1.29.0
 says prometheusrule validate_chart --values tests/system/every_value.yaml
+for values in vendor={nvidia,amd,intel,bluefield} vendor=nvidia,nvidia.access={nri,gke}; do
+  says daemonset.apps/accelstat validate_chart --set "$values"
+done
 render | sed s/hostPID/hostPid/ >"$work/misspelt.yaml"
 refuses hostPid validate "$work/misspelt.yaml"
 pass "the API server accepts the chart under strict validation, with defaults and with every value"
 
+# As --reuse-values does, this gives the new templates only the first release's values.
+cp -rL "$chart" "$work/reused"
+cp tests/system/released_values.yaml "$work/reused/values.yaml"
+placement='[.nodeSelector, .affinity, .tolerations, .runtimeClassName, .containers[0].resources]'
+for each in "$chart" "$work/reused"; do
+  same "$(chart=$each pod_of "$placement" --set nvidia.enabled=true)" \
+    "$(yq -c "[.nodeSelector, null, .tolerations, null, .resources]" "$work/reused/values.yaml" |
+      jq -cS .)"
+done
+pass "with the first release's values, no pod moves"
+
 helm install accelstat "$chart" --set podMonitor.enabled=true,prometheusRule.enabled=true \
+  --set 'podMonitor.copyNamespace=true,prometheusRule.disabledAlerts={AccelstatLosses}' \
   --set 'config.demo.enabled=true,config.series.limit=1000000' >/dev/null
 eventually has_pods_on "cpu gpu"
 pass "helm installs it, and the controller makes its pods"
 
 # In place of a scheduler and a kubelet: the daemon runs here, with the settings of the ConfigMap.
 pod=$(kubectl get pods -o jsonpath='{.items[0].metadata.name}')
-jq -n --arg pod "$pod" '{apiVersion: "v1", kind: "Binding", metadata: {name: $pod},
-  target: {kind: "Node", name: "gpu"}}' | kubectl create -f - >/dev/null
+bind_pod "$pod" gpu
 kubectl get configmap accelstat -o jsonpath='{.data.accelstat\.yaml}' >"$work/accelstat.yaml"
 start build/accelstat --config.file="$work/accelstat.yaml" --web.listen-address=127.0.0.1:10098 \
   --runtime.directory="$work/run"
@@ -141,3 +207,44 @@ eventually answers 'count by (node, namespace, pod, container)
   (workload:accelstat_busy_seconds:rate5m{device="demo-intel-gpu"})' \
   'gpu server/chat/gpu/llama-0 torch/research/gpu/finetune-7'
 pass "under the PodMonitor and the PrometheusRule, pod means the workload and node is set"
+eventually answers 'count by (workload_namespace) (namespace:accelstat_busy_seconds:rate5m
+  {workload_namespace=~"chat|research"})' 'chat research'
+same "$(jq -c '[.groups[].rules[].alert | select(. == "AccelstatLosses" or . == "AccelstatDown")]' \
+  "$work/rules.yaml")" '["AccelstatDown"]'
+pass "the workload's namespace can be kept under another label, and one alert can be left out"
+
+features=feature.node.kubernetes.io
+{
+  for node in new-nvidia old-nvidia amd arc; do add_node $node linux; done
+  kubectl label node new-nvidia nvidia.com/gpu.deploy.{client,dcgm-exporter}=true $features/pci-15b3.present=true
+  kubectl label node old-nvidia nvidia.com/gpu.deploy.dcgm-exporter=true $features/pci-0300_8086.present=true
+  kubectl label node amd $features/{amd-gpu,pci-0300_8086.present}=true
+  kubectl label node arc intel.$features/gpu=true
+  echo '{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: nvidia}, handler: nvidia}' |
+    yq . | kubectl create -f -
+  for vendor in nvidia amd intel bluefield; do
+    helm install $vendor "$chart" --set "vendor=$vendor,podMonitor.enabled=true,probeNamespaces={ml}"
+  done
+} >/dev/null
+eventually has_pods_on "new-nvidia old-nvidia" nvidia
+eventually has_pods_on amd amd
+eventually has_pods_on "arc old-nvidia" intel
+eventually has_pods_on new-nvidia bluefield
+pass "in a mixed cluster, each vendor's release takes its own nodes"
+
+kubectl get pods -l app.kubernetes.io/instance=nvidia -o json |
+  jq -r '.items[] | "\(.metadata.name) \(.. | .matchFields?[]?.values[])"' |
+  while read -r pod node; do bind_pod "$pod" "$node"; done
+kubectl label node --overwrite new-nvidia nvidia.com/gpu.deploy.client=paused-for-driver-upgrade >/dev/null
+eventually has_pods_on old-nvidia nvidia
+kubectl label node --overwrite old-nvidia nvidia.com/gpu.deploy.dcgm-exporter=paused-for-mig-change >/dev/null
+eventually has_pods_on "" nvidia
+kubectl delete pods -l app.kubernetes.io/instance=nvidia --force &>/dev/null # as a kubelet would
+kubectl label node --overwrite new-nvidia nvidia.com/gpu.deploy.client=true >/dev/null
+eventually has_pods_on new-nvidia nvidia
+pass "NVIDIA's pod leaves a node while the GPU Operator has paused it, and comes back"
+
+eventually says Bound kubectl -n ml get persistentvolumeclaim nvidia-accelstat-probes
+says pod/a tenant_pod '{"persistentVolumeClaim": {"claimName": "nvidia-accelstat-probes"}}'
+refuses "violates PodSecurity" tenant_pod '{"hostPath": {"path": "/run/accelstat-nvidia/probes"}}'
+pass "a tenant under Pod Security reaches the probes' folder through its claim"

@@ -5,6 +5,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// One a second. A link that takes longer will not come.
+constexpr int kMostLooksForName = 60;
+
 std::optional<Task> task_of(const std::optional<HostTask>& task) {
   if (!task) return std::nullopt;
   return Task{task->id, task->name};
@@ -48,6 +51,16 @@ Owner Owners::owner(Sink& sink, const Who& who) {
   return owner;
 }
 
+/// Its later work then goes to the named workload. The ledger takes its series up where they were.
+void Owners::rename(Sink& sink, Process& process) {
+  const Workload ids{.pod_uid = process.workload.pod_uid,
+                     .container_id = process.workload.container_id};
+  const Workload named = pod_names_.name(ids, Clock::now());
+  if (awaits_name(named)) return;
+  sink.end({Task{process.task.id}});
+  process.workload = named;
+}
+
 void Owners::end_those_gone(Sink& sink, Time now) {
   now_ = now;
   if (now < next_look_) return;
@@ -59,6 +72,9 @@ void Owners::end_those_gone(Sink& sink, Time now) {
       sink.end({task});
       entry = processes_.erase(entry);
       continue;
+    }
+    if (awaits_name(process.workload) && ++process.looks_for_name <= kMostLooksForName) {
+      rename(sink, process);
     }
     std::erase_if(process.threads, [&](const auto& thread) {
       const bool gone = !lives(thread.second, find_thread(procfs_, task.id, thread.first));

@@ -38,7 +38,10 @@ class Owners {
     HostTask task;
     Workload workload;
     std::map<std::uint64_t, HostTask> threads{};
+    int looks_for_name = 0;
   };
+
+  void rename(Sink& sink, Process& process);
 
   std::filesystem::path procfs_;
   PodNames pod_names_;

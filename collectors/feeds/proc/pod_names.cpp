@@ -1,5 +1,9 @@
 #include "collectors/feeds/proc/pod_names.hpp"
 
+#include <fmt/core.h>
+
+#include <map>
+
 #include "base/text.hpp"
 
 namespace accelstat::feeds {
@@ -22,7 +26,25 @@ bool lacks_name(const Workload& workload) {
   return workload.pod.empty() || (!workload.container_id.empty() && workload.container.empty());
 }
 
+/// A pod's folder has CONTAINER/N.log for the Nth start of each container. By container, the last.
+std::map<std::string, std::string> newest_logs(const std::filesystem::path& pod) {
+  std::map<std::string, std::string> logs;
+  for (const auto& container : entries_of(pod)) {
+    std::optional<std::uint64_t> last;
+    for (const auto& log : entries_of(container)) {
+      last = std::max(last, parse_decimal(log.stem().native()));
+    }
+    if (last) logs[container.filename()] = fmt::format("{}.log", *last);
+  }
+  return logs;
+}
+
 }  // namespace
+
+bool awaits_name(const Workload& workload) {
+  return !workload.pod_uid.empty() && !workload.container_id.empty() &&
+         workload.container == workload.container_id.substr(0, kShortId);
+}
 
 Workload PodNames::name(const Workload& workload, Time now) {
   Workload named = workload;
@@ -30,6 +52,7 @@ Workload PodNames::name(const Workload& workload, Time now) {
   if (!named.pod_uid.empty()) {
     look_up(named);
     if (lacks_name(named) && refresh(now)) look_up(named);
+    if (lacks_name(named) && !named.pod.empty()) name_starting_container(named);
   }
   if (named.pod.empty()) named.pod = named.pod_uid;
   if (named.container.empty()) named.container = named.container_id.substr(0, kShortId);
@@ -45,6 +68,28 @@ bool PodNames::refresh(Time now) {
   containers_ = names_in(logs_ / "containers");
   next_listing_ = now + 100ms;
   return true;
+}
+
+/// The kubelet starts a pod's containers one at a time, and links each one's log only after it has
+/// started. So a container with no link yet is the one whose log no link points to.
+void PodNames::name_starting_container(Workload& workload) {
+  const std::string pod =
+      fmt::format("{}_{}_{}", workload.pod_namespace, workload.pod, workload.pod_uid);
+  auto unlinked = newest_logs(logs_ / "pods" / pod);
+  if (unlinked.empty()) return;
+  // After the logs: if ours has no link even now, the next container had not started then.
+  containers_ = names_in(logs_ / "containers");
+  look_up(workload);
+  if (!lacks_name(workload)) return;
+  for (const std::string& link : containers_) {
+    if (!link.starts_with(workload.pod + "_")) continue;
+    std::error_code gone;
+    const auto log = read_symlink(logs_ / "containers" / link, gone);
+    std::erase_if(unlinked, [&](const auto& each) {
+      return log.native().ends_with(fmt::format("/{}/{}/{}", pod, each.first, each.second));
+    });
+  }
+  if (unlinked.size() == 1) workload.container = unlinked.begin()->first;
 }
 
 void PodNames::look_up(Workload& workload) const {

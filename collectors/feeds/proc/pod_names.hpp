@@ -11,6 +11,9 @@
 
 namespace accelstat::feeds {
 
+/// Whether the workload is a pod's container whose id still stands in for its name.
+bool awaits_name(const Workload& workload);
+
 /// Names pods and containers after the entries of the kubelet's log folders. It opens no log.
 class PodNames {
  public:
@@ -21,6 +24,7 @@ class PodNames {
 
  private:
   void look_up(Workload& workload) const;
+  void name_starting_container(Workload& workload);
   /// Returns whether it listed the folders again.
   bool refresh(Time now);
 

@@ -1,9 +1,16 @@
 # docs/kubernetes.md explains these.
 
+# nvidia, amd, intel or bluefield. It picks the nodes, the collectors and the least privileges for
+# that hardware. A mixed cluster takes one release for each. If empty, every Linux node gets a pod.
+vendor: ""
+# If false, a vendor's pods go wherever nodeSelector and affinity allow.
+selectVendorNodes: true
+
 image:
   # The name in the archive that ./dev package makes. Push it to your registry, and set this.
   repository: localhost/accelstat
   tag: ""  # the chart's appVersion
+  digest: ""  # such as sha256:...
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
@@ -20,11 +27,14 @@ webConfigSecret: ""
 # dpa, oa and kfd need access to device nodes, which only a privileged container has.
 privileged: false
 
-# Asks NVIDIA's container runtime for NVML and the GPUs, for cuda. No GPU is allocated.
+# Asks for NVML and the GPUs, for cuda. No GPU is allocated. vendor=nvidia turns this on.
 nvidia:
   enabled: false
+  # runtime: NVIDIA's container runtime. nri: the GPU Operator's NRI plugin. gke: GKE's own driver.
+  access: runtime
 
-# The node's DOCA libraries, for dpa. This mounts the node's root at /node.
+# The node's DOCA libraries, for dpa. This mounts the node's root at /node. vendor=bluefield turns
+# it on.
 doca:
   enabled: false
   # Folders of the node, searched after the image's own.
@@ -41,10 +51,14 @@ hostPaths:
   podLogs: /var/log/pods
   containerLogs: /var/log/containers
   tracefs: /sys/kernel/tracing  # "" where the kernel has none
-  runtime: /run/accelstat
+  runtime: /run/accelstat  # a vendor's name is added, as in /run/accelstat-nvidia
 
+# Each of these namespaces gets a claim through which its pods' probes reach the daemon.
+probeNamespaces: []
+
+# Unless set, the CPU request is 10m. With a vendor it is 100m, and memory is limited to 512Mi.
 resources:
-  requests: {cpu: 10m, memory: 32Mi}
+  requests: {memory: 32Mi}
 
 nodeSelector:
   kubernetes.io/os: linux
@@ -56,6 +70,9 @@ tolerations:
 affinity: {}
 runtimeClassName: ""
 priorityClassName: ""
+serviceAccountName: ""
+fullnameOverride: ""
+updateStrategy: {}  # unless set, a tenth of the nodes at a time
 podLabels: {}
 podAnnotations: {}
 extraEnv: []
@@ -67,8 +84,16 @@ podMonitor:
   enabled: false
   labels: {}
   interval: 30s  # keep it below series.warmup, which is 1m
+  # Copies the label namespace to workload_namespace, for OpenShift, which overwrites the first.
+  copyNamespace: false
   # More keys of the endpoint, such as scheme, tlsConfig and basicAuth.
   endpoint: {}
 prometheusRule:
   enabled: false
   labels: {}
+  disabledAlerts: []  # such as [AccelstatLosses]
+
+# A ConfigMap with the dashboard, for Grafana's sidecar.
+dashboard:
+  enabled: false
+  labels: {}  # unless set, grafana_dashboard: "1"

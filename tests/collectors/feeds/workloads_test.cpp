@@ -143,6 +143,23 @@ TEST_CASE("workloads: names come from the kubelet's log folders and ids stand in
     CHECK(labels_of(pod) == "ml/train-0/py-torch");
     CHECK(labels_of({.container_id = container_id}) == "//0123456789ab");
   }
+  SECTION("a container that has started, and has no link yet") {
+    const std::string folder = "var/log/pods/ml_train-0_" + pod_uid;
+    const auto has_run = [&](const std::string& container, const std::string& log, char id) {
+      write_file(root / folder / container / log, "");
+      fs::create_directories(root / "var/log/containers");
+      fs::create_symlink(fs::path{"/"} / folder / container / log,
+                         root / "var/log/containers" /
+                             ("train-0_ml_" + container + "-" + std::string(64, id) + ".log"));
+    };
+    has_run("sidecar", "0.log", 'a');
+    has_run("torch", "9.log", 'b');
+    CHECK(labels_of(pod) == "ml/train-0/0123456789ab");
+    write_file(root / folder / "torch/10.log", "");
+    CHECK(labels_of(pod) == "ml/train-0/torch");
+    write_file(root / folder / "sidecar/1.log", "");
+    CHECK(labels_of(pod) == "ml/train-0/0123456789ab");
+  }
   SECTION("only the containers'") {
     link("train-0_ml_torch-" + container_id);
     CHECK(labels_of(pod) == "ml/train-0/torch");
@@ -196,6 +213,31 @@ TEST_CASE_METHOD(
   CHECK(page.sum(metric, {{"namespace", "ml"}, {"pod", "train-0"}, {"container", "torch"}}) == 301);
   CHECK(page.sum(metric, {{"slurm_job_id", "7"}}) == 20);
   CHECK(page.sum(metric, {{"unit", "unattributed"}}) == 4000);
+}
+
+TEST_CASE_METHOD(Recording, "workloads: a container gets its name once the kubelet has linked it") {
+  const TempDir root;
+  simulated::Machine machine{root.path()};
+  feeds::Owners owners{machine.host()};
+  machine.spawn(10, "python", "/kubepods/pod" + pod_uid + "/" + container_id);
+  const auto who =
+      std::make_shared<feeds::Identity>(feeds::identify_thread(machine.host().procfs, 10).value());
+  const Meter meter =
+      sink.meter("render", std::array{Measure{Quantity::executions, Method::exact}});
+  Work work;
+  work[Quantity::executions] = 1;
+  owners.add(sink, meter, who, work);
+  machine.add_pod({"ml", "train-0", "torch", "", "", pod_uid, container_id});
+  owners.end_those_gone(sink, Time{1h});
+  for (int more = 0; more < 5; ++more) owners.add(sink, meter, who, work);
+
+  ledger.advance(Time{10min});
+  const Scrape page = scrape();
+  CHECK(page.sum("accelstat_workload_executions_total", {{"container", "torch"}}) == 5);
+  CHECK(page.sum("accelstat_workload_executions_total") == 6);
+  CHECK(page.sum("accelstat_process_executions_total") == 6);
+  CHECK(page.sum("accelstat_thread_executions_total") == 6);
+  CHECK(page.count("accelstat_process_info", {{"container", "torch"}}) == 1);
 }
 
 TEST_CASE("workloads: a pod that comes just after another is named") {

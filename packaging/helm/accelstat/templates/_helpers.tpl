@@ -1,6 +1,6 @@
 {{- define "accelstat.name" -}}
 {{- $name := ternary .Release.Name (print .Release.Name "-accelstat") (contains "accelstat" .Release.Name) -}}
-{{ $name | trunc 63 | trimSuffix "-" | quote }}
+{{ .Values.fullnameOverride | default $name | trunc 63 | trimSuffix "-" | quote }}
 {{- end }}
 
 {{- define "accelstat.selector" -}}
@@ -25,4 +25,10 @@ exec: {command: [/usr/bin/accelstat, status, --config.file=/etc/accelstat/accels
 httpGet: {path: {{ last . }}, port: metrics}
 {{- end }}
 timeoutSeconds: 10
+{{- end }}
+
+{{- define "accelstat.image" -}}
+{{- $image := .Values.image -}}
+image: {{ print $image.repository ":" ($image.tag | default .Chart.AppVersion) (empty $image.digest | ternary "" (print "@" $image.digest)) | quote }}
+imagePullPolicy: {{ $image.pullPolicy }}
 {{- end }}

@@ -1,3 +1,4 @@
+{{- $_ := include "accelstat.settings" . -}}{{- /* It fails on a wrong key. */ -}}
 apiVersion: v1
 kind: ConfigMap
 metadata:

@@ -1,8 +1,22 @@
+{{- $needs := include "accelstat.needs" . | fromYaml -}}
+{{- $tracefs := ternary .Values.hostPaths.tracefs "" $needs.drm -}}
 {{- $hasAppArmorField := semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version -}}
 {{- $annotations := dict "checksum/config" (toJson .Values.config | sha256sum) -}}
-{{- if not $hasAppArmorField }}
+{{- if and $needs.drm (not $hasAppArmorField) }}
 {{- $_ := set $annotations "container.apparmor.security.beta.kubernetes.io/accelstat" "unconfined" }}
 {{- end -}}
+{{- if eq $needs.nvidia "nri" }}
+{{- range list "accelstat" "wait-for-driver" }}
+{{- $_ := set $annotations (print "nvidia.cdi.k8s.io/container." .) "management.nvidia.com/gpu=all" }}
+{{- end }}
+{{- end -}}
+{{- $libraries := list -}}
+{{- if $needs.doca }}
+{{- /* The image's libraries come first: the node's C library would not go with its loader. */}}
+{{- $libraries = list "/lib/x86_64-linux-gnu" "/usr/lib/x86_64-linux-gnu" "/lib/aarch64-linux-gnu" "/usr/lib/aarch64-linux-gnu" }}
+{{- range .Values.doca.libraryPaths }}{{ $libraries = append $libraries (print "/node" .) }}{{ end }}
+{{- end -}}
+{{- if eq $needs.nvidia "gke" }}{{ $libraries = append $libraries "/usr/local/nvidia/lib64" }}{{ end -}}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -12,8 +26,12 @@ spec:
     matchLabels:
       {{- include "accelstat.selector" . | nindent 6 }}
   updateStrategy:
+    {{- with .Values.updateStrategy }}
+    {{- toYaml . | nindent 4 }}
+    {{- else }}
     # Never a surge: a node's lock allows one daemon.
     rollingUpdate: {maxUnavailable: 10%, maxSurge: 0}
+    {{- end }}
   template:
     metadata:
       labels:
@@ -21,18 +39,31 @@ spec:
       annotations:
         {{- merge $annotations (.Values.podAnnotations | default dict) | toYaml | nindent 8 }}
     spec:
-      hostPID: true
+      hostPID: {{ $needs.pids }}
       automountServiceAccountToken: false
       enableServiceLinks: false
-      {{- range $key := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "runtimeClassName" "priorityClassName" }}
-      {{- with get $.Values $key }}
-      {{- dict $key . | toYaml | nindent 6 }}
+      {{- $fields := pick .Values "imagePullSecrets" "nodeSelector" "tolerations" "priorityClassName" "serviceAccountName" }}
+      {{- $_ := set $fields "affinity" (include "accelstat.affinity" . | fromYaml) }}
+      {{- $_ := set $fields "runtimeClassName" $needs.runtimeClassName }}
+      {{- range $key, $value := $fields }}
+      {{- if $value }}{{ dict $key $value | toYaml | nindent 6 }}{{ end }}
       {{- end }}
+      {{- if eq $needs.nvidia "nri" }}
+      # A container that starts before NVIDIA's plugin never gets the driver's files. This one then
+      # fails, and the kubelet tries again.
+      initContainers:
+        - name: wait-for-driver
+          {{- include "accelstat.image" . | nindent 10 }}
+          command: [nvidia-smi, --help]
+          securityContext:
+            runAsUser: 65534
+            readOnlyRootFilesystem: true
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
       {{- end }}
       containers:
         - name: accelstat
-          image: {{ print .Values.image.repository ":" (.Values.image.tag | default .Chart.AppVersion) | quote }}
-          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          {{- include "accelstat.image" . | nindent 10 }}
           args:
             - --config.file=/etc/accelstat/accelstat.yaml
             - --web.listen-address=:{{ .Values.port }}
@@ -40,23 +71,22 @@ spec:
             {{- if .Values.webConfigSecret }}
             - --web.config.file=/etc/accelstat-web/web.yaml
             {{- end }}
-          {{- if or .Values.nvidia.enabled .Values.doca.enabled .Values.extraEnv }}
+            {{- range $needs.off }}
+            - --no-collector.{{ . }}
+            {{- end }}
           env:
-            {{- if .Values.nvidia.enabled }}
+            # So that its messages name the chart's values.
+            - {name: ACCELSTAT_HELM_CHART, value: "1"}
+            {{- if eq $needs.nvidia "runtime" }}
             - {name: NVIDIA_VISIBLE_DEVICES, value: all}
             - {name: NVIDIA_DRIVER_CAPABILITIES, value: utility}
             {{- end }}
-            {{- if .Values.doca.enabled }}
-            {{- $paths := list "/lib/x86_64-linux-gnu" "/usr/lib/x86_64-linux-gnu" "/lib/aarch64-linux-gnu" "/usr/lib/aarch64-linux-gnu" }}
-            {{- range .Values.doca.libraryPaths }}{{ $paths = append $paths (print "/node" .) }}{{ end }}
-            # The image's libraries come first: the node's C library would not go with its loader.
-            - name: LD_LIBRARY_PATH
-              value: {{ join ":" $paths | quote }}
+            {{- with $libraries }}
+            - {name: LD_LIBRARY_PATH, value: {{ join ":" . | quote }}}
             {{- end }}
             {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
-          {{- end }}
           ports:
             - {name: metrics, containerPort: {{ .Values.port }}}
           readinessProbe:
@@ -65,22 +95,24 @@ spec:
             {{- include "accelstat.probe" (list . "/-/healthy") | nindent 12 }}
             periodSeconds: 30
           resources:
-            {{- .Values.resources | default dict | toYaml | nindent 12 }}
+            {{- include "accelstat.resources" . | nindent 12 }}
           securityContext:
-            # tracefs is root's.
+            # tracefs and the folders of the pods' logs are root's.
             runAsUser: 0
             readOnlyRootFilesystem: true
-            {{- if .Values.privileged }}
+            {{- if $needs.privileged }}
             privileged: true
             {{- else }}
             allowPrivilegeEscalation: false
             capabilities:
               drop: [ALL]
+              {{- if $needs.drm }}
               # Another user's descriptors take both.
               add: [SYS_PTRACE, DAC_READ_SEARCH]
+              {{- end }}
             seccompProfile: {type: RuntimeDefault}
-            # The default profiles deny tracefs, and the descriptors of other profiles' processes.
-            {{- if $hasAppArmorField }}
+            {{- if and $needs.drm $hasAppArmorField }}
+            # The default profile denies tracefs, and the descriptors of other profiles' processes.
             appArmorProfile: {type: Unconfined}
             {{- end }}
             seLinuxOptions: {type: spc_t}
@@ -88,15 +120,21 @@ spec:
           volumeMounts:
             - {name: config, mountPath: /etc/accelstat, readOnly: true}
             - {name: runtime, mountPath: /run/accelstat}
-            {{- if .Values.doca.enabled }}
-            - {name: root, mountPath: /node, readOnly: true}
+            {{- if $needs.doca }}
+            # Without the propagation, the pod would keep other pods' volumes from being detached.
+            - {name: root, mountPath: /node, readOnly: true, mountPropagation: HostToContainer}
             {{- end }}
-            {{- if .Values.privileged }}
+            {{- if eq $needs.nvidia "gke" }}
+            - {name: nvidia, mountPath: /usr/local/nvidia/lib64, readOnly: true}
+            {{- end }}
+            {{- if $needs.privileged }}
             - {name: dev, mountPath: /host/dev}
             {{- end }}
+            {{- if $needs.pids }}
             - {name: pod-logs, mountPath: /host/var/log/pods, readOnly: true}
             - {name: container-logs, mountPath: /host/var/log/containers, readOnly: true}
-            {{- if .Values.hostPaths.tracefs }}
+            {{- end }}
+            {{- if $tracefs }}
             - {name: tracefs, mountPath: /sys/kernel/tracing}
             {{- end }}
             {{- if .Values.webConfigSecret }}
@@ -109,20 +147,27 @@ spec:
         - name: config
           configMap: {name: {{ include "accelstat.name" . }}}
         - name: runtime
-          hostPath: {path: {{ .Values.hostPaths.runtime | quote }}, type: DirectoryOrCreate}
-        {{- if .Values.doca.enabled }}
+          hostPath: {path: {{ $needs.runtime | quote }}, type: DirectoryOrCreate}
+        {{- if $needs.doca }}
         - name: root
           hostPath: {path: /}
         {{- end }}
-        {{- if .Values.privileged }}
+        {{- if $needs.privileged }}
         - name: dev
           hostPath: {path: /dev}
         {{- end }}
+        {{- if eq $needs.nvidia "gke" }}
+        # The pod waits until GKE has installed the driver there.
+        - name: nvidia
+          hostPath: {path: /home/kubernetes/bin/nvidia/lib64, type: Directory}
+        {{- end }}
+        {{- if $needs.pids }}
         - name: pod-logs
           hostPath: {path: {{ .Values.hostPaths.podLogs | quote }}}
         - name: container-logs
           hostPath: {path: {{ .Values.hostPaths.containerLogs | quote }}}
-        {{- with .Values.hostPaths.tracefs }}
+        {{- end }}
+        {{- with $tracefs }}
         - name: tracefs
           hostPath: {path: {{ quote . }}}
         {{- end }}

@@ -1,0 +1,28 @@
+{{- /* Pod Security forbids a tenant's pod a hostPath, but lets it use a claim on one. */ -}}
+{{- $needs := include "accelstat.needs" . | fromYaml -}}
+{{- $metadata := include "accelstat.metadata" (list . dict) | fromYaml -}}
+{{- range $namespace := .Values.probeNamespaces }}
+{{- $volume := printf "%s.%s.%s" $metadata.name $metadata.namespace $namespace }}
+{{- $claim := print $metadata.name "-probes" }}
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata:
+  {{- dict "name" $volume "labels" $metadata.labels | toYaml | nindent 2 }}
+spec:
+  accessModes: [ReadOnlyMany]
+  capacity: {storage: 1Ki}
+  storageClassName: ""
+  claimRef: {namespace: {{ quote $namespace }}, name: {{ quote $claim }}}
+  hostPath: {path: {{ print $needs.runtime "/probes" | quote }}, type: DirectoryOrCreate}
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  {{- dict "name" $claim "namespace" $namespace "labels" $metadata.labels | toYaml | nindent 2 }}
+spec:
+  accessModes: [ReadOnlyMany]
+  resources: {requests: {storage: 1Ki}}
+  storageClassName: ""
+  volumeName: {{ quote $volume }}
+{{- end }}
