@@ -127,8 +127,9 @@ accelstat_hot_sources(accelstat_collectors
 target_link_libraries(accelstat_collectors
   PUBLIC accelstat_base Threads::Threads
   PRIVATE PkgConfig::tracing pugixml::pugixml)
-# Only its headers: the ioctls are made directly.
-target_include_directories(accelstat_collectors SYSTEM PRIVATE ${drm_INCLUDE_DIRS})
+# Only their headers: DRM's ioctls are made directly, and libtracecmd is loaded when it is needed.
+target_include_directories(accelstat_collectors SYSTEM PRIVATE ${drm_INCLUDE_DIRS}
+  ${tracecmd_INCLUDE_DIRS})
 
 add_subdirectory(probes)
 add_subdirectory(probes/ranges)

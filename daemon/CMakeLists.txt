@@ -70,7 +70,7 @@ accelstat_hot_sources(accelstat_daemon
 target_link_libraries(accelstat_daemon
   PUBLIC accelstat_config PkgConfig::prometheus Threads::Threads
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json OpenSSL::SSL PkgConfig::crypt
-          PkgConfig::deflate PkgConfig::systemd spdlog::spdlog)
+          PkgConfig::deflate spdlog::spdlog)
 set_source_files_properties(version.cpp PROPERTIES
   COMPILE_DEFINITIONS ACCELSTAT_VERSION="${PROJECT_VERSION}")
 

@@ -7,12 +7,12 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <condition_variable>
 #include <deque>
 #include <mutex>
 #include <thread>
 #include <utility>
 
+#include "base/condition.hpp"
 #include "base/text.hpp"
 
 namespace accelstat::log {
@@ -97,7 +97,7 @@ class Writer {
   }
 
   std::mutex mutex_;
-  std::condition_variable changed_;
+  Condition changed_;
   std::deque<Line> lines_;  ///< the first stays until it has been written
   std::size_t dropped_ = 0;
 };

@@ -4,12 +4,48 @@
 #include <systemd/sd-daemon.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <map>
+
+#include "base/library.hpp"
+#include "daemon/log.hpp"
 
 namespace accelstat::systemd {
 namespace {
 
-void notify(const std::string& assignments) { sd_notify(0, assignments.c_str()); }
+struct Library {
+  decltype(sd_notify)* notify = nullptr;
+  decltype(sd_listen_fds)* listen_fds = nullptr;
+  decltype(sd_watchdog_enabled)* watchdog_enabled = nullptr;
+};
+
+/// The system's own libsystemd, which a machine or an image without systemd lacks.
+std::optional<Library> load() {
+  if (::secure_getenv("NOTIFY_SOCKET") == nullptr && ::secure_getenv("LISTEN_FDS") == nullptr) {
+    return std::nullopt;
+  }
+  const auto found = load_library("libsystemd.so.0");
+  if (!found) {
+    log::warn("systemd cannot be told that we are ready; install libsystemd",
+              {{"why", found.error().message}});
+    return std::nullopt;
+  }
+  Library calls;
+  Binder binder{*found};
+  binder.required(calls.notify, "sd_notify");
+  binder.required(calls.listen_fds, "sd_listen_fds");
+  binder.required(calls.watchdog_enabled, "sd_watchdog_enabled");
+  return binder.missing().empty() ? std::optional{calls} : std::nullopt;
+}
+
+const std::optional<Library>& library() {
+  static const std::optional<Library> loaded = load();
+  return loaded;
+}
+
+void notify(const std::string& assignments) {
+  if (library()) library()->notify(0, assignments.c_str());
+}
 
 /// Such as "2 devices; collectors: 3 running, 1 paused".
 std::string summary_of(std::span<const DeviceView> devices) {
@@ -32,7 +68,8 @@ std::string summary_of(std::span<const DeviceView> devices) {
 
 std::vector<Descriptor> inherited_sockets() {
   std::vector<Descriptor> sockets;
-  for (int left = sd_listen_fds(0), number = SD_LISTEN_FDS_START; left > 0; --left) {
+  if (!library()) return sockets;
+  for (int left = library()->listen_fds(0), number = SD_LISTEN_FDS_START; left > 0; --left) {
     sockets.emplace_back(number++);
   }
   return sockets;
@@ -47,7 +84,7 @@ void report_reloading() {
 
 Reporter::Reporter() {
   std::uint64_t microseconds = 0;
-  if (sd_watchdog_enabled(0, &microseconds) > 0) {
+  if (library() && library()->watchdog_enabled(0, &microseconds) > 0) {
     // Any longer would overflow, and change nothing.
     watchdog_ = std::chrono::microseconds{std::min<std::uint64_t>(microseconds, INT32_MAX)};
   }

@@ -16,7 +16,7 @@ file(RELATIVE_PATH pc_to_include ${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig
 configure_file(accelstat.pc.in accelstat.pc @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/accelstat.pc DESTINATION ${CMAKE_INSTALL_DATADIR}/pkgconfig)
 
-install(FILES ../LICENSE ../README.md TYPE DOC)
+install(FILES ../CHANGELOG.md ../LICENSE ../README.md TYPE DOC)
 install(DIRECTORY ../docs TYPE DOC)
 install(FILES accelstat.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ../systemd/accelstat.socket DESTINATION lib/systemd/system)

@@ -3,11 +3,12 @@ Name: accelstat
 Version: %{package_version}
 Release: 1
 Summary: Prometheus exporter of accelerator use by process and thread
-License: Apache-2.0 AND MIT AND LGPL-2.1-or-later
+License: Apache-2.0 AND MIT AND BSD-3-Clause AND BSL-1.0 AND CC0-1.0 AND LGPL-2.1-or-later AND GPL-3.0-or-later WITH GCC-exception-3.1
+Recommends: libtracecmd
 
 # The private libraries are neither offered to other packages nor asked of them.
 %global __provides_exclude_from ^/usr/lib/accelstat/
-%global __requires_exclude ^(%{private_libraries})[.]so
+%global __requires_exclude ^lib(gcc_s|prometheus-cpp-core|stdc[+][+])[.]so
 %global _build_id_links none
 %global __os_install_post %{nil}
 
@@ -55,4 +56,3 @@ fi
 /usr/share/zsh/site-functions/_accelstat
 %doc /usr/share/doc/accelstat
 %doc /usr/share/man/man1/accelstat.1.gz
-%license /usr/share/licenses/accelstat

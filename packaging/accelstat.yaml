@@ -66,7 +66,7 @@ spec:
         operator: Exists
       containers:
         - name: accelstat
-          image: "localhost/accelstat:0.1.0"
+          image: "localhost/accelstat:0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - --config.file=/etc/accelstat/accelstat.yaml

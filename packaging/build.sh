@@ -1,94 +1,110 @@
 #!/usr/bin/env bash
-# build.sh BUILD-FOLDER OUTPUT-FOLDER [deb|rpm|image...] packages the accelstat that has been built.
-# The image is made from the .deb. PACKAGE_VERSION, DEBFULLNAME and DEBEMAIL replace the defaults.
+# build.sh BUILDS OUTPUT-FOLDER [deb|rpm|tarball|image...] packages what ./dev package has built in
+# BUILDS/amd64 and BUILDS/arm64. ARCHITECTURES, PACKAGE_VERSION, DEBFULLNAME and DEBEMAIL replace the
+# defaults.
 set -euo pipefail
 shopt -s inherit_errexit
 umask 022
 here=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
-build=$(realpath "$1")
+builds=$(realpath "$1")
 mkdir -p "$2"
 output=$(realpath "$2")
 formats=("${@:3}")
-((${#formats[@]} > 0)) || formats=(deb rpm image)
+((${#formats[@]} > 0)) || formats=(deb rpm tarball image)
+read -ra architectures <<<"${ARCHITECTURES:-amd64 arm64}"
+declare -A processors=([amd64]=x86_64 [arm64]=aarch64)
 
-version=${PACKAGE_VERSION:-$("$build/accelstat" --version | cut -d' ' -f2)}
+cached() { sed -n "s/^$1:[A-Z]*=//p" "$builds/${architectures[0]}/CMakeCache.txt"; }
+tools=$(cached ACCELSTAT_TOOLS)
+version=${PACKAGE_VERSION:-$(cached CMAKE_PROJECT_VERSION)}
 maintainer="${DEBFULLNAME:-accelstat developers} <${DEBEMAIL:-accelstat@packages.invalid}>"
-architecture=$(dpkg --print-architecture)
-deb=$output/accelstat_${version}_$architecture.deb
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
+# copy_licences ARCHITECTURE FOLDER, of all that is linked in or carried.
+copy_licences() {
+  local libraries=$tools/libraries-$1 package package_version
+  mkdir -p "$2"
+  cp "$libraries/versions" "$2/VERSIONS"
+  while read -r package package_version; do
+    cp "$libraries/usr/share/doc/$package/copyright" "$2/${package}_${package_version#*:}"
+  done <"$libraries/versions"
+  cp "$tools/portable/share/licenses/gcc/RUNTIME.LIBRARY.EXCEPTION" "$2/libstdc++_and_libgcc"
+  cp /usr/share/common-licenses/{Apache-2.0,GPL-3,LGPL-2.1} "$2"
+}
+
+# Makes $work/ARCHITECTURE, the files that every format holds.
 stage() {
-  DESTDIR=$1 cmake --install "$build" --prefix /usr >/dev/null
+  local root=$work/$1 binaries
+  DESTDIR=$root cmake --install "$builds/$1" --prefix /usr
+  binaries=("$root"/usr/{bin/accelstat,lib/accelstat/*.so,lib/accelstat/daemon/*,lib/*.so.1})
+  "$tools/portable/bin/${processors[$1]}-conda-linux-gnu-strip" --strip-unneeded "${binaries[@]}"
+  # The compiler writes its own folder into each.
+  patchelf --remove-rpath "${binaries[@]}"
+  # shellcheck disable=SC2016 # the loader expands it
+  patchelf --force-rpath --set-rpath '$ORIGIN/../lib/accelstat/daemon' "$root/usr/bin/accelstat"
+  copy_licences "$1" "$root/usr/share/doc/accelstat/licenses"
 }
 
 make_deb() {
-  local source=$work/deb/accelstat
-  stage "$work/deb/stage"
-  mkdir "$source"
+  local source=$work/deb-$1/accelstat
+  mkdir -p "$source"
   cp -r "$here/debian" "$source"
   MAINTAINER=$maintainer perl -pi -e 's/\@MAINTAINER\@/$ENV{MAINTAINER}/' "$source/debian/control"
   printf 'accelstat (%s) unstable; urgency=medium\n\n  * Version %s.\n\n -- %s  %s\n' "$version" \
     "$version" "$maintainer" "$(date -R -d "@${SOURCE_DATE_EPOCH:-$(date +%s)}")" \
     >"$source/debian/changelog"
-  (cd "$source" && STAGE=$work/deb/stage dpkg-buildpackage --build=binary --no-sign)
-  mv "$work"/deb/*.deb "$deb"
-}
-
-# Each distribution has its own versions of our libraries, if any. So the .rpm carries them, all but
-# those that every one has under the same name. Prints their names.
-bundle_libraries() {
-  local root=$1 name path package
-  local common='^lib(c|m|gcc_s|stdc\+\+|crypt|crypto|ssl|systemd|zstd|cap|gcrypt|gpg-error|lz4|lzma)\.so'
-  ldd "$root/usr/bin/accelstat" | awk '$2 == "=>" { print $1, $3 }' | grep -vE "$common" |
-    while read -r name path; do
-      install -D "$path" "$root/usr/lib/accelstat/$name"
-      patchelf --set-rpath /usr/lib/accelstat "$root/usr/lib/accelstat/$name"
-      package=$(dpkg-query --search "$(realpath "$path")" | cut -d: -f1)
-      install -D -m 644 "/usr/share/doc/$package/copyright" \
-        "$root/usr/share/licenses/accelstat/$(dpkg-query -W -f '${Package}_${Version}' "$package")"
-      echo "${name%%.so*}"
-    done
-  patchelf --set-rpath /usr/lib/accelstat "$root/usr/bin/accelstat"
+  (cd "$source" && STAGE=$work/$1 dpkg-buildpackage --build=binary --no-sign --host-arch="$1" \
+    --no-check-builddeps)
+  mv "$work/deb-$1"/*.deb "$output"
 }
 
 make_rpm() {
-  local root=$work/rpm/stage libraries
-  stage "$root"
-  strip "$root/usr/bin/accelstat" "$root"/usr/lib/accelstat/*.so "$root"/usr/lib/*.so.1
-  gzip -9n "$root/usr/share/man/man1/accelstat.1"
-  libraries=$(bundle_libraries "$root" | paste -sd'|')
-  mv "$root/usr/share/doc/accelstat/LICENSE" "$root/usr/share/licenses/accelstat"
-  rpmbuild -bb --define "_topdir $work/rpm" --define "_dbpath $work/rpm/db" --define "stage $root" \
-    --define "package_version $version" --define "private_libraries $libraries" \
-    "$here/accelstat.spec"
-  mv "$work"/rpm/RPMS/*/*.rpm "$output"
+  local top=$work/rpm-$1
+  mkdir "$top"
+  cp -a "$work/$1" "$top/stage"
+  gzip -9n "$top/stage/usr/share/man/man1/accelstat.1"
+  rpmbuild -bb --target "${processors[$1]}" --define "_topdir $top" --define "_dbpath $top/db" \
+    --define "stage $top/stage" --define "package_version $version" "$here/accelstat.spec"
+  mv "$top"/RPMS/*/*.rpm "$output"
 }
 
+make_tarball() {
+  local name=accelstat-$version-linux-$1
+  tar -czf "$output/$name.tar.gz" -C "$work/$1" --owner=0 --group=0 --transform="s|^usr|$name|S" usr
+}
+
+buildah=(buildah --root "$work/store" --runroot "$work/run" --storage-driver vfs)
+image=localhost/accelstat:$version
+
 make_image() {
-  local context=$work/image name=localhost/accelstat:$version
-  local buildah=(buildah --root "$work/store" --runroot "$work/run" --storage-driver vfs)
-  mkdir -p "$context/root/var/lib/dpkg/status.d" "$context/debs"
-  # apt works out what the .deb needs on a machine that has nothing.
-  apt-get -qq install --yes --download-only --no-install-recommends -o Debug::NoLocking=true \
-    -o Dir::State::status=/dev/null -o Dir::Cache="$context/debs" -o Dir::Cache::archives=. \
-    -o APT::Sandbox::User="$(id -un)" "$deb"
-  for package in "$context"/debs/*.deb "$deb"; do
-    dpkg-deb --extract "$package" "$context/root"
-    # Where image scanners look for the packages' versions.
-    dpkg-deb --field "$package" >"$context/root/var/lib/dpkg/status.d/$(dpkg-deb -f "$package" Package)"
-  done
+  local context=$work/image-$1
+  mkdir "$context"
+  cp -a "$tools/image-$1" "$context/root"
+  cp -a "$work/$1/." "$context/root"
+  rm "$context"/root/{packages,versions}
   install -D -m 644 /usr/lib/os-release "$context/root/etc/os-release"
   install -m 644 /etc/debian_version "$context/root/etc"
-  # NVIDIA's toolkit adds its libraries to the loader's cache only if the image has one.
-  echo 'include /etc/ld.so.conf.d/*.conf' >"$context/root/etc/ld.so.conf"
-  /sbin/ldconfig -r "$context/root"
   # Only iconv uses these, and nothing here calls it.
   rm -r "$context"/root/usr/lib/*/gconv
+  # NVIDIA's toolkit adds its libraries to the loader's cache only if the image has one. For another
+  # architecture this one is empty, which does no harm.
+  echo 'include /etc/ld.so.conf.d/*.conf' >"$context/root/etc/ld.so.conf"
+  /sbin/ldconfig -X -r "$context/root"
   tar -c -f "$context/root.tar" -C "$context/root" --owner=0 --group=0 .
-  "${buildah[@]}" build --isolation chroot --pull-never --build-arg "VERSION=$version" \
-    --file "$here/Containerfile" --tag "$name" "$context"
-  "${buildah[@]}" push "$name" "oci-archive:$output/accelstat_${version}_$architecture.oci.tar:$name"
+  rm -r "$context/root"
+  "${buildah[@]}" build --isolation chroot --pull-never --build-arg "VERSION=$version" --arch "$1" \
+    --file "$here/Containerfile" --manifest "$image" "$context"
+}
+
+make_all() {
+  local architecture format
+  for architecture in "${architectures[@]}"; do
+    stage "$architecture"
+    for format in "${formats[@]}"; do "make_$format" "$architecture"; done
+  done
+  [[ " ${formats[*]} " == *' image '* ]] || return 0
+  "${buildah[@]}" manifest push --all "$image" "oci-archive:$output/accelstat_$version.oci.tar:$image"
   "${buildah[@]}" rmi --all
 }
 
@@ -96,7 +112,7 @@ make_image() {
 exec 3>&2
 trap 'cat "$work/log" >&3' ERR
 set -E
-for format in "${formats[@]}"; do
-  "make_$format" >"$work/log" 2>&1
-done
-ls -1 "$output"/accelstat[-_]"$version"[-_]*
+make_all >"$work/log" 2>&1
+cd "$output"
+sha256sum accelstat[-_]"$version"[-_.]* >SHA256SUMS
+ls -1 "$output"/accelstat[-_]"$version"[-_.]*

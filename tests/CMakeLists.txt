@@ -103,10 +103,6 @@ accelstat_tests(e2e
 target_link_libraries(e2e_tests PRIVATE OpenSSL::Crypto)
 add_dependencies(e2e_tests accelstat stand_ins)
 
-add_executable(dpa_workload system/dpa_workload.cpp)
-target_link_libraries(dpa_workload PRIVATE doca_common fmt::fmt tl::expected)
-target_include_directories(dpa_workload PRIVATE ${PROJECT_SOURCE_DIR})
-
 add_executable(hardware_test EXCLUDE_FROM_ALL hardware/main.cpp hardware/nvml_log.cpp hardware/rig.cpp)
 target_link_libraries(hardware_test PRIVATE test_tools)
 target_compile_options(hardware_test PRIVATE -O0)

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <condition_variable>
 #include <map>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/condition.hpp"
 #include "base/result.hpp"
 #include "collectors/cuda/usage.hpp"
 
@@ -54,7 +54,7 @@ class Session {
   void shut_down();
 
   mutable std::mutex mutex_;
-  std::condition_variable call_ended_;
+  Condition call_ended_;
   std::optional<Api> api_;
   int calls_ = 0;                         ///< under way, with the mutex free
   std::map<std::string, Device> in_use_;  ///< by address; null until NVML gives a handle

@@ -2,11 +2,11 @@
 
 #include <array>
 #include <chrono>
-#include <condition_variable>
 #include <mutex>
 #include <optional>
 #include <span>
 
+#include "base/condition.hpp"
 #include "collectors/pci_address.hpp"
 
 namespace accelstat::dpa {
@@ -32,7 +32,7 @@ class Turn {
 
  private:
   std::mutex mutex_;
-  std::condition_variable returned_;
+  Condition returned_;
   const void* holder_ = nullptr;
   std::chrono::steady_clock::time_point overdue_;
 };

@@ -87,10 +87,14 @@ int serve_as_child(std::span<const char* const> arguments) {
   if (arguments.size() != 4) return 2;
   ::prctl(PR_SET_NAME, "accelstat-sqtt");
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // Vendors' libraries leave their descriptors open across exec.
+  for (const auto& link : entries_of("/proc/self/fd")) {
+    const auto descriptor = static_cast<int>(parse_decimal(link.filename().native()).value_or(0));
+    if (descriptor > kAnswerDescriptor) ::close(descriptor);
+  }
   ::prctl(PR_SET_DUMPABLE, 0);
   const rlimit no_core{0, 0};
   ::setrlimit(RLIMIT_CORE, &no_core);
-  ::closefrom(kAnswerDescriptor + 1);  // vendors' libraries leave theirs open across exec
   std::vector<std::string> notes;
   const auto trace = decode_input(arguments[2], parse_decimal(arguments[3]).value_or(0), notes);
   const Answer answer = pack(trace, notes);

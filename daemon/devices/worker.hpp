@@ -1,13 +1,13 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <functional>
 #include <mutex>
 #include <string>
 #include <thread>
 
 #include "base/clock.hpp"
+#include "base/condition.hpp"
 
 namespace accelstat {
 
@@ -32,7 +32,7 @@ class Worker {
 
  private:
   std::mutex mutex_;
-  std::condition_variable changed_;
+  Condition changed_;
   bool woken_ = false;
   bool finished_ = false;
   std::atomic<bool> stopping_ = false;

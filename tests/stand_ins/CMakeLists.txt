@@ -12,7 +12,7 @@ set_target_properties(intel_kernel PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT
 function(doca_library target name folder)
   add_library(${target} SHARED ${ARGN})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
-  target_link_libraries(${target} PRIVATE fmt::fmt tl::expected)
+  target_link_libraries(${target} PRIVATE fmt::fmt tl::expected Threads::Threads)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SOVERSION 2
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand_ins/${folder})
 endfunction()
@@ -28,6 +28,10 @@ doca_library(doca_telemetry doca_telemetry doca doca_telemetry.cpp)
 target_link_libraries(doca_telemetry PRIVATE doca_common)
 doca_library(old_doca_telemetry doca_telemetry old_doca doca_telemetry.cpp)
 target_compile_definitions(old_doca_telemetry PRIVATE BEFORE_DOCA_3)
+
+add_executable(dpa_workload ../system/dpa_workload.cpp)
+target_link_libraries(dpa_workload PRIVATE doca_common fmt::fmt tl::expected)
+target_include_directories(dpa_workload PRIVATE ${PROJECT_SOURCE_DIR})
 
 # ROCm's and CUDA's libraries, and a program that uses them. Like the probes, they have no sanitizers.
 function(as_a_vendor_builds target)

@@ -39,7 +39,7 @@ refuses() {
 
 # eventually COMMAND... The deadline is only there to end a test that has failed.
 eventually() {
-  local deadline=$((SECONDS + 120))
+  local deadline=$((SECONDS + ${patience:-120}))
   until "$@" >/dev/null 2>&1; do
     ((SECONDS < deadline)) || {
       "$@"
@@ -60,7 +60,7 @@ make_work_folder() {
 clean_up() {
   (($? == 0)) || find "$work" -maxdepth 1 -name '*.log' -exec tail --verbose --lines=20 {} +
   ((${#started[@]} == 0)) || { kill -KILL "${started[@]}" && wait; } 2>/dev/null || true
-  rm -rf "$work"
+  rm -rf --one-file-system "$work"
 }
 
 version() { build/accelstat --version | cut -d' ' -f2; }

@@ -9,6 +9,19 @@ root=$work/root
 lintian --fail-on error,warning --allow-root "$deb"
 pass "lintian has no error and no warning"
 
+(cd build/packages && sha256sum --check --quiet SHA256SUMS)
+same "$(wc -l <build/packages/SHA256SUMS)" 7
+same "$(dpkg-deb --field "${deb/amd64/arm64}" Architecture Depends | xargs)" \
+  "Architecture: arm64 Depends: libc6 (>= 2.28)"
+for rpm in build/packages/accelstat-"$(version)"-1.{x86_64,aarch64}.rpm; do
+  same "$(rpm --dbpath "$work/rpm" --query --package --requires "$rpm" |
+    grep -vE '^(/bin/sh|config\(|rpmlib\(|rtld\(|ld-linux|lib(c|dl|m|pthread|rt)\.so)')" ""
+done
+same "$(tar -xOf "build/packages/accelstat_$(version).oci.tar" "blobs/sha256/$(
+  tar -xOf "build/packages/accelstat_$(version).oci.tar" index.json | jq -r '.manifests[0].digest[7:]')" |
+  jq -r '.manifests[].platform.architecture' | xargs)" "amd64 arm64"
+pass "there are packages for both architectures, with checksums, and they need only glibc"
+
 dpkg-deb --extract "$deb" "$root"
 # The units that ours name, and the programs that they run.
 cp -rn /lib/systemd/system "$root/lib/systemd"

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "base/apart.hpp"
+#include "base/library.hpp"
 
 namespace accelstat::jobs {
 namespace {
@@ -19,26 +20,66 @@ namespace {
 using namespace std::chrono_literals;
 constexpr int kLargestPage = 65536;
 
+/// libtracecmd needs a newer glibc than we do, so the system's is loaded. Its handles must go to
+/// the libtraceevent that came with it, which may not be ours.
+struct Tracecmd {
+  decltype(tracecmd_open_fd)* open_fd;
+  decltype(tracecmd_get_tep)* get_tep;
+  decltype(tracecmd_buffer_instances)* buffer_instances;
+  decltype(tracecmd_buffer_instance_handle)* buffer_instance_handle;
+  decltype(tracecmd_read_cpu_first)* read_cpu_first;
+  decltype(tracecmd_read_data)* read_data;
+  decltype(tracecmd_free_record)* free_record;
+  decltype(tep_get_cpus)* get_cpus;
+  decltype(tep_find_event_by_name)* find_event_by_name;
+  decltype(tep_is_pid_registered)* is_pid_registered;
+  decltype(tep_data_comm_from_pid)* data_comm_from_pid;
+  decltype(tep_is_file_bigendian)* is_file_bigendian;
+};
+
+Result<Tracecmd> load_tracecmd() {
+  constexpr std::string_view kRemedy =
+      "install libtracecmd 1.3 or later, which comes with trace-cmd 3.1";
+  const auto library = load_library("libtracecmd.so.1");
+  if (!library) return fail(Reason::unsupported, "{}; {}", library.error().message, kRemedy);
+  Tracecmd api{};
+  Binder binder{*library};
+  binder.required(api.open_fd, "tracecmd_open_fd");
+  binder.required(api.get_tep, "tracecmd_get_tep");
+  binder.required(api.buffer_instances, "tracecmd_buffer_instances");
+  binder.required(api.buffer_instance_handle, "tracecmd_buffer_instance_handle");
+  binder.required(api.read_cpu_first, "tracecmd_read_cpu_first");
+  binder.required(api.read_data, "tracecmd_read_data");
+  binder.required(api.free_record, "tracecmd_free_record");
+  binder.required(api.get_cpus, "tep_get_cpus");
+  binder.required(api.find_event_by_name, "tep_find_event_by_name");
+  binder.required(api.is_pid_registered, "tep_is_pid_registered");
+  binder.required(api.data_comm_from_pid, "tep_data_comm_from_pid");
+  binder.required(api.is_file_bigendian, "tep_is_file_bigendian");
+  if (binder.missing().empty()) return api;
+  return fail(Reason::unsupported, "libtracecmd lacks {}; {}", binder.missing(), kRemedy);
+}
+
 using Visit = std::function<Result<void>(const tep_record&)>;
 
 /// An open file: its top buffer, and those of its instances. Only the child has one, so it is never
 /// closed.
 class Dat {
  public:
-  static Result<Dat> open(const File& file) {
+  static Result<Dat> open(const Tracecmd& api, const File& file) {
     ::lseek(file.descriptor(), 0, SEEK_SET);
-    tracecmd_input* top = tracecmd_open_fd(::dup(file.descriptor()), TRACECMD_FL_LOAD_NO_PLUGINS);
+    tracecmd_input* top = api.open_fd(::dup(file.descriptor()), TRACECMD_FL_LOAD_NO_PLUGINS);
     if (top == nullptr) {
       return fail(
           Reason::corrupt,
           "its header is damaged or cut off, or of a version that libtracecmd does not read");
     }
-    Dat dat{tracecmd_get_tep(top), {top}};
-    if (tep_is_file_bigendian(dat.events_)) {
+    Dat dat{api, api.get_tep(top), {top}};
+    if (api.is_file_bigendian(dat.events_)) {
       return fail(Reason::unsupported, "is from a big-endian machine");
     }
-    for (int index = 0; index < tracecmd_buffer_instances(top); ++index) {
-      dat.buffers_.push_back(tracecmd_buffer_instance_handle(top, index));
+    for (int index = 0; index < api.buffer_instances(top); ++index) {
+      dat.buffers_.push_back(api.buffer_instance_handle(top, index));
       if (dat.buffers_.back() == nullptr) {
         return fail(Reason::corrupt, "its instance {} is damaged", index + 1);
       }
@@ -51,8 +92,8 @@ class Dat {
     // By time, CPU and buffer: the next record of each.
     std::map<std::tuple<std::uint64_t, int, std::size_t>, tep_record*> next;
     for (std::size_t buffer = 0; buffer < buffers_.size(); ++buffer) {
-      for (int cpu = 0; cpu < tep_get_cpus(events_); ++cpu) {
-        if (tep_record* first = tracecmd_read_cpu_first(buffers_[buffer], cpu)) {
+      for (int cpu = 0; cpu < api_.get_cpus(events_); ++cpu) {
+        if (tep_record* first = api_.read_cpu_first(buffers_[buffer], cpu)) {
           next[{first->ts, cpu, buffer}] = first;
         }
       }
@@ -66,30 +107,31 @@ class Dat {
         return fail(Reason::corrupt, "an event is larger than a page");
       }
       if (auto visited = visit(*record); !visited) return visited;
-      tep_record* following = tracecmd_read_data(buffers_[buffer], cpu);
+      tep_record* following = api_.read_data(buffers_[buffer], cpu);
       if (following != nullptr && following->offset == record->offset) {
         return fail(Reason::corrupt, "an event has no length");
       }
       if (following != nullptr) next[{following->ts, cpu, buffer}] = following;
-      tracecmd_free_record(record);
+      api_.free_record(record);
     }
     return {};
   }
 
   [[nodiscard]] const tep_event* find(const Tracepoint& tracepoint) const {
-    return tep_find_event_by_name(events_, tracepoint.event.system, tracepoint.event.name);
+    return api_.find_event_by_name(events_, tracepoint.event.system, tracepoint.event.name);
   }
 
   [[nodiscard]] ShortText name_of(std::uint64_t id) const {
     const auto pid = static_cast<int>(id);
-    return ShortText{tep_is_pid_registered(events_, pid) ? tep_data_comm_from_pid(events_, pid)
-                                                         : ""};
+    return ShortText{api_.is_pid_registered(events_, pid) ? api_.data_comm_from_pid(events_, pid)
+                                                          : ""};
   }
 
  private:
-  Dat(tep_handle* events, std::vector<tracecmd_input*> buffers)
-      : events_(events), buffers_(std::move(buffers)) {}
+  Dat(const Tracecmd& api, tep_handle* events, std::vector<tracecmd_input*> buffers)
+      : api_(api), events_(events), buffers_(std::move(buffers)) {}
 
+  Tracecmd api_;
   tep_handle* events_;
   std::vector<tracecmd_input*> buffers_;
 };
@@ -122,15 +164,16 @@ Result<EventDecoder> make_decoder(const Dat& dat, Apart::Child& child) {
   return decoder;
 }
 
-Result<void> send_items(const File& file, const std::function<std::uint64_t(std::uint64_t)>& pid_of,
+Result<void> send_items(const Tracecmd& api, const File& file,
+                        const std::function<std::uint64_t(std::uint64_t)>& pid_of,
                         Apart::Child& child) {
   const auto decoder =
-      Dat::open(file).and_then([&](const Dat& dat) { return make_decoder(dat, child); });
+      Dat::open(api, file).and_then([&](const Dat& dat) { return make_decoder(dat, child); });
   if (!decoder) return Failure{decoder.error()};
   const auto send = [&](const DatItem& item) {
     child.send({reinterpret_cast<const char*>(&item), sizeof item});
   };
-  return Dat::open(file).and_then([&](const Dat& dat) {
+  return Dat::open(api, file).and_then([&](const Dat& dat) {
     return dat.for_each(child, [&](const tep_record& record) {
       if (record.missed_events != 0) {
         send({.event = {.time_ns = record.ts},
@@ -148,8 +191,10 @@ Result<void> send_items(const File& file, const std::function<std::uint64_t(std:
 
 Result<void> read_dat(const File& file, const std::function<std::uint64_t(std::uint64_t)>& pid_of,
                       const std::function<void(const DatItem&)>& take) {
+  const auto api = load_tracecmd();
+  if (!api) return fail_at(file.path().native(), api.error());
   const Apart::Outcome outcome =
-      Apart::run([&](Apart::Child& child) { return send_items(file, pid_of, child); },
+      Apart::run([&](Apart::Child& child) { return send_items(*api, file, pid_of, child); },
                  sizeof(DatItem), [&](Bytes bytes) { take(load<DatItem>(bytes.data())); }, 5s);
   if (outcome.result) return {};
   if (outcome.result.error().reason != Reason::corrupt) {

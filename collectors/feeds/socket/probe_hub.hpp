@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <cstdint>
 #include <map>
 #include <mutex>
@@ -10,6 +9,7 @@
 #include <vector>
 
 #include "base/clock.hpp"
+#include "base/condition.hpp"
 #include "base/file.hpp"
 #include "collectors/collector.hpp"
 #include "collectors/feeds/proc/tasks.hpp"
@@ -107,7 +107,7 @@ class ProbeHub {
 
   Descriptor bell_;
   std::mutex mutex_;
-  std::condition_variable turn_ended_;
+  Condition turn_ended_;
   std::map<std::string, Inbox> inboxes_;
 };
 

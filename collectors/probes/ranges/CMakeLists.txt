@@ -24,6 +24,10 @@ target_link_libraries(ranges PRIVATE Boost::headers Threads::Threads ${CMAKE_DL_
 # Its detached threads and its thread-exit hook outlive any dlclose(), so it must never be unloaded.
 target_link_options(ranges PRIVATE LINKER:-z,nodelete
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+if(ACCELSTAT_PORTABLE_LIBRARIES)
+  # The program's own C++ library may be older. The version script hides this one.
+  target_link_options(ranges PRIVATE -static-libstdc++ -static-libgcc)
+endif()
 set_target_properties(ranges PROPERTIES OUTPUT_NAME accelstat-ranges SOVERSION 1
   CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_compile_options(ranges PRIVATE -fno-plt)  # a range makes four calls to the C library

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <mutex>
 #include <string>
 #include <vector>
 
 #include "base/clock.hpp"
+#include "base/condition.hpp"
 #include "base/counts.hpp"
 #include "collectors/probes/ranges/call.hpp"
 #include "collectors/probes/ranges/sums.hpp"
@@ -62,7 +62,7 @@ class Outbox {
  private:
   std::size_t wake_at_;
   std::mutex mutex_;
-  std::condition_variable woken_;
+  Condition woken_;
   bool is_woken_ = false;
   Harvest harvest_;
 };

@@ -1,6 +1,7 @@
 #include "collectors/probes/ranges/thread_ranges.hpp"
 
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <utility>
@@ -23,7 +24,7 @@ ThreadRanges::ThreadRanges(const Settings& settings, Outbox& outbox, Tools& tool
     : settings_(settings),
       outbox_(outbox),
       tools_(tools),
-      id_(static_cast<std::uint64_t>(::gettid())),
+      id_(static_cast<std::uint64_t>(::syscall(SYS_gettid))),
       // So that one thread's handle ends no range of another, or of a forked child.
       serial_(id_ << 41U) {
   open_.reserve(16);

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <condition_variable>
 #include <list>
 #include <memory>
 #include <mutex>
 #include <optional>
 
+#include "base/condition.hpp"
 #include "collectors/probes/ranges/cuda_ranges.hpp"
 #include "collectors/probes/ranges/daemon_link.hpp"
 #include "collectors/probes/ranges/thread_ranges.hpp"
@@ -68,7 +68,7 @@ class Tracer {
   std::mutex mutex_;
   std::list<ThreadRanges> new_threads_;
   bool is_running_ = false;
-  std::condition_variable flushed_;
+  Condition flushed_;
   std::uint64_t flushes_asked_ = 0;
   std::uint64_t flushes_done_ = 0;
 

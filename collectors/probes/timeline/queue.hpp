@@ -1,6 +1,5 @@
 #pragma once
 
-#include <condition_variable>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -8,6 +7,7 @@
 #include <vector>
 
 #include "base/clock.hpp"
+#include "base/condition.hpp"
 #include "collectors/probes/timeline/writer.hpp"
 
 namespace accelstat::timeline {
@@ -52,8 +52,8 @@ class Queue {
   Time quiet_until_;
 
   mutable std::mutex mutex_;
-  std::condition_variable asked_;
-  std::condition_variable answered_;
+  Condition asked_;
+  Condition answered_;
   std::vector<Event> events_;
   std::uint64_t flushes_asked_ = 0;
   std::uint64_t flushes_done_ = 0;

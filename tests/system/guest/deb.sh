@@ -21,10 +21,13 @@ END
 printf 'series: {warmup: 0}\ncontrol: {group: adm}\n' >"$config"
 old_pid=$(property MainPID)
 folder=$(stat -c %i /run/accelstat)
+eventually accelstat pause i915.0 --for=1h
 dpkg --install new.deb >/dev/null
+eventually says paused accelstat status
+accelstat start i915.0 >/dev/null
 says "warmup: 0" cat "$config"
 [[ $(property MainPID) != "$old_pid" ]]
-pass "an upgrade keeps the settings and restarts the daemon, which may open its devices and no other"
+pass "an upgrade keeps the settings and pauses, and restarts the daemon, which may open its devices and no other"
 
 same "$(grep -E '^(NoNewPrivs|Seccomp|CapEff):' "/proc/$(property MainPID)/status" | xargs)" \
   "CapEff: 0000004010080005 NoNewPrivs: 1 Seccomp: 2"
@@ -54,6 +57,14 @@ printf 'B|1|backup\n' >"$instance-ranges/trace_marker"
 printf 'E\n' >"$instance-ranges/trace_marker"
 eventually shows 'ranges_completed_total.*tag="backup"' 1
 pass "it counts the markers in its second instance"
+
+date --set='-1 hour' >/dev/null
+sleep 5 # for a poll that was under way
+printf 'B|1|backup\n' >"$instance-ranges/trace_marker"
+printf 'E\n' >"$instance-ranges/trace_marker"
+eventually shows 'ranges_completed_total.*tag="backup"' 2
+date --set='+1 hour' >/dev/null
+pass "it polls on when the date is set back"
 
 old_pid=$(property MainPID)
 echo "poll: {interval: soon}" >>"$config"

@@ -5,8 +5,14 @@
 start_pod() {
   local flags
   mapfile -t flags < <(grep -vxF -e "${2:-}" "$1.flags")
+  # The node's folder that the pod has as /run/accelstat.
+  local runtime
+  runtime=$(sed -n 's|^--volume=\(.*\):/run/accelstat$|\1|p' "$1.flags")
+  mkdir -p "$runtime"
+  SIMULATED_DPA_MACHINE=$runtime/dpa-machine
   plug_in_dpa
-  podman run --detach --name=accelstat --pull=never --network=none --env=SIMULATED_DPA_MACHINE \
+  podman run --detach --name=accelstat --pull=never --network=none \
+    --env=SIMULATED_DPA_MACHINE=/run/accelstat/dpa-machine \
     "${flags[@]}" --series.warmup=0 >/dev/null
   enter=(nsenter --net --target="$(podman inspect --format '{{.State.Pid}}' accelstat)")
   eventually get /-/ready
@@ -44,11 +50,21 @@ check_dpa_work
 check_gpu_work
 refuses "not permitted" open_gpu_as_pod
 stop_pod
-start_pod privileged
+start_pod bluefield
 check_dpa_work
 open_gpu_as_pod
 stop_pod
-pass "with doca.enabled it counts from the node's DOCA too, and only privileged opens devices"
+pass "it counts from the node's DOCA, and only with vendor=bluefield may it open devices"
+
+start_pod nvidia
+echo "await /run/pod-seen" | setpriv --reuid=nobody --regid=nogroup --clear-groups \
+  env LD_LIBRARY_PATH=/test/gpu CUDA_INJECTION64_PATH=/run/copied/libaccelstat-cuda.so \
+  ACCELSTAT_PROBE_SOCKET=/run/accelstat-nvidia/probes/probe.sock gpu/gpu_workload libcuda.so.1 &
+eventually shows probe_connections 1
+touch /run/pod-seen
+wait $!
+stop_pod
+pass "with vendor=nvidia and no capability, another user's probe reaches it"
 
 submit_jobs 1 --scope --unit=renderer
 for flag in --cap-add=SYS_PTRACE --cap-add=DAC_READ_SEARCH --security-opt=apparmor=unconfined; do

@@ -6,6 +6,7 @@ container_id=$(printf 'c%.0s' {1..64})
 config=/etc/accelstat/accelstat.yaml
 doca=/opt/mellanox/doca/lib/x86_64-linux-gnu
 instance=/sys/kernel/tracing/instances/accelstat
+job_event=drm_sched_job
 # The command that reaches the daemon's network.
 enter=()
 
@@ -15,10 +16,22 @@ touch "/var/log/containers/trainer-0_research_torch-$container_id.log"
 # Nothing loads it but the unit.
 echo "install mlx5_fwctl insmod /test/drivers/mlx5_fwctl.ko" >/etc/modprobe.d/test.conf
 
-plug_in_devices() {
+plug_in_gpus() {
   modprobe --all amdgpu i915
   insmod drivers/stand_in_gpu.ko
   udevadm settle
+}
+
+install_service() {
+  dpkg --install new.deb >/dev/null
+  echo "series: {warmup: 0}" >"$config"
+  systemctl restart accelstat
+  eventually is_running amdgpu.0 jobs
+  eventually is_running amdgpu.0 fdinfo
+}
+
+plug_in_devices() {
+  plug_in_gpus
   install -D -t "$doca" doca/*
   echo "$doca" >/etc/ld.so.conf.d/doca.conf
   ldconfig
@@ -53,7 +66,7 @@ check_gpu_work() {
   eventually is_running amdgpu.0 jobs
   eventually is_running i915.0 jobs
   eventually is_running amdgpu.0 fdinfo
-  same "$(cat "$instance"/events/{gpu_scheduler/drm_sched_job,i915/i915_request_queue}/enable)" $'1\n1'
+  same "$(cat "$instance"/events/{gpu_scheduler/$job_event,i915/i915_request_queue}/enable)" $'1\n1'
   submit_jobs 100 --scope --unit=renderer
   submit_jobs 50 --scope --slice="$slice" --unit="cri-containerd-$container_id"
   eventually shows 'workload_executions_total.*"render",unit="renderer.scope"' 100

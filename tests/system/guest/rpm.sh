@@ -1,9 +1,6 @@
-# The .rpm, on a Debian that has lost the libraries that the .rpm carries.
+# The .rpm.
 # shellcheck shell=bash disable=SC2154 # machine.sh sets the variables
 
-mapfile -t carried < <(rpm --query --list --package new.rpm | sed -n '/libaccelstat/d; s|^/usr/lib/accelstat/||p')
-((${#carried[@]} > 0))
-for library in "${carried[@]}"; do rm -f "/usr/lib/x86_64-linux-gnu/$library"*; done
 rm -r "$doca"
 ldconfig
 

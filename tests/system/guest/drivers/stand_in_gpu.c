@@ -10,6 +10,10 @@
 #include <linux/module.h>
 #include <linux/platform_device.h>
 #include <linux/seq_file.h>
+#include <linux/version.h>
+
+// It builds for Debian 12's kernel, and for that of Debian's testing suite.
+#define IS_CURRENT (LINUX_VERSION_CODE >= KERNEL_VERSION(6, 17, 0))
 
 struct client {
   int id;
@@ -36,7 +40,11 @@ static struct client* client_of(struct file* file) {
 static ssize_t submit(struct file* file, const char __user* bytes, size_t size, loff_t* offset) {
   struct client* client = client_of(file);
   struct drm_sched_job* job = kzalloc(sizeof *job, GFP_KERNEL | __GFP_NOFAIL);
+#if IS_CURRENT
+  const int error = drm_sched_job_init(job, &client->entity, 1, NULL, client->id);
+#else
   const int error = drm_sched_job_init(job, &client->entity, NULL);
+#endif
   if (error) {
     kfree(job);
     return error;
@@ -67,6 +75,9 @@ static void close_client(struct drm_device* gpu, struct drm_file* file) {
 }
 
 static const struct file_operations node_ops = {.owner = THIS_MODULE,
+#if IS_CURRENT
+                                                .fop_flags = FOP_UNSIGNED_OFFSET,
+#endif
                                                 .open = drm_open,
                                                 .release = drm_release,
                                                 .write = submit,
@@ -77,8 +88,10 @@ static const struct drm_driver drm_side = {.driver_features = DRIVER_RENDER,
                                            .postclose = close_client,
                                            .fops = &node_ops,
                                            .name = "stand_in_gpu",
-                                           .desc = "",
-                                           .date = ""};
+#if !IS_CURRENT
+                                           .date = "",
+#endif
+                                           .desc = ""};
 
 static int probe(struct platform_device* device) {
   struct drm_device* gpu = drm_dev_alloc(&drm_side, &device->dev);
@@ -90,16 +103,20 @@ static struct platform_driver drivers[] = {{.probe = probe, .driver.name = "amdg
 
 // It is never unloaded.
 static int __init start(void) {
-  const struct drm_sched_init_args arguments = {
+  struct drm_sched_init_args arguments = {
       .ops = &ring_ops, .credit_limit = 1, .timeout = MAX_SCHEDULE_TIMEOUT, .name = "gfx_0.0.0"};
-  int error = drm_sched_init(&ring, &arguments);
-  for (int i = 0; i < ARRAY_SIZE(drivers) && !error; ++i) {
-    error = platform_driver_register(&drivers[i]);
-    if (!error) {
-      error = PTR_ERR_OR_ZERO(platform_device_register_simple(drivers[i].driver.name, 0, NULL, 0));
-    }
+  for (int i = 0; i < ARRAY_SIZE(drivers); ++i) {
+    const int error = platform_driver_register(&drivers[i]);
+    if (error) return error;
+    struct platform_device* device =
+        platform_device_register_simple(drivers[i].driver.name, 0, NULL, 0);
+    if (IS_ERR(device)) return PTR_ERR(device);
+#if IS_CURRENT
+    if (i == 0) arguments.dev = &device->dev;
+    arguments.num_rqs = DRM_SCHED_PRIORITY_COUNT;
+#endif
   }
-  return error;
+  return drm_sched_init(&ring, &arguments);
 }
 
 module_init(start);
