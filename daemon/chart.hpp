@@ -9,7 +9,8 @@ namespace accelstat::chart {
 /// The chart says so in the environment, which `kubectl exec` passes on to commands too.
 bool is_used();
 
-/// The values that mend this trouble, as `helm --set` takes them. Empty if none does.
+/// The values that mend this trouble, as `helm --set` takes them. Empty if none does, or if
+/// there is no chart.
 std::string_view values_for(std::string_view trouble);
 
 /// `trouble`, and under the chart also the values that mend it.

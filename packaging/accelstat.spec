@@ -55,4 +55,5 @@ fi
 /usr/share/pkgconfig/accelstat.pc
 /usr/share/zsh/site-functions/_accelstat
 %doc /usr/share/doc/accelstat
+%license /usr/share/licenses/accelstat
 %doc /usr/share/man/man1/accelstat.1.gz

@@ -74,7 +74,7 @@ spec:
             - --path.rootfs=/host
           env:
             # So that its messages name the chart's values.
-            - {name: ACCELSTAT_HELM_CHART, value: "1"}
+            - {name: ACCELSTAT_HELM_CHART, value: "vendor="}
           ports:
             - {name: metrics, containerPort: 10098}
           readinessProbe:

@@ -63,6 +63,8 @@ make_rpm() {
   local top=$work/rpm-$1
   mkdir "$top"
   cp -a "$work/$1" "$top/stage"
+  mkdir "$top/stage/usr/share/licenses"
+  mv "$top/stage/usr/share/doc/accelstat/licenses" "$top/stage/usr/share/licenses/accelstat"
   gzip -9n "$top/stage/usr/share/man/man1/accelstat.1"
   rpmbuild -bb --target "${processors[$1]}" --define "_topdir $top" --define "_dbpath $top/db" \
     --define "stage $top/stage" --define "package_version $version" "$here/accelstat.spec"
@@ -82,6 +84,7 @@ make_image() {
   mkdir "$context"
   cp -a "$tools/image-$1" "$context/root"
   cp -a "$work/$1/." "$context/root"
+  cp -r "$tools/libraries-$1/var" "$context/root" # so that scanners see what is linked in
   rm "$context"/root/{packages,versions}
   install -D -m 644 /usr/lib/os-release "$context/root/etc/os-release"
   install -m 644 /etc/debian_version "$context/root/etc"

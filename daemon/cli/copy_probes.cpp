@@ -11,17 +11,6 @@ namespace fs = std::filesystem;
 
 constexpr std::array kProbes{"libaccelstat-rocm.so", "libaccelstat-cuda.so"};
 
-Result<fs::path> find_probes() {
-  std::error_code error;
-  const fs::path programs = fs::read_symlink("/proc/self/exe", error).parent_path();
-  const fs::path installed = programs.parent_path() / "lib/accelstat";
-  for (const fs::path& folder : {programs, installed}) {
-    if (fs::exists(folder / kProbes[0], error)) return folder;
-  }
-  return fail(Reason::absent, "the probes are not in {}; install accelstat again",
-              installed.native());
-}
-
 /// By way of another name, since writing over a library crashes the programs that have it loaded.
 Result<void> put_copy(const fs::path& from, const fs::path& to) {
   const fs::path next = fmt::format("{}.{}", to.native(), ::getpid());
@@ -35,6 +24,17 @@ Result<void> put_copy(const fs::path& from, const fs::path& to) {
 }
 
 }  // namespace
+
+Result<fs::path> find_probes() {
+  std::error_code error;
+  const fs::path programs = fs::read_symlink("/proc/self/exe", error).parent_path();
+  const fs::path installed = programs.parent_path() / "lib/accelstat";
+  for (const fs::path& folder : {programs, installed}) {
+    if (fs::exists(folder / kProbes[0], error)) return folder;
+  }
+  return fail(Reason::absent, "the probes are not in {}; install accelstat again",
+              installed.native());
+}
 
 Exit copy_probes(const fs::path& folder) {
   const auto source = find_probes();

@@ -10,6 +10,7 @@
 #include "collectors/drm/jobs/router.hpp"
 #include "collectors/drm/npu.hpp"
 #include "daemon/chart.hpp"
+#include "daemon/cli/copy_probes.hpp"
 
 namespace accelstat::cli {
 namespace {
@@ -49,7 +50,10 @@ bool has_words(std::string_view text, std::string_view words) {
 }
 
 std::string helm_command(std::string_view values) {
-  return fmt::format("helm upgrade RELEASE CHART --reuse-values --set {}", values);
+  // A vendor takes a release's pods off all other nodes.
+  return fmt::format(
+      "helm upgrade RELEASE CHART --reuse-values --set {}{}", values,
+      values.starts_with("vendor=") ? "  # other vendors' nodes then need a release each" : "");
 }
 
 /// The command that changes one setting.
@@ -58,7 +62,7 @@ std::string command_to_set(std::string_view flag, std::string_view setting) {
 }
 
 std::string cure_for(std::string_view trouble) {
-  if (const auto values = chart::values_for(trouble); chart::is_used() && !values.empty()) {
+  if (const auto values = chart::values_for(trouble); !values.empty()) {
     return helm_command(values);
   }
   const auto* cure = std::ranges::find_if(
@@ -84,6 +88,11 @@ std::string cure_for(const control::CollectorReport& report, bool has_daemon) {
   if (report.state == "denied") return cure_for_denial();
   if (report.state == "busy" && report.collector == "dpa") return "accelstat restart " + target;
   return report.state == "stalled" ? "sudo dmesg  # for what the driver says" : "";
+}
+
+std::string opt_in(std::string_view variable, std::string_view probe) {
+  const auto folder = find_probes().value_or("/usr/lib/accelstat");
+  return fmt::format("{}={} PROGRAM", variable, (folder / probe).native());
 }
 
 const activity::Collector* collector_of(const activity::Device& device, std::string_view name) {
@@ -231,14 +240,14 @@ class Examination {
     if (device.driver == "i915" || device.driver == "xe") if_off("oa", "cycles and instructions");
     if (lacks("cuda", "executions")) {
       finding("opt-in", "cuda: each thread's kernels, from the probe, which slows every kernel",
-              "CUDA_INJECTION64_PATH=/usr/lib/accelstat/libaccelstat-cuda.so PROGRAM");
+              opt_in("CUDA_INJECTION64_PATH", "libaccelstat-cuda.so"));
     }
     if (device.driver != "amdgpu") return;
     if (lacks("sqtt", "executions")) {
       finding("opt-in",
               "sqtt: each thread's dispatches, from the probe; ROCm aborts a program that lacks "
               "rocprofiler-sdk",
-              "ROCP_TOOL_LIBRARIES=/usr/lib/accelstat/libaccelstat-rocm.so PROGRAM");
+              opt_in("ROCP_TOOL_LIBRARIES", "libaccelstat-rocm.so"));
     }
     if (lacks("sqtt", "cycles")) {
       finding("opt-in",

@@ -8,7 +8,7 @@
 namespace accelstat::test {
 namespace {
 
-const std::string under_chart = "ACCELSTAT_HELM_CHART=1";
+const std::string under_chart = "ACCELSTAT_HELM_CHART=vendor=";
 
 std::string selinux_label_of(const fs::path& path) {
   std::array<char, 256> label{};
@@ -39,6 +39,12 @@ TEST_CASE_METHOD(ProbeMachine, "chart: the log and doctor name its values and no
              has("$ helm upgrade RELEASE CHART --reuse-values --set vendor=nvidia") &&
                  has("--set config.collector.jobs.enabled=true") && !has("apt install") &&
                  !has("systemctl"));
+}
+
+TEST_CASE_METHOD(ProbeMachine, "chart: a value that is set already is not advised") {
+  Daemon pod{{"--collector.cuda", "--path.sysfs=" + files.host().sysfs.native()},
+             {{under_chart + "nvidia"}}};
+  CHECK_NOTHROW(pod.process.wait_for_log("with the Helm chart, set nvidia.access="));
 }
 
 TEST_CASE("chart: under SELinux, other containers may write to the probes' socket") {

@@ -55,6 +55,7 @@ enter_debian() {
 leave_debian() { umount "$root"{/proc,"$data","$packages"}; }
 
 # The folders that are bound into a root must not be removed with it.
+# shellcheck disable=SC2154 # the trap sets it
 trap 'status=$?; leave_debian 2>/dev/null || true; (exit $status); clean_up' EXIT
 
 for release in bullseye bookworm trixie; do
@@ -84,8 +85,8 @@ for architecture in amd64 arm64; do
   [[ $architecture == amd64 ]] || old=(qemu-aarch64 "${old[@]}")
 
   for library in "$prefix"/lib/{accelstat/*.so,*.so.1}; do
-    same "$(readelf --dynamic "$library" | grep -E 'NEEDED|PATH' | grep -vE '\[(ld-linux|lib(c|dl|m|pthread)\.)')" ""
-    same "$(readelf --version-info "$library" | grep -E 'GLIBC_2\.(29|[3-9][0-9])')" ""
+    same "$(readelf --dynamic "$library" | grep -E 'NEEDED|PATH' | grep -vE '\[(ld-linux|lib(c|dl|gcc_s|m|pthread)\.)')" ""
+    same "$(readelf --version-info "$library" | grep -E 'GLIBC_2\.(29|[3-9][0-9])|GCC_([89]|[1-9][0-9])')" ""
   done
   for file in "$prefix"/{bin/accelstat,lib/*.so.1}; do
     same "$(readelf --wide --dyn-syms "$file" | grep -v ' UND ' | grep -E ' (SSL_|tep_|crypt|__cxa_throw)')" ""

@@ -128,7 +128,8 @@ yq '{config: .}' config/accelstat.yaml | render --values - >/dev/null
 echo 'config: {collector.dpa: {workloads: {any: {pod: a}}}, poll.interval: 2s}' | render --values - >/dev/null
 slow=podMonitor.enabled=true,podMonitor.interval=1m30s
 says "longer than the warm-up (1m)" notes --set $slow
-[[ $(notes --set $slow,config.series.warmup=90s) != *WARNING* ]]
+calm=$(notes --set $slow,config.series.warmup=90s)
+[[ $calm == NOTES:* && $calm != *WARNING* ]]
 says "set vendor=nvidia" notes
 pass "it refuses a key that the daemon would, and its notes warn of a long scrape interval"
 
@@ -139,6 +140,13 @@ same "$(pod_of '[.hostPID, .runtimeClassName]' --set vendor=nvidia)" '[true,"nvi
 same "$(pod_of '[.hostPID, .runtimeClassName]' --set vendor=bluefield)" '[false,null]'
 same "$(pod_of '.containers[0].volumeMounts[] | select(.name == "root").mountPropagation' \
   --set doca.enabled=true)" HostToContainer
+same "$(pod_of '[.runtimeClassName, .initContainers[0].env[0].name]' \
+  --set vendor=nvidia,nvidia.access=default-runtime)" '[null,"NVIDIA_VISIBLE_DEVICES"]'
+same "$(pod_of .initContainers --set nvidia.enabled=true)" null
+same "$(pod_of '.containers[0].args | index("--no-collector.cuda")' --set vendor=amd,nvidia.enabled=true)" null
+same "$(pod_of '.containers[0].resources.requests.cpu' \
+  --set vendor=amd,resources.limits=null,affinity.nodeAffinity=null)" 100m
+same "$(pod_of '.containers[0].resources.requests' --set resources.requests=null,resources.limits.cpu=1)" null
 for vendor in nvidia amd intel bluefield; do
   pod_of '.containers[0].args[1:][]' --set vendor=$vendor | xargs build/accelstat --config.check >/dev/null
 done
@@ -167,7 +175,7 @@ eventually has_pods_on ""
 says daemonset.apps/accelstat validate_chart
 says daemonset.apps/accelstat validate_chart --kube-version 1.29.0
 says prometheusrule validate_chart --values tests/system/every_value.yaml
-for values in vendor={nvidia,amd,intel,bluefield} vendor=nvidia,nvidia.access={nri,gke}; do
+for values in vendor={nvidia,amd,intel,bluefield} vendor=nvidia,nvidia.access={default-runtime,nri,gke}; do
   says daemonset.apps/accelstat validate_chart --set "$values"
 done
 render | sed s/hostPID/hostPid/ >"$work/misspelt.yaml"
@@ -244,7 +252,7 @@ kubectl label node --overwrite new-nvidia nvidia.com/gpu.deploy.client=true >/de
 eventually has_pods_on new-nvidia nvidia
 pass "NVIDIA's pod leaves a node while the GPU Operator has paused it, and comes back"
 
-eventually says Bound kubectl -n ml get persistentvolumeclaim nvidia-accelstat-probes
-says pod/a tenant_pod '{"persistentVolumeClaim": {"claimName": "nvidia-accelstat-probes"}}'
+eventually says Bound kubectl -n ml get persistentvolumeclaim accelstat-probes-nvidia
+says pod/a tenant_pod '{"persistentVolumeClaim": {"claimName": "accelstat-probes-nvidia"}}'
 refuses "violates PodSecurity" tenant_pod '{"hostPath": {"path": "/run/accelstat-nvidia/probes"}}'
 pass "a tenant under Pod Security reaches the probes' folder through its claim"

@@ -32,7 +32,7 @@ gather_files() {
   cp -r tests/system/checks.sh tests/system/guest/* "$files"
   cp "build/packages/accelstat_$(version)_amd64.deb" "$files/new.deb"
   cp "build/packages/accelstat_$(version).oci.tar" "$files/image.tar"
-  render | yq -r 'select(.kind == "ConfigMap").data[]' >"$files/configmap/accelstat.yaml"
+  render --show-only templates/configmap.yaml | yq -r '.data[]' >"$files/configmap/accelstat.yaml"
 }
 
 build_drivers() {

@@ -82,7 +82,8 @@ void PodNames::name_starting_container(Workload& workload) {
   look_up(workload);
   if (!lacks_name(workload)) return;
   for (const std::string& link : containers_) {
-    if (!link.starts_with(workload.pod + "_")) continue;
+    if (!link.starts_with((workload.pod + "_").substr(0, kLongestName - 4))) continue;
+    if (link.size() == kLongestName) return;  // it may be ours, with the id cut off
     std::error_code gone;
     const auto log = read_symlink(logs_ / "containers" / link, gone);
     std::erase_if(unlinked, [&](const auto& each) {

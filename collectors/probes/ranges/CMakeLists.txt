@@ -25,8 +25,9 @@ target_link_libraries(ranges PRIVATE Boost::headers Threads::Threads ${CMAKE_DL_
 target_link_options(ranges PRIVATE LINKER:-z,nodelete
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 if(ACCELSTAT_PORTABLE_LIBRARIES)
-  # The program's own C++ library may be older. The version script hides this one.
-  target_link_options(ranges PRIVATE -static-libstdc++ -static-libgcc)
+  # The program's own C++ library may be older. The version script hides this one. libgcc_s
+  # stays the system's: glibc cancels threads with it, and a second unwinder would abort.
+  target_link_options(ranges PRIVATE -static-libstdc++)
 endif()
 set_target_properties(ranges PROPERTIES OUTPUT_NAME accelstat-ranges SOVERSION 1
   CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

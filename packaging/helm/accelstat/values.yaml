@@ -30,7 +30,7 @@ privileged: false
 # Asks for NVML and the GPUs, for cuda. No GPU is allocated. vendor=nvidia turns this on.
 nvidia:
   enabled: false
-  # runtime: NVIDIA's container runtime. nri: the GPU Operator's NRI plugin. gke: GKE's own driver.
+  # runtime, default-runtime, nri or gke
   access: runtime
 
 # The node's DOCA libraries, for dpa. This mounts the node's root at /node. vendor=bluefield turns
@@ -56,7 +56,8 @@ hostPaths:
 # Each of these namespaces gets a claim through which its pods' probes reach the daemon.
 probeNamespaces: []
 
-# Unless set, the CPU request is 10m. With a vendor it is 100m, and memory is limited to 512Mi.
+# Unless set, the CPU request is 10m. With a vendor it is 100m or your CPU limit, and memory is
+# limited to 512Mi unless you set limits or another memory request.
 resources:
   requests: {memory: 32Mi}
 

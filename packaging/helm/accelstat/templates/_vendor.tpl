@@ -9,12 +9,17 @@ that an older chart lacked is absent, so each has its default here too.
 {{- if or (eq $name "nvidia") .Values.nvidia.enabled }}
 {{- $access = .Values.nvidia.access | default "runtime" }}
 {{- end -}}
-"off": {{ $vendor.off | default list | toJson }}
+{{- $off := $vendor.off | default list -}}
+{{- if $access }}{{ $off = without $off "cuda" }}{{ end -}}
+{{- if .Values.doca.enabled }}{{ $off = without $off "dpa" }}{{ end -}}
+"off": {{ $off | default list | toJson }}
 drm: {{ $vendor.drm | default false }}
 pids: {{ ne $name "bluefield" }}
 privileged: {{ or .Values.privileged $vendor.privileged (eq $access "gke") }}
 doca: {{ or .Values.doca.enabled (eq $name "bluefield") }}
 nvidia: {{ quote $access }}
+{{- /* Without a vendor the pod is on nodes with no GPU too, where it would wait for ever. */}}
+waitsForDriver: {{ and (eq $name "nvidia") (ne $access "gke") }}
 runtimeClassName: {{ .Values.runtimeClassName | default (ternary "nvidia" "" (and (eq $name "nvidia") (eq $access "runtime"))) | quote }}
 {{- /* Each vendor has its own lock and sockets, so that their pods can share a node. */}}
 runtime: {{ ternary (printf "%s-%s" (clean .Values.hostPaths.runtime) $name) .Values.hostPaths.runtime (ne $name "") | quote }}
@@ -43,14 +48,15 @@ runtime: {{ ternary (printf "%s-%s" (clean .Values.hostPaths.runtime) $name) .Va
 {{- $affinity := .Values.affinity | default dict | deepCopy -}}
 {{- $required := "requiredDuringSchedulingIgnoredDuringExecution" -}}
 {{- $terms := list -}}
+{{- $nodeAffinity := $affinity.nodeAffinity | default dict -}}
 {{- range $ours := (include "accelstat.vendorNodes" . | fromJson).any }}
-{{- range $theirs := dig "nodeAffinity" $required "nodeSelectorTerms" (list dict) $affinity }}
+{{- range $theirs := (get $nodeAffinity $required | default dict).nodeSelectorTerms | default (list dict) }}
 {{- $both := concat $ours ($theirs.matchExpressions | default list) }}
 {{- $terms = append $terms (set (deepCopy $theirs) "matchExpressions" $both) }}
 {{- end }}
 {{- end }}
 {{- if $terms }}
-{{- $_ := set $affinity "nodeAffinity" (set ($affinity.nodeAffinity | default dict) $required (dict "nodeSelectorTerms" $terms)) }}
+{{- $_ := set $affinity "nodeAffinity" (set $nodeAffinity $required (dict "nodeSelectorTerms" $terms)) }}
 {{- end }}
 {{- toYaml $affinity -}}
 {{- end }}
@@ -61,10 +67,22 @@ node. Without a vendor it stays, since a larger one might not fit where the pod 
 */}}
 {{- define "accelstat.resources" -}}
 {{- $resources := .Values.resources | default dict | deepCopy -}}
-{{- $cpu := ternary "100m" "10m" (and (not (empty .Values.vendor)) (not (dig "limits" "cpu" "" $resources))) -}}
-{{- $defaults := dict "requests" (dict "cpu" $cpu) -}}
-{{- if and .Values.vendor (eq (dig "requests" "memory" "" $resources | toString) "32Mi") }}
-{{- $_ := set $defaults "limits" (dict "memory" "512Mi") }}
+{{- $requests := $resources.requests | default dict -}}
+{{- $limits := $resources.limits | default dict -}}
+{{- if and $requests (not (hasKey $requests "cpu")) }}
+{{- /* A request may not exceed the limit. */}}
+{{- $_ := set $requests "cpu" (ternary "10m" ($limits.cpu | default "100m") (empty .Values.vendor)) }}
 {{- end }}
-{{- ternary $resources (mergeOverwrite $defaults $resources) (empty $resources) | toYaml -}}
+{{- if and .Values.vendor (not (hasKey $resources "limits")) (eq (toString $requests.memory) "32Mi") }}
+{{- $_ := set $resources "limits" (dict "memory" "512Mi") }}
+{{- end }}
+{{- toYaml $resources -}}
+{{- end }}
+
+{{/* Takes the needs. */}}
+{{- define "accelstat.nvidiaVariables" -}}
+{{- if hasSuffix "runtime" .nvidia -}}
+- {name: NVIDIA_VISIBLE_DEVICES, value: all}
+- {name: NVIDIA_DRIVER_CAPABILITIES, value: utility}
+{{- end }}
 {{- end }}

@@ -48,13 +48,17 @@ spec:
       {{- range $key, $value := $fields }}
       {{- if $value }}{{ dict $key $value | toYaml | nindent 6 }}{{ end }}
       {{- end }}
-      {{- if eq $needs.nvidia "nri" }}
-      # A container that starts before NVIDIA's plugin never gets the driver's files. This one then
+      {{- if $needs.waitsForDriver }}
+      # A container that starts before NVIDIA's driver never gets the driver's files. This one then
       # fails, and the kubelet tries again.
       initContainers:
         - name: wait-for-driver
           {{- include "accelstat.image" . | nindent 10 }}
           command: [nvidia-smi, --help]
+          {{- with include "accelstat.nvidiaVariables" $needs }}
+          env:
+            {{- nindent 12 . }}
+          {{- end }}
           securityContext:
             runAsUser: 65534
             readOnlyRootFilesystem: true
@@ -76,10 +80,9 @@ spec:
             {{- end }}
           env:
             # So that its messages name the chart's values.
-            - {name: ACCELSTAT_HELM_CHART, value: "1"}
-            {{- if eq $needs.nvidia "runtime" }}
-            - {name: NVIDIA_VISIBLE_DEVICES, value: all}
-            - {name: NVIDIA_DRIVER_CAPABILITIES, value: utility}
+            - {name: ACCELSTAT_HELM_CHART, value: "vendor={{ .Values.vendor }}"}
+            {{- with include "accelstat.nvidiaVariables" $needs }}
+            {{- nindent 12 . }}
             {{- end }}
             {{- with $libraries }}
             - {name: LD_LIBRARY_PATH, value: {{ join ":" . | quote }}}

@@ -2,8 +2,9 @@
 {{- $needs := include "accelstat.needs" . | fromYaml -}}
 {{- $metadata := include "accelstat.metadata" (list . dict) | fromYaml -}}
 {{- range $namespace := .Values.probeNamespaces }}
-{{- $volume := printf "%s.%s.%s" $metadata.name $metadata.namespace $namespace }}
-{{- $claim := print $metadata.name "-probes" }}
+{{- /* A volume's path cannot change, so each vendor's has its own name. */}}
+{{- $claim := list "accelstat-probes" $.Values.vendor | compact | join "-" }}
+{{- $volume := printf "%s.%s" $claim $namespace }}
 ---
 apiVersion: v1
 kind: PersistentVolume
