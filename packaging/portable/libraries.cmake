@@ -26,6 +26,8 @@ foreach(header_only Boost::headers CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann
   portable_library(${header_only})
 endforeach()
 target_compile_definitions(fmt::fmt INTERFACE FMT_HEADER_ONLY)
+# GCC 14 warns falsely of fmt 9's big integers.
+target_compile_options(fmt::fmt INTERFACE -Wno-array-bounds -Wno-stringop-overflow)
 target_compile_definitions(spdlog::spdlog INTERFACE SPDLOG_FMT_EXTERNAL)
 
 portable_library(OpenSSL::SSL ssl.a crypto.a)
