@@ -9,6 +9,8 @@ Recommends: libtracecmd
 # The private libraries are neither offered to other packages nor asked of them.
 %global __provides_exclude_from ^/usr/lib/accelstat/
 %global __requires_exclude ^lib(gcc_s|prometheus-cpp-core|stdc[+][+])[.]so
+# Only those who build against the ranges library need pkg-config.
+%global __requires_exclude_from ^/usr/share/pkgconfig/
 %global _build_id_links none
 %global __os_install_post %{nil}
 

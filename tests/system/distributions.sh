@@ -85,11 +85,13 @@ for architecture in amd64 arm64; do
   [[ $architecture == amd64 ]] || old=(qemu-aarch64 "${old[@]}")
 
   for library in "$prefix"/lib/{accelstat/*.so,*.so.1}; do
-    same "$(readelf --dynamic "$library" | grep -E 'NEEDED|PATH' | grep -vE '\[(ld-linux|lib(c|dl|gcc_s|m|pthread)\.)')" ""
-    same "$(readelf --version-info "$library" | grep -E 'GLIBC_2\.(29|[3-9][0-9])|GCC_([89]|[1-9][0-9])')" ""
+    elf=$(readelf --dynamic --version-info "$library")
+    same "$(sed -nE '/\[(ld-linux|lib(c|dl|gcc_s|m|pthread)\.)/d; /NEEDED|PATH/p' <<<"$elf")" ""
+    same "$(sed -nE '/GLIBC_2\.(29|[3-9][0-9])|GCC_([89]|[1-9][0-9])/p' <<<"$elf")" ""
   done
   for file in "$prefix"/{bin/accelstat,lib/*.so.1}; do
-    same "$(readelf --wide --dyn-syms "$file" | grep -v ' UND ' | grep -E ' (SSL_|tep_|crypt|__cxa_throw)')" ""
+    elf=$(readelf --wide --dyn-syms "$file")
+    same "$(sed -nE '/ UND /d; / (SSL_|tep_|crypt|__cxa_throw)/p' <<<"$elf")" ""
   done
   counts_captures "${old[@]}" "$prefix/bin/accelstat"
 

@@ -14,8 +14,8 @@ same "$(wc -l <build/packages/SHA256SUMS)" 7
 same "$(dpkg-deb --field "${deb/amd64/arm64}" Architecture Depends | xargs)" \
   "Architecture: arm64 Depends: libc6 (>= 2.28)"
 for rpm in build/packages/accelstat-"$(version)"-1.{x86_64,aarch64}.rpm; do
-  same "$(rpm --dbpath "$work/rpm" --query --package --requires "$rpm" |
-    grep -vE '^(/bin/sh|config\(|rpmlib\(|rtld\(|ld-linux|lib(c|dl|m|pthread|rt)\.so)')" ""
+  needs=$(rpm --dbpath "$work/rpm" --query --package --requires "$rpm")
+  same "$(sed -E '\,^(/bin/sh|config\(|rpmlib\(|rtld\(|ld-linux|lib(c|dl|m|pthread|rt)\.so),d' <<<"$needs")" ""
 done
 same "$(tar -xOf "build/packages/accelstat_$(version).oci.tar" "blobs/sha256/$(
   tar -xOf "build/packages/accelstat_$(version).oci.tar" index.json | jq -r '.manifests[0].digest[7:]')" |
