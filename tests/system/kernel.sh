@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# The .deb under the kernel and the systemd of Debian's testing suite, which change often.
+# The .deb under the newest kernel of Debian's backports, which changes often.
 # shellcheck source=tests/system/qemu.sh
 source tests/system/qemu.sh
 
-make_root_disk "guest-testing-$(date +%Y-%m)" testing initramfs-tools linux-{headers,image}-amd64 make
+make_root_disk "guest-backports-$(date +%Y-%m)" trixie binutils initramfs-tools make \
+  linux-{headers,image}-amd64/trixie-backports
 gather_files
 boot kernel 1500

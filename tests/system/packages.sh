@@ -9,6 +9,9 @@ root=$work/root
 lintian --fail-on error,warning --allow-root "$deb"
 pass "lintian has no error and no warning"
 
+refuses conffiles dpkg-deb --info "$deb" conffiles
+pass "no upgrade of the .deb asks about a file of settings"
+
 (cd build/packages && sha256sum --check --quiet SHA256SUMS)
 same "$(wc -l <build/packages/SHA256SUMS)" 7
 same "$(dpkg-deb --field "${deb/amd64/arm64}" Architecture Depends | xargs)" \

@@ -7,14 +7,17 @@ files=$work/test
 kernel=$(dpkg-query -W -f '${Depends}' linux-headers-amd64 | grep -oP 'linux-headers-\K\S+')
 
 # make_root_disk NAME RELEASE PACKAGE... keeps the disk, the kernel and its initrd in $guest.
+# A package may be NAME/RELEASE-backports.
 make_root_disk() {
   guest=build/tools/$1
   local packages="${*:3} curl dbus systemd-sysv udev zstd"
   [[ $(cat "$guest/packages" 2>/dev/null) != "$packages" ]] || return 0
   rm -rf "$guest"
   mkdir -p "$guest"
+  local backports=:
+  [[ $packages != *-backports* ]] || backports="sed -i '1{p;s/ $2 / $2-backports /}' \"\$1/etc/apt/sources.list\""
   # shellcheck disable=SC2016 # mmdebstrap gives each hook its $1
-  mmdebstrap --quiet --variant=apt --include="$packages" \
+  mmdebstrap --quiet --variant=apt --include="$packages" --setup-hook="$backports" \
     --setup-hook='mkdir -p "$1/etc/initramfs-tools/conf.d"' \
     --setup-hook='printf "MODULES=list\nCOMPRESSLEVEL=1\n" >"$1/etc/initramfs-tools/conf.d/small"' \
     --setup-hook='printf "virtio_pci\nvirtio_blk\next4\n" >"$1/etc/initramfs-tools/modules"' \

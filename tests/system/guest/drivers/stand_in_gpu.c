@@ -12,7 +12,7 @@
 #include <linux/seq_file.h>
 #include <linux/version.h>
 
-// It builds for Debian 12's kernel, and for that of Debian's testing suite.
+// It builds for Debian 12's kernel, and for the newest of Debian's backports.
 #define IS_CURRENT (LINUX_VERSION_CODE >= KERNEL_VERSION(6, 17, 0))
 
 struct client {
