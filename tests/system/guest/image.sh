@@ -32,10 +32,10 @@ says running podman exec accelstat accelstat status --config.file=/etc/accelstat
 stop_pod
 pass "with the chart's defaults, the image counts from tracefs and another user's fdinfo"
 
-install -d -m 777 /run/copied
+install -d -m 777 /opt/copied
 podman run --rm --pull=never --network=none --user=65534 --read-only --cap-drop=ALL \
-  --volume=/run/copied:/accelstat "$(podman images --quiet)" copy-probes /accelstat
-same "$(stat -c %a /run/copied/libaccelstat-{cuda,rocm}.so | xargs)" "644 644"
+  --volume=/opt/copied:/accelstat "$(podman images --quiet)" copy-probes /accelstat
+same "$(stat -c %a /opt/copied/libaccelstat-{cuda,rocm}.so | xargs)" "644 644"
 pass "as an init container, it copies the probes"
 
 # The image has no shell, so one from outside joins its cgroup, which is what grants devices.
@@ -58,7 +58,7 @@ pass "it counts from the node's DOCA, and only with vendor=bluefield may it open
 
 start_pod nvidia
 echo "await /run/pod-seen" | setpriv --reuid=nobody --regid=nogroup --clear-groups \
-  env LD_LIBRARY_PATH=/test/gpu CUDA_INJECTION64_PATH=/run/copied/libaccelstat-cuda.so \
+  env LD_LIBRARY_PATH=/test/gpu CUDA_INJECTION64_PATH=/opt/copied/libaccelstat-cuda.so \
   ACCELSTAT_PROBE_SOCKET=/run/accelstat-nvidia/probes/probe.sock gpu/gpu_workload libcuda.so.1 &
 eventually shows probe_connections 1
 touch /run/pod-seen
