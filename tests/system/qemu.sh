@@ -14,7 +14,7 @@ make_root_disk() {
   [[ $(cat "$guest/packages" 2>/dev/null) != "$packages" ]] || return 0
   rm -rf "$guest"
   mkdir -p "$guest"
-  local backports=:
+  local backports=true
   [[ $packages != *-backports* ]] || backports="sed -i '1{p;s/ $2 / $2-backports /}' \"\$1/etc/apt/sources.list\""
   # shellcheck disable=SC2016 # mmdebstrap gives each hook its $1
   mmdebstrap --quiet --variant=apt --include="$packages" --setup-hook="$backports" \
