@@ -9,8 +9,13 @@
 namespace accelstat::test {
 namespace {
 
-/// Each level's totals by the text of their labels.
-using Page = std::array<std::map<std::string, std::uint64_t>, 4>;
+/// Each level's totals by the text of their labels, and then the totals of ranges.
+using Page = std::array<std::map<std::string, std::uint64_t>, 5>;
+constexpr std::size_t kRangesOfPage = 4;
+
+constexpr std::array kThreeMeasures{Measure{Quantity::cycles, Method::exact},
+                                    Measure{Quantity::instructions, Method::sampled},
+                                    Measure{Quantity::busy_seconds, Method::exact}};
 
 const std::array<std::string, 5> names{"", "a", "b\xFE", "b\xFF", "\"\n\\"};
 const std::array<Workload, 6> some_workloads{Workload{},
@@ -42,8 +47,10 @@ class Churn {
  public:
   void step() {
     const int action = below(20);
-    if (action < 12) {
+    if (action < 9) {
       add(any_owner(), 1 + below<std::uint64_t>(1'000'000));
+    } else if (action < 12) {
+      add_ranges(any_owner(), 1 + below<std::uint64_t>(1'000'000));
     } else if (action < 16) {
       const Owner owner = any_owner();
       ledger_.end(owner);
@@ -66,8 +73,12 @@ class Churn {
     if (owner.process && owner.thread && below(2) == 0) {
       owner.shortcut = &shortcuts_[{meter, owner.process->id, owner.thread->id}];
     }
-    ledger_.add(meter, owner, cycles(amount));
+    Work work = cycles(amount);
+    work[Quantity::instructions] = 2 * amount;
+    work[Quantity::busy_seconds] = 3 * amount;
+    ledger_.add(meter, owner, work);
     const auto rises = turn_page(false);
+    RC_ASSERT(rises[kRangesOfPage].empty());
     const auto exactly_one = [&](Level level) {
       const auto& risen = rises.at(static_cast<std::size_t>(level));
       return risen.size() == 1 && risen.begin()->second == amount;
@@ -88,6 +99,17 @@ class Churn {
     }
   }
 
+  void add_ranges(const Owner& owner, std::uint64_t count) {
+    const std::string& tag = names.at(below(names.size()));
+    ledger_.add_ranges(owner, {below(2) == 0 ? "default" : "io", tag, count, 2 * count});
+    const auto rises = turn_page(false);
+    RC_ASSERT(rises[0].empty() && rises[1].empty() && rises[2].empty() && rises[3].empty());
+    RC_ASSERT(rises[kRangesOfPage].size() == 1U);
+    const auto& [labels, rise] = *rises[kRangesOfPage].begin();
+    RC_ASSERT(rise == count);
+    if (settings_.limit > 1000) RC_ASSERT(labels.find("channel=") != std::string::npos);
+  }
+
   /// Takes a snapshot, checks what must always hold, and returns what has risen.
   Page turn_page(bool time_passed) {
     may_be_warming_ = may_be_warming_ || settings_.warmup > 0s;
@@ -95,23 +117,29 @@ class Churn {
     Page page;
     Page rises;
     std::size_t limited = totals.process_info->size();
-    for (const TotalsTable& table : totals.tables) {
-      const auto level = static_cast<std::size_t>(table.level);
+    const auto read = [&](const TotalsTable& table, std::size_t part) {
       for (std::size_t row = 0; row < table.rows(); ++row) {
         const std::string& labels = table.labels_at(row).text();
         const std::uint64_t value = table.at(row, 0);
-        RC_ASSERT(page.at(level).emplace(labels, value).second);
-        const std::uint64_t before = last_.at(level)[labels];
+        // Every report has twice its first quantity in the second, and three times in the third.
+        for (std::size_t column = 1; column < table.quantities.size(); ++column) {
+          RC_ASSERT(table.at(row, column) == value * (column + 1));
+        }
+        RC_ASSERT(page.at(part).emplace(labels, value).second);
+        const std::uint64_t before = last_.at(part)[labels];
         RC_ASSERT(value >= before);
-        if (value > before) rises.at(level)[labels] = value - before;
+        if (value > before) rises.at(part)[labels] = value - before;
         const bool catch_all =
             labels.ends_with("\"overflow\"") || labels.ends_with("\"unattributed\"");
-        if (table.level != Level::device && !catch_all) ++limited;
+        if (table.level != Level::device && !catch_all) limited += table.quantities.size();
       }
-    }
+    };
+    for (const TotalsTable& table : totals.tables) read(table, std::size_t(table.level));
+    for (const TotalsTable& table : totals.ranges) read(table, kRangesOfPage);
     RC_ASSERT(limited <= limit_);
     if (time_passed) {
       RC_ASSERT(rises[0].empty() && rises[2].empty() && rises[3].empty());  // folded nowhere
+      RC_ASSERT(rises[kRangesOfPage].empty());
       for (const auto& [id, series] : live_) {
         for (const std::string& labels : series) RC_ASSERT(page[2].contains(labels));
       }
@@ -124,7 +152,8 @@ class Churn {
   std::size_t limit_ = settings_.limit;  ///< the highest so far
   bool may_be_warming_ = false;
   Ledger ledger_{"gpu", IdSpace::host, settings_};
-  std::array<Meter, 2> meters_{ledger_.meter("render", kCycles), ledger_.meter("copy", kCycles)};
+  std::array<Meter, 2> meters_{ledger_.meter("render", kThreeMeasures),
+                               ledger_.meter("copy", kCycles)};
   Time now_;
   Page last_;
   std::map<std::tuple<Meter, std::uint64_t, std::uint64_t>, Shortcut> shortcuts_;
