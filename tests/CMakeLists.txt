@@ -64,7 +64,8 @@ accelstat_tests(unit
   daemon/metrics_test.cpp
   docs_test.cpp
   e2e/atrace_test.cpp
-  e2e/gpu_replay_test.cpp)
+  e2e/gpu_replay_test.cpp
+  golden/scrape_test.cpp)
 add_dependencies(unit_tests accelstat)
 
 accelstat_tests(threaded
@@ -99,7 +100,9 @@ accelstat_tests(e2e
   e2e/storm_test.cpp
   e2e/systemd_test.cpp
   e2e/timeline_test.cpp
-  e2e/web_test.cpp)
+  e2e/web_test.cpp
+  golden/commands_test.cpp
+  golden/probe_bytes_test.cpp)
 target_link_libraries(e2e_tests PRIVATE OpenSSL::Crypto)
 add_dependencies(e2e_tests accelstat stand_ins)
 
