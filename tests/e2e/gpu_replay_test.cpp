@@ -5,6 +5,7 @@
 #include "base/apart.hpp"
 #include "collectors/simulated/oa_recording.hpp"
 #include "collectors/simulated/oa_unit.hpp"
+#include "tests/support/igt.hpp"
 #include "tests/support/mounts.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/test.hpp"
@@ -69,6 +70,7 @@ TEST_CASE(
   write_file(folder / "a.record", recording.bytes());
   const Json device = replay_json({folder / "a.record", "--runs"});
   const std::vector<IgtRun> runs = read_with_igt(folder / "a.record");
+  const bool halves_time = pci_id == 0x56a5 || (pci_id == 0x7d55 && Igt{pci_id}.halves_time());
 
   REQUIRE(device.at("runs").size() == runs.size());
   CHECK(runs.size() > (pci_id == 0x0416 ? 0 : 100));
@@ -80,8 +82,7 @@ TEST_CASE(
     REQUIRE(ours.at("counters").size() == (pci_id == 0x56a5 ? 4 : 9));
     for (const auto& [name, value] : ours["counters"].items()) {
       INFO("run " << index << " " << name);
-      // IGT halves DG2's time, though its recorder writes the OA timer's own rate.
-      const bool is_halved = pci_id == 0x56a5 && name == "GpuTime";
+      const bool is_halved = halves_time && name == "GpuTime";
       REQUIRE(agree(is_halved ? std::floor(value.get<double>() / 2) : value.get<double>(),
                     runs[index].counters.at(name)));
     }

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -14,7 +15,7 @@
 namespace accelstat::test {
 
 /// The ComputeBasic set of one GPU in IGT's libi915_perf. Debian has no header for it, so these
-/// offsets are those of its version 1.27.1 on a 64-bit machine.
+/// offsets are those of its versions 1.27.1 and 2.0 on a 64-bit machine.
 class Igt {
  public:
   static constexpr const char* kHint = "libi915_perf, from Debian's intel-gpu-tools";
@@ -35,6 +36,15 @@ class Igt {
     Deltas deltas;
     accumulate_(deltas.data(), perf_, set_, before, after);
     return deltas;
+  }
+
+  /// IGT halves the time of DG2, and its later versions that of Meteor Lake, though its recorder
+  /// writes the OA timer's own rate.
+  [[nodiscard]] bool halves_time() const {
+    std::string report(256, '\0');
+    const std::string before = simulated::oa_record(1, report);
+    report[4] = 2;
+    return accumulate(before.data(), simulated::oa_record(1, report).data())[0] == 1;
   }
 
   /// The boolean and flex ones.

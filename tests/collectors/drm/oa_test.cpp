@@ -93,10 +93,13 @@ TEST_CASE("oa: every counter of random reports rises as IGT's library says") {
     CHECK_FALSE(oa::field_of(format, bank, count));
   }
 
+  const bool is_halved = pci_id == kMeteorLake && igt.halves_time();
   std::mt19937 random{pci_id};
   const auto random_record = [&] {
     std::string report(256, '\0');
     for (char& byte : report) byte = static_cast<char>(random() % 3 == 0 ? 0xff : random());
+    // An even time loses nothing by being halved.
+    if (is_halved) report[4] = static_cast<char>(report[4] & ~1);
     return simulated::oa_record(1, report);
   };
   oa::Summer fastest{format};
@@ -109,7 +112,8 @@ TEST_CASE("oa: every counter of random reports rises as IGT's library says") {
     if (pair == 0 || (pair < 300 && random() % 3 == 0)) records.push_back(random_record());
     const std::string& before = records.back();
     const std::string& after = records.emplace_back(random_record());
-    const auto theirs = igt.accumulate(before.data(), after.data());
+    auto theirs = igt.accumulate(before.data(), after.data());
+    if (is_halved) theirs[0] *= 2;
     fastest.add(&before[8], &after[8]);
     portable.add(&before[8], &after[8]);
     for (std::size_t i = 0; i < fields.size(); ++i) {
