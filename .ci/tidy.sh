@@ -5,16 +5,15 @@ set -euo pipefail
 build=$1
 file=$2
 
-# The file and every project header that it reaches, the configuration, and the versions of the
-# packages that hold clang-tidy and the other headers.
+# The file and every header that it reaches, the configuration, and clang-tidy's version.
 inputs() {
-  g++ -std=c++20 -I. -Icollectors/probes/ranges/include -MM -MG "$file" |
-    grep -oE '[^ ]+\.([ch]pp|h)\b' | while read -r input; do
-    [[ ! -f $input ]] || sha256sum <"$input"
-  done
+  g++ -std=c++20 -I. -Icollectors/probes/ranges/include -M -MG "$file" |
+    grep -oE '[^ \\]+' | while read -r input; do
+    [[ ! -f $input ]] || echo "$input"
+  done | xargs cat
   git ls-files --cached --others --exclude-standard '*.clang-tidy' "$0" | xargs cat
   grep -F -- "-c $file\"" "$build/compile_commands.json" | sed "s|$PWD||g"
-  dpkg-query -W 'clang-tidy-19' 'catch2' '*-dev' 2>/dev/null || date +%s%N
+  clang-tidy-19 --version | grep version
 }
 
 passed=${XDG_CACHE_HOME:-$HOME/.cache}/accelstat-tidy/$(inputs | sha256sum | cut -c1-64)
