@@ -5,6 +5,7 @@
 #include "base/apart.hpp"
 #include "collectors/simulated/oa_recording.hpp"
 #include "collectors/simulated/oa_unit.hpp"
+#include "tests/support/igt.hpp"
 #include "tests/support/mounts.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/test.hpp"
@@ -72,11 +73,9 @@ TEST_CASE(
 
   REQUIRE(device.at("runs").size() == runs.size());
   REQUIRE(runs.size() > (pci_id == 0x0416 ? 0 : 100));
-  // IGT halves DG2's time, and version 2.0 Meteor Lake's, though its recorder writes the OA timer's
-  // own rate. The first run shows which version this is, and every run must then follow it.
+  // Under emulation IGT's reader runs, but its library does not load.
   const bool halves_time =
-      pci_id == 0x56a5 || (pci_id == 0x7d55 && !agree(device["runs"][0]["counters"]["GpuTime"],
-                                                      runs[0].counters.at("GpuTime")));
+      Igt::is_installed() && pci_id == 0x7d55 ? Igt{pci_id}.halves_time() : pci_id == 0x56a5;
   for (std::size_t index = 0; index < runs.size(); ++index) {
     const Json& ours = device["runs"][index];
     const bool is_idle =
