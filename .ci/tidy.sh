@@ -7,7 +7,9 @@ file=$2
 
 # The file and every header that it reaches, the configuration, and clang-tidy's version.
 inputs() {
-  g++ -std=c++20 -I. -Icollectors/probes/ranges/include -M -MG "$file" |
+  local libraries
+  read -ra libraries < <(pkg-config --cflags libdrm libtracecmd libtracefs)
+  g++ -std=c++20 -I. -Icollectors/probes/ranges/include "${libraries[@]}" -M -MG "$file" |
     grep -oE '[^ \\]+' | while read -r input; do
     [[ ! -f $input ]] || echo "$input"
   done | xargs cat
