@@ -43,9 +43,11 @@ accelstat_tests(unit
   collectors/drm/activity_test.cpp
   collectors/drm/discovery_test.cpp
   collectors/drm/fdinfo_test.cpp
+  collectors/drm/fdinfo_text_test.cpp
   collectors/drm/jobs_test.cpp
   collectors/drm/oa_test.cpp
   collectors/feeds/probe_hub_test.cpp
+  collectors/feeds/tasks_test.cpp
   collectors/feeds/tracefs_test.cpp
   collectors/feeds/workloads_test.cpp
   collectors/kfd_test.cpp
