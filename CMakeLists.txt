@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-# -O3 is kept for the code that gains from it: see accelstat_hot_sources().
+# -O3 is kept for the code that gains from it: see accelstat_library().
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "Flags of a Release build")
 project(accelstat VERSION 0.2.0 LANGUAGES CXX)
 
@@ -81,26 +81,31 @@ function(accelstat_source target)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON
                         CXX_VISIBILITY_PRESET hidden)
   accelstat_strict(${target})
-  accelstat_unity(${target})
+  accelstat_unity(${target} ${ARGN})
 endfunction()
 
+# A library of all the .cpp files below the current folder. Those that match HOT get -O3. They are a
+# target of their own, because a file with its own flags is left out of a unity build.
 function(accelstat_library name)
-  add_library(${name} STATIC ${ARGN})
-  accelstat_source(${name})
+  cmake_parse_arguments(PARSE_ARGV 1 the "" "" "HOT;EXCEPT;UNITY")
+  set(from_here RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS)
+  file(GLOB_RECURSE sources ${from_here} *.cpp)
+  if(the_HOT)
+    file(GLOB hot ${from_here} ${the_HOT})
+    list(REMOVE_ITEM sources ${hot} ${the_EXCEPT})
+    add_library(${name}_hot OBJECT ${hot})
+    target_link_libraries(${name}_hot PRIVATE accelstat_common)
+    target_compile_options(${name}_hot PRIVATE $<$<CONFIG:Release>:-O3>)
+    accelstat_source(${name}_hot)
+    list(APPEND sources $<TARGET_OBJECTS:${name}_hot>)
+  endif()
+  add_library(${name} STATIC ${sources})
+  accelstat_source(${name} ${the_UNITY})
 endfunction()
 
-# Adds files to a library, compiled with -O3. They are a target of their own because a file with its
-# own flags is left out of a unity build.
-function(accelstat_hot_sources library)
-  add_library(${library}_hot OBJECT ${ARGN})
-  target_link_libraries(${library}_hot PRIVATE accelstat_base)
-  target_compile_options(${library}_hot PRIVATE $<$<CONFIG:Release>:-O3>)
-  accelstat_source(${library}_hot)
-  target_sources(${library} PRIVATE $<TARGET_OBJECTS:${library}_hot>)
-endfunction()
-
-# Each layer may use only those before it.
-add_subdirectory(base)
+# tests/layers_test.cpp says which folder may include which.
+add_subdirectory(common)
+add_subdirectory(probes)
 add_subdirectory(collectors)
 add_subdirectory(config)
 add_subdirectory(daemon)

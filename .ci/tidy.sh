@@ -9,7 +9,7 @@ file=$2
 inputs() {
   local libraries
   read -ra libraries < <(pkg-config --cflags libdrm libtracecmd libtracefs)
-  g++ -std=c++20 -I. -Icollectors/probes/ranges/include "${libraries[@]}" -M -MG "$file" |
+  g++ -std=c++20 -I. -Iprobes/ranges/include "${libraries[@]}" -M -MG "$file" |
     grep -oE '[^ \\]+' | while read -r input; do
     [[ ! -f $input ]] || echo "$input"
   done | xargs cat

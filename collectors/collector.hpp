@@ -9,10 +9,10 @@
 #include <string_view>
 #include <vector>
 
-#include "base/bytes.hpp"
-#include "base/result.hpp"
-#include "collectors/probes/timeline/span.hpp"
-#include "collectors/work.hpp"
+#include "collectors/model/work.hpp"
+#include "common/base/bytes.hpp"
+#include "common/base/result.hpp"
+#include "common/timeline/span.hpp"
 
 namespace accelstat {
 
@@ -106,7 +106,7 @@ class Sink {
   /// Tells the operator, once for each text.
   virtual void warn(const std::string& text) = 0;
   /// This read succeeded for only a part of the device. The state shows it, but nothing is stopped.
-  virtual void hindered(const Error& error) = 0;
+  virtual void degraded(const Error& error) = 0;
 
   /// Call this often during long work, or it looks like a hang. False means: return soon.
   [[nodiscard]] virtual bool heartbeat() = 0;

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/result.hpp"
+#include "common/base/result.hpp"
 #include "config/settings.hpp"
 #include "config/table.hpp"
 

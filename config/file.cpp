@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
+#include "common/base/text.hpp"
 #include "config/yaml.hpp"
 
 namespace accelstat::config {

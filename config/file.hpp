@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "base/result.hpp"
+#include "common/base/result.hpp"
 #include "config/table.hpp"
 
 namespace accelstat::config {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <array>
 
-#include "base/file.hpp"
-#include "base/text.hpp"
-#include "collectors/sqtt/discover.hpp"
+#include "collectors/amd/sqtt/discover.hpp"
+#include "common/base/file.hpp"
+#include "common/base/text.hpp"
 
 namespace accelstat::config {
 namespace {

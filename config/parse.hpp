@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "base/clock.hpp"
-#include "base/result.hpp"
+#include "common/base/clock.hpp"
+#include "common/base/result.hpp"
 #include "config/settings.hpp"
 
 /// Each kind of value, from its text. An error quotes the text and says what was expected.

@@ -5,13 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "base/clock.hpp"
+#include "collectors/amd/sqtt/options.hpp"
 #include "collectors/dpa/options.hpp"
 #include "collectors/drm/options.hpp"
-#include "collectors/probes/timeline/options.hpp"
 #include "collectors/ranges/options.hpp"
-#include "collectors/sqtt/options.hpp"
-#include "config/series.hpp"
+#include "common/base/clock.hpp"
+#include "common/timeline/options.hpp"
+#include "daemon/ledger/settings.hpp"
 
 namespace accelstat {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "base/file.hpp"
-#include "base/text.hpp"
-#include "collectors/pci_address.hpp"
+#include "collectors/host/sysfs/pci_address.hpp"
+#include "common/base/file.hpp"
+#include "common/base/text.hpp"
 #include "config/parse.hpp"
 
 namespace accelstat::config {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/result.hpp"
+#include "common/base/result.hpp"
 #include "config/settings.hpp"
 
 namespace accelstat::config {

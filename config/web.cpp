@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <functional>
 
-#include "base/file.hpp"
-#include "base/text.hpp"
+#include "common/base/file.hpp"
+#include "common/base/text.hpp"
 #include "config/parse.hpp"
 #include "config/web_values.hpp"
 #include "config/yaml.hpp"

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "base/clock.hpp"
-#include "base/result.hpp"
+#include "common/base/clock.hpp"
+#include "common/base/result.hpp"
 
 /// The web config file of Prometheus's exporter toolkit, which node_exporter takes.
 namespace accelstat::config {

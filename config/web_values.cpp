@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "base/text.hpp"
+#include "common/base/text.hpp"
 
 namespace accelstat::config {
 namespace {

@@ -6,7 +6,7 @@
 #include <optional>
 #include <sstream>
 
-#include "base/file.hpp"
+#include "common/base/file.hpp"
 
 namespace accelstat::config {
 namespace {

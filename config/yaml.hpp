@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "base/result.hpp"
+#include "common/base/result.hpp"
 
 namespace accelstat::config {
 

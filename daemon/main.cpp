@@ -1,19 +1,19 @@
 #include <exception>
 #include <span>
 
-#include "collectors/sqtt/library_child.hpp"
+#include "collectors/amd/sqtt/library_child.hpp"
 #include "daemon/cli/command_line.hpp"
 #include "daemon/cli/console.hpp"
 #include "daemon/cli/control.hpp"
 #include "daemon/cli/copy_probes.hpp"
+#include "daemon/cli/daemon.hpp"
 #include "daemon/cli/doctor.hpp"
 #include "daemon/cli/record.hpp"
 #include "daemon/cli/replay.hpp"
 #include "daemon/cli/stat.hpp"
 #include "daemon/cli/top.hpp"
 #include "daemon/control/socket.hpp"
-#include "daemon/daemon.hpp"
-#include "daemon/log.hpp"
+#include "daemon/system/log.hpp"
 
 namespace accelstat::cli {
 namespace {
@@ -53,10 +53,10 @@ int run(const ControlCommand& command, const Configuration& configuration) {
 
 Exit run(const DaemonCommand& command, const Configuration& configuration) {
   const auto policy = http::load_policy(configuration.settings().web_config_file);
-  if (!policy) return complain(policy.error(), Exit::usage);
+  if (!policy) return report_error(policy.error(), Exit::usage);
   if (const std::string& name = configuration.settings().control_group; !name.empty()) {
     if (const auto group = control::find_group(name); !group)
-      return complain(group.error(), Exit::usage);
+      return report_error(group.error(), Exit::usage);
   }
   if (command.check_only) return print("The configuration is valid.\n");
   const auto served = run_daemon(configuration, *policy);
@@ -74,7 +74,7 @@ int run(std::span<const char* const> arguments) {
   const auto configuration = line.and_then([](const CommandLine& parsed) {
     return Configuration::load(parsed.config_file, parsed.flags);
   });
-  if (!configuration) return static_cast<int>(complain(configuration.error(), Exit::usage));
+  if (!configuration) return static_cast<int>(report_error(configuration.error(), Exit::usage));
   return std::visit(
       [&](const auto& command) { return static_cast<int>(run(command, *configuration)); },
       line->command);
@@ -89,6 +89,6 @@ int main(int argc, char** argv) {
     return cli::run({argv, static_cast<std::size_t>(argc)});
   } catch (const std::exception& error) {
     return static_cast<int>(
-        cli::complain({accelstat::Reason::failed, error.what()}, cli::Exit::failed));
+        cli::report_error({accelstat::Reason::failed, error.what()}, cli::Exit::failed));
   }
 }

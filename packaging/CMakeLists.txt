@@ -2,7 +2,7 @@ install(TARGETS accelstat)
 install(TARGETS accelstat-cuda accelstat-rocm DESTINATION lib/accelstat)
 
 install(TARGETS ranges EXPORT accelstat)
-install(DIRECTORY ../collectors/probes/ranges/include/ TYPE INCLUDE)
+install(DIRECTORY ../probes/ranges/include/ TYPE INCLUDE)
 install(EXPORT accelstat NAMESPACE accelstat:: FILE accelstat-config.cmake
         DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/accelstat)
 include(CMakePackageConfigHelpers)

@@ -7,7 +7,7 @@ add_subdirectory(stand_ins)
 
 # Only this file knows the folders, so that ccache can reuse the others in any checkout.
 add_library(test_files STATIC support/files.cpp)
-target_link_libraries(test_files PRIVATE accelstat_base)
+target_link_libraries(test_files PRIVATE accelstat_common)
 list(JOIN CMAKE_CROSSCOMPILING_EMULATOR | emulator)
 target_compile_definitions(test_files PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   BINARY_DIR="${PROJECT_BINARY_DIR}" EMULATOR="${emulator}")
@@ -40,16 +40,16 @@ accelstat_tests(unit
   collectors/cuda/busy_time_test.cpp
   collectors/dpa/cumulative_test.cpp
   collectors/dpa/tracer_test.cpp
-  collectors/drm/activity_test.cpp
+  collectors/drm/job_history_test.cpp
   collectors/drm/discovery_test.cpp
   collectors/drm/fdinfo_test.cpp
   collectors/drm/fdinfo_text_test.cpp
   collectors/drm/jobs_test.cpp
   collectors/drm/oa_test.cpp
-  collectors/feeds/probe_hub_test.cpp
-  collectors/feeds/tasks_test.cpp
-  collectors/feeds/tracefs_test.cpp
-  collectors/feeds/workloads_test.cpp
+  collectors/host/probe_hub_test.cpp
+  collectors/host/tasks_test.cpp
+  collectors/host/tracefs_test.cpp
+  collectors/host/workloads_test.cpp
   collectors/kfd_test.cpp
   collectors/ranges_test.cpp
   collectors/sqtt/captures_test.cpp

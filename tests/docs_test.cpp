@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include "config/table.hpp"
-#include "daemon/metrics/catalog.hpp"
+#include "daemon/export/catalog.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/test.hpp"
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "base/counts.hpp"
+#include "common/base/counts.hpp"
 
 namespace accelstat::cuda {
 namespace {

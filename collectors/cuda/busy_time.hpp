@@ -5,8 +5,8 @@
 #include <map>
 #include <optional>
 
-#include "base/clock.hpp"
 #include "collectors/cuda/usage.hpp"
+#include "common/base/clock.hpp"
 
 namespace accelstat::cuda {
 

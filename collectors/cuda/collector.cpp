@@ -3,8 +3,8 @@
 #include "collectors/capacity.hpp"
 #include "collectors/cuda/busy_time.hpp"
 #include "collectors/cuda/rest.hpp"
-#include "collectors/feeds/proc/processes.hpp"
-#include "collectors/feeds/socket/probe_counts.hpp"
+#include "collectors/host/proc/processes.hpp"
+#include "collectors/probe_counts.hpp"
 
 namespace accelstat::cuda {
 namespace {
@@ -27,7 +27,7 @@ class CudaCollector final : public Collector {
         owners_(setup_.host),
         processes_(setup_.host.procfs),
         // Newer drivers give pids as the caller sees them, and older ones the host's.
-        has_our_pids_(feeds::shows_our_pids(setup_.host.procfs)),
+        has_our_pids_(host::shows_our_pids(setup_.host.procfs)),
         rest_(setup_.host.procfs, setup_.gpu, Clock::now()) {}
 
   Result<void> start() override {
@@ -43,7 +43,7 @@ class CudaCollector final : public Collector {
 
   Result<void> read(Sink& sink) override {
     const Moment now = Moment::now();
-    feeds::count_kernels(sink, owners_, kEngine, setup_.hub->take(setup_.gpu.id));
+    host::count_kernels(sink, owners_, kEngine, setup_.hub->take(setup_.gpu.id));
     if (now.time - std::exchange(read_at_, now.time) > BusyTime::kDriversMemory + 500ms) {
       sink.warn(
           "the driver keeps only 12 s of samples, so the work of this poll is extrapolated; keep "
@@ -61,7 +61,7 @@ class CudaCollector final : public Collector {
     if (verdict == Rest::Verdict::rest) setup_.session->release(setup_.gpu.id);
     owners_.end_those_gone(sink, now.time);
     processes_.forget_idle(now.time);
-    if (!outcome_) sink.hindered(outcome_.error());
+    if (!outcome_) sink.degraded(outcome_.error());
     return {};
   }
 
@@ -75,7 +75,7 @@ class CudaCollector final : public Collector {
   Result<void> stop(Sink& sink, Stop why) override {
     if (std::exchange(is_started_, false)) {
       setup_.hub->withdraw(setup_.gpu.id);
-      feeds::count_kernels(sink, owners_, kEngine, setup_.hub->take(setup_.gpu.id));
+      host::count_kernels(sink, owners_, kEngine, setup_.hub->take(setup_.gpu.id));
       if (why == Stop::request && outcome_ && !setup_.gpu.is_suspended()) poll_nvml(sink);
     }
     setup_.session->release(setup_.gpu.id);
@@ -86,7 +86,7 @@ class CudaCollector final : public Collector {
  private:
   /// A process that has worked on the GPU lately.
   struct User {
-    feeds::Who who;
+    host::IdentityPtr who;
     Time last_work;
     int polls_since_exit = 0;
   };
@@ -121,7 +121,7 @@ class CudaCollector final : public Collector {
   }
 
   void bill(Sink& sink, nvml::Unit unit, const BusyTime::Shares& shares, Time now) {
-    const auto add = [&](const feeds::Who& who, std::uint64_t nanoseconds) {
+    const auto add = [&](const host::IdentityPtr& who, std::uint64_t nanoseconds) {
       Work work;
       work[Quantity::estimated_busy_seconds] = nanoseconds;
       owners_.add(sink, sink.meter(unit == nvml::kSm ? kEngine : kVideoEngine, kUseMeasures), who,
@@ -137,7 +137,7 @@ class CudaCollector final : public Collector {
     }
     if (unexplained > 0) add(nullptr, unexplained);
     for (const auto& [pid, nanoseconds] : shares.by_pid) {
-      const feeds::Who who = has_our_pids_ ? processes_.find(pid, now) : nullptr;
+      const host::IdentityPtr who = has_our_pids_ ? processes_.find(pid, now) : nullptr;
       add(who, nanoseconds);
       if (who) users_.at(unit)[pid] = {who, now};
     }
@@ -146,7 +146,7 @@ class CudaCollector final : public Collector {
   /// A process's last work can fall into two polls after its exit.
   void follow_users(nvml::Unit unit, const BusyTime::Shares& shares, Time now) {
     for (auto& [pid, user] : users_.at(unit)) {
-      if (!shares.by_pid.contains(pid) && !feeds::find_process(setup_.host.procfs, pid)) {
+      if (!shares.by_pid.contains(pid) && !host::find_process(setup_.host.procfs, pid)) {
         ++user.polls_since_exit;
       }
     }
@@ -173,8 +173,8 @@ class CudaCollector final : public Collector {
   }
 
   Setup setup_;
-  feeds::Owners owners_;
-  feeds::Processes processes_;
+  host::Owners owners_;
+  host::Processes processes_;
   bool has_our_pids_;
   bool is_started_ = false;
   Rest rest_;

@@ -4,9 +4,9 @@
 
 #include "collectors/collector.hpp"
 #include "collectors/cuda/nvml.hpp"
-#include "collectors/drm/gpu.hpp"
-#include "collectors/feeds/socket/probe_hub.hpp"
-#include "collectors/host.hpp"
+#include "collectors/host/host.hpp"
+#include "collectors/host/probe_server/probe_hub.hpp"
+#include "collectors/host/sysfs/gpu.hpp"
 
 /// GPUs under NVIDIA's own driver.
 namespace accelstat::cuda {
@@ -15,8 +15,8 @@ inline constexpr std::string_view kName = "cuda";
 
 struct Setup {
   Host host;
-  drm::Gpu gpu;  ///< it has no nodes, so check_present() is not for it
-  std::shared_ptr<feeds::ProbeHub> hub;
+  host::Gpu gpu;  ///< it has no nodes, so check_present() is not for it
+  std::shared_ptr<host::ProbeHub> hub;
   std::shared_ptr<nvml::Session> session;
 };
 

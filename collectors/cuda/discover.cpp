@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "base/file.hpp"
-#include "collectors/feeds/proc/tasks.hpp"
-#include "collectors/pci_address.hpp"
+#include "collectors/host/proc/tasks.hpp"
+#include "collectors/host/sysfs/pci_address.hpp"
+#include "common/base/file.hpp"
 
 namespace accelstat::cuda {
 namespace {
@@ -21,7 +21,7 @@ std::vector<std::string> bound_addresses(const std::filesystem::path& sysfs) {
 
 }  // namespace
 
-drm::Gpu Finder::describe(const std::string& address) const {
+host::Gpu Finder::describe(const std::string& address) const {
   const auto folder = host_.sysfs / "bus/pci/drivers/nvidia" / address;
   const auto model = models_.find(address);
   return {address, "nvidia", "nvidia",
@@ -51,7 +51,7 @@ Inventory Finder::look(Time now, bool is_any_held) {
   addresses.insert(bound_->begin(), bound_->end());
   for (const std::string& address : addresses) inventory.gpus.push_back(describe(address));
   if (!addresses.empty() &&
-      !(feeds::shows_host_pids(host_.procfs) && feeds::shows_our_pids(host_.procfs))) {
+      !(host::shows_host_pids(host_.procfs) && host::shows_our_pids(host_.procfs))) {
     inventory.notes.push_back(
         {"NVML's busy time is unattributed, as its pids mean nothing here; "
          "run the daemon in the host's pid namespace",

@@ -6,16 +6,16 @@
 #include <set>
 #include <vector>
 
-#include "base/clock.hpp"
 #include "collectors/collector.hpp"
 #include "collectors/cuda/nvml.hpp"
-#include "collectors/drm/gpu.hpp"
-#include "collectors/host.hpp"
+#include "collectors/host/host.hpp"
+#include "collectors/host/sysfs/gpu.hpp"
+#include "common/base/clock.hpp"
 
 namespace accelstat::cuda {
 
 struct Inventory {
-  std::vector<drm::Gpu> gpus;
+  std::vector<host::Gpu> gpus;
   std::vector<Note> notes;
 };
 
@@ -34,7 +34,7 @@ class Finder {
   Inventory look(Time now, bool is_any_held);
 
  private:
-  [[nodiscard]] drm::Gpu describe(const std::string& address) const;
+  [[nodiscard]] host::Gpu describe(const std::string& address) const;
   void ask_nvml(Time now);
 
   Host host_;

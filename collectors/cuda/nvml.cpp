@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/library.hpp"
+#include "common/base/library.hpp"
 
 namespace accelstat::nvml {
 namespace {

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "base/condition.hpp"
-#include "base/result.hpp"
 #include "collectors/cuda/usage.hpp"
+#include "common/base/condition.hpp"
+#include "common/base/result.hpp"
 
 namespace accelstat::nvml {
 

@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "base/result.hpp"
 #include "collectors/cuda/nvml_interface.hpp"
+#include "common/base/result.hpp"
 
 namespace accelstat::nvml {
 

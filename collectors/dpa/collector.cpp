@@ -34,7 +34,7 @@ class DpaCollector final : public Collector {
     const auto obstacle = counters_.arm(card(sink));
     if (!obstacle) return Failure{obstacle.error()};
     announce(sink);
-    if (conflict || *obstacle) sink.hindered(conflict ? *conflict : **obstacle);
+    if (conflict || *obstacle) sink.degraded(conflict ? *conflict : **obstacle);
     return {};
   }
 

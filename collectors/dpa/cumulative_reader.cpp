@@ -25,7 +25,7 @@ bool has_fallen(const Cumulative& before, const Cumulative& now) {
 
 class CumulativeReader final : public Reader {
  public:
-  Result<void> collect(Sink& sink, Source& source, Roster& roster) override {
+  Result<void> collect(Sink& sink, CounterSource& source, Roster& roster) override {
     const auto rows = source.cumulative();
     if (!rows) return Failure{rows.error()};
     declare(sink, source);
@@ -49,7 +49,7 @@ class CumulativeReader final : public Reader {
     }
     sink.loss("bad_record", garbage);
     if (garbage > 0) {
-      sink.hindered(
+      sink.degraded(
           {Reason::corrupt, "counters read as all ones; see the kernel's log for mlx5 errors"});
     }
     return {};
@@ -59,12 +59,12 @@ class CumulativeReader final : public Reader {
     for (Thread& thread : roster.threads()) thread.needs_baseline = true;
   }
 
-  Result<void> prepare(Source& /*source*/, Process& /*process*/) override { return {}; }
+  Result<void> prepare(CounterSource& /*source*/, Process& /*process*/) override { return {}; }
 
   [[nodiscard]] Meter meter() const override { return meter_; }
 
  private:
-  void declare(Sink& sink, Source& source) {
+  void declare(Sink& sink, CounterSource& source) {
     if (const std::uint32_t kilohertz = source.timer_kilohertz(); kilohertz != 0) {
       kilohertz_ = kilohertz;
       sink.timer_frequency(kilohertz * 1e3);

@@ -6,14 +6,14 @@
 #include <optional>
 #include <span>
 
-#include "base/condition.hpp"
-#include "collectors/pci_address.hpp"
+#include "collectors/host/sysfs/pci_address.hpp"
+#include "common/base/condition.hpp"
 
 namespace accelstat::dpa {
 namespace {
 
 /// A lock that passes to a waiter once its holder has had it for too long.
-class Turn {
+class ExpiringLock {
  public:
   void take(const void* taker) {
     std::unique_lock lock{mutex_};
@@ -37,18 +37,19 @@ class Turn {
   std::chrono::steady_clock::time_point overdue_;
 };
 
-Turn& turn() {
-  static Turn& shared = *new Turn;  // never destroyed, as a stuck thread may outlive main()
+ExpiringLock& list_lock() {
+  static ExpiringLock& shared =
+      *new ExpiringLock;  // never destroyed, as a stuck thread may outlive main()
   return shared;
 }
 
 }  // namespace
 
-DeviceList::DeviceList(const Doca& doca) : doca_(doca) { turn().take(this); }
+DeviceList::DeviceList(const Doca& doca) : doca_(doca) { list_lock().take(this); }
 
 DeviceList::~DeviceList() {
   if (list_ != nullptr) doca_.devinfo_destroy_list(list_);
-  turn().give_back(this);
+  list_lock().give_back(this);
 }
 
 Result<std::unique_ptr<DeviceList>> DeviceList::make(const Doca& doca) {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "base/result.hpp"
 #include "collectors/dpa/doca.hpp"
+#include "common/base/result.hpp"
 
 namespace accelstat::dpa {
 

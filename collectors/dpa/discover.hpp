@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "base/clock.hpp"
 #include "collectors/collector.hpp"
 #include "collectors/dpa/doca.hpp"
 #include "collectors/dpa/options.hpp"
+#include "common/base/clock.hpp"
 
 namespace accelstat::dpa {
 

@@ -3,8 +3,8 @@
 #include <array>
 #include <optional>
 
-#include "base/capabilities.hpp"
 #include "collectors/dpa/doca_log.hpp"
+#include "common/base/capabilities.hpp"
 
 namespace accelstat::dpa {
 namespace {

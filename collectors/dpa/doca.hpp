@@ -4,9 +4,9 @@
 #include <string>
 #include <string_view>
 
-#include "base/library.hpp"
-#include "base/result.hpp"
 #include "collectors/dpa/records.hpp"
+#include "common/base/library.hpp"
+#include "common/base/result.hpp"
 
 namespace accelstat::dpa {
 

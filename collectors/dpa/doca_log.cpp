@@ -7,7 +7,7 @@
 #include <mutex>
 #include <vector>
 
-#include "base/text.hpp"
+#include "common/base/text.hpp"
 
 namespace accelstat::dpa {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "base/library.hpp"
+#include "common/base/library.hpp"
 
 /// DOCA's status codes say little, and its own log has the cause. That log is silent unless a
 /// program asks for it.

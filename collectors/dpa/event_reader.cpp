@@ -15,7 +15,7 @@ class EventReader final : public Reader {
  public:
   explicit EventReader(const Counting& counting) : counting_(counting) {}
 
-  Result<void> collect(Sink& sink, Source& source, Roster& roster) override {
+  Result<void> collect(Sink& sink, CounterSource& source, Roster& roster) override {
     meter_ = sink.meter(kEngine, kTracerMeasures);
     for (const char* reason : {"bad_record", "buffer_full"}) sink.loss(reason, 0);
     last_read_ = std::exchange(this_read_, source.now());
@@ -37,7 +37,7 @@ class EventReader final : public Reader {
     for (auto& [id, process] : roster.processes()) process.events.reset();
   }
 
-  Result<void> prepare(Source& source, Process& process) override {
+  Result<void> prepare(CounterSource& source, Process& process) override {
     process.is_full = process.was_full = false;
     return source.events(process.id).map([&](auto buffer) {
       process.events.emplace().reset(buffer);

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "collectors/dpa/records.hpp"
-#include "collectors/work.hpp"
+#include "collectors/model/work.hpp"
 
 namespace accelstat::dpa {
 

@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "collectors/collector.hpp"
+#include "collectors/dpa/counter_source.hpp"
 #include "collectors/dpa/roster.hpp"
-#include "collectors/dpa/source.hpp"
 
 namespace accelstat::dpa {
 
@@ -23,11 +23,11 @@ class Reader {
   virtual ~Reader() = default;
 
   /// Reports what has been counted since the last call.
-  virtual Result<void> collect(Sink& sink, Source& source, Roster& roster) = 0;
+  virtual Result<void> collect(Sink& sink, CounterSource& source, Roster& roster) = 0;
   /// Makes the next collect() a baseline, which reports no work.
   virtual void forget(Roster& roster) = 0;
   /// For a process whose counters are stopped, all collected, and about to start.
-  virtual Result<void> prepare(Source& source, Process& process) = 0;
+  virtual Result<void> prepare(CounterSource& source, Process& process) = 0;
 
   /// Valid after the first collect().
   [[nodiscard]] virtual Meter meter() const = 0;

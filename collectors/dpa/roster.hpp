@@ -11,7 +11,7 @@
 #include "collectors/collector.hpp"
 #include "collectors/dpa/event_log.hpp"
 #include "collectors/dpa/options.hpp"
-#include "collectors/ticks.hpp"
+#include "collectors/model/ticks.hpp"
 
 namespace accelstat::dpa {
 
@@ -51,7 +51,7 @@ struct Thread {
   Process* process;
   Cumulative last;  ///< with the ids of both
   TickConverter time{};
-  Shortcut shortcut{};
+  SeriesHandle handle{};
   Name name{};
   std::uint8_t name_length = 0;
   bool announced = false;
@@ -59,7 +59,7 @@ struct Thread {
 
   [[nodiscard]] Owner owner() {
     return {Task{process->id, process->name}, Task{last.thread, {name.data(), name_length}},
-            process->workload, &shortcut};
+            process->workload, &handle};
   }
 };
 

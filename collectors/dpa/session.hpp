@@ -6,15 +6,15 @@
 #include <span>
 #include <string>
 
-#include "base/result.hpp"
+#include "collectors/dpa/counter_source.hpp"
 #include "collectors/dpa/doca.hpp"
-#include "collectors/dpa/source.hpp"
+#include "common/base/result.hpp"
 
 namespace accelstat::dpa {
 
 /// One open card. Closing it releases every handle, but what was armed stays armed: that state
 /// lives in the card.
-class Session final : public Source {
+class Session final : public CounterSource {
  public:
   /// `event_samples` sizes the tracer's buffers; 0 keeps the card's own size.
   static Result<std::unique_ptr<Session>> open(const Doca& doca, const std::string& address,

@@ -40,7 +40,7 @@ Counting counting_of(const tape::Heading& heading) {
 }
 
 /// Stands in for the card, before the reader that counted it.
-class Player final : private Source {
+class Player final : private CounterSource {
  public:
   Player(const Counting& counting, Sink& sink)
       // NOLINTNEXTLINE(*.NewDeleteLeaks): the member owns it

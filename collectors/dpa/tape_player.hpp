@@ -1,8 +1,8 @@
 #pragma once
 
-#include "base/bytes.hpp"
-#include "base/file.hpp"
 #include "collectors/collector.hpp"
+#include "common/base/bytes.hpp"
+#include "common/base/file.hpp"
 
 namespace accelstat::dpa {
 

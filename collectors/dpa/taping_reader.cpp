@@ -24,9 +24,9 @@ std::uint64_t id_or_every(std::optional<std::uint32_t> id) { return id ? *id : t
 
 }  // namespace
 
-class TapingReader::Tap final : public Source {
+class TapingReader::Tap final : public CounterSource {
  public:
-  Tap(TapingReader& tape, Source& card) : tape_(tape), card_(card), now_(card.now()) {}
+  Tap(TapingReader& tape, CounterSource& card) : tape_(tape), card_(card), now_(card.now()) {}
 
   Result<std::span<const Cumulative>> cumulative() override {
     auto rows = card_.cumulative();
@@ -51,7 +51,7 @@ class TapingReader::Tap final : public Source {
 
  private:
   TapingReader& tape_;
-  Source& card_;
+  CounterSource& card_;
   Time now_;
   std::uint32_t kilohertz_ = 0;
 };
@@ -88,7 +88,7 @@ void TapingReader::write_events(std::uint32_t process, std::span<const Event> bu
   last.assign(buffer.begin(), buffer.end());
 }
 
-Result<void> TapingReader::collect(Sink& sink, Source& source, Roster& roster) {
+Result<void> TapingReader::collect(Sink& sink, CounterSource& source, Roster& roster) {
   Tap tap{*this, source};
   auto collected = reader_->collect(sink, tap, roster);
   std::string poll = bytes_of(tap.poll());
@@ -105,7 +105,7 @@ void TapingReader::forget(Roster& roster) {
   reader_->forget(roster);
 }
 
-Result<void> TapingReader::prepare(Source& source, Process& process) {
+Result<void> TapingReader::prepare(CounterSource& source, Process& process) {
   Tap tap{*this, source};
   auto prepared = reader_->prepare(tap, process);
   write(tape::Type::arming, bytes_of(process.id));

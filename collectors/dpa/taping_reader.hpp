@@ -18,9 +18,9 @@ class TapingReader final : public Reader {
   void note_lists(std::span<const ProcessInfo> processes, std::span<const ThreadInfo> threads);
 
   /// It also hands the sink all that has been written down.
-  Result<void> collect(Sink& sink, Source& source, Roster& roster) override;
+  Result<void> collect(Sink& sink, CounterSource& source, Roster& roster) override;
   void forget(Roster& roster) override;
-  Result<void> prepare(Source& source, Process& process) override;
+  Result<void> prepare(CounterSource& source, Process& process) override;
   [[nodiscard]] Meter meter() const override { return reader_->meter(); }
 
  private:

@@ -9,22 +9,22 @@ namespace accelstat::drm {
 
 Finder::Finder(Host host)
     : host_(std::move(host)),
-      scan_(std::make_shared<feeds::DescriptorScan>(host_.procfs)),
+      scan_(std::make_shared<host::DescriptorScan>(host_.procfs)),
       feed_(std::make_shared<jobs::Feed>(host_)),
       shared_{{std::string{jobs::kUnknownDevice}, std::make_shared<Shared>(host_)}} {}
 
 void Finder::look() {
-  gpus_ = find_gpus(host_.sysfs);
+  gpus_ = host::find_gpus(host_.sysfs);
   has_unknown_device_ = jobs::could_be_confused(gpus_) && !jobs::events_name_devices(host_.sysfs);
   feed_->set_gpus(gpus_, has_unknown_device_);
-  for (const Gpu& gpu : gpus_) {
+  for (const host::Gpu& gpu : gpus_) {
     if (!shared_.contains(gpu.id)) shared_[gpu.id] = std::make_shared<Shared>(host_);
   }
 }
 
 std::vector<Offer> Finder::discover(const Options& options, Duration poll_interval) const {
   std::vector<Offer> offers;
-  for (const Gpu& gpu : gpus_) {
+  for (const host::Gpu& gpu : gpus_) {
     const DeviceInfo device = gpu.info();
     const std::shared_ptr<Shared>& shared = shared_.at(gpu.id);
     if (options.fdinfo) {

@@ -5,15 +5,15 @@
 #include <string>
 #include <vector>
 
-#include "base/clock.hpp"
 #include "collectors/collector.hpp"
-#include "collectors/drm/gpu.hpp"
 #include "collectors/drm/options.hpp"
-#include "collectors/host.hpp"
+#include "collectors/host/host.hpp"
+#include "collectors/host/sysfs/gpu.hpp"
+#include "common/base/clock.hpp"
 
-namespace accelstat::feeds {
+namespace accelstat::host {
 class DescriptorScan;
-}  // namespace accelstat::feeds
+}  // namespace accelstat::host
 namespace accelstat::jobs {
 class Feed;
 }
@@ -29,10 +29,10 @@ class Finder {
 
   /// Reads sysfs.
   void look();
-  [[nodiscard]] const std::vector<Gpu>& gpus() const { return gpus_; }
+  [[nodiscard]] const std::vector<host::Gpu>& gpus() const { return gpus_; }
 
   /// For the other collectors of one of them.
-  [[nodiscard]] const std::shared_ptr<Shared>& shared_of(const Gpu& gpu) const {
+  [[nodiscard]] const std::shared_ptr<Shared>& shared_of(const host::Gpu& gpu) const {
     return shared_.at(gpu.id);
   }
   /// Whether there can be jobs whose GPU cannot be told.
@@ -43,9 +43,9 @@ class Finder {
 
  private:
   Host host_;
-  std::shared_ptr<feeds::DescriptorScan> scan_;
+  std::shared_ptr<host::DescriptorScan> scan_;
   std::shared_ptr<jobs::Feed> feed_;
-  std::vector<Gpu> gpus_;
+  std::vector<host::Gpu> gpus_;
   bool has_unknown_device_ = false;
   /// By device. A GPU that returns finds its own again.
   std::map<std::string, std::shared_ptr<Shared>> shared_;

@@ -1,10 +1,10 @@
 #include "collectors/drm/npu.hpp"
 
-#include "base/clock.hpp"
-#include "base/file.hpp"
-#include "base/text.hpp"
 #include "collectors/capacity.hpp"
-#include "collectors/losses.hpp"
+#include "collectors/model/losses.hpp"
+#include "common/base/clock.hpp"
+#include "common/base/file.hpp"
+#include "common/base/text.hpp"
 
 namespace accelstat::npu {
 namespace {
@@ -19,9 +19,9 @@ constexpr Duration kBetweenReads = 900ms;
 
 class NpuCollector final : public Collector {
  public:
-  explicit NpuCollector(drm::Gpu npu) : npu_(std::move(npu)) {}
+  explicit NpuCollector(host::Gpu npu) : npu_(std::move(npu)) {}
 
-  [[nodiscard]] bool is_for(const drm::Gpu& npu) const { return npu == npu_; }
+  [[nodiscard]] bool is_for(const host::Gpu& npu) const { return npu == npu_; }
 
   Result<void> start() override { return {}; }
 
@@ -73,13 +73,13 @@ class NpuCollector final : public Collector {
     });
   }
 
-  drm::Gpu npu_;
+  host::Gpu npu_;
   std::optional<Total> last_;
 };
 
 }  // namespace
 
-Offer make_offer(const drm::Gpu& npu) {
+Offer make_offer(const host::Gpu& npu) {
   return {npu.info(), std::string{kName}, [=] { return std::make_unique<NpuCollector>(npu); },
           [=](Collector& running) { return dynamic_cast<NpuCollector&>(running).is_for(npu); }};
 }

@@ -4,8 +4,8 @@
 #include <set>
 #include <string_view>
 
-#include "collectors/drm/activity.hpp"
-#include "collectors/feeds/proc/owners.hpp"
+#include "collectors/drm/job_history.hpp"
+#include "collectors/host/proc/owners.hpp"
 
 namespace accelstat::drm {
 
@@ -13,8 +13,8 @@ namespace accelstat::drm {
 struct Shared {
   explicit Shared(const Host& host) : owners(host) {}
 
-  feeds::Owners owners;
-  Activity activity;
+  host::Owners owners;
+  JobHistory history;
   /// All that fdinfo has counted on the render and compute engines.
   std::uint64_t graphics_ns = 0;
   /// The pids that kfd last saw with this GPU open.

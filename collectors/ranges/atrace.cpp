@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
-#include "collectors/probes/ranges/channels.hpp"
-#include "collectors/probes/wire.hpp"
+#include "common/base/text.hpp"
+#include "common/protocol/channels.hpp"
+#include "common/protocol/wire.hpp"
 
 namespace accelstat::ranges {
 namespace {

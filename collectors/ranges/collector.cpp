@@ -1,7 +1,7 @@
 #include "collectors/ranges/collector.hpp"
 
-#include "collectors/feeds/proc/owners.hpp"
-#include "collectors/feeds/socket/probe_hub.hpp"
+#include "collectors/host/probe_server/probe_hub.hpp"
+#include "collectors/host/proc/owners.hpp"
 #include "collectors/ranges/marker_feed.hpp"
 #include "collectors/ranges/report.hpp"
 
@@ -44,7 +44,7 @@ class RangeCollector final : public Collector {
   }
 
  private:
-  void count(Sink& sink, const Sums<feeds::Who>& sums, bool has_threads = true) {
+  void count(Sink& sink, const Sums<host::IdentityPtr>& sums, bool has_threads = true) {
     for (const auto& [key, sum] : sums.by_key) {
       Owner owner = owners_.owner(sink, key.thread);
       if (!has_threads) owner.thread.reset();
@@ -54,9 +54,9 @@ class RangeCollector final : public Collector {
   }
 
   void count_reports(Sink& sink) {
-    const feeds::ProbeBatch batch = setup_.hub->take(device_);
+    const host::ProbeBatch batch = setup_.hub->take(device_);
     count(sink, batch.ranges);
-    feeds::report_spans(sink, batch.spans);
+    host::report_spans(sink, batch.spans);
     for (const auto& [reason, count] : batch.losses) sink.loss(reason, count);
     report_losses(sink, {}, 0);
   }
@@ -70,7 +70,7 @@ class RangeCollector final : public Collector {
     }
     count(sink, batch->sums);
     count(sink, batch->async_sums, false);
-    feeds::report_spans(sink, batch->spans);
+    host::report_spans(sink, batch->spans);
     report_losses(sink, batch->losses, batch->lost_events);
   }
 
@@ -88,7 +88,7 @@ class RangeCollector final : public Collector {
 
   Setup setup_;
   std::string device_{kHost};
-  feeds::Owners owners_;
+  host::Owners owners_;
   bool is_subscribed_ = false;
   std::unique_ptr<MarkerFeed> markers_;
   Time next_try_;

@@ -3,10 +3,10 @@
 #include <memory>
 
 #include "collectors/collector.hpp"
-#include "collectors/host.hpp"
+#include "collectors/host/host.hpp"
 #include "collectors/ranges/options.hpp"
 
-namespace accelstat::feeds {
+namespace accelstat::host {
 class ProbeHub;
 }
 
@@ -14,7 +14,7 @@ namespace accelstat::ranges {
 
 struct Setup {
   Host host;
-  std::shared_ptr<feeds::ProbeHub> hub;
+  std::shared_ptr<host::ProbeHub> hub;
   Options options;
 };
 

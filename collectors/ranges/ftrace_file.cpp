@@ -2,11 +2,11 @@
 
 #include <unordered_map>
 
-#include "base/text.hpp"
-#include "collectors/feeds/proc/owners.hpp"
-#include "collectors/probes/ranges/channels.hpp"
+#include "collectors/host/proc/owners.hpp"
 #include "collectors/ranges/ftrace_line.hpp"
 #include "collectors/ranges/report.hpp"
+#include "common/base/text.hpp"
+#include "common/protocol/channels.hpp"
 
 namespace accelstat::ranges {
 namespace {
@@ -87,27 +87,27 @@ class TextPlayer {
   struct Thread {
     std::string name;
     std::uint64_t process = 0;
-    feeds::Who who;
+    host::IdentityPtr who;
   };
 
-  feeds::Who who_is(std::uint64_t id) {
+  host::IdentityPtr who_is(std::uint64_t id) {
     const auto found = threads_.find(id);
     if (found == threads_.end())
-      return std::make_shared<feeds::Identity>(feeds::Identity{.thread = feeds::HostTask{id}});
+      return std::make_shared<host::Identity>(host::Identity{.thread = host::HostTask{id}});
     Thread& thread = found->second;
     if (thread.who) return thread.who;
-    feeds::Identity identity{.thread = feeds::HostTask{id, 0, thread.name}};
+    host::Identity identity{.thread = host::HostTask{id, 0, thread.name}};
     if (thread.process != 0) {
       const auto leader = threads_.find(thread.process);
       identity.process = {thread.process, 0, leader != threads_.end() ? leader->second.name : ""};
     }
-    thread.who = std::make_shared<feeds::Identity>(std::move(identity));
+    thread.who = std::make_shared<host::Identity>(std::move(identity));
     return thread.who;
   }
 
   void count(const Paired& range) const {
     Sink& sink = sink_();
-    Owner owner = feeds::owner_of(*range.who);
+    Owner owner = host::owner_of(*range.who);
     if (sink.wants_spans()) sink.span(owner, range.span());
     if (range.kind == timeline::Kind::marker) return;
     if (range.kind == timeline::Kind::async_range) owner.thread.reset();

@@ -2,9 +2,9 @@
 
 #include <functional>
 
-#include "base/bytes.hpp"
-#include "base/file.hpp"
 #include "collectors/collector.hpp"
+#include "common/base/bytes.hpp"
+#include "common/base/file.hpp"
 
 namespace accelstat::ranges {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "base/text.hpp"
+#include "common/base/text.hpp"
 
 namespace accelstat::ranges {
 namespace {

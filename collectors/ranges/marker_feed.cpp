@@ -4,11 +4,11 @@ namespace accelstat::ranges {
 
 Result<std::unique_ptr<MarkerFeed>> MarkerFeed::open(const Host& host, bool keeps_spans) {
   std::unique_ptr<MarkerFeed> feed{new MarkerFeed{host, keeps_spans}};
-  auto instance = feeds::TraceInstance::create(host, feeds::TraceInstance::Use::markers);
+  auto instance = host::TraceInstance::create(host, host::TraceInstance::Use::markers);
   if (!instance) return Failure{instance.error()};
   feed->instance_ = *std::move(instance);
   if (auto read = feed->read_format(); !read) return Failure{read.error()};
-  auto pump = feeds::TracePump::start([&self = *feed] {
+  auto pump = host::TracePump::start([&self = *feed] {
     const std::lock_guard lock{self.mutex_};
     return self.read();
   });
@@ -19,7 +19,7 @@ Result<std::unique_ptr<MarkerFeed>> MarkerFeed::open(const Host& host, bool keep
 
 Result<void> MarkerFeed::read_format() {
   return instance_->format({"ftrace", "print"})
-      .and_then([this](const feeds::EventFormat& format) -> Result<void> {
+      .and_then([this](const host::EventFormat& format) -> Result<void> {
         if (!format.fields.contains("common_pid") || !format.fields.contains("buf")) {
           return fail(Reason::unsupported, "the format of ftrace/print lacks common_pid or buf");
         }
@@ -38,14 +38,14 @@ Result<MarkerFeed::Batch> MarkerFeed::take(bool is_last) {
   return outcome_.map([this](Time) { return std::exchange(batch_, {}); });
 }
 
-feeds::TracePump::Watch MarkerFeed::read() {
+host::TracePump::Watch MarkerFeed::read() {
   if (!outcome_) return {};
   threads_.advance(Clock::now());
-  outcome_ = instance_->read([this](const feeds::TraceRecord& record) { take_record(record); });
+  outcome_ = instance_->read([this](const host::TraceRecord& record) { take_record(record); });
   return {instance_->descriptors(), instance_->holds_back()};
 }
 
-void MarkerFeed::take_record(const feeds::TraceRecord& record) {
+void MarkerFeed::take_record(const host::TraceRecord& record) {
   if (record.time_ns < opened_ns_) return;
   if (record.lost > 0) {
     batch_.lost_events += record.lost;
@@ -55,7 +55,8 @@ void MarkerFeed::take_record(const feeds::TraceRecord& record) {
   if (record.bytes.size() < 2 || load<std::uint16_t>(record.bytes.data()) != event_id_) return;
   const auto marker = parse_marker(text_field_.text_in(record.bytes).value_or(""));
   if (!marker || marker->is_on_socket) return;
-  if (const feeds::Who who = threads_.find(thread_field_.number_in(record.bytes).value_or(0))) {
+  if (const host::IdentityPtr who =
+          threads_.find(thread_field_.number_in(record.bytes).value_or(0))) {
     pairing_.add(record.time_ns, who, *marker);
   }
 }

@@ -3,12 +3,12 @@
 #include <memory>
 #include <mutex>
 
-#include "collectors/feeds/proc/threads.hpp"
-#include "collectors/feeds/spans.hpp"
-#include "collectors/feeds/tracefs/trace_instance.hpp"
-#include "collectors/feeds/tracefs/trace_pump.hpp"
-#include "collectors/probes/ranges/sums.hpp"
+#include "collectors/host/proc/threads.hpp"
+#include "collectors/host/spans.hpp"
+#include "collectors/host/tracefs/trace_instance.hpp"
+#include "collectors/host/tracefs/trace_pump.hpp"
 #include "collectors/ranges/pairing.hpp"
+#include "common/protocol/sums.hpp"
 
 namespace accelstat::ranges {
 
@@ -17,10 +17,10 @@ namespace accelstat::ranges {
 class MarkerFeed {
  public:
   struct Batch {
-    ranges::Sums<feeds::Who> sums{};
+    ranges::Sums<host::IdentityPtr> sums{};
     /// Asynchronous ranges, by who began them.
-    ranges::Sums<feeds::Who> async_sums{};
-    feeds::Spans spans{};
+    ranges::Sums<host::IdentityPtr> async_sums{};
+    host::Spans spans{};
     Pairing::Losses losses{};
     std::uint64_t lost_events = 0;
   };
@@ -36,23 +36,23 @@ class MarkerFeed {
 
   Result<void> read_format();
   /// The mutex must be held.
-  feeds::TracePump::Watch read();
-  void take_record(const feeds::TraceRecord& record);
+  host::TracePump::Watch read();
+  void take_record(const host::TraceRecord& record);
   void count(const Paired& range);
 
   bool keeps_spans_;
-  std::unique_ptr<feeds::TraceInstance> instance_;
+  std::unique_ptr<host::TraceInstance> instance_;
   std::uint16_t event_id_ = 0;
-  feeds::TraceField thread_field_;
-  feeds::TraceField text_field_;
+  host::TraceField thread_field_;
+  host::TraceField text_field_;
   std::uint64_t opened_ns_ = nanoseconds_of(Clock::now());
 
   std::mutex mutex_;
-  feeds::Threads threads_;
+  host::Threads threads_;
   Pairing pairing_{[this](const Paired& range) { count(range); }};
   Batch batch_;
   Result<Time> outcome_;
-  std::unique_ptr<feeds::TracePump> pump_;  ///< last, so that it ends first
+  std::unique_ptr<host::TracePump> pump_;  ///< last, so that it ends first
 };
 
 }  // namespace accelstat::ranges

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "base/counts.hpp"
-#include "collectors/probes/ranges/particulars.hpp"
+#include "common/base/counts.hpp"
+#include "common/protocol/particulars.hpp"
 
 namespace accelstat::ranges {
 namespace {
 
 /// Whether two tasks of one id are known to be two. One that has just ended has no known birth.
-bool are_two(const feeds::HostTask& one, const feeds::HostTask& other) {
+bool are_two(const host::HostTask& one, const host::HostTask& other) {
   return one.born != other.born && one.born != 0 && other.born != 0;
 }
 
@@ -19,7 +19,7 @@ timeline::Span Paired::span() const {
   return {kind, tag, start_ns, nanoseconds, arguments_of({channel})};
 }
 
-void Pairing::add(std::uint64_t time_ns, const feeds::Who& who, const Marker& marker) {
+void Pairing::add(std::uint64_t time_ns, const host::IdentityPtr& who, const Marker& marker) {
   const auto begun = [&](timeline::Kind kind) {
     return Paired{who, kind, marker.channel, std::string{marker.tag}, time_ns};
   };
@@ -78,7 +78,7 @@ void Pairing::push(Paired range) {
   ++stacked_;
 }
 
-std::optional<Paired> Pairing::pop(const feeds::HostTask& thread) {
+std::optional<Paired> Pairing::pop(const host::HostTask& thread) {
   const auto found = stacks_.find(thread.id);
   if (found == stacks_.end()) return std::nullopt;
   Paired range = std::move(found->second.back());

@@ -6,16 +6,16 @@
 #include <tuple>
 #include <vector>
 
-#include "collectors/feeds/proc/tasks.hpp"
-#include "collectors/probes/ranges/open_ranges.hpp"
-#include "collectors/probes/timeline/span.hpp"
+#include "collectors/host/proc/tasks.hpp"
 #include "collectors/ranges/atrace.hpp"
+#include "common/protocol/open_ranges.hpp"
+#include "common/timeline/span.hpp"
 
 namespace accelstat::ranges {
 
 /// A range that has ended, or a marker.
 struct Paired {
-  feeds::Who who;  ///< of an asynchronous range: who began it
+  host::IdentityPtr who;  ///< of an asynchronous range: who began it
   timeline::Kind kind;
   std::uint16_t channel;
   std::string tag;
@@ -39,7 +39,7 @@ class Pairing {
   explicit Pairing(std::function<void(const Paired&)> take) : take_(std::move(take)) {}
 
   /// `who` has a thread.
-  void add(std::uint64_t time_ns, const feeds::Who& who, const Marker& marker);
+  void add(std::uint64_t time_ns, const host::IdentityPtr& who, const Marker& marker);
   /// For when markers were lost, since an end does not say what it ends; and for a file's end.
   void abandon_all();
 
@@ -51,7 +51,7 @@ class Pairing {
 
   void begin_async(const AsyncKey& key, Paired range);
   void push(Paired range);
-  std::optional<Paired> pop(const feeds::HostTask& thread);
+  std::optional<Paired> pop(const host::HostTask& thread);
   void abandon_stalest();
   void complete(std::optional<Paired> range, std::uint64_t time_ns);
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "collectors/collector.hpp"
-#include "collectors/losses.hpp"
+#include "collectors/model/losses.hpp"
 #include "collectors/ranges/pairing.hpp"
 
 namespace accelstat::ranges {

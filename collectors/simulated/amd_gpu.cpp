@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "collectors/amd/sqtt/decoder.hpp"
+#include "collectors/amd/sqtt/report.hpp"
+#include "collectors/amd/sqtt/trace_name.hpp"
 #include "collectors/simulated/sqtt_trace.hpp"
-#include "collectors/sqtt/decoder.hpp"
-#include "collectors/sqtt/report.hpp"
-#include "collectors/sqtt/trace_name.hpp"
 
 namespace accelstat::simulated {
 namespace {

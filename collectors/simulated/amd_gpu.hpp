@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "base/clock.hpp"
 #include "collectors/collector.hpp"
+#include "common/base/clock.hpp"
 
 namespace accelstat::simulated {
 

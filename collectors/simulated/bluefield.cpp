@@ -3,10 +3,10 @@
 #include <array>
 #include <mutex>
 
-#include "base/clock.hpp"
 #include "collectors/dpa/discover.hpp"
 #include "collectors/simulated/doca_library.hpp"
 #include "collectors/simulated/driven.hpp"
+#include "common/base/clock.hpp"
 
 namespace accelstat::simulated {
 namespace {

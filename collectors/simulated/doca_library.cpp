@@ -10,8 +10,8 @@
 #include <thread>
 #include <utility>
 
-#include "base/capabilities.hpp"
 #include "collectors/simulated/doca_status.hpp"
+#include "common/base/capabilities.hpp"
 
 namespace accelstat::simulated::doca {
 namespace {

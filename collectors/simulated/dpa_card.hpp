@@ -7,8 +7,8 @@
 #include <span>
 #include <string_view>
 
-#include "base/result.hpp"
 #include "collectors/simulated/shared_memory.hpp"
+#include "common/base/result.hpp"
 
 namespace accelstat::simulated {
 

@@ -5,9 +5,9 @@
 #include <span>
 #include <string>
 
-#include "base/clock.hpp"
 #include "collectors/simulated/oa_unit.hpp"
 #include "collectors/simulated/shared_memory.hpp"
+#include "common/base/clock.hpp"
 
 namespace accelstat::simulated {
 

@@ -11,7 +11,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-struct Turn {
+struct Step {
   std::uint64_t pid;
 
   std::uint64_t tid;
@@ -19,46 +19,46 @@ struct Turn {
   Duration length;
 };
 
-constexpr std::array kTurns{Turn{2100, 2101, "render-0", 80ms}, Turn{2100, 2102, "render-1", 60ms},
-                            Turn{2200, 2201, "decode", 40ms}, Turn{2300, 2301, "compositor", 20ms},
-                            Turn{2400, 2401, "trainer", 50ms}};
+constexpr std::array kSteps{Step{2100, 2101, "render-0", 80ms}, Step{2100, 2102, "render-1", 60ms},
+                            Step{2200, 2201, "decode", 40ms}, Step{2300, 2301, "compositor", 20ms},
+                            Step{2400, 2401, "trainer", 50ms}};
 constexpr Duration kPause = 15ms;
 /// The simulated tracefs holds about this much of the work.
 constexpr Duration kLongestCatchUp = 5s;
 
 /// Only its device's thread uses it, once it is made.
-class Workshop {
+class DemoMachine {
  public:
-  explicit Workshop(const std::filesystem::path& folder)
+  explicit DemoMachine(const std::filesystem::path& folder)
       : machine_(folder, {.driver = "xe", .pci_id = 0x64a0}, false) {
     machine_.spawn(2100, "blender", "/system.slice/slurmstepd.scope/job_211/step_0/user/task_0");
     machine_.spawn(2200, "llama-server", add_pod("chat", "llama-0", "server", '1'));
     machine_.spawn(2300, "gnome-shell", "/system.slice/gdm.service");
     machine_.spawn(2400, "python", add_pod("research", "finetune-7", "torch", '2'));
-    for (const Turn& turn : kTurns) machine_.files().spawn_thread(turn.pid, turn.tid, turn.thread);
+    for (const Step& step : kSteps) machine_.files().spawn_thread(step.pid, step.tid, step.thread);
   }
 
-  Workshop(const Workshop&) = delete;
-  Workshop& operator=(const Workshop&) = delete;
-  ~Workshop() {
+  DemoMachine(const DemoMachine&) = delete;
+  DemoMachine& operator=(const DemoMachine&) = delete;
+  ~DemoMachine() {
     std::error_code ignored;
     std::filesystem::remove_all(machine_.files().root(), ignored);
   }
 
   [[nodiscard]] Host host() const { return machine_.host(); }
 
-  /// Does the turns that would have ended by now.
+  /// Does the steps that would have ended by now.
   void work() {
     const Time now = Clock::now();
     // Only the first collector of a poll finds new work, or the others would run ahead of it.
     if (now - std::exchange(called_, now) < 2ms) return;
     time_ = std::max(time_, now - kLongestCatchUp);
-    for (; time_ + kTurns.at(next_).length + kPause <= now; next_ = (next_ + 1) % kTurns.size()) {
-      const Turn& turn = kTurns.at(next_);
+    for (; time_ + kSteps.at(next_).length + kPause <= now; next_ = (next_ + 1) % kSteps.size()) {
+      const Step& step = kSteps.at(next_);
       const auto job = machine_.submit(
-          {turn.pid, turn.tid, static_cast<std::uint64_t>(turn.length / 1ns)}, time_);
-      machine_.complete(job, time_ + turn.length);
-      time_ += turn.length + kPause;
+          {step.pid, step.tid, static_cast<std::uint64_t>(step.length / 1ns)}, time_);
+      machine_.complete(job, time_ + step.length);
+      time_ += step.length + kPause;
     }
     machine_.update_clients();
     called_ = Clock::now();
@@ -85,34 +85,32 @@ class Workshop {
 
 class WorkingGpu final : public Driven {
  public:
-  WorkingGpu(std::unique_ptr<Collector> collector, std::shared_ptr<Workshop> workshop)
-      : Driven(std::move(collector)), workshop_(std::move(workshop)) {}
+  WorkingGpu(std::unique_ptr<Collector> collector, std::shared_ptr<DemoMachine> demo)
+      : Driven(std::move(collector)), demo_(std::move(demo)) {}
 
  private:
-  void work() override { workshop_->work(); }
+  void work() override { demo_->work(); }
 
-  std::shared_ptr<Workshop> workshop_;
+  std::shared_ptr<DemoMachine> demo_;
 };
 
 }  // namespace
 
 Result<IntelGpuOffers> intel_gpu(const std::filesystem::path& folder) {
-  std::shared_ptr<Workshop> workshop;
+  std::shared_ptr<DemoMachine> demo;
   try {
     std::filesystem::remove_all(folder);
-    workshop = std::make_shared<Workshop>(folder);
+    demo = std::make_shared<DemoMachine>(folder);
   } catch (const std::exception& error) {
     return fail(Reason::failed, "cannot set up the simulated Intel GPU: {}", error.what());
   }
-  drm::Finder finder{workshop->host()};
+  drm::Finder finder{demo->host()};
   finder.look();
-  return [workshop, finder](const drm::Options& options, Duration poll_interval) {
+  return [demo, finder](const drm::Options& options, Duration poll_interval) {
     std::vector<Offer> offers = finder.discover(options, poll_interval);
     for (Offer& offer : offers) {
       offer.device = {"demo-intel-gpu", "intel", "Simulated Lunar Lake", "xe", IdSpace::host, true};
-      offer.make = [make = offer.make, workshop] {
-        return std::make_unique<WorkingGpu>(make(), workshop);
-      };
+      offer.make = [make = offer.make, demo] { return std::make_unique<WorkingGpu>(make(), demo); };
       offer.adapt = [adapt = offer.adapt](Collector& running) {
         return adapt(dynamic_cast<WorkingGpu&>(running).real());
       };

@@ -4,9 +4,9 @@
 #include <functional>
 #include <vector>
 
-#include "base/clock.hpp"
 #include "collectors/collector.hpp"
 #include "collectors/drm/options.hpp"
+#include "common/base/clock.hpp"
 
 namespace accelstat::simulated {
 

@@ -10,11 +10,11 @@
 #include <cerrno>
 #include <mutex>
 
-#include "base/file.hpp"
 #include "collectors/drm/oa/xe_interface.hpp"
 #include "collectors/simulated/machine.hpp"
 #include "collectors/simulated/oa_unit.hpp"
 #include "collectors/simulated/tracefs.hpp"
+#include "common/base/file.hpp"
 
 namespace accelstat::simulated {
 namespace {

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "collectors/drm/oa/metric_set.hpp"
-#include "collectors/host.hpp"
+#include "collectors/host/host.hpp"
 #include "collectors/simulated/intel_card.hpp"
 
 namespace accelstat::simulated {

@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <system_error>
 
-#include "base/file.hpp"
+#include "common/base/file.hpp"
 
 namespace accelstat::simulated {
 namespace {

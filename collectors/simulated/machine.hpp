@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "collectors/host.hpp"
-#include "collectors/work.hpp"
+#include "collectors/host/host.hpp"
+#include "collectors/model/work.hpp"
 
 namespace accelstat::simulated {
 

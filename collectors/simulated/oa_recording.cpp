@@ -2,8 +2,8 @@
 
 #include <random>
 
-#include "base/bytes.hpp"
 #include "collectors/simulated/oa_unit.hpp"
+#include "common/base/bytes.hpp"
 
 namespace accelstat::simulated {
 namespace {

@@ -1,6 +1,6 @@
 #include "collectors/simulated/oa_unit.hpp"
 
-#include "base/bytes.hpp"
+#include "common/base/bytes.hpp"
 
 namespace accelstat::simulated {
 namespace {

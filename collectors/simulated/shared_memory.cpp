@@ -6,7 +6,7 @@
 
 #include <cerrno>
 
-#include "base/file.hpp"
+#include "common/base/file.hpp"
 
 namespace accelstat::simulated {
 

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <memory>
 
-#include "base/result.hpp"
+#include "common/base/result.hpp"
 
 namespace accelstat::simulated {
 

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "collectors/sqtt/summary.hpp"
+#include "collectors/amd/sqtt/summary.hpp"
 
 namespace accelstat::simulated {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "collectors/sqtt/summary.hpp"
+#include "collectors/amd/sqtt/summary.hpp"
 
 namespace accelstat::simulated {
 

@@ -7,9 +7,9 @@
 #include <cerrno>
 #include <cstring>
 
-#include "base/bytes.hpp"
-#include "base/file.hpp"
 #include "collectors/simulated/machine.hpp"
+#include "common/base/bytes.hpp"
+#include "common/base/file.hpp"
 
 namespace accelstat::simulated {
 namespace {
@@ -26,7 +26,7 @@ std::string field_line(const std::string& declaration, std::size_t offset, std::
   return fmt::format("\tfield:{};\toffset:{};\tsize:{};\tsigned:0;\n", declaration, offset, size);
 }
 
-std::string record_of(const feeds::EventFormat& format, Tracefs::Values values) {
+std::string record_of(const host::EventFormat& format, Tracefs::Values values) {
   values["common_type"] = format.id;
   std::string record;
   for (const auto& [name, field] : format.fields) {
@@ -35,7 +35,7 @@ std::string record_of(const feeds::EventFormat& format, Tracefs::Values values) 
   for (const auto& [name, field] : format.fields) {
     const auto value = values.find(name);
     std::uint64_t number = 0;
-    if (field.place == feeds::TraceField::Place::indirect) {
+    if (field.place == host::TraceField::Place::indirect) {
       const std::string text =
           (value != values.end() ? std::get<std::string>(value->second) : "") + '\0';
       number = (text.size() << 16) | record.size();
@@ -84,8 +84,8 @@ std::vector<fs::path> Tracefs::instances() const {
 
 void Tracefs::add_event(const std::string& system, const std::string& format) {
   const std::string name = format.substr(6, format.find('\n') - 6);
-  feeds::parse_event_format(format).map(
-      [&](const feeds::EventFormat& parsed) { events_[name] = {system, parsed}; });
+  host::parse_event_format(format).map(
+      [&](const host::EventFormat& parsed) { events_[name] = {system, parsed}; });
   for (const fs::path& instance : instances()) {
     put_file(instance / "events" / system / name / "enable", "0\n");
     put_file(instance / "events" / system / name / "format", format);

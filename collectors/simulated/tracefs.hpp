@@ -8,8 +8,8 @@
 #include <variant>
 #include <vector>
 
-#include "base/clock.hpp"
-#include "collectors/feeds/tracefs/trace_format.hpp"
+#include "collectors/host/tracefs/trace_format.hpp"
+#include "common/base/clock.hpp"
 
 namespace accelstat::simulated {
 
@@ -44,8 +44,7 @@ class Tracefs {
   [[nodiscard]] std::vector<std::filesystem::path> instances() const;
 
   std::filesystem::path top_;
-  std::map<std::string, std::pair<std::string, feeds::EventFormat>>
-      events_;  ///< with their systems
+  std::map<std::string, std::pair<std::string, host::EventFormat>> events_;  ///< with their systems
   std::array<std::uint64_t, 2> lost_{};
 };
 

@@ -4,9 +4,9 @@
 #include <cerrno>
 #include <ctime>
 
-#include "base/bytes.hpp"
 #include "collectors/drm/oa/xe_interface.hpp"
 #include "collectors/simulated/intel_kernel.hpp"
+#include "common/base/bytes.hpp"
 
 namespace accelstat::simulated {
 namespace {

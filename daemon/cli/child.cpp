@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <csignal>
 
-#include "base/signals.hpp"
+#include "common/base/signals.hpp"
 #include "daemon/cli/console.hpp"
 
 namespace accelstat::cli {
@@ -48,7 +48,7 @@ int run_child(std::vector<std::string> words) {
   ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
 
   if (child) return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-  complain(child.error(), Exit::failed);
+  report_error(child.error(), Exit::failed);
   return child.error().reason == Reason::absent ? 127 : 126;
 }
 

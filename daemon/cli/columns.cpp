@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
+#include "common/base/text.hpp"
 
 namespace accelstat::cli {
 namespace {

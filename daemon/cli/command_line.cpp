@@ -5,10 +5,10 @@
 #include <CLI/CLI.hpp>
 #include <array>
 
-#include "base/text.hpp"
+#include "common/base/text.hpp"
 #include "config/parse.hpp"
 #include "daemon/cli/top_table.hpp"
-#include "daemon/version.hpp"
+#include "daemon/system/version.hpp"
 
 namespace accelstat::cli {
 namespace {

@@ -6,9 +6,9 @@
 #include <variant>
 #include <vector>
 
-#include "base/clock.hpp"
-#include "base/result.hpp"
 #include "collectors/drm/oa/recording.hpp"
+#include "common/base/clock.hpp"
+#include "common/base/result.hpp"
 #include "config/table.hpp"
 #include "daemon/cli/results.hpp"
 #include "daemon/control/protocol.hpp"

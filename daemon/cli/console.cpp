@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <utility>
 
-#include "base/text.hpp"
+#include "common/base/text.hpp"
 
 namespace accelstat::cli {
 namespace {
@@ -25,10 +25,10 @@ bool write(std::FILE* stream, std::string_view text) {
 
 Exit print(std::string_view text) {
   if (write(stdout, text)) return Exit::done;
-  return complain(fail_errno(errno, "cannot write the output").value(), Exit::failed);
+  return report_error(fail_errno(errno, "cannot write the output").value(), Exit::failed);
 }
 
-Exit complain(const Error& error, Exit status) {
+Exit report_error(const Error& error, Exit status) {
   write(stderr, "accelstat: " + printable(error.message) + "\n");
   return status;
 }

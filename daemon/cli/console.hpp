@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <string_view>
 
-#include "base/clock.hpp"
-#include "base/result.hpp"
+#include "common/base/clock.hpp"
+#include "common/base/result.hpp"
 
 namespace accelstat::cli {
 
@@ -14,10 +14,10 @@ enum class Exit : std::uint8_t { done = 0, failed = 1, usage = 2 };
 Exit print(std::string_view text);
 
 /// Writes an error to standard error, and returns `status`.
-Exit complain(const Error& error, Exit status);
+Exit report_error(const Error& error, Exit status);
 
 inline void warn(const std::string& text) {
-  complain({Reason::failed, "warning: " + text}, Exit::done);
+  report_error({Reason::failed, "warning: " + text}, Exit::done);
 }
 
 /// A line that tells how far a long job has come. It shows only on a terminal.

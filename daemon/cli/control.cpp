@@ -2,12 +2,12 @@
 
 #include <sys/socket.h>
 
-#include "base/text.hpp"
+#include "common/base/text.hpp"
 #include "daemon/cli/child.hpp"
 #include "daemon/cli/columns.hpp"
 #include "daemon/control/socket.hpp"
-#include "daemon/runtime_directory.hpp"
-#include "daemon/unix_socket.hpp"
+#include "daemon/system/runtime_directory.hpp"
+#include "daemon/system/unix_socket.hpp"
 
 namespace accelstat::cli {
 namespace {
@@ -15,7 +15,7 @@ namespace {
 using control::Reply;
 
 /// Longer than the daemon waits for a device.
-constexpr int kPatienceSeconds = 30;
+constexpr int kTimeoutSeconds = 30;
 
 struct Response {
   Reply reply;
@@ -33,8 +33,8 @@ std::filesystem::path find_socket(const Settings& settings) {
 }
 
 Result<Response> ask(const std::filesystem::path& path, const control::Request& request,
-                     int patience_seconds = kPatienceSeconds) {
-  const auto socket = connect_to(path, patience_seconds);
+                     int timeout_seconds = kTimeoutSeconds) {
+  const auto socket = connect_to(path, timeout_seconds);
   if (!socket) {
     return fail(socket.error().reason, "cannot reach the daemon at {}; {}", socket.error().message,
                 socket.error().reason == Reason::denied
@@ -71,7 +71,7 @@ Exit show(const ControlCommand& command, const Reply& reply) {
     status = print(table_of(reply, command.request.verb == control::Verb::status));
   }
   for (const std::string& error : reply.errors) {
-    status = complain({Reason::failed, error}, Exit::failed);
+    status = report_error({Reason::failed, error}, Exit::failed);
   }
   return status;
 }
@@ -98,7 +98,7 @@ std::set<std::string> devices_in_use(const Settings& settings, std::string_view 
 int control_daemon(const ControlCommand& command, const Settings& settings) {
   const std::filesystem::path socket = find_socket(settings);
   auto response = ask(socket, command.request);
-  if (!response) return static_cast<int>(complain(response.error(), Exit::failed));
+  if (!response) return static_cast<int>(report_error(response.error(), Exit::failed));
   if (command.program.empty() || !response->reply.errors.empty()) {
     return static_cast<int>(show(command, response->reply));
   }

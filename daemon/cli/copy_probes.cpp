@@ -38,10 +38,10 @@ Result<fs::path> find_probes() {
 
 Exit copy_probes(const fs::path& folder) {
   const auto source = find_probes();
-  if (!source) return complain(source.error(), Exit::failed);
+  if (!source) return report_error(source.error(), Exit::failed);
   for (const char* probe : kProbes) {
     const auto copied = put_copy(*source / probe, folder / probe);
-    if (!copied) return complain(copied.error(), Exit::failed);
+    if (!copied) return report_error(copied.error(), Exit::failed);
   }
   return Exit::done;
 }

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <set>
 
-#include "base/file.hpp"
-#include "base/text.hpp"
 #include "collectors/drm/jobs/router.hpp"
 #include "collectors/drm/npu.hpp"
-#include "daemon/chart.hpp"
+#include "common/base/file.hpp"
+#include "common/base/text.hpp"
 #include "daemon/cli/copy_probes.hpp"
+#include "daemon/system/chart.hpp"
 
 namespace accelstat::cli {
 namespace {

@@ -7,25 +7,25 @@
 #include <cstdlib>
 #include <thread>
 
-#include "base/signals.hpp"
-#include "collectors/feeds/socket/probe_hub.hpp"
-#include "daemon/activity/monitor.hpp"
+#include "collectors/host/probe_server/probe_hub.hpp"
+#include "common/base/signals.hpp"
 #include "daemon/cli/control.hpp"
 #include "daemon/cli/diagnosis.hpp"
 #include "daemon/control/controller.hpp"
 #include "daemon/devices/discovery.hpp"
-#include "daemon/log.hpp"
-#include "daemon/runtime_directory.hpp"
+#include "daemon/export/activity/monitor.hpp"
+#include "daemon/system/log.hpp"
+#include "daemon/system/runtime_directory.hpp"
 
 namespace accelstat::cli {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration kTrialPatience = 5s;
+constexpr Duration kTrialTimeout = 5s;
 
 bool comes_true(const std::function<bool()>& condition) {
-  const Time deadline = Clock::now() + kTrialPatience;
+  const Time deadline = Clock::now() + kTrialTimeout;
   while (!condition() && Clock::now() < deadline) std::this_thread::sleep_for(10ms);
   return condition();
 }
@@ -45,7 +45,7 @@ Exit try_collectors(Settings settings) {
   settings.dpa.counting.visiting = true;
   const auto folder = runtime_directory(settings);
   const auto lock = lock_runtime_directory(folder);
-  if (!lock) return complain(lock.error(), Exit::failed);
+  if (!lock) return report_error(lock.error(), Exit::failed);
   // A lock that root has just made must not keep out the folder's own daemon.
   if (struct stat owner{}; ::stat(folder.c_str(), &owner) == 0)
     std::ignore = ::fchown(lock->get(), owner.st_uid, owner.st_gid);
@@ -54,7 +54,7 @@ Exit try_collectors(Settings settings) {
   log::configure(LogLevel::error, settings.log_format);
 
   Fleet fleet;
-  Discovery discovery{surveyors(settings, folder, std::make_shared<feeds::ProbeHub>()), [] {}};
+  Discovery discovery{surveyors(settings, folder, std::make_shared<host::ProbeHub>()), [] {}};
   control::Controller controller{fleet, folder, [&] { return discovery.notes(); }};
   discovery.configure(settings);
   const bool has_looked = comes_true([&] { return discovery.has_looked(); });
@@ -69,7 +69,7 @@ Exit try_collectors(Settings settings) {
     found.notes.emplace_back("a vendor's library has not answered, so devices may be missing");
 
   discovery.request_stop();
-  const Time deadline = Clock::now() + kTrialPatience;
+  const Time deadline = Clock::now() + kTrialTimeout;
   const bool has_ended = fleet.shut_down(deadline) && discovery.wait_until(deadline);
   const Exit outcome = print_diagnosis(found, settings, false);
   // Destructors would wait for a stuck thread.
@@ -82,7 +82,7 @@ Exit try_collectors(Settings settings) {
 Exit doctor(const Settings& settings) {
   const auto reply = ask_activity(settings);
   if (reply) return print_diagnosis(*reply, settings, true);
-  if (reply.error().reason != Reason::absent) return complain(reply.error(), Exit::failed);
+  if (reply.error().reason != Reason::absent) return report_error(reply.error(), Exit::failed);
   return try_collectors(settings);
 }
 

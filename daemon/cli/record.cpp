@@ -1,13 +1,13 @@
 #include "daemon/cli/record.hpp"
 
-#include "base/file.hpp"
-#include "collectors/sqtt/report.hpp"
+#include "collectors/amd/sqtt/report.hpp"
+#include "common/base/file.hpp"
 #include "daemon/cli/recording_folder.hpp"
 #include "daemon/cli/visit.hpp"
+#include "daemon/devices/probe_service.hpp"
 #include "daemon/devices/sources.hpp"
-#include "daemon/log.hpp"
-#include "daemon/probe_service.hpp"
-#include "daemon/runtime_directory.hpp"
+#include "daemon/system/log.hpp"
+#include "daemon/system/runtime_directory.hpp"
 
 namespace accelstat::cli {
 namespace {
@@ -16,7 +16,7 @@ using namespace std::chrono_literals;
 
 /// Of `oa` and `sqtt`. A watched folder is a recording already.
 std::vector<Offer> gpus_to_visit(Settings settings, const std::filesystem::path& scratch,
-                                 const std::shared_ptr<feeds::ProbeHub>& probes) {
+                                 const std::shared_ptr<host::ProbeHub>& probes) {
   settings.dpa.enabled = settings.drm.fdinfo = settings.drm.jobs = settings.drm.npu = false;
   settings.kfd = settings.cuda = settings.ranges.enabled = false;
   settings.sqtt.folders.clear();
@@ -58,7 +58,7 @@ Recorder::Hooks hooks_for(const Offer& offer, RecordingFolder& folder) {
 Exit record(const RecordCommand& command, const Settings& settings) {
   log::configure(settings.log_level, settings.log_format);
   auto folder = RecordingFolder::create(command.folder);
-  if (!folder) return complain(folder.error(), Exit::failed);
+  if (!folder) return report_error(folder.error(), Exit::failed);
   catch_signals();
 
   Descriptor lock;
@@ -96,7 +96,7 @@ Exit record(const RecordCommand& command, const Settings& settings) {
 
   const Exit printed = print(render(results, command.format));
   if (auto finished = folder->finish(render(results, Format::json)); !finished) {
-    return complain(finished.error(), Exit::failed);
+    return report_error(finished.error(), Exit::failed);
   }
   return std::ranges::any_of(visits, &Visit::has_failed) ? Exit::failed : printed;
 }

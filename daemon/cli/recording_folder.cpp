@@ -9,8 +9,8 @@
 #include <cerrno>
 #include <nlohmann/json.hpp>
 
-#include "base/file.hpp"
-#include "daemon/version.hpp"
+#include "common/base/file.hpp"
+#include "daemon/system/version.hpp"
 
 namespace accelstat::cli {
 namespace {

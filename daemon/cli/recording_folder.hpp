@@ -3,9 +3,9 @@
 #include <filesystem>
 #include <string>
 
-#include "base/bytes.hpp"
-#include "base/result.hpp"
 #include "collectors/collector.hpp"
+#include "common/base/bytes.hpp"
+#include "common/base/result.hpp"
 
 namespace accelstat::cli {
 

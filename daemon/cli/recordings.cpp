@@ -6,16 +6,16 @@
 #include <optional>
 #include <set>
 
-#include "base/file.hpp"
-#include "base/text.hpp"
+#include "collectors/amd/sqtt/discover.hpp"
+#include "collectors/amd/sqtt/trace_name.hpp"
 #include "collectors/dpa/tape_player.hpp"
 #include "collectors/drm/jobs/trace_file.hpp"
 #include "collectors/drm/jobs/tracker.hpp"
 #include "collectors/drm/oa/recording.hpp"
 #include "collectors/ranges/ftrace_file.hpp"
 #include "collectors/ranges/options.hpp"
-#include "collectors/sqtt/discover.hpp"
-#include "collectors/sqtt/trace_name.hpp"
+#include "common/base/file.hpp"
+#include "common/base/text.hpp"
 #include "daemon/cli/recording_folder.hpp"
 
 namespace accelstat::cli {

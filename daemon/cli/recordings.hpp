@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "base/result.hpp"
 #include "collectors/collector.hpp"
+#include "common/base/result.hpp"
 
 namespace accelstat::cli {
 

@@ -2,17 +2,17 @@
 
 #include <list>
 
+#include "collectors/amd/sqtt/discover.hpp"
+#include "collectors/amd/sqtt/file_reporter.hpp"
+#include "collectors/amd/sqtt/library_run.hpp"
+#include "collectors/amd/sqtt/report.hpp"
 #include "collectors/dpa/tape_player.hpp"
 #include "collectors/drm/jobs/events.hpp"
 #include "collectors/drm/jobs/trace_file.hpp"
 #include "collectors/ranges/ftrace_file.hpp"
-#include "collectors/sqtt/discover.hpp"
-#include "collectors/sqtt/file_reporter.hpp"
-#include "collectors/sqtt/library_run.hpp"
-#include "collectors/sqtt/report.hpp"
 #include "daemon/cli/recordings.hpp"
 #include "daemon/devices/recorder.hpp"
-#include "daemon/timeline.hpp"
+#include "daemon/devices/timeline.hpp"
 
 namespace accelstat::cli {
 namespace {
@@ -28,7 +28,7 @@ class Replay {
     const std::uint64_t bytes_before = done_bytes_;
     if (recording.described) described_[recording.device] = *recording.described;
     if (recording.files.empty()) {
-      for (const Error& error : recording.errors) complain_of(error);
+      for (const Error& error : recording.errors) report(error);
     } else if (recording.kind == Recording::Kind::sqtt) {
       play_sqtt(recording);
     } else if (recording.kind == Recording::Kind::oa) {
@@ -45,7 +45,7 @@ class Replay {
   }
 
   Results finish() {
-    if (devices_.empty() && passed_over_) complain_of(*passed_over_);
+    if (devices_.empty() && passed_over_) report(*passed_over_);
     if (timeline_ != nullptr) finish_timeline();
     for (Played& played : devices_) {
       if (const auto known = described_.find(played.info.id); known != described_.end()) {
@@ -80,7 +80,7 @@ class Replay {
     if (const auto sink = played->sinks.find(collector); sink != played->sinks.end()) {
       return sink->second;
     }
-    Recorder::Hooks hooks{.on_error = [this](const Error& error) { complain_of(error); },
+    Recorder::Hooks hooks{.on_error = [this](const Error& error) { report(error); },
                           .heartbeat = [] { return true; },
                           .on_warning =
                               [this, device = info.id](const std::string& text) {
@@ -88,7 +88,7 @@ class Replay {
                                 warn(fmt::format("{}: {}", device, text));
                               }};
     if (timeline_ != nullptr) {
-      lanes_.tap(info, hooks, [this](const timeline::Event& event) { timeline_->add(event); });
+      tracks_.tap(info, hooks, [this](const timeline::Event& event) { timeline_->add(event); });
       hooks.on_dropped_spans = [this](std::uint64_t count) { untimed_ += count; };
     }
     return played->sinks.try_emplace(collector, std::string{collector}, played->ledger, hooks)
@@ -128,7 +128,7 @@ class Replay {
         return sink_of({.id = device, .id_space = IdSpace::recorded}, jobs::kName);
       });
     });
-    if (!played) complain_of(played.error());
+    if (!played) report(played.error());
   }
 
   void play_dpa(const std::string& device, const std::filesystem::path& path) {
@@ -151,7 +151,7 @@ class Replay {
     if (recording.was_searched_for && played.error().reason == Reason::absent) {
       passed_over_ = played.error();
     } else {
-      complain_of(played.error());
+      report(played.error());
     }
   }
 
@@ -161,11 +161,10 @@ class Replay {
     if (timeline_->tally() == timeline::Tally{} && status_ == Exit::done) timeline_->open();
     const std::string& path = command_.timeline.native();
     if (!timeline_->trouble().empty()) {
-      complain_of({Reason::failed, fmt::format("--timeline: {}", timeline_->trouble())});
+      report({Reason::failed, fmt::format("--timeline: {}", timeline_->trouble())});
     } else if (const std::uint64_t dropped = timeline_->tally().dropped; dropped > 0) {
-      complain_of(
-          {Reason::failed,
-           fmt::format("{}: {} events could not be written; is the disk full?", path, dropped)});
+      report({Reason::failed,
+              fmt::format("{}: {} events could not be written; is the disk full?", path, dropped)});
     }
     if (untimed_ > 0) {
       warn(
@@ -180,16 +179,16 @@ class Replay {
     };
   }
 
-  void complain_of(const Error& error) {
+  void report(const Error& error) {
     progress_.clear();
-    status_ = complain(error, Exit::failed);
+    status_ = report_error(error, Exit::failed);
   }
 
   const ReplayCommand& command_;
   const Settings& settings_;
   Progress progress_;
   timeline::Writer* timeline_;  ///< null for none
-  Lanes lanes_;
+  Tracks tracks_;
   std::uint64_t untimed_ = 0;
   std::optional<Error> passed_over_;
   std::uint64_t done_bytes_ = 0;
@@ -208,8 +207,8 @@ Exit replay(const ReplayCommand& command, const Settings& settings) {
 
   timeline::Writer timeline{{.path = command.timeline, .file_bytes = UINT64_MAX, .files = 1}};
   if (!command.timeline.empty() && !timeline.may_replace()) {
-    return complain({Reason::failed, fmt::format("--timeline: {}", timeline.trouble())},
-                    Exit::failed);
+    return report_error({Reason::failed, fmt::format("--timeline: {}", timeline.trouble())},
+                        Exit::failed);
   }
   Replay replay{command, settings, bytes, command.timeline.empty() ? nullptr : &timeline};
   for (const Recording& recording : recordings) replay.play(recording);

@@ -2,11 +2,11 @@
 
 #include "daemon/cli/totals_json.hpp"
 #include "daemon/cli/totals_table.hpp"
-#include "daemon/metrics/page.hpp"
+#include "daemon/export/page.hpp"
 
 namespace accelstat::cli {
 
-Span::Span(std::string device, const Owner& owner, const timeline::Span& execution)
+Execution::Execution(std::string device, const Owner& owner, const timeline::Span& execution)
     : device(std::move(device)),
       process_id(owner.process ? std::to_string(owner.process->id) : ""),
       thread_id(owner.thread ? std::to_string(owner.thread->id) : ""),

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "collectors/drm/oa/recording.hpp"
-#include "collectors/work.hpp"
-#include "config/series.hpp"
+#include "collectors/model/work.hpp"
 #include "daemon/devices/snapshot.hpp"
+#include "daemon/ledger/settings.hpp"
 
 namespace accelstat::cli {
 
@@ -19,8 +19,8 @@ inline constexpr SeriesSettings kKeepEverything{
     .limit = std::numeric_limits<std::size_t>::max() / 2, .linger = std::chrono::hours{1}};
 
 /// One execution.
-struct Span {
-  Span(std::string device, const Owner& owner, const timeline::Span& execution);
+struct Execution {
+  Execution(std::string device, const Owner& owner, const timeline::Span& execution);
 
   std::string device;
   std::string process_id;
@@ -32,7 +32,7 @@ struct Span {
 /// What replay and stat print.
 struct Results {
   std::vector<DeviceView> devices;
-  std::vector<Span> spans;
+  std::vector<Execution> spans;
   std::map<std::string, std::vector<oa::Run>> runs;  ///< by device
 };
 

@@ -31,7 +31,7 @@ void begin_visit(const Offer& offer, std::list<Visit>& visits, Results& results)
 Exit stat(const StatCommand& command, Settings settings) {
   settings.dpa.enabled = true;
   const auto offers = cards_to_visit(settings);
-  if (!offers) return complain(offers.error(), Exit::failed);
+  if (!offers) return report_error(offers.error(), Exit::failed);
 
   catch_signals();
   Results results;
@@ -43,8 +43,8 @@ Exit stat(const StatCommand& command, Settings settings) {
   const dpa::Counting& counting = settings.dpa.counting;
   if ((counting.process || counting.thread) && !results.devices.empty() &&
       std::ranges::none_of(results.devices, has_processes)) {
-    return complain({Reason::absent, "no DPA process or thread with that id was counted"},
-                    Exit::failed);
+    return report_error({Reason::absent, "no DPA process or thread with that id was counted"},
+                        Exit::failed);
   }
   const Exit printed =
       results.devices.empty() ? Exit::failed : print(render(results, command.format));

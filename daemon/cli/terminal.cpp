@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <array>
 
-#include "base/signals.hpp"
+#include "common/base/signals.hpp"
 #include "daemon/cli/console.hpp"
 
 namespace accelstat::cli {
@@ -57,9 +57,9 @@ Terminal::Size Terminal::size() {
   return is_known ? Size{window.ws_col, window.ws_row} : Size{80, 24};
 }
 
-std::string Terminal::read_keys(Duration patience) {
+std::string Terminal::read_keys(Duration timeout) {
   std::array watched{pollfd{STDIN_FILENO, POLLIN, 0}, pollfd{signals_.get(), POLLIN, 0}};
-  const auto time = std::chrono::ceil<std::chrono::milliseconds>(std::max(patience, Duration{}));
+  const auto time = std::chrono::ceil<std::chrono::milliseconds>(std::max(timeout, Duration{}));
   if (::poll(watched.data(), watched.size(), static_cast<int>(time.count())) <= 0) return "";
   if (watched[1].revents == 0) {
     std::array<char, 256> keys{};

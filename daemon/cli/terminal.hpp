@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "base/clock.hpp"
-#include "base/file.hpp"
+#include "common/base/clock.hpp"
+#include "common/base/file.hpp"
 
 namespace accelstat::cli {
 
@@ -32,7 +32,7 @@ class Terminal {
 
   static Size size();
   /// What was typed. It returns early if the size changes. A signal to end comes as Ctrl-C.
-  std::string read_keys(Duration patience);
+  std::string read_keys(Duration timeout);
 
  private:
   void take();

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "base/text.hpp"
+#include "common/base/text.hpp"
 #include "daemon/cli/columns.hpp"
 #include "daemon/cli/control.hpp"
 #include "daemon/cli/terminal.hpp"
@@ -143,7 +143,7 @@ Exit top(const TopCommand& command, const Settings& settings) {
     std::this_thread::sleep_for(200ms);
     reply = ask_activity(settings);
   }
-  if (!reply) return complain(reply.error(), Exit::failed);
+  if (!reply) return report_error(reply.error(), Exit::failed);
   if (has_no_accelerator(reply->activity)) return print(fmt::format("{}\n", kNoDevice));
   std::string table;
   for (const TopLine& line : top_lines(reply->activity, {command.sort, command.filter, true}, 1000))

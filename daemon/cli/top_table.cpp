@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "base/counts.hpp"
-#include "base/text.hpp"
+#include "common/base/counts.hpp"
+#include "common/base/text.hpp"
 #include "daemon/cli/columns.hpp"
 
 namespace accelstat::cli {

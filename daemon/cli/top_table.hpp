@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "daemon/activity/activity.hpp"
+#include "daemon/export/activity/activity.hpp"
 
 namespace accelstat::cli {
 

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "daemon/metrics/catalog.hpp"
+#include "daemon/export/catalog.hpp"
 
 namespace accelstat::cli {
 namespace {
@@ -51,7 +51,7 @@ Json rows_json(const Totals& totals, Level level) {
   return rows;
 }
 
-Json span_json(const Span& span) {
+Json span_json(const Execution& span) {
   return {{"process_id", span.process_id},
           {"thread_id", span.thread_id},
           {"start_seconds", static_cast<double>(span.start_ns) / 1e9},
@@ -127,7 +127,7 @@ std::string totals_json(const Results& results) {
     if (const auto runs = results.runs.find(view.snapshot->info.id); runs != results.runs.end()) {
       for (const oa::Run& run : runs->second) list.back()["runs"].push_back(run_json(run));
     }
-    for (const Span& span : results.spans) {
+    for (const Execution& span : results.spans) {
       if (span.device == view.snapshot->info.id) {
         list.back()["executions"].push_back(span_json(span));
       }

@@ -7,9 +7,9 @@
 #include <map>
 #include <set>
 
-#include "base/text.hpp"
+#include "common/base/text.hpp"
 #include "daemon/cli/columns.hpp"
-#include "daemon/metrics/totals_text.hpp"
+#include "daemon/export/totals_text.hpp"
 
 namespace accelstat::cli {
 namespace {
@@ -159,13 +159,13 @@ std::string notes_of(const CollectorStatus& collector) {
   return text;
 }
 
-std::string spans_table(const std::vector<Span>& spans, const std::string& device) {
+std::string spans_table(const std::vector<Execution>& spans, const std::string& device) {
   std::vector<Row> rows{
       {"PROCESS", "THREAD", "START_SECONDS", "BUSY_SECONDS", "CYCLES", "INSTRUCTIONS"}};
   const auto seconds = [](std::uint64_t ns) {
     return fmt::format("{}.{:06}", ns / 1'000'000'000, ns / 1000 % 1'000'000);
   };
-  for (const Span& span : spans) {
+  for (const Execution& span : spans) {
     if (span.device != device) continue;
     rows.push_back({span.process_id, span.thread_id, seconds(span.start_ns),
                     seconds(span.work[Quantity::busy_seconds]),

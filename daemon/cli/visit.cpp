@@ -28,7 +28,7 @@ Visit::Visit(const Offer& offer, Recorder::Hooks hooks)
 
 Recorder::Hooks Visit::completed(Recorder::Hooks hooks) {
   hooks.on_error = [this](const Error& error) {
-    complain(fail_at(info_.id, error).value(), Exit::failed);
+    report_error(fail_at(info_.id, error).value(), Exit::failed);
   };
   hooks.heartbeat = [] { return true; };
   return hooks;
@@ -36,7 +36,7 @@ Recorder::Hooks Visit::completed(Recorder::Hooks hooks) {
 
 void Visit::poll() {
   if (!failed_) check(collector_->read(sink_));
-  if (const auto hindrance = sink_.take_hindrance()) check(Failure{*hindrance});
+  if (const auto degradation = sink_.take_degradation()) check(Failure{*degradation});
 }
 
 void Visit::finish(Results& results) {
@@ -49,7 +49,7 @@ void Visit::finish(Results& results) {
 void Visit::check(const Result<void>& outcome) {
   if (outcome) return;
   failed_ = true;
-  complain(fail_at(info_.id, outcome.error()).value(), Exit::failed);
+  report_error(fail_at(info_.id, outcome.error()).value(), Exit::failed);
 }
 
 Result<std::vector<Offer>> cards_to_visit(Settings settings) {

@@ -4,15 +4,15 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
-#include "collectors/pci_address.hpp"
-#include "daemon/log.hpp"
+#include "collectors/host/sysfs/pci_address.hpp"
+#include "common/base/text.hpp"
+#include "daemon/system/log.hpp"
 
 namespace accelstat::control {
 namespace {
 
-Holds::Date today() {
-  return std::chrono::floor<Holds::Date::duration>(std::chrono::system_clock::now());
+Suspensions::Date today() {
+  return std::chrono::floor<Suspensions::Date::duration>(std::chrono::system_clock::now());
 }
 
 std::string names_in(const Targets& targets, std::string Target::* field) {
@@ -44,7 +44,7 @@ std::string shortfall(Verb verb, const DeviceView* view, const CollectorStatus* 
         verb == Verb::pause ? "the pause is called off" : "this will be done when it answers");
   }
   if (status == nullptr) return verb == Verb::restart ? "the device is not there" : "";
-  if (!status->trouble.empty()) return status->trouble;
+  if (!status->last_error.empty()) return status->last_error;
   const bool is_held = status->state == State::stopped || status->state == State::paused;
   return is_held == (verb == Verb::stop || verb == Verb::pause) ? ""
                                                                 : "another request has undone it";
@@ -54,18 +54,18 @@ std::string shortfall(Verb verb, const DeviceView* view, const CollectorStatus* 
 
 Controller::Controller(Fleet& fleet, const std::filesystem::path& folder,
                        std::function<std::vector<Note>()> notes)
-    : fleet_(fleet), holds_(folder), notes_(std::move(notes)) {
-  if (const auto loaded = holds_.load(); !loaded) {
+    : fleet_(fleet), suspensions_(folder), notes_(std::move(notes)) {
+  if (const auto loaded = suspensions_.load(); !loaded) {
     log::error("earlier stops and pauses cannot be read, and are dropped",
                {{"err", loaded.error().message}});
   }
-  holds_.expire(today());
-  fleet_.command(holds_.states());
+  suspensions_.expire(today());
+  fleet_.command(suspensions_.states());
 }
 
 bool Controller::expire_pauses() {
-  if (holds_.expire(today())) fleet_.command(holds_.states());
-  return holds_.has_pauses();
+  if (suspensions_.expire(today())) fleet_.command(suspensions_.states());
+  return suspensions_.has_pauses();
 }
 
 Pending Controller::begin(const Request& request) {
@@ -81,7 +81,7 @@ Result<Targets> Controller::resolve(const Request& request) const {
   // What is held stays known while its device is away, so that it can be seen and started.
   const std::vector<Target> present = fleet_.targets();
   Targets known{present.begin(), present.end()};
-  for (const auto& [target, state] : holds_.states()) known.insert(target);
+  for (const auto& [target, state] : suspensions_.states()) known.insert(target);
 
   const auto of_collector = [&](Targets targets, std::string_view place) -> Result<Targets> {
     if (request.collector.empty()) return targets;
@@ -113,7 +113,7 @@ Result<Targets> Controller::resolve(const Request& request) const {
 
 std::set<std::string, std::less<>> Controller::held_collectors() const {
   std::set<std::string, std::less<>> collectors;
-  for (const auto& [target, state] : holds_.states()) collectors.insert(target.collector);
+  for (const auto& [target, state] : suspensions_.states()) collectors.insert(target.collector);
   return collectors;
 }
 
@@ -128,33 +128,33 @@ Result<void> Controller::apply(const Request& request, Job& job) {
 
   Result<void> saved;
   if (request.verb == Verb::stop) {
-    saved = holds_.stop(job.targets);
+    saved = suspensions_.stop(job.targets);
   } else if (request.verb == Verb::pause) {
-    std::optional<Holds::Date> until;
+    std::optional<Suspensions::Date> until;
     if (request.duration) {
-      until = today() + std::chrono::ceil<Holds::Date::duration>(*request.duration);
+      until = today() + std::chrono::ceil<Suspensions::Date::duration>(*request.duration);
     }
-    saved = holds_.pause(job.targets, until, request.hold).map([&](Holds::Lease lease) {
+    saved = suspensions_.pause(job.targets, until, request.hold).map([&](Suspensions::Lease lease) {
       job.lease = std::move(lease);
     });
   } else {
     // Only start ends a pause, and not even that takes the counters from a command that runs.
     std::erase_if(job.targets, [&](const Target& target) {
-      if (!holds_.is_paused(target, request.verb == Verb::start)) return false;
+      if (!suspensions_.is_paused(target, request.verb == Verb::start)) return false;
       job.errors.push_back(fmt::format("cannot {} {} on {}: it is {}", name_of(request.verb),
                                        target.collector, target.device,
-                                       holds_.why(target, today())));
+                                       suspensions_.why(target, today())));
       return true;
     });
-    saved = holds_.release(job.targets);
+    saved = suspensions_.release(job.targets);
   }
   if (!saved) return saved;
 
-  std::map<Target, Order> orders;
+  std::map<Target, Command> orders;
   for (const Target& target : job.targets) {
-    orders[target] = request.verb == Verb::restart ? Order::restart : Order::retry;
+    orders[target] = request.verb == Verb::restart ? Command::restart : Command::retry;
   }
-  fleet_.command(holds_.states(), orders);
+  fleet_.command(suspensions_.states(), orders);
   return {};
 }
 
@@ -166,7 +166,7 @@ std::optional<Answer> Controller::finish(Job& job) {
   };
   // A status waits too, a little, so that it shows the end of a pause that has just ended.
   const Time deadline =
-      job.verb == Verb::status ? job.deadline - kPatience + std::chrono::seconds{1} : job.deadline;
+      job.verb == Verb::status ? job.deadline - kTimeout + std::chrono::seconds{1} : job.deadline;
   if (Clock::now() < deadline && std::ranges::any_of(job.targets, is_awaited)) return std::nullopt;
 
   Answer answer{{.errors = std::move(job.errors)}};
@@ -186,8 +186,8 @@ std::optional<Answer> Controller::finish(Job& job) {
   if (job.lease && answer.reply.errors.empty()) {
     answer.passed = std::move(job.lease->lock);
   } else if (job.lease) {
-    holds_.cancel(job.lease->id);
-    fleet_.command(holds_.states());
+    suspensions_.cancel(job.lease->id);
+    fleet_.command(suspensions_.states());
   }
   return answer;
 }
@@ -196,14 +196,14 @@ CollectorReport Controller::report_on(const Target& target,
                                       const std::vector<DeviceView>& views) const {
   const DeviceView* view = view_of(views, target.device);
   const CollectorStatus* status = status_of(view, target.collector);
-  const auto held = holds_.states();
+  const auto held = suspensions_.states();
   State state = held.contains(target) ? held.at(target) : State::waiting;
-  std::vector<std::string> reasons{holds_.why(target, today())};
+  std::vector<std::string> reasons{suspensions_.why(target, today())};
   if (status == nullptr) {
     reasons.emplace_back("the device is not there");
   } else {
     state = view->state_of(*status);
-    reasons.push_back(view->stalled ? "a call to the device has not returned" : status->trouble);
+    reasons.push_back(view->stalled ? "a call to the device has not returned" : status->last_error);
   }
   std::erase(reasons, "");
   return {target.device, target.collector, std::string{name_of(state)},

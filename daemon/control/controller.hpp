@@ -5,9 +5,9 @@
 #include <optional>
 #include <vector>
 
-#include "base/file.hpp"
-#include "daemon/control/holds.hpp"
+#include "common/base/file.hpp"
 #include "daemon/control/protocol.hpp"
+#include "daemon/control/suspensions.hpp"
 #include "daemon/devices/fleet.hpp"
 
 namespace accelstat::control {
@@ -23,7 +23,7 @@ using Pending = std::function<std::optional<Answer>()>;
 /// Carries out operators' requests. Only the event loop calls it, and it never waits.
 class Controller {
  public:
-  static constexpr Duration kPatience = std::chrono::seconds{20};
+  static constexpr Duration kTimeout = std::chrono::seconds{20};
 
   /// Applies the holds that an earlier daemon left in `folder`.
   Controller(Fleet& fleet, const std::filesystem::path& folder,
@@ -41,9 +41,9 @@ class Controller {
   struct Job {
     Verb verb;
     Targets targets{};
-    Time deadline = Clock::now() + kPatience;
+    Time deadline = Clock::now() + kTimeout;
     std::vector<std::string> errors{};
-    std::optional<Holds::Lease> lease{};
+    std::optional<Suspensions::Lease> lease{};
   };
 
   [[nodiscard]] Result<Targets> resolve(const Request& request) const;
@@ -53,7 +53,7 @@ class Controller {
                                           const std::vector<DeviceView>& views) const;
 
   Fleet& fleet_;
-  Holds holds_;
+  Suspensions suspensions_;
   std::function<std::vector<Note>()> notes_;
 };
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "base/text.hpp"
-#include "daemon/activity/json.hpp"
+#include "common/base/text.hpp"
+#include "daemon/export/activity/json.hpp"
 
 namespace accelstat::control {
 namespace {

@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "base/clock.hpp"
-#include "base/result.hpp"
-#include "daemon/activity/activity.hpp"
+#include "common/base/clock.hpp"
+#include "common/base/result.hpp"
+#include "daemon/export/activity/activity.hpp"
 
 /// What passes over the control socket: one line of JSON each way, as docs/control.md gives it.
 namespace accelstat::control {

@@ -17,15 +17,15 @@ using namespace std::chrono_literals;
 using boost::system::error_code;
 using Unix = asio::local::stream_protocol;
 
-constexpr Duration kClientPatience = 5s;
+constexpr Duration kClientTimeout = 5s;
 constexpr std::size_t kMostConnections = 64;
 
 }  // namespace
 
-struct Server::Hub {
+struct Server::State {
   using List = std::list<std::weak_ptr<Connection>>;
 
-  Hub(asio::io_context& loop, Handler handler)
+  State(asio::io_context& loop, Handler handler)
       : handler(std::move(handler)), acceptor(loop), retry(loop) {}
 
   void accept();
@@ -43,11 +43,11 @@ struct Server::Hub {
 /// Its pending operation owns it.
 class Server::Connection : public std::enable_shared_from_this<Connection> {
  public:
-  Connection(const Hub& hub, Unix::socket socket)
-      : hub_(hub), socket_(std::move(socket)), timer_(socket_.get_executor()) {}
+  Connection(const State& state, Unix::socket socket)
+      : state_(state), socket_(std::move(socket)), timer_(socket_.get_executor()) {}
 
   void start() {
-    if (!is_trusted(socket_.native_handle(), hub_.group)) {
+    if (!is_trusted(socket_.native_handle(), state_.group)) {
       refuse("permission denied: only root, the daemon's user and --control.group may do this");
       return;
     }
@@ -66,7 +66,7 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
 
  private:
   void limit_time() {
-    timer_.expires_after(kClientPatience);
+    timer_.expires_after(kClientTimeout);
     timer_.async_wait([weak = weak_from_this()](error_code error) {
       const auto self = weak.lock();
       if (self && !error && !self->is_at_work()) self->close();
@@ -81,7 +81,7 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
     } else if (const auto request = decode_request(text_.substr(0, text_.find('\n'))); !request) {
       refuse(request.error().message);
     } else {
-      pending_ = hub_.handler(*request);
+      pending_ = state_.handler(*request);
       await_answer();
     }
   }
@@ -108,14 +108,14 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
                       [self = shared_from_this()](error_code, std::size_t) {});
   }
 
-  const Hub& hub_;
+  const State& state_;
   Unix::socket socket_;
   asio::steady_timer timer_;
   std::string text_;
   Pending pending_;
 };
 
-std::optional<Server::Hub::List::iterator> Server::Hub::next_to_go() {
+std::optional<Server::State::List::iterator> Server::State::next_to_go() {
   connections.remove_if([](const auto& connection) { return connection.expired(); });
   if (connections.size() < kMostConnections) return connections.end();
   const auto silent = std::ranges::find_if(
@@ -123,7 +123,7 @@ std::optional<Server::Hub::List::iterator> Server::Hub::next_to_go() {
   return silent != connections.end() ? std::optional{silent} : std::nullopt;
 }
 
-void Server::Hub::accept() {
+void Server::State::accept() {
   const auto accept_soon = [this] {
     retry.expires_after(20ms);
     retry.async_wait([this](error_code) { accept(); });
@@ -149,7 +149,7 @@ void Server::Hub::accept() {
 }
 
 Server::Server(asio::io_context& loop, Handler handler)
-    : hub_(std::make_unique<Hub>(loop, std::move(handler))) {}
+    : state_(std::make_unique<State>(loop, std::move(handler))) {}
 
 Server::~Server() { close(); }
 
@@ -157,19 +157,19 @@ Result<void> Server::listen(const std::filesystem::path& path, const std::string
   if (!group.empty()) {
     const auto number = find_group(group);
     if (!number) return Failure{number.error()};
-    hub_->group = *number;
+    state_->group = *number;
   }
-  return listen_at(path, hub_->group).map([&](Descriptor socket) {
-    hub_->acceptor.assign(Unix{}, socket.release());
-    hub_->path = path;
+  return listen_at(path, state_->group).map([&](Descriptor socket) {
+    state_->acceptor.assign(Unix{}, socket.release());
+    state_->path = path;
   });
 }
 
-void Server::start() { hub_->accept(); }
+void Server::start() { state_->accept(); }
 
 void Server::close() {
   std::error_code ignored;
-  if (!hub_->path.empty()) std::filesystem::remove(std::exchange(hub_->path, {}), ignored);
+  if (!state_->path.empty()) std::filesystem::remove(std::exchange(state_->path, {}), ignored);
 }
 
 }  // namespace accelstat::control

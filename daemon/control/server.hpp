@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "base/result.hpp"
+#include "common/base/result.hpp"
 #include "daemon/control/controller.hpp"
 
 namespace boost::asio {
@@ -32,9 +32,9 @@ class Server {
   void close();
 
  private:
-  struct Hub;
+  struct State;
   class Connection;
-  std::unique_ptr<Hub> hub_;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace accelstat::control

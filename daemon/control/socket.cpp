@@ -12,8 +12,8 @@
 #include <cstring>
 #include <vector>
 
-#include "base/text.hpp"
-#include "daemon/unix_socket.hpp"
+#include "common/base/text.hpp"
+#include "daemon/system/unix_socket.hpp"
 
 namespace accelstat::control {
 namespace {

@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "base/file.hpp"
-#include "base/result.hpp"
+#include "common/base/file.hpp"
+#include "common/base/result.hpp"
 
 /// The system calls of both ends of the control socket.
 namespace accelstat::control {

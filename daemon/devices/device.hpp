@@ -5,12 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "base/clock.hpp"
 #include "collectors/collector.hpp"
-#include "config/series.hpp"
+#include "common/base/clock.hpp"
 #include "daemon/devices/runner.hpp"
 #include "daemon/devices/snapshot.hpp"
 #include "daemon/ledger/ledger.hpp"
+#include "daemon/ledger/settings.hpp"
 
 namespace accelstat {
 
@@ -21,7 +21,7 @@ struct Assignment {
   SeriesSettings series;
   /// By collector: `stopped` or `paused`.
   std::map<std::string, State> holds{};
-  std::map<std::string, Order> orders{};
+  std::map<std::string, Command> orders{};
 };
 
 /// One device's collectors and ledger. It has no lock and reads no clock: one thread drives it.

@@ -19,7 +19,8 @@ DeviceThread::DeviceThread(const DeviceInfo& info, const Recorder::Tap& tap)
 void DeviceThread::assign(Assignment assignment) {
   std::unique_lock lock{mutex_};
   // An order that has not been taken yet still stands.
-  for (const auto& [collector, order] : inbox_ ? inbox_->orders : std::map<std::string, Order>{}) {
+  for (const auto& [collector, order] :
+       inbox_ ? inbox_->orders : std::map<std::string, Command>{}) {
     assignment.orders[collector] = std::max(assignment.orders[collector], order);
   }
   inbox_ = std::move(assignment);

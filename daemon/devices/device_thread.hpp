@@ -6,10 +6,10 @@
 #include <mutex>
 #include <optional>
 
-#include "base/clock.hpp"
+#include "common/base/clock.hpp"
+#include "common/base/worker.hpp"
 #include "daemon/devices/device.hpp"
 #include "daemon/devices/snapshot.hpp"
-#include "daemon/devices/worker.hpp"
 
 namespace accelstat {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "daemon/chart.hpp"
 #include "daemon/devices/guarded.hpp"
-#include "daemon/log.hpp"
+#include "daemon/system/chart.hpp"
+#include "daemon/system/log.hpp"
 
 namespace accelstat {
 namespace {

@@ -8,10 +8,10 @@
 #include <set>
 #include <vector>
 
-#include "base/clock.hpp"
+#include "common/base/clock.hpp"
+#include "common/base/worker.hpp"
 #include "config/settings.hpp"
 #include "daemon/devices/sources.hpp"
-#include "daemon/devices/worker.hpp"
 
 namespace accelstat {
 

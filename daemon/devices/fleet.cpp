@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
-#include "daemon/log.hpp"
+#include "common/base/text.hpp"
+#include "daemon/system/log.hpp"
 
 namespace accelstat {
 namespace {
@@ -42,16 +42,16 @@ void Fleet::update(const std::vector<Offer>& offers, const Settings& settings, T
     if (member.gone_since && groups[id].empty()) continue;
     member.gone_since = groups[id].empty() ? std::optional{now} : std::nullopt;
     member.assigned = {std::move(groups[id]), settings.poll_interval, settings.series,
-                       of_device(holds_, id)};
+                       of_device(suspensions_, id)};
     member.thread.assign(member.assigned);
   }
 }
 
-void Fleet::command(std::map<Target, State> holds, const std::map<Target, Order>& orders) {
-  holds_ = std::move(holds);
+void Fleet::command(std::map<Target, State> holds, const std::map<Target, Command>& orders) {
+  suspensions_ = std::move(holds);
   for (auto& [id, member] : members_) {
     Assignment assignment = member.assigned;
-    assignment.holds = of_device(holds_, id);
+    assignment.holds = of_device(suspensions_, id);
     assignment.orders = of_device(orders, id);
     if (member.gone_since ||
         (assignment.holds == member.assigned.holds && assignment.orders.empty())) {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "base/clock.hpp"
 #include "collectors/collector.hpp"
+#include "common/base/clock.hpp"
 #include "config/settings.hpp"
 #include "daemon/devices/device_thread.hpp"
 
@@ -30,7 +30,7 @@ class Fleet {
   void update(const std::vector<Offer>& offers, const Settings& settings, Time now);
 
   /// Sets which collectors are `stopped` or `paused`, present or not, and passes on the orders.
-  void command(std::map<Target, State> holds, const std::map<Target, Order>& orders = {});
+  void command(std::map<Target, State> holds, const std::map<Target, Command>& orders = {});
 
   /// Logs stalls, and forgets the devices that went a linger ago. Call it about once a second.
   void tick(Time now);
@@ -55,7 +55,7 @@ class Fleet {
 
   Recorder::Tap tap_;
   std::map<std::string, Member> members_;  ///< by device id
-  std::map<Target, State> holds_;
+  std::map<Target, State> suspensions_;
   Duration linger_{};
 };
 

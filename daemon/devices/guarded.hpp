@@ -2,7 +2,7 @@
 
 #include <exception>
 
-#include "base/result.hpp"
+#include "common/base/result.hpp"
 
 namespace accelstat {
 

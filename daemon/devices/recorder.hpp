@@ -45,14 +45,14 @@ class Recorder final : public Sink {
   void error(const Error& error) override;
   void count_errors(Reason reason, std::uint64_t count) override;
   void warn(const std::string& text) override;
-  void hindered(const Error& error) override { hindrance_ = error; }
+  void degraded(const Error& error) override { degradation_ = error; }
   bool heartbeat() override;
 
   /// For when the collector is gone, and so cannot tell when its owners end.
   void end_all();
 
-  /// What hindered() was last told, once.
-  std::optional<Error> take_hindrance() { return std::exchange(hindrance_, std::nullopt); }
+  /// What degraded() was last told, once.
+  std::optional<Error> take_degradation() { return std::exchange(degradation_, std::nullopt); }
 
   CollectorStatus& status() { return status_; }
   [[nodiscard]] const CollectorStatus& status() const { return status_; }
@@ -63,7 +63,7 @@ class Recorder final : public Sink {
   CollectorStatus status_;
   std::set<Meter> meters_;
   std::set<std::string> warnings_;
-  std::optional<Error> hindrance_;
+  std::optional<Error> degradation_;
 };
 
 }  // namespace accelstat

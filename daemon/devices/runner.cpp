@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <exception>
 
-#include "daemon/chart.hpp"
 #include "daemon/devices/guarded.hpp"
-#include "daemon/log.hpp"
+#include "daemon/system/chart.hpp"
+#include "daemon/system/log.hpp"
 
 namespace accelstat {
 namespace {
@@ -65,23 +65,23 @@ void Runner::hold(std::optional<State> state) {
   if (state == before) return;
   retry_at_ = {};
   if (state && before) {
-    change_state(*state, status().trouble);  // the device is another's by now: leave it alone
+    change_state(*state, status().last_error);  // the device is another's by now: leave it alone
   } else if (state) {
     free_device();
   }
 }
 
-void Runner::order(Order order) {
+void Runner::order(Command order) {
   retry_at_ = {};
   back_off_ = {};
-  must_restart_ = order == Order::restart && !hold_;
-  if (hold_ && !status().trouble.empty()) free_device();
+  must_restart_ = order == Command::restart && !hold_;
+  if (hold_ && !status().last_error.empty()) free_device();
 }
 
 void Runner::poll(Time now, Duration interval) {
   if (!offer_ || hold_ || now < retry_at_) return;
   const auto outcome = guarded([this] { return start_and_read(); });
-  const auto hindrance = recorder_.take_hindrance();
+  const auto degradation = recorder_.take_degradation();
   if (!outcome) {
     std::ignore = stop(Stop::failure);
     back_off_ = std::min(std::max(back_off_ * 2, interval), kLongestBackOff);
@@ -91,8 +91,8 @@ void Runner::poll(Time now, Duration interval) {
   }
   recorder_.status().last_success = std::chrono::system_clock::now();
   back_off_ = {};
-  if (hindrance) {
-    show(*hindrance);
+  if (degradation) {
+    show(*degradation);
   } else {
     change_state(State::running);
   }
@@ -141,13 +141,14 @@ void Runner::show(const Error& error) {
 
 void Runner::change_state(State state, std::string_view trouble) {
   CollectorStatus& status = recorder_.status();
-  status.trouble = chart::with_remedy(trouble);
+  status.last_error = chart::with_remedy(trouble);
   if (std::exchange(status.state, state) == state) return;
   const std::string message = fmt::format("collector {}", name_of(state));
-  if (status.trouble.empty()) {
+  if (status.last_error.empty()) {
     log::info(message, {{"device", device_}, {"collector", status.name}});
   } else {
-    log::warn(message, {{"device", device_}, {"collector", status.name}, {"why", status.trouble}});
+    log::warn(message,
+              {{"device", device_}, {"collector", status.name}, {"why", status.last_error}});
   }
 }
 

@@ -6,14 +6,14 @@
 #include <optional>
 #include <string>
 
-#include "base/clock.hpp"
 #include "collectors/collector.hpp"
+#include "common/base/clock.hpp"
 #include "daemon/devices/recorder.hpp"
 
 namespace accelstat {
 
 /// What an operator asks for once, beside the holds that last.
-enum class Order : std::uint8_t {
+enum class Command : std::uint8_t {
   retry,    ///< try again now whatever has failed, be it a start or a stop
   restart,  ///< clear the hardware's counters
 };
@@ -36,7 +36,7 @@ class Runner {
   /// Frees the device and keeps it `stopped` or `paused`; with nothing, lets it run again.
   void hold(std::optional<State> state);
   /// Takes effect by the end of the next poll.
-  void order(Order order);
+  void order(Command order);
 
   void poll(Time now, Duration interval);
   /// Leaves the device as it was found.

@@ -11,10 +11,10 @@
 #include <utility>
 #include <vector>
 
-#include "base/clock.hpp"
 #include "collectors/collector.hpp"
 #include "collectors/drm/options.hpp"
 #include "collectors/ranges/options.hpp"
+#include "common/base/clock.hpp"
 #include "daemon/ledger/totals.hpp"
 
 namespace accelstat {
@@ -49,7 +49,7 @@ struct CollectorStatus {
   std::string name;
   State state = State::waiting;
   /// What is wrong; empty if nothing is.
-  std::string trouble{};
+  std::string last_error{};
   std::optional<std::chrono::system_clock::time_point> last_success{};
   Counts<Reason, kReasonNames.size()> errors{};
   std::map<std::string, std::uint64_t, std::less<>> losses{};

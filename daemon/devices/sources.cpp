@@ -6,6 +6,11 @@
 
 #include <array>
 
+#include "collectors/amd/kfd/collector.hpp"
+#include "collectors/amd/kfd/topology.hpp"
+#include "collectors/amd/sqtt/discover.hpp"
+#include "collectors/amd/sqtt/live_collector.hpp"
+#include "collectors/amd/sqtt/report.hpp"
 #include "collectors/capacity.hpp"
 #include "collectors/cuda/collector.hpp"
 #include "collectors/cuda/discover.hpp"
@@ -14,15 +19,10 @@
 #include "collectors/drm/discover.hpp"
 #include "collectors/drm/oa/attribution.hpp"
 #include "collectors/drm/oa/metrics.hpp"
-#include "collectors/kfd/collector.hpp"
-#include "collectors/kfd/topology.hpp"
 #include "collectors/ranges/collector.hpp"
 #include "collectors/simulated/amd_gpu.hpp"
 #include "collectors/simulated/bluefield.hpp"
 #include "collectors/simulated/intel_gpu.hpp"
-#include "collectors/sqtt/discover.hpp"
-#include "collectors/sqtt/live_collector.hpp"
-#include "collectors/sqtt/report.hpp"
 
 namespace accelstat {
 namespace {
@@ -43,13 +43,13 @@ Surveyor dpa_surveyor() {
           }};
 }
 
-using Probes = std::shared_ptr<feeds::ProbeHub>;
+using Probes = std::shared_ptr<host::ProbeHub>;
 
 std::vector<Offer> gpu_offers(const Host& host, const drm::Finder& finder,
                               const kfd::Topology& rocm, const Probes& probes,
                               const Settings& settings) {
   std::vector<Offer> offers = finder.discover(settings.drm, settings.poll_interval);
-  for (const drm::Gpu& gpu : finder.gpus()) {
+  for (const host::Gpu& gpu : finder.gpus()) {
     if (!rocm.contains(gpu.id)) continue;
     const std::shared_ptr<drm::Shared>& shared = finder.shared_of(gpu);
     if (settings.kfd) {
@@ -81,12 +81,12 @@ Surveyor drm_surveyor(const Host& host, const Probes& probes) {
             for (const auto& [address, ids] : rocm) {
               survey.found.push_back(fmt::format("{} {}", address, ids));
             }
-            for (const drm::Gpu& gpu : finder.gpus()) {
+            for (const host::Gpu& gpu : finder.gpus()) {
               survey.found.push_back(fmt::format("{} {} {} {}", gpu.id, gpu.driver, gpu.binding,
                                                  gpu.nodes.size() + gpu.partition_nodes.size()));
             }
             if (finder.has_unknown_device()) survey.found.emplace_back(jobs::kUnknownDevice);
-            if (!survey.found.empty() && !feeds::shows_host_pids(host.procfs)) {
+            if (!survey.found.empty() && !host::shows_host_pids(host.procfs)) {
               survey.notes.push_back(
                   {"path.procfs shows a container's pids, so jobs and kfd get no process and "
                    "fdinfo misses "
@@ -106,7 +106,7 @@ Surveyor cuda_surveyor(const Host& host, const Probes& probes) {
             const cuda::Inventory inventory = finder.look(Clock::now(), *is_held);
             std::vector<Offer> offers;
             std::vector<std::string> found;
-            for (const drm::Gpu& gpu : inventory.gpus) {
+            for (const host::Gpu& gpu : inventory.gpus) {
               offers.push_back(cuda::make_offer({host, gpu, probes, session}));
               found.push_back(gpu.id);
             }

@@ -11,7 +11,7 @@
 #include "collectors/collector.hpp"
 #include "config/settings.hpp"
 
-namespace accelstat::feeds {
+namespace accelstat::host {
 class ProbeHub;
 }
 
@@ -38,7 +38,7 @@ struct Surveyor {
 /// They keep those of `settings` that need a restart to change.
 std::vector<Surveyor> surveyors(const Settings& settings,
                                 const std::filesystem::path& runtime_directory,
-                                const std::shared_ptr<feeds::ProbeHub>& probes);
+                                const std::shared_ptr<host::ProbeHub>& probes);
 
 /// The devices that the settings alone define: watched folders, and those of --demo.
 std::vector<Offer> configured_offers(const Settings& settings);

@@ -5,7 +5,7 @@
 #include <memory>
 #include <new>
 
-#include "base/text.hpp"
+#include "common/base/text.hpp"
 
 namespace accelstat::http {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "base/file.hpp"
+#include "common/base/file.hpp"
 #include "config/settings.hpp"
 
 namespace accelstat::http {

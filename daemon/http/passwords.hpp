@@ -7,8 +7,8 @@
 #include <optional>
 #include <string>
 
-#include "daemon/devices/worker.hpp"
-#include "daemon/http/turns.hpp"
+#include "common/base/worker.hpp"
+#include "daemon/http/fair_queue.hpp"
 
 namespace accelstat::http {
 
@@ -48,14 +48,14 @@ class Passwords {
   };
 
   void run(Worker& worker);
-  std::optional<Credentials> take_turn();
+  std::optional<Credentials> take_grant();
   void verify(const Credentials& credentials);
   void answer(Credentials credentials, bool was_checked);
 
   mutable std::mutex mutex_;
   std::map<std::string, std::string> hashes_;  ///< by user
   std::map<std::string, Digest> known_;        ///< by user: of the hash and its password
-  Turns<Attempt> attempts_;
+  FairQueue<Attempt> attempts_;
   std::optional<Worker> worker_;
 };
 

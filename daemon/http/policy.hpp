@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <functional>
 
+#include "common/base/worker.hpp"
 #include "config/web.hpp"
-#include "daemon/devices/worker.hpp"
 #include "daemon/http/tls.hpp"
 
 namespace accelstat::http {

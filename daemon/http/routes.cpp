@@ -4,10 +4,10 @@
 
 #include <utility>
 
-#include "daemon/activity/json.hpp"
+#include "daemon/export/activity/json.hpp"
+#include "daemon/export/page.hpp"
 #include "daemon/http/gzip.hpp"
 #include "daemon/http/status_page.hpp"
-#include "daemon/metrics/page.hpp"
 
 namespace accelstat::http {
 namespace {

@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "base/clock.hpp"
-#include "collectors/feeds/socket/probe_health.hpp"
-#include "collectors/probes/timeline/options.hpp"
-#include "daemon/activity/monitor.hpp"
+#include "collectors/host/probe_server/probe_health.hpp"
+#include "common/base/clock.hpp"
+#include "common/timeline/options.hpp"
 #include "daemon/devices/snapshot.hpp"
+#include "daemon/export/activity/monitor.hpp"
 #include "daemon/http/message.hpp"
 
 namespace accelstat::http {
@@ -18,7 +18,7 @@ struct DaemonView {
   std::string telemetry_path;
   std::vector<DeviceView> devices;
   bool last_reload_succeeded = true;
-  feeds::ProbeHealth probes{};
+  host::ProbeHealth probes{};
   std::optional<timeline::Tally> timeline{};
 
   bool operator==(const DaemonView&) const = default;

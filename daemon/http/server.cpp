@@ -17,10 +17,10 @@
 #include <optional>
 #include <set>
 
+#include "daemon/http/fair_queue.hpp"
 #include "daemon/http/gate.hpp"
 #include "daemon/http/gzip.hpp"
-#include "daemon/http/turns.hpp"
-#include "daemon/log.hpp"
+#include "daemon/system/log.hpp"
 
 namespace accelstat::http {
 namespace {
@@ -54,11 +54,11 @@ std::size_t descriptors_for_clients() {
 enum class Phase : std::uint8_t { reading, checking, writing };
 
 /// What the connections share: the handler, the gate, the limits and the list of them all.
-class Server::Hub {
+class Server::State {
  public:
   using List = std::list<std::shared_ptr<Connection>>;
 
-  Hub(asio::io_context& loop, Handler handler, Limits limits)
+  State(asio::io_context& loop, Handler handler, Limits limits)
       : loop(loop), handler(std::move(handler)), limits(limits) {
     this->limits.connections = std::min(limits.connections, descriptors_for_clients());
   }
@@ -75,25 +75,25 @@ class Server::Hub {
   Gate gate;
   std::list<tcp::acceptor> acceptors;
   List connections;  ///< the one that has waited longest first
-  Turns<std::weak_ptr<Connection>> handshakes;
+  FairQueue<std::weak_ptr<Connection>> handshakes;
   bool is_pacing_handshakes = false;
   asio::steady_timer handshake_timer{loop};
 };
 
-/// Reads a request, writes its response, and starts again. The hub's list and the pending
+/// Reads a request, writes its response, and starts again. The state's list and the pending
 /// operations own it; close() ends both.
 class Server::Connection : public std::enable_shared_from_this<Connection> {
  public:
-  Connection(Hub& hub, tcp::socket socket)
-      : hub_(hub),
+  Connection(State& state, tcp::socket socket)
+      : state_(state),
         socket_(std::move(socket)),
         peer_(peer_of(socket_)),
-        tls_context_(hub.gate.policy().tls),
-        deadline_(hub.loop),
-        buffer_(hub.limits.header_bytes) {}
+        tls_context_(state.gate.policy().tls),
+        deadline_(state.loop),
+        buffer_(state.limits.header_bytes) {}
 
   void start() {
-    place_ = hub_.connections.insert(hub_.connections.end(), shared_from_this());
+    place_ = state_.connections.insert(state_.connections.end(), shared_from_this());
     error_code ignored;
     std::ignore = socket_.set_option(tcp::no_delay{true}, ignored);
     tls_context_ ? wait_for_hello() : read_request();
@@ -105,7 +105,7 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
     error_code ignored;
     std::ignore = socket_.close(ignored);
     deadline_.cancel();
-    hub_.connections.erase(place_);
+    state_.connections.erase(place_);
   }
 
   /// The body that is being written, if any.
@@ -116,10 +116,10 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
   [[nodiscard]] bool is_idle() const { return is_idle_; }
 
   /// It was made under TLS settings that are no longer in force.
-  [[nodiscard]] bool is_outdated() const { return tls_context_ != hub_.gate.policy().tls; }
+  [[nodiscard]] bool is_outdated() const { return tls_context_ != state_.gate.policy().tls; }
 
  private:
-  friend Hub;  // it gives handshakes their turns
+  friend State;  // it gives handshakes their turns
 
   void on_stream(auto operation) { tls_ ? operation(*tls_) : operation(socket_); }
   /// A completion handler that goes on with `step`, unless the connection has been closed.
@@ -131,7 +131,7 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
 
   /// Begins a new phase, which must end within `time`.
   void allow(Duration time) {
-    hub_.connections.splice(hub_.connections.end(), hub_.connections, place_);
+    state_.connections.splice(state_.connections.end(), state_.connections, place_);
     deadline_.expires_after(time);
     deadline_.async_wait(then(&Connection::on_deadline));
   }
@@ -141,11 +141,11 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
   }
 
   void wait_for_hello() {
-    allow(hub_.limits.read);
+    allow(state_.limits.read);
     socket_.async_wait(tcp::socket::wait_read, then(&Connection::on_hello));
   }
 
-  void on_hello(error_code /*error*/) { hub_.queue_handshake(shared_from_this()); }
+  void on_hello(error_code /*error*/) { state_.queue_handshake(shared_from_this()); }
 
   void shake_hands() {
     SSL_CTX_up_ref(tls_context_.get());
@@ -175,8 +175,8 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
   }
 
   void read_request() {
-    allow(hub_.limits.read);
-    parser_.emplace().header_limit(hub_.limits.header_bytes);
+    allow(state_.limits.read);
+    parser_.emplace().header_limit(state_.limits.header_bytes);
     on_stream([this](auto& stream) {
       beast::http::async_read_header(stream, buffer_, *parser_, then(&Connection::on_request));
     });
@@ -197,7 +197,7 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
     } else if (request.method() != verb::get && request.method() != verb::head) {
       respond(text_response(405, "Only GET and HEAD are allowed.\n"), false);
     } else {
-      act_on(hub_.gate.admit(peer_, authorization(), when_checked()));
+      act_on(state_.gate.admit(peer_, authorization(), when_checked()));
     }
   }
 
@@ -206,11 +206,11 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
   }
 
   Passwords::Done when_checked() {
-    return [&loop = hub_.loop, weak = weak_from_this()](bool was_checked) {
+    return [&loop = state_.loop, weak = weak_from_this()](bool was_checked) {
       asio::post(loop, [weak, was_checked] {
         const auto self = weak.lock();
         if (!self || !self->socket_.is_open()) return;
-        self->act_on(self->hub_.gate.conclude(self->authorization(), was_checked));
+        self->act_on(self->state_.gate.conclude(self->authorization(), was_checked));
       });
     };
   }
@@ -221,7 +221,7 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
     const bool keep_alive = request.keep_alive() && parser_->is_done();
     if (verdict == Verdict::pending) {
       phase_ = Phase::checking;
-      allow(hub_.limits.read);
+      allow(state_.limits.read);
     } else if (verdict == Verdict::unauthorized) {
       respond(text_response(401, "This needs a user's name and password.\n"), keep_alive);
     } else if (verdict == Verdict::too_many) {
@@ -229,7 +229,7 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
     } else {
       const std::string_view target = view(request.target());
       const bool gzip = accepts_gzip(view(request[beast::http::field::accept_encoding]));
-      respond(hub_.handler({target.substr(0, target.find('?')), gzip}), keep_alive);
+      respond(state_.handler({target.substr(0, target.find('?')), gzip}), keep_alive);
     }
   }
 
@@ -247,15 +247,15 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
     if (response.is_gzip) response_.set(field::content_encoding, "gzip");
     if (response.status == 405) response_.set(field::allow, "GET, HEAD");
     if (response.status == 401) response_.set(field::www_authenticate, "Basic");
-    for (const auto& [name, value] : hub_.gate.policy().settings.headers)
+    for (const auto& [name, value] : state_.gate.policy().settings.headers)
       response_.set(name, value);
     response_.content_length(body_->size());
     if (request.method() != beast::http::verb::head) {
       response_.body() = {body_->data(), body_->size()};
     }
 
-    allow(hub_.limits.write);
-    hub_.limit_held_bytes();
+    allow(state_.limits.write);
+    state_.limit_held_bytes();
     on_stream([this](auto& stream) {
       beast::http::async_write(stream, response_, then(&Connection::on_written));
     });
@@ -271,7 +271,7 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
     } else if (buffer_.size() > 0) {
       read_request();
     } else {
-      allow(hub_.limits.idle);
+      allow(state_.limits.idle);
       is_idle_ = true;
       on_stream([this](auto& stream) {
         stream.async_read_some(buffer_.prepare(1), then(&Connection::on_first_byte));
@@ -308,8 +308,8 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
     socket_.async_read_some(buffer_.prepare(buffer_.max_size()), then(&Connection::discard_input));
   }
 
-  Hub& hub_;
-  Hub::List::iterator place_;
+  State& state_;
+  State::List::iterator place_;
   tcp::socket socket_;
   std::string peer_;
   TlsContext tls_context_;
@@ -323,7 +323,7 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
   beast::http::response<beast::http::span_body<const char>> response_;
 };
 
-void Server::Hub::accept(tcp::acceptor& acceptor) {
+void Server::State::accept(tcp::acceptor& acceptor) {
   acceptor.async_accept([this, &acceptor](error_code error, tcp::socket socket) {
     if (!error) {
       if (connections.size() >= limits.connections) make_room();
@@ -338,14 +338,14 @@ void Server::Hub::accept(tcp::acceptor& acceptor) {
   });
 }
 
-void Server::Hub::queue_handshake(const std::shared_ptr<Connection>& connection) {
+void Server::State::queue_handshake(const std::shared_ptr<Connection>& connection) {
   handshakes.add(connection->peer(), connection);
   if (!is_pacing_handshakes) start_next_handshake();
 }
 
 /// A handshake keeps the loop busy for a millisecond or more. The pause after each lets it accept
 /// new clients, which would otherwise wait in the kernel behind a whole flood.
-void Server::Hub::start_next_handshake() {
+void Server::State::start_next_handshake() {
   handshakes.remove_if([](const auto& waiting) { return waiting.expired(); });
   is_pacing_handshakes = !handshakes.empty();
   if (!is_pacing_handshakes) return;
@@ -360,7 +360,7 @@ void Server::Hub::start_next_handshake() {
 
 /// Drops from the largest crowd, of one peer and in one phase. So a flood of clients that are idle,
 /// or never read, or guess passwords, ends no scrape from elsewhere or in another phase.
-void Server::Hub::make_room() {
+void Server::State::make_room() {
   std::map<std::pair<std::string_view, Phase>, std::size_t> crowds;
   for (const auto& each : connections) ++crowds[{each->peer(), each->phase()}];
   const auto oldest = std::ranges::max_element(
@@ -369,7 +369,7 @@ void Server::Hub::make_room() {
 }
 
 /// Keeps the newest bodies that fit, and always two of the largest, whatever their size.
-void Server::Hub::limit_held_bytes() {
+void Server::State::limit_held_bytes() {
   std::vector<std::shared_ptr<Connection>> writing;
   std::size_t room = limits.held_bytes;
   for (const auto& connection : connections) {
@@ -392,28 +392,28 @@ void Server::Hub::limit_held_bytes() {
 }
 
 Server::Server(asio::io_context& loop, Handler handler, Limits limits)
-    : hub_(std::make_unique<Hub>(loop, std::move(handler), limits)) {}
+    : state_(std::make_unique<State>(loop, std::move(handler), limits)) {}
 
 Server::~Server() = default;
 
 void Server::add(Listener listener) {
-  hub_->acceptors.emplace_back(hub_->loop, listener.is_ipv6 ? tcp::v6() : tcp::v4(),
-                               listener.socket.release());
+  state_->acceptors.emplace_back(state_->loop, listener.is_ipv6 ? tcp::v6() : tcp::v4(),
+                                 listener.socket.release());
 }
 
 void Server::start() {
-  for (tcp::acceptor& acceptor : hub_->acceptors) hub_->accept(acceptor);
+  for (tcp::acceptor& acceptor : state_->acceptors) state_->accept(acceptor);
 }
 
 void Server::set_policy(Policy policy) {
-  hub_->gate.set_policy(std::move(policy));
-  for (const auto& connection : Hub::List{hub_->connections}) {
+  state_->gate.set_policy(std::move(policy));
+  for (const auto& connection : State::List{state_->connections}) {
     if (connection->is_outdated() && connection->is_idle()) connection->close();
   }
 }
 
-const Policy& Server::policy() const { return hub_->gate.policy(); }
+const Policy& Server::policy() const { return state_->gate.policy(); }
 
-bool Server::shut_down(Time deadline) { return hub_->gate.shut_down(deadline); }
+bool Server::shut_down(Time deadline) { return state_->gate.shut_down(deadline); }
 
 }  // namespace accelstat::http

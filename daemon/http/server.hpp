@@ -3,7 +3,7 @@
 #include <chrono>
 #include <memory>
 
-#include "base/clock.hpp"
+#include "common/base/clock.hpp"
 #include "daemon/http/listener.hpp"
 #include "daemon/http/message.hpp"
 #include "daemon/http/policy.hpp"
@@ -45,9 +45,9 @@ class Server {
   bool shut_down(Time deadline);
 
  private:
-  class Hub;
+  class State;
   class Connection;
-  std::unique_ptr<Hub> hub_;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace accelstat::http

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "base/result.hpp"
+#include "common/base/result.hpp"
 #include "config/web.hpp"
 
 struct ssl_ctx_st;

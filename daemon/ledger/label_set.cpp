@@ -1,6 +1,6 @@
 #include "daemon/ledger/label_set.hpp"
 
-#include "base/text.hpp"
+#include "common/base/text.hpp"
 
 namespace accelstat {
 

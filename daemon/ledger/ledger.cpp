@@ -147,7 +147,7 @@ void Ledger::add(Meter meter, const Owner& owner, const Work& work) {
   Book& book = *books_.at(static_cast<std::size_t>(meter));
   book.device->add(work);
   // While a thread is live so are its process and its workload, so one check vouches for all three.
-  const Shortcut way = owner.shortcut != nullptr ? *owner.shortcut : Shortcut{};
+  const SeriesHandle way = owner.handle != nullptr ? *owner.handle : SeriesHandle{};
   const std::span<Cell> threads = book.table(Level::thread).cells();
   if (book.device->wraps || way.life == 0 || way.thread >= threads.size() ||
       threads[way.thread].life != way.life) {
@@ -185,10 +185,10 @@ void Ledger::add_by_search(Book& book, const Owner& owner, const Work& work) {
   if (thread == nullptr) return;
   thread->series->add(work);
   thread->last_work = now_;
-  // A shortcut does not mark the time, by which recorded owners end.
-  if (owner.shortcut != nullptr && process->workload != nullptr && id_space_ != IdSpace::recorded) {
-    *owner.shortcut = {thread->series->cell().life, process->workload->place,
-                       process->series->place, thread->series->place};
+  // A handle does not mark the time, by which recorded owners end.
+  if (owner.handle != nullptr && process->workload != nullptr && id_space_ != IdSpace::recorded) {
+    *owner.handle = {thread->series->cell().life, process->workload->place, process->series->place,
+                     thread->series->place};
   }
 }
 

@@ -9,10 +9,10 @@
 #include <string_view>
 #include <vector>
 
-#include "base/clock.hpp"
 #include "collectors/collector.hpp"
-#include "config/series.hpp"
+#include "common/base/clock.hpp"
 #include "daemon/ledger/series_budget.hpp"
+#include "daemon/ledger/settings.hpp"
 #include "daemon/ledger/totals.hpp"
 
 namespace accelstat {

@@ -3,9 +3,9 @@
 #include <cstddef>
 #include <list>
 
-#include "base/clock.hpp"
-#include "config/series.hpp"
+#include "common/base/clock.hpp"
 #include "daemon/ledger/series_table.hpp"
+#include "daemon/ledger/settings.hpp"
 
 namespace accelstat {
 

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/clock.hpp"
+#include "common/base/clock.hpp"
 #include "daemon/ledger/totals.hpp"
 
 namespace accelstat {
@@ -19,7 +19,7 @@ class SeriesTable;
 /// The part of a Series that every poll touches. A table keeps these side by side.
 struct Cell {
   Work totals;
-  /// Of a live thread: a number that no other has had, for a Shortcut to be checked by. Else 0.
+  /// Of a live thread: a number that no other has had, for a SeriesHandle to be checked by. Else 0.
   std::uint64_t life = 0;
 };
 

@@ -6,9 +6,9 @@
 #include <optional>
 #include <vector>
 
-#include "collectors/work.hpp"
-#include "config/series.hpp"
+#include "collectors/model/work.hpp"
 #include "daemon/ledger/label_set.hpp"
+#include "daemon/ledger/settings.hpp"
 
 namespace accelstat {
 

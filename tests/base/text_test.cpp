@@ -1,4 +1,4 @@
-#include "base/text.hpp"
+#include "common/base/text.hpp"
 
 #include <nlohmann/json.hpp>
 

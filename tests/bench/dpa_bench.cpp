@@ -1,7 +1,7 @@
 #include "collectors/dpa/collector.hpp"
 #include "collectors/simulated/doca_library.hpp"
 #include "daemon/devices/device.hpp"
-#include "daemon/log.hpp"
+#include "daemon/system/log.hpp"
 #include "tests/bench/bench.hpp"
 #include "tests/bench/exporter.hpp"
 

@@ -10,7 +10,7 @@
 #include <csignal>
 #include <thread>
 
-#include "base/text.hpp"
+#include "common/base/text.hpp"
 #include "tests/bench/bench.hpp"
 #include "tests/support/client.hpp"
 #include "tests/support/files.hpp"

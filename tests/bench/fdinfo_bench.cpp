@@ -54,7 +54,7 @@ class Crowd {
 };
 
 /// The first poll is a full scan. The others are a simulated second apart, and their mean counts.
-void measure(const std::string& name, const drm::Gpu& gpu, const std::filesystem::path& procfs,
+void measure(const std::string& name, const host::Gpu& gpu, const std::filesystem::path& procfs,
              const std::function<void(int)>& work) {
   Race best;
   for (int round = 0; round < 3; ++round) {
@@ -62,7 +62,7 @@ void measure(const std::string& name, const drm::Gpu& gpu, const std::filesystem
     test::Recording recording;
     const auto collector =
         fdinfo::make_offer(
-            {}, {gpu, procfs, std::make_shared<feeds::DescriptorScan>(procfs),
+            {}, {gpu, procfs, std::make_shared<host::DescriptorScan>(procfs),
                  std::make_shared<drm::Shared>(Host{procfs, {}, {}}), 1s, [&] { return now; }})
             .make();
     test::must(collector->start());
@@ -91,7 +91,7 @@ void fdinfo_poll() {
   const test::TempDir folder;
   simulated::Machine machine{folder.path()};
   machine.plug({});
-  const drm::Gpu gpu = drm::find_gpus(machine.host().sysfs).at(0);
+  const host::Gpu gpu = host::find_gpus(machine.host().sysfs).at(0);
   if (const Crowd crowd; crowd.is_complete()) {
     measure("the real one, with no client", gpu, "/proc", [](int) {});
   } else {

@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <thread>
 
-#include "base/apart.hpp"
+#include "common/base/child_process.hpp"
 #include "tests/bench/bench.hpp"
 #include "tests/stand_ins/runtime.hpp"
 #include "tests/support/files.hpp"
@@ -88,13 +88,13 @@ using Measure = std::function<double()>;
 
 /// A probe cannot be unloaded, so each measurement gets a process of its own.
 double in_child(const Measure& measure) {
-  const auto answer = [&](Apart::Child& child) -> Result<void> {
+  const auto answer = [&](ChildProcess::Child& child) -> Result<void> {
     child.send(bytes_of(measure()));
     return {};
   };
   double cost = 0;
   const auto take = [&](Bytes message) { cost = load<double>(message.data()); };
-  test::must(Apart::run(answer, sizeof cost, take, std::chrono::minutes{1}).result);
+  test::must(ChildProcess::run(answer, sizeof cost, take, std::chrono::minutes{1}).result);
   return cost;
 }
 

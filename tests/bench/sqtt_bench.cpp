@@ -2,8 +2,8 @@
 
 #include <array>
 
+#include "collectors/amd/sqtt/decoder.hpp"
 #include "collectors/simulated/sqtt_trace.hpp"
-#include "collectors/sqtt/decoder.hpp"
 #include "tests/bench/bench.hpp"
 #include "tests/support/files.hpp"
 

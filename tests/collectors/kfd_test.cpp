@@ -1,8 +1,8 @@
 #include <cmath>
 #include <random>
 
+#include "collectors/amd/kfd/collector.hpp"
 #include "collectors/drm/fdinfo/collector.hpp"
-#include "collectors/kfd/collector.hpp"
 #include "tests/support/kfd_folders.hpp"
 #include "tests/support/must.hpp"
 #include "tests/support/recording.hpp"
@@ -19,9 +19,9 @@ struct AmdGpu : Recording {
   AmdGpu() {
     machine.plug(plugged);
     const Host host = machine.host();
-    const drm::Gpu gpu = drm::find_gpus(host.sysfs).at(0);
+    const host::Gpu gpu = host::find_gpus(host.sysfs).at(0);
     const auto clock = [this] { return now; };
-    const auto scan = std::make_shared<feeds::DescriptorScan>(host.procfs);
+    const auto scan = std::make_shared<host::DescriptorScan>(host.procfs);
     graphics = fdinfo::make_offer({}, {gpu, host.procfs, scan, shared, 1s, clock}).make();
     rocm = kfd::make_offer({}, {host, gpu, {kId}, shared, 1s, clock}).make();
     must(graphics->start());

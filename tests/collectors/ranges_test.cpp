@@ -11,8 +11,8 @@ constexpr const char* kRangesCompleted = "accelstat_ranges_completed_total";
 struct Markers {
   void write(std::uint64_t tid, const std::string& text, std::uint64_t pid = 1,
              std::uint64_t born = 1) {
-    const auto who = std::make_shared<feeds::Identity>(
-        feeds::Identity{feeds::HostTask{pid, born}, feeds::HostTask{tid, born}});
+    const auto who = std::make_shared<host::Identity>(
+        host::Identity{host::HostTask{pid, born}, host::HostTask{tid, born}});
     if (const auto marker = ranges::parse_marker(text)) pairing.add(++time, who, *marker);
   }
 

@@ -5,7 +5,7 @@
 
 #include <csignal>
 
-#include "collectors/probes/timeline/queue.hpp"
+#include "common/timeline/queue.hpp"
 #include "tests/support/test.hpp"
 
 namespace accelstat::test {

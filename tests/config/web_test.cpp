@@ -124,13 +124,13 @@ TEST_CASE("web config: no guard is turned off without a restart") {
 }
 
 TEST_CASE("web config: one peer's guesses cost another neither its turn nor its tokens") {
-  http::Turns<int> turns;
-  for (int guess = 1; guess <= 3; ++guess) turns.add("flood", guess);
-  turns.add("scraper", 0);
-  turns.add("flood", 4);
-  CHECK(turns.least_deserving() == 1);
-  CHECK(turns.next() == 4);
-  CHECK(turns.next() == 0);
+  http::FairQueue<int> queue;
+  for (int guess = 1; guess <= 3; ++guess) queue.add("flood", guess);
+  queue.add("scraper", 0);
+  queue.add("flood", 4);
+  CHECK(queue.least_deserving() == 1);
+  CHECK(queue.next() == 4);
+  CHECK(queue.next() == 0);
 
   http::Gate gate;
   gate.set_policy({{.users = {{"alice", ""}}, .rate_limit = {1h, 1}}});

@@ -1,5 +1,5 @@
-#include "daemon/activity/monitor.hpp"
 #include "daemon/cli/top_table.hpp"
+#include "daemon/export/activity/monitor.hpp"
 #include "tests/support/recording.hpp"
 #include "tests/support/test.hpp"
 

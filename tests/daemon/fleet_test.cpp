@@ -2,9 +2,9 @@
 
 #include <future>
 
-#include "base/file.hpp"
+#include "common/base/file.hpp"
 #include "daemon/devices/discovery.hpp"
-#include "daemon/metrics/page.hpp"
+#include "daemon/export/page.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/scrape.hpp"
 #include "tests/support/scripted.hpp"

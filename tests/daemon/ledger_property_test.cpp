@@ -71,7 +71,7 @@ class Churn {
     const Meter meter = meters_.at(below(meters_.size()));
     // Kept through ends and evictions, so that most of them are out of date.
     if (owner.process && owner.thread && below(2) == 0) {
-      owner.shortcut = &shortcuts_[{meter, owner.process->id, owner.thread->id}];
+      owner.handle = &handles_[{meter, owner.process->id, owner.thread->id}];
     }
     Work work = cycles(amount);
     work[Quantity::instructions] = 2 * amount;
@@ -156,7 +156,7 @@ class Churn {
                                ledger_.meter("copy", kCycles)};
   Time now_;
   Page last_;
-  std::map<std::tuple<Meter, std::uint64_t, std::uint64_t>, Shortcut> shortcuts_;
+  std::map<std::tuple<Meter, std::uint64_t, std::uint64_t>, SeriesHandle> handles_;
   std::map<std::uint64_t, std::set<std::string>> live_;
 };
 

@@ -58,9 +58,9 @@ TEST_CASE_METHOD(Books, "ledger: work goes to each level that is known") {
   CHECK(page.count("accelstat_device_instructions_total") == 0);  // not measured, so absent
 }
 
-TEST_CASE_METHOD(Books, "ledger: totals that take the shortcut go on past 64 bits") {
-  Shortcut way;
-  for (int count = 0; count < 6; ++count) add({Task{1}, Task{2}, &web, &way}, 1ULL << 62U);
+TEST_CASE_METHOD(Books, "ledger: totals that go by a handle go on past 64 bits") {
+  SeriesHandle handle;
+  for (int count = 0; count < 6; ++count) add({Task{1}, Task{2}, &web, &handle}, 1ULL << 62U);
   for (const std::string& level : {workloads, processes, threads})
     CHECK(scrape().sum(level) == 6 * 0x1p62);
   CHECK(scrape().sum("accelstat_device_cycles_total") == 6 * 0x1p62);

@@ -1,6 +1,6 @@
+#include "daemon/export/families.hpp"
+#include "daemon/export/totals_text.hpp"
 #include "daemon/http/gzip.hpp"
-#include "daemon/metrics/families.hpp"
-#include "daemon/metrics/totals_text.hpp"
 #include "tests/support/recording.hpp"
 #include "tests/support/test.hpp"
 

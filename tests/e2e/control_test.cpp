@@ -9,7 +9,7 @@
 
 #include "collectors/simulated/sqtt_trace.hpp"
 #include "daemon/control/socket.hpp"
-#include "daemon/unix_socket.hpp"
+#include "daemon/system/unix_socket.hpp"
 #include "tests/e2e/doca_machine.hpp"
 
 namespace accelstat::test {

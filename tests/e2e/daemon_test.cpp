@@ -10,7 +10,7 @@
 #include <sstream>
 
 #include "collectors/simulated/sqtt_trace.hpp"
-#include "daemon/metrics/catalog.hpp"
+#include "daemon/export/catalog.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/test.hpp"
 

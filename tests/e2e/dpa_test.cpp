@@ -3,8 +3,8 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
-#include "base/capabilities.hpp"
 #include "collectors/simulated/doca_status.hpp"
+#include "common/base/capabilities.hpp"
 #include "tests/e2e/doca_machine.hpp"
 
 namespace accelstat::test {

@@ -5,8 +5,8 @@
 
 #include <csignal>
 
-#include "base/text.hpp"
 #include "collectors/simulated/sqtt_trace.hpp"
+#include "common/base/text.hpp"
 #include "tests/e2e/doca_machine.hpp"
 #include "tests/e2e/gpu_machine.hpp"
 #include "tests/e2e/prometheus.hpp"

@@ -2,9 +2,9 @@
 #include <random>
 #include <sstream>
 
-#include "base/apart.hpp"
 #include "collectors/simulated/oa_recording.hpp"
 #include "collectors/simulated/oa_unit.hpp"
+#include "common/base/child_process.hpp"
 #include "tests/support/igt.hpp"
 #include "tests/support/mounts.hpp"
 #include "tests/support/process.hpp"
@@ -326,8 +326,8 @@ TEST_CASE("jobs replay: a damaged trace is an error that names the place") {
 
 TEST_CASE("apart: a child that hangs or dies is an error with its last place") {
   const bool hangs = GENERATE(true, false);
-  const Apart::Outcome outcome = Apart::run(
-      [&](Apart::Child& child) -> Result<void> {
+  const ChildProcess::Outcome outcome = ChildProcess::run(
+      [&](ChildProcess::Child& child) -> Result<void> {
         child.set_place(42);
         if (hangs) std::this_thread::sleep_for(1min);
         std::_Exit(3);

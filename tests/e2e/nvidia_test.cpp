@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "collectors/feeds/proc/tasks.hpp"
+#include "collectors/host/proc/tasks.hpp"
 #include "tests/e2e/probe_machine.hpp"
 
 namespace accelstat::test {
@@ -50,7 +50,7 @@ struct Nvidia : ProbeMachine {
 }  // namespace
 
 TEST_CASE_METHOD(ProbeMachine, "nvidia: NVML finds the GPUs and names a real process") {
-  if (lacks(feeds::shows_host_pids("/proc"), "the host's pid namespace")) return;
+  if (lacks(host::shows_host_pids("/proc"), "the host's pid namespace")) return;
   const Process sleeper{{find_program("sleep"), "60"}};
   use_nvidia(sleeper.pid(), 3ms, 10ms);
   start_daemon();

@@ -9,7 +9,7 @@
 
 #include <csignal>
 
-#include "base/file.hpp"
+#include "common/base/file.hpp"
 #include "tests/e2e/probe_machine.hpp"
 
 namespace accelstat::test {

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <csignal>
 
-#include "collectors/feeds/proc/tasks.hpp"
-#include "daemon/unix_socket.hpp"
+#include "collectors/host/proc/tasks.hpp"
+#include "daemon/system/unix_socket.hpp"
 #include "tests/e2e/ranges_machine.hpp"
 #include "tests/support/mounts.hpp"
 #include "tests/support/timeline.hpp"
@@ -247,7 +247,7 @@ TEST_CASE_METHOD(RangesMachine, "ranges: an NVTX tool sees each event") {
 }
 
 TEST_CASE_METHOD(RangesMachine, "ranges: markers in a real tracefs count once through a restart") {
-  if (lacks(feeds::shows_host_pids("/proc"), "the host's pid namespace")) return;
+  if (lacks(host::shows_host_pids("/proc"), "the host's pid namespace")) return;
   const fs::path tracefs = folder / "sys/kernel/tracing";
   fs::create_directories(tracefs);
   if (lacks(keep_mounts_private() && ::mount("nodev", tracefs.c_str(), "tracefs", 0, nullptr) == 0,

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <regex>
 
-#include "base/text.hpp"
+#include "common/base/text.hpp"
 #include "tests/e2e/probe_machine.hpp"
 #include "tests/e2e/prometheus.hpp"
 

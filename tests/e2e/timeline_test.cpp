@@ -17,7 +17,7 @@ TEST_CASE_METHOD(RangesMachine, "timeline: jobs and ranges and executions add up
   Words flags = timeline_flags(out);
   flags.insert(flags.end(),
                {"--demo", "--demo.threads=4", "--collector.dpa.counter-type=event-tracer"});
-  // Under TSan, making the demo's traces would outlast a stop's patience.
+  // Under TSan, making the demo's traces would outlast a stop's timeout.
   if (has_sanitizer("thread")) flags.emplace_back("--no-collector.sqtt");
   start_daemon(flags);
   const std::uint64_t began_ns = nanoseconds_of(Clock::now());

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/text.hpp"
+#include "common/base/text.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/test.hpp"
 

@@ -3,7 +3,7 @@ target_link_libraries(fuzz_targets PUBLIC accelstat_daemon nlohmann_json::nlohma
 accelstat_unity(fuzz_targets)
 
 if(ACCELSTAT_SANITIZE MATCHES fuzzer)
-  add_executable(fuzz ../../collectors/probes/ranges/settings.cpp)
+  add_executable(fuzz ../../probes/ranges/settings.cpp)
   target_link_libraries(fuzz PRIVATE fuzz_targets test_files)
   target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
 endif()

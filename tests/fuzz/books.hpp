@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "collectors/probes/timeline/text.hpp"
+#include "common/timeline/text.hpp"
 #include "daemon/devices/recorder.hpp"
 #include "tests/fuzz/fuzz.hpp"
 

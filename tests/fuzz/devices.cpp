@@ -1,7 +1,8 @@
 #include <cstring>
 
-#include "base/bytes.hpp"
-#include "base/text.hpp"
+#include "collectors/amd/sqtt/decoder.hpp"
+#include "collectors/amd/sqtt/library_child.hpp"
+#include "collectors/amd/sqtt/report.hpp"
 #include "collectors/dpa/tape_player.hpp"
 #include "collectors/drm/fdinfo/clients.hpp"
 #include "collectors/drm/fdinfo/timer_rate.hpp"
@@ -10,9 +11,8 @@
 #include "collectors/simulated/bluefield.hpp"
 #include "collectors/simulated/sqtt_trace.hpp"
 #include "collectors/simulated/tracefs.hpp"
-#include "collectors/sqtt/decoder.hpp"
-#include "collectors/sqtt/library_child.hpp"
-#include "collectors/sqtt/report.hpp"
+#include "common/base/bytes.hpp"
+#include "common/base/text.hpp"
 #include "tests/fuzz/books.hpp"
 
 namespace accelstat::fuzz {
@@ -110,7 +110,7 @@ Seeds tracefs_seeds() {
 
 void read_tracefs(std::string_view input) {
   struct Jobs final : jobs::Tracker::Listener {
-    feeds::Who who_is(std::uint64_t /*tid*/) override { return nullptr; }
+    host::IdentityPtr who_is(std::uint64_t /*tid*/) override { return nullptr; }
     std::string device_of(std::string_view name, jobs::Driver /*driver*/) override {
       return std::string{name};
     }
@@ -120,15 +120,15 @@ void read_tracefs(std::string_view input) {
   jobs::Tracker tracker{listener};
   jobs::EventDecoder decoder;
   const std::string_view text = take_until(input, '\0');
-  std::ignore = feeds::parse_page_format(text);
-  const auto format = feeds::parse_event_format(text);
+  std::ignore = host::parse_page_format(text);
+  const auto format = host::parse_event_format(text);
   for (const jobs::Tracepoint& tracepoint : jobs::tracepoints()) {
     if (format && format->name == tracepoint.event.name)
       std::ignore = decoder.add(tracepoint, *format);
   }
   std::vector<char> page{input.begin(), input.end()};
   page.resize(4096);
-  std::ignore = feeds::read_page({8, page.size()}, page, [&](const feeds::TraceRecord& record) {
+  std::ignore = host::read_page({8, page.size()}, page, [&](const host::TraceRecord& record) {
     if (const auto event = decoder.decode(record); event && *event) tracker.add(**event);
   });
 }

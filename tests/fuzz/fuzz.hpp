@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/file.hpp"
+#include "common/base/file.hpp"
 #include "tests/support/files.hpp"
 
 namespace accelstat::fuzz {

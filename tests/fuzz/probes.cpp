@@ -2,8 +2,8 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 
-#include "collectors/feeds/socket/probe_peer.hpp"
-#include "collectors/probes/link.hpp"
+#include "collectors/host/probe_server/probe_peer.hpp"
+#include "probes/client/link.hpp"
 #include "tests/fuzz/books.hpp"
 
 namespace accelstat::fuzz {
@@ -21,7 +21,7 @@ Seeds probe_seeds() {
                make<wire::Kernels>(0U, 5U, 1U, 2U, 3U, 4U),
                make<wire::Dispatch>(0U, 5U, 1U, 2U, 3U),
                make<wire::Dropped>(0U, wire::Drop::untimed, 0U, 1U),
-               make<wire::Trouble>(wire::Fault::refused, 1U), make<wire::TurnOver>(0U),
+               make<wire::Trouble>(wire::Fault::refused, 1U), make<wire::GrantEnded>(0U),
                make<wire::Trace>(0U, 5U, 1U)),
       bytes_of(make<wire::Hello>(wire::kMagic, wire::kVersion, wire::Platform::ranges), ranges) +
           "ab" + bytes_of(range) + std::string{'a', 0, 'b', 0, 'c', 0} +
@@ -43,27 +43,28 @@ void send_with_trace(const Descriptor& socket, std::string_view packet) {
 }
 
 void take_packet(std::string_view input) {
-  probes::for_each<wire::Turn>(input, [](const wire::Turn&) {});  // as a probe reads the daemon's
-  feeds::ProbeHub hub;
+  probes::for_each<wire::TraceGrant>(
+      input, [](const wire::TraceGrant&) {});  // as a probe reads the daemon's
+  host::ProbeHub hub;
   hub.has_timeline = true;
   const std::string gpu = "0000:03:00.0";
   hub.subscribe(gpu, wire::Platform::rocm);
-  hub.wish_for_trace(gpu, 100);
+  hub.request_trace(gpu, 100);
   hub.subscribe("host", wire::Platform::ranges);
-  feeds::ProbePeer::Setting setting{scratch(), hub, hub.wishes(), [](auto&&...) {}};
-  feeds::ProbeTenant tenant{1};
+  host::ProbePeer::Setting setting{scratch(), hub, hub.subscriptions(), [](auto&&...) {}};
+  host::ProbeTenant tenant{1};
   std::array<int, 2> ends{};
   require(::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, ends.data()) == 0);
   const Descriptor probe{ends[0]};
-  const feeds::Identity process{.process = feeds::HostTask{5}};
-  feeds::ProbePeer peer{1, Descriptor{ends[1]}, std::make_shared<feeds::Identity>(process), tenant,
-                        setting};
+  const host::Identity process{.process = host::HostTask{5}};
+  host::ProbePeer peer{1, Descriptor{ends[1]}, std::make_shared<host::Identity>(process), tenant,
+                       setting};
   // The end is a second packet, which may bring a trace.
   const std::string_view last = input.substr(growth(sizeof(wire::Trace), input.size()));
   ::send(probe.get(), input.data(), input.size() - last.size(), 0);
   if (peer.read(Clock::now())) {
-    peer.follow_wishes(Clock::now());
-    if (peer.could_trace(gpu, Clock::now())) peer.take_turn(gpu, Clock::now());
+    peer.follow_subscriptions(Clock::now());
+    if (peer.could_trace(gpu, Clock::now())) peer.take_grant(gpu, Clock::now());
     send_with_trace(probe, last);
     peer.read(Clock::now());
   }

@@ -1,24 +1,24 @@
 #include <nlohmann/json.hpp>
 
-#include "base/text.hpp"
+#include "collectors/amd/kfd/topology.hpp"
+#include "collectors/amd/sqtt/kernel_trace.hpp"
+#include "collectors/amd/sqtt/trace_name.hpp"
 #include "collectors/drm/jobs/saved_tgids.hpp"
 #include "collectors/drm/oa/metrics.hpp"
-#include "collectors/feeds/proc/pod_names.hpp"
-#include "collectors/feeds/proc/tasks.hpp"
-#include "collectors/kfd/topology.hpp"
-#include "collectors/probes/ranges/settings.hpp"
-#include "collectors/sqtt/kernel_trace.hpp"
-#include "collectors/sqtt/trace_name.hpp"
+#include "collectors/host/proc/pod_names.hpp"
+#include "collectors/host/proc/tasks.hpp"
+#include "common/base/text.hpp"
 #include "config/configuration.hpp"
 #include "config/web.hpp"
 #include "daemon/cli/recording_folder.hpp"
 #include "daemon/cli/terminal.hpp"
 #include "daemon/cli/top_table.hpp"
-#include "daemon/control/holds.hpp"
 #include "daemon/control/protocol.hpp"
+#include "daemon/control/suspensions.hpp"
 #include "daemon/http/gzip.hpp"
 #include "daemon/http/passwords.hpp"
 #include "daemon/ledger/label_set.hpp"
+#include "probes/ranges/settings.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace accelstat::fuzz {
@@ -90,9 +90,9 @@ void read_proc(std::string_view input) {
   put("class/kfd/kfd/topology/nodes/1/gpu_id", "5");
   put("class/kfd/kfd/topology/nodes/1/properties", input);
 
-  feeds::nested_ids(scratch() / "proc/5");
-  if (const auto who = feeds::identify_thread(scratch() / "proc", 5))
-    feeds::PodNames{scratch()}.name(who->workload, {});
+  host::nested_ids(scratch() / "proc/5");
+  if (const auto who = host::identify_thread(scratch() / "proc", 5))
+    host::PodNames{scratch()}.name(who->workload, {});
   kfd::read_topology(scratch(), {{"0000:03:00.0", "amdgpu"}});
   for (const auto& entry : entries) test::fs::remove(entry);
 }
@@ -157,9 +157,10 @@ void read_control(std::string_view input) {
   put("accelstat-recording.json", input);
   std::ignore = cli::RecordingFolder::devices_in(scratch());
   put("holds.json", input);
-  control::Holds holds{scratch()};
-  if (holds.load())
-    std::ignore = holds.why({"d", "c"}, control::Holds::Date{std::chrono::hours{500'000}});
+  control::Suspensions suspensions{scratch()};
+  if (suspensions.load())
+    std::ignore =
+        suspensions.why({"d", "c"}, control::Suspensions::Date{std::chrono::hours{500'000}});
 }
 
 void split_keys(std::string_view input) {

@@ -1,8 +1,8 @@
 // What --help prints, and what replay prints for each kind of file.
 
-#include "base/bytes.hpp"
 #include "collectors/simulated/oa_recording.hpp"
 #include "collectors/simulated/sqtt_chip.hpp"
+#include "common/base/bytes.hpp"
 #include "tests/golden/golden.hpp"
 #include "tests/support/process.hpp"
 

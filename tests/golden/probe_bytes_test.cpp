@@ -6,7 +6,7 @@
 #include <cstring>
 #include <set>
 
-#include "base/file.hpp"
+#include "common/base/file.hpp"
 #include "tests/e2e/ranges_machine.hpp"
 #include "tests/golden/golden.hpp"
 

@@ -4,11 +4,11 @@
 #include <set>
 #include <sstream>
 
+#include "collectors/amd/sqtt/report.hpp"
 #include "collectors/capacity.hpp"
 #include "collectors/dpa/reader.hpp"
-#include "collectors/sqtt/report.hpp"
 #include "daemon/devices/device.hpp"
-#include "daemon/metrics/page.hpp"
+#include "daemon/export/page.hpp"
 #include "tests/golden/golden.hpp"
 #include "tests/support/scripted.hpp"
 

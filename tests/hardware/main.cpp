@@ -7,8 +7,8 @@
 #include <cstdio>
 #include <span>
 
-#include "base/text.hpp"
-#include "collectors/feeds/proc/tasks.hpp"
+#include "collectors/host/proc/tasks.hpp"
+#include "common/base/text.hpp"
 #include "tests/hardware/rig.hpp"
 
 namespace accelstat::test {
@@ -229,7 +229,7 @@ class HardwareTest {
   }
 
   int seconds_;
-  bool has_host_pids_ = feeds::shows_host_pids("/proc");
+  bool has_host_pids_ = host::shows_host_pids("/proc");
   Report report_;
   Rig rig_;
 };

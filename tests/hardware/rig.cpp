@@ -6,8 +6,8 @@
 #include <sstream>
 #include <stdexcept>
 
-#include "base/clock.hpp"
-#include "base/text.hpp"
+#include "common/base/clock.hpp"
+#include "common/base/text.hpp"
 #include "tests/support/eventually.hpp"
 
 namespace accelstat::test {

@@ -18,9 +18,9 @@ function(doca_library target name folder)
 endfunction()
 
 doca_library(doca_common doca_common doca doca_common.cpp
-  ../../base/file.cpp
-  ../../base/result.cpp
-  ../../base/text.cpp
+  ../../common/base/file.cpp
+  ../../common/base/result.cpp
+  ../../common/base/text.cpp
   ../../collectors/simulated/doca_library.cpp
   ../../collectors/simulated/dpa_card.cpp
   ../../collectors/simulated/shared_memory.cpp)

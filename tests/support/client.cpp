@@ -10,7 +10,7 @@
 #include <sstream>
 #include <stdexcept>
 
-#include "base/text.hpp"
+#include "common/base/text.hpp"
 
 namespace accelstat::test {
 
@@ -21,8 +21,8 @@ Client::Client(const std::string& address, bool small_window) {
   }
   const auto port = htons(std::stoi(address.substr(address.rfind(':') + 1)));
   socket_ = Descriptor{::socket(v6 ? AF_INET6 : AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)};
-  const timeval patience{30, 0};
-  ::setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+  const timeval timeout{30, 0};
+  ::setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
   const int window = 4096;
   if (small_window) ::setsockopt(socket_.get(), SOL_SOCKET, SO_RCVBUF, &window, sizeof window);
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/file.hpp"
+#include "common/base/file.hpp"
 
 namespace accelstat::test {
 

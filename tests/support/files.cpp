@@ -7,7 +7,7 @@
 #include <sstream>
 #include <stdexcept>
 
-#include "base/text.hpp"
+#include "common/base/text.hpp"
 
 namespace accelstat::test {
 namespace {

@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
-#include "base/bytes.hpp"
 #include "collectors/drm/oa/metric_set.hpp"
 #include "collectors/simulated/oa_unit.hpp"
+#include "common/base/bytes.hpp"
 
 namespace accelstat::test {
 

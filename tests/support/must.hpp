@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "base/result.hpp"
+#include "common/base/result.hpp"
 
 namespace accelstat::test {
 

@@ -4,7 +4,7 @@
 #include <sstream>
 #include <stdexcept>
 
-#include "daemon/metrics/page.hpp"
+#include "daemon/export/page.hpp"
 
 namespace accelstat::test {
 namespace {

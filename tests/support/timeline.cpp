@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/text.hpp"
+#include "common/base/text.hpp"
 
 namespace accelstat::test {
 namespace {

@@ -10,9 +10,9 @@
 #include <type_traits>
 
 #include "collectors/cuda/nvml_interface.hpp"
-#include "collectors/probes/cupti.hpp"
-#include "collectors/probes/ranges/cuda_driver.hpp"
-#include "collectors/probes/ranges/nvtx.hpp"
+#include "probes/cuda/cupti.hpp"
+#include "probes/ranges/cuda_driver.hpp"
+#include "probes/ranges/nvtx.hpp"
 
 namespace cupti = accelstat::cupti;
 namespace nvml = accelstat::nvml;

@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
-#include "base/clock.hpp"
-#include "collectors/feeds/proc/descriptor_scan.hpp"
+#include "collectors/host/proc/descriptor_scan.hpp"
+#include "common/base/clock.hpp"
 
 namespace accelstat::fdinfo {
 
@@ -13,19 +13,19 @@ namespace accelstat::fdinfo {
 /// is read less and less often.
 class BackOff {
  public:
-  [[nodiscard]] bool is_due(const feeds::Holder& holder, Time now) const {
+  [[nodiscard]] bool is_due(const host::OpenDescriptor& holder, Time now) const {
     const auto wait = waits_.find(holder);
     return wait == waits_.end() || now >= wait->second.until;
   }
 
-  void note_useful(const feeds::Holder& holder) { waits_.erase(holder); }
+  void note_useful(const host::OpenDescriptor& holder) { waits_.erase(holder); }
 
-  void note_useless(const feeds::Holder& holder, Time now) {
+  void note_useless(const host::OpenDescriptor& holder, Time now) {
     Wait& wait = waits_.try_emplace(holder, Wait{now, now}).first->second;
     wait.until = now + std::min((now - wait.since) / 4, kLongestWait);
   }
 
-  void keep_only(const std::set<feeds::Holder>& holders) {
+  void keep_only(const std::set<host::OpenDescriptor>& holders) {
     std::erase_if(waits_, [&](const auto& wait) { return !holders.contains(wait.first); });
   }
 
@@ -37,7 +37,7 @@ class BackOff {
     Time until;
   };
 
-  std::map<feeds::Holder, Wait> waits_;
+  std::map<host::OpenDescriptor, Wait> waits_;
 };
 
 }  // namespace accelstat::fdinfo

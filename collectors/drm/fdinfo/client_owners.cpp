@@ -9,35 +9,35 @@ namespace {
 using namespace std::chrono_literals;
 
 /// These hold a device open on behalf of whoever uses it.
-bool is_broker(const feeds::HostTask& process) {
+bool is_broker(const host::HostTask& process) {
   return process.id == 1 || process.name == "systemd-logind" || process.name == "elogind" ||
          process.name == "seatd";
 }
 
 }  // namespace
 
-feeds::Who ClientOwners::choose(const Setup& setup, const std::set<std::uint64_t>& pids, Time now) {
-  std::vector<feeds::HostTask> processes;
+host::IdentityPtr ClientOwners::choose(const Setup& setup, const std::set<std::uint64_t>& pids,
+                                       Time now) {
+  std::vector<host::HostTask> processes;
   for (const std::uint64_t pid : pids) {
-    if (auto process = feeds::find_process(setup.procfs, pid)) {
+    if (auto process = host::find_process(setup.procfs, pid)) {
       processes.push_back(*std::move(process));
     }
   }
   if (processes.empty()) return nullptr;
   const Time lately = now - (setup.poll_interval * 2) - 10s;
-  const feeds::HostTask chosen =
-      std::ranges::min(processes, {}, [&](const feeds::HostTask& process) {
-        return std::tuple{!setup.shared->activity.has_submitted(process.id, lately),
-                          is_broker(process), process.born, process.id};
-      });
-  feeds::Who& owner = by_pid_[chosen.id];
+  const host::HostTask chosen = std::ranges::min(processes, {}, [&](const host::HostTask& process) {
+    return std::tuple{!setup.shared->history.has_submitted(process.id, lately), is_broker(process),
+                      process.born, process.id};
+  });
+  host::IdentityPtr& owner = by_pid_[chosen.id];
   if (!owner || owner->process != chosen) {
-    owner = std::make_shared<feeds::Identity>(feeds::identify_process(setup.procfs, chosen));
+    owner = std::make_shared<host::Identity>(host::identify_process(setup.procfs, chosen));
   }
   return owner;
 }
 
-void ClientOwners::keep_only(const std::set<feeds::Holder>& holders) {
+void ClientOwners::keep_only(const std::set<host::OpenDescriptor>& holders) {
   std::erase_if(by_pid_, [&](const auto& owner) {
     const auto held = holders.lower_bound({owner.first, 0});
     return held == holders.end() || held->pid != owner.first;

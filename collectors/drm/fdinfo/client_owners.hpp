@@ -13,11 +13,11 @@ class ClientOwners {
  public:
   /// Of the processes that hold a client, one that submits jobs, else the oldest. Null if all have
   /// exited.
-  feeds::Who choose(const Setup& setup, const std::set<std::uint64_t>& pids, Time now);
-  void keep_only(const std::set<feeds::Holder>& holders);
+  host::IdentityPtr choose(const Setup& setup, const std::set<std::uint64_t>& pids, Time now);
+  void keep_only(const std::set<host::OpenDescriptor>& holders);
 
  private:
-  std::map<std::uint64_t, feeds::Who> by_pid_;
+  std::map<std::uint64_t, host::IdentityPtr> by_pid_;
 };
 
 }  // namespace accelstat::fdinfo

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/counts.hpp"
+#include "common/base/counts.hpp"
 
 namespace accelstat::fdinfo {
 namespace {
@@ -33,37 +33,37 @@ std::optional<std::uint64_t> Clients::Counter::advance(std::uint64_t value, doub
   return grown;
 }
 
-std::vector<Rise> Clients::update(const Client& client, Time now) {
+std::vector<Delta> Clients::update(const Client& client, Time now) {
   const auto [entry, is_unknown] = known_.try_emplace(client.id);
   Known& known = entry->second;
   if (is_unknown && client.id > last_older_) known.zero_since = began_;
   known.seen = now;
 
-  std::vector<Rise> rises;
+  std::vector<Delta> deltas;
   for (const auto& engine : client.engines) {
     const Usage& usage = engine.second;
-    Rise rise{engine.first};
+    Delta delta{engine.first};
     const auto advance = [&](std::optional<std::uint64_t> value, bool is_cycles,
                              double per_second) -> std::uint64_t {
       if (!value) return 0;
       const Counter first = known.zero_since ? Counter{0, *known.zero_since} : Counter{*value, now};
-      Counter& counter = known.counters.try_emplace({rise.engine, is_cycles}, first).first->second;
+      Counter& counter = known.counters.try_emplace({delta.engine, is_cycles}, first).first->second;
       const auto grown = counter.advance(*value, per_second, now);
-      rise.is_implausible |= !grown;
+      delta.is_implausible |= !grown;
       return grown.value_or(0);
     };
-    rise.nanoseconds = advance(usage.nanoseconds, false, 1e9);
+    delta.nanoseconds = advance(usage.nanoseconds, false, 1e9);
     if (!usage.total_cycles) {
-      rise.cycles = advance(usage.cycles, true, 1e10);
+      delta.cycles = advance(usage.cycles, true, 1e10);
     } else if (!usage.nanoseconds) {
-      rise.ticks = advance(usage.cycles, true, 4e7);
+      delta.ticks = advance(usage.cycles, true, 4e7);
     }
-    if (rise.is_implausible || (rise.nanoseconds | rise.cycles | rise.ticks) != 0) {
-      rises.push_back(rise);
+    if (delta.is_implausible || (delta.nanoseconds | delta.cycles | delta.ticks) != 0) {
+      deltas.push_back(delta);
     }
   }
   if (client.omits_idle_engines && !known.zero_since) known.zero_since = now;
-  return rises;
+  return deltas;
 }
 
 void Clients::forget_gone(Time now) {

@@ -7,13 +7,13 @@
 #include <string>
 #include <vector>
 
-#include "base/clock.hpp"
 #include "collectors/drm/fdinfo/text.hpp"
+#include "common/base/clock.hpp"
 
 namespace accelstat::fdinfo {
 
 /// What one client did on one class of engines since it was last read.
-struct Rise {
+struct Delta {
   std::string engine;  ///< the kernel's name
   std::uint64_t nanoseconds = 0;
   std::uint64_t cycles = 0;
@@ -30,7 +30,7 @@ class Clients {
   /// Ids only rise, so this client and all before it are older than our counting. What such a
   /// client first shows is its baseline.
   void mark_older(std::uint64_t id) { last_older_ = std::max(last_older_.value_or(0), id); }
-  std::vector<Rise> update(const Client& client, Time now);
+  std::vector<Delta> update(const Client& client, Time now);
   /// Call it after each round of updates. One that is missing may yet turn up in another process,
   /// so it is kept for a while.
   void forget_gone(Time now);

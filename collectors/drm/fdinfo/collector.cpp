@@ -7,22 +7,22 @@
 #include <set>
 #include <thread>
 
-#include "base/file.hpp"
-#include "base/text.hpp"
 #include "collectors/drm/fdinfo/back_off.hpp"
 #include "collectors/drm/fdinfo/client_owners.hpp"
 #include "collectors/drm/fdinfo/clients.hpp"
 #include "collectors/drm/fdinfo/engines.hpp"
 #include "collectors/drm/fdinfo/no_times.hpp"
 #include "collectors/drm/fdinfo/timer_rate.hpp"
-#include "collectors/losses.hpp"
+#include "collectors/model/losses.hpp"
+#include "common/base/file.hpp"
+#include "common/base/text.hpp"
 
 namespace accelstat::fdinfo {
 namespace {
 
 using namespace std::chrono_literals;
-using feeds::Holder;
-using feeds::Who;
+using host::IdentityPtr;
+using host::OpenDescriptor;
 
 constexpr std::size_t kLargestText = 65536;
 
@@ -35,7 +35,7 @@ constexpr Duration kTrustCopy = 10s;
 
 /// These drivers answer without the GPU, which they suspend after some 50 ms: too soon to wait for
 /// a poll that finds it awake.
-bool is_read_asleep(const drm::Gpu& gpu) {
+bool is_read_asleep(const host::Gpu& gpu) {
   return std::ranges::any_of(std::array{"adreno", "msm", "panfrost", "panthor", "v3d"},
                              [&](const char* driver) { return gpu.driver.starts_with(driver); });
 }
@@ -54,7 +54,7 @@ class UsageCollector final : public Collector {
   explicit UsageCollector(Setup setup) : setup_(std::move(setup)) {
     for (const auto& paths : {setup_.gpu.nodes, setup_.gpu.partition_nodes}) {
       for (const auto& node : paths) {
-        nodes_.push_back(feeds::node_named(node.filename().native()).value());
+        nodes_.push_back(host::node_named(node.filename().native()).value());
       }
     }
   }
@@ -81,7 +81,7 @@ class UsageCollector final : public Collector {
     if (!count_->older) count_->older = *holders;
     if (!must_let_sleep(*holders, now)) count(sink, *holders, now);
     count_->holders = *holders;
-    if (lacks_times_) sink.hindered(explain_no_times(setup_.gpu));
+    if (lacks_times_) sink.degraded(explain_no_times(setup_.gpu));
     return {};
   }
 
@@ -97,7 +97,7 @@ class UsageCollector final : public Collector {
   }
 
  private:
-  struct Sighting {
+  struct ClientReading {
     Client client;
     std::set<std::uint64_t> pids{};
   };
@@ -110,20 +110,20 @@ class UsageCollector final : public Collector {
     Time read_at;
     Time rests_until;
     Clients clients;
-    std::set<Holder> holders;
+    std::set<OpenDescriptor> holders;
     /// Those of the first poll, until the GPU is awake and they can be read.
-    std::optional<std::set<Holder>> older;
+    std::optional<std::set<OpenDescriptor>> older;
     ClientOwners owners;
     /// Of each holder: its client, and when that was read.
-    std::map<Holder, std::pair<std::uint64_t, Time>> last_read;
+    std::map<OpenDescriptor, std::pair<std::uint64_t, Time>> last_read;
     BackOff back_off;
   };
 
-  Result<std::set<Holder>> find_holders(Sink& sink, Time now) {
+  Result<std::set<OpenDescriptor>> find_holders(Sink& sink, Time now) {
     // Whoever submits jobs has a client, however lately the scan has been by.
     auto found = setup_.scan->find(
         {now, nodes_, setup_.poll_interval, count_->began,
-         setup_.shared->activity.submitters_since(now - (setup_.poll_interval * 2)),
+         setup_.shared->history.submitters_since(now - (setup_.poll_interval * 2)),
          [&] { return sink.heartbeat(); }});
     const std::uint64_t refusals = setup_.scan->refusals();
     count_refusals(sink, refusals - std::exchange(refusals_, refusals));
@@ -132,7 +132,7 @@ class UsageCollector final : public Collector {
 
   void count_refusals(Sink& sink, std::uint64_t count) const {
     sink.count_errors(Reason::denied, count);
-    if (count > 0 && setup_.scan->is_first_to_complain()) {
+    if (count > 0 && setup_.scan->is_first_to_warn()) {
       sink.warn(
           "some processes' descriptors cannot be read, so their work is not counted; run as root, "
           "or with both CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH, and with no AppArmor profile");
@@ -140,28 +140,29 @@ class UsageCollector final : public Collector {
   }
 
   /// Reading a client may wake the GPU, and on xe keeps it awake. So an idle xe gets a rest.
-  bool must_let_sleep(const std::set<Holder>& holders, Time now) {
+  bool must_let_sleep(const std::set<OpenDescriptor>& holders, Time now) {
     if (!is_read_asleep(setup_.gpu) && setup_.gpu.is_suspended()) {
       count_->rests_until = {};
       return true;
     }
     return now < count_->rests_until && holders == count_->holders &&
-           setup_.shared->activity.submitters_since(count_->read_at).empty();
+           setup_.shared->history.submitters_since(count_->read_at).empty();
   }
 
-  void count(Sink& sink, const std::set<Holder>& holders, Time now) {
+  void count(Sink& sink, const std::set<OpenDescriptor>& holders, Time now) {
     const std::string slept = setup_.gpu.time_suspended();
     if (std::exchange(time_suspended_, slept) != slept) rate_.interrupt();
     bool has_worked = false;
-    for (const auto& [id, sighting] : read_clients(sink, holders, now)) {
-      engines_.declare(sink, sighting.client);
-      const std::vector<Rise> rises = count_->clients.update(sighting.client, now);
-      const Who owner = rises.empty() ? nullptr : count_->owners.choose(setup_, sighting.pids, now);
-      for (const Rise& rise : rises) {
-        if (rise.is_implausible) sink.loss(kImplausibleLoss, 1);
-        engines_.add(sink, owner, rise);
+    for (const auto& [id, reading] : read_clients(sink, holders, now)) {
+      engines_.declare(sink, reading.client);
+      const std::vector<Delta> deltas = count_->clients.update(reading.client, now);
+      const IdentityPtr owner =
+          deltas.empty() ? nullptr : count_->owners.choose(setup_, reading.pids, now);
+      for (const Delta& delta : deltas) {
+        if (delta.is_implausible) sink.loss(kImplausibleLoss, 1);
+        engines_.add(sink, owner, delta);
       }
-      has_worked = has_worked || !rises.empty();
+      has_worked = has_worked || !deltas.empty();
     }
     find_rate(sink, holders, now);
     if (rate_.kilohertz() != 0) engines_.convert_ticks(sink, rate_.kilohertz());
@@ -174,19 +175,20 @@ class UsageCollector final : public Collector {
     count_->rests_until = may_rest ? now + kRest : Time{};
   }
 
-  std::map<std::uint64_t, Sighting> read_clients(Sink& sink, const std::set<Holder>& holders,
-                                                 Time now) {
+  std::map<std::uint64_t, ClientReading> read_clients(Sink& sink,
+                                                      const std::set<OpenDescriptor>& holders,
+                                                      Time now) {
     // If an older one has gone unread, any other could have inherited its client.
     const bool all_are_older = !std::ranges::includes(holders, *count_->older);
     std::erase_if(count_->last_read,
                   [&](const auto& entry) { return now - entry.second.second > kTrustCopy; });
-    std::map<std::uint64_t, Sighting> sightings;
+    std::map<std::uint64_t, ClientReading> readings;
     std::map<std::uint64_t, std::size_t> descriptors;  // by pid
-    for (const Holder& holder : holders) {
+    for (const OpenDescriptor& holder : holders) {
       const auto last = count_->last_read.find(holder);
       const auto copied =
-          last != count_->last_read.end() ? sightings.find(last->second.first) : sightings.end();
-      if (++descriptors[holder.pid] > kAlwaysRead && copied != sightings.end() &&
+          last != count_->last_read.end() ? readings.find(last->second.first) : readings.end();
+      if (++descriptors[holder.pid] > kAlwaysRead && copied != readings.end() &&
           copied->second.pids.contains(holder.pid)) {
         continue;
       }
@@ -198,12 +200,12 @@ class UsageCollector final : public Collector {
       if (!is_of_this_gpu(*client)) continue;
       if (all_are_older || count_->older->contains(holder)) count_->clients.mark_older(client->id);
       count_->last_read[holder] = {client->id, now};
-      Sighting& sighting = sightings[client->id];
-      sighting.client = *std::move(client);
-      sighting.pids.insert(holder.pid);
+      ClientReading& reading = readings[client->id];
+      reading.client = *std::move(client);
+      reading.pids.insert(holder.pid);
     }
-    judge_driver(sightings);
-    return sightings;
+    judge_driver(readings);
+    return readings;
   }
 
   /// A partition's node may be another GPU's, and a descriptor may have been reused since the scan.
@@ -211,13 +213,13 @@ class UsageCollector final : public Collector {
     return client.pci_address.empty() || client.pci_address == setup_.gpu.id;
   }
 
-  [[nodiscard]] bool is_skipped(const Holder& holder, Time now) const {
+  [[nodiscard]] bool is_skipped(const OpenDescriptor& holder, Time now) const {
     return !count_->back_off.is_due(holder, now) &&
-           !setup_.shared->activity.has_submitted(holder.pid, count_->read_at);
+           !setup_.shared->history.has_submitted(holder.pid, count_->read_at);
   }
 
   /// ROCm opens every node for its memory alone, and submits its work past the kernel.
-  void plan_next_read(const Holder& holder, const Client& client, Time now) {
+  void plan_next_read(const OpenDescriptor& holder, const Client& client, Time now) {
     const bool is_of_rocm =
         client.engines.empty() && setup_.shared->rocm_processes.contains(holder.pid);
     if (is_of_this_gpu(client) && !is_of_rocm) {
@@ -228,17 +230,17 @@ class UsageCollector final : public Collector {
   }
 
   /// With no client, the last verdict stands.
-  void judge_driver(const std::map<std::uint64_t, Sighting>& sightings) {
-    if (sightings.empty()) return;
+  void judge_driver(const std::map<std::uint64_t, ClientReading>& readings) {
+    if (readings.empty()) return;
     // amdgpu leaves out the engines that a client has not used.
     lacks_times_ =
-        setup_.gpu.driver != "amdgpu" && std::ranges::all_of(sightings, [](const auto& sighting) {
-          return sighting.second.client.engines.empty();
+        setup_.gpu.driver != "amdgpu" && std::ranges::all_of(readings, [](const auto& reading) {
+          return reading.second.client.engines.empty();
         });
   }
 
   /// A GPU that sleeps between polls never shows its timer's rate, so look again while it is awake.
-  void find_rate(Sink& sink, const std::set<Holder>& holders, Time now) {
+  void find_rate(Sink& sink, const std::set<OpenDescriptor>& holders, Time now) {
     if (!engines_.has_ticks() || holders.empty() || !setup_.gpu.may_suspend()) return;
     if (now < next_rate_search_) return;
     // The search keeps the GPU awake, and a timer that stands still would ask for it at every poll.
@@ -250,14 +252,14 @@ class UsageCollector final : public Collector {
     }
   }
 
-  [[nodiscard]] Result<std::string> read_text(const Holder& holder) const {
+  [[nodiscard]] Result<std::string> read_text(const OpenDescriptor& holder) const {
     const std::string name = fmt::format("fdinfo/{}", holder.descriptor);
     auto text = read_file(setup_.procfs / std::to_string(holder.pid) / name, kLargestText);
     if (text) return text;
-    return read_file(feeds::live_folder_of(setup_.procfs, holder.pid) / name, kLargestText);
+    return read_file(host::live_folder_of(setup_.procfs, holder.pid) / name, kLargestText);
   }
 
-  std::optional<Client> read_client(Sink& sink, const Holder& holder) {
+  std::optional<Client> read_client(Sink& sink, const OpenDescriptor& holder) {
     const Time before = setup_.now();
     const auto text = read_text(holder);
     const Time after = setup_.now();
@@ -282,7 +284,7 @@ class UsageCollector final : public Collector {
   }
 
   /// The text is read again, since the descriptor may have been opened just after the first read.
-  [[nodiscard]] bool is_open_node(const Holder& holder) const {
+  [[nodiscard]] bool is_open_node(const OpenDescriptor& holder) const {
     if (!setup_.scan->still_holds(holder, nodes_)) return false;
     const auto text = read_text(holder);
     if (!text || is_only_a_path(*text)) return false;
@@ -291,7 +293,7 @@ class UsageCollector final : public Collector {
   }
 
   Setup setup_;
-  std::vector<feeds::NodeNumber> nodes_;
+  std::vector<host::NodeNumber> nodes_;
   std::optional<Count> count_;
   Engines engines_{*setup_.shared};
   TimerRate rate_;

@@ -3,20 +3,20 @@
 #include <memory>
 #include <string_view>
 
-#include "base/clock.hpp"
 #include "collectors/collector.hpp"
-#include "collectors/drm/gpu.hpp"
 #include "collectors/drm/shared.hpp"
-#include "collectors/feeds/proc/descriptor_scan.hpp"
+#include "collectors/host/proc/descriptor_scan.hpp"
+#include "collectors/host/sysfs/gpu.hpp"
+#include "common/base/clock.hpp"
 
 namespace accelstat::fdinfo {
 
 inline constexpr std::string_view kName = "fdinfo";
 
 struct Setup {
-  drm::Gpu gpu;
+  host::Gpu gpu;
   std::filesystem::path procfs;
-  std::shared_ptr<feeds::DescriptorScan> scan;
+  std::shared_ptr<host::DescriptorScan> scan;
   std::shared_ptr<drm::Shared> shared;
   Duration poll_interval;
   std::function<Time()> now = Clock::now;

@@ -17,7 +17,7 @@ void Engines::declare(Sink& sink, const Client& client) {
     const bool has_room = engines_.size() < kMostEngines || engines_.contains(name);
     if (measures.empty() || !has_room) continue;
     Engine& engine = engines_[name];
-    if (engine.label.empty()) engine.label = drm::engine_named(name);
+    if (engine.label.empty()) engine.label = host::engine_named(name);
     engine.meter = sink.meter(engine.label, measures);
     engine.capacity = usage.capacity;
   }
@@ -33,13 +33,13 @@ void Engines::declare(Sink& sink, const Client& client) {
   sink.set(kCapacity, std::move(readings));
 }
 
-void Engines::add(Sink& sink, const feeds::Who& owner, const Rise& rise) {
-  if (!engines_.contains(rise.engine)) return;
-  if (rise.ticks > 0) ticks_[{owner, rise.engine}] += rise.ticks;
+void Engines::add(Sink& sink, const host::IdentityPtr& owner, const Delta& delta) {
+  if (!engines_.contains(delta.engine)) return;
+  if (delta.ticks > 0) ticks_[{owner, delta.engine}] += delta.ticks;
   Work work;
-  work[Quantity::busy_seconds] = rise.nanoseconds;
-  work[Quantity::cycles] = rise.cycles;
-  if (work != Work{}) report(sink, owner, engines_.at(rise.engine), work);
+  work[Quantity::busy_seconds] = delta.nanoseconds;
+  work[Quantity::cycles] = delta.cycles;
+  if (work != Work{}) report(sink, owner, engines_.at(delta.engine), work);
 }
 
 void Engines::convert_ticks(Sink& sink, std::uint32_t kilohertz) {
@@ -52,11 +52,12 @@ void Engines::convert_ticks(Sink& sink, std::uint32_t kilohertz) {
   }
 }
 
-void Engines::report(Sink& sink, const feeds::Who& owner, const Engine& engine, const Work& work) {
+void Engines::report(Sink& sink, const host::IdentityPtr& owner, const Engine& engine,
+                     const Work& work) {
   shared_.owners.add(sink, engine.meter, owner, work);
   if (drm::runs_shaders(engine.label)) {
     shared_.graphics_ns += work[Quantity::busy_seconds];
-    shared_.activity.add_busy(owner, work[Quantity::busy_seconds]);
+    shared_.history.add_busy(owner, work[Quantity::busy_seconds]);
   }
 }
 

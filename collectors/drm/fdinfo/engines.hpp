@@ -8,7 +8,7 @@
 #include "collectors/collector.hpp"
 #include "collectors/drm/fdinfo/clients.hpp"
 #include "collectors/drm/shared.hpp"
-#include "collectors/ticks.hpp"
+#include "collectors/model/ticks.hpp"
 
 namespace accelstat::fdinfo {
 
@@ -19,7 +19,7 @@ class Engines {
 
   void declare(Sink& sink, const Client& client);
   /// Ticks wait for convert_ticks(); the rest is reported at once.
-  void add(Sink& sink, const feeds::Who& owner, const Rise& rise);
+  void add(Sink& sink, const host::IdentityPtr& owner, const Delta& delta);
   [[nodiscard]] bool has_ticks() const { return !ticks_.empty(); }
   void convert_ticks(Sink& sink, std::uint32_t kilohertz);
 
@@ -31,11 +31,12 @@ class Engines {
     TickConverter converter{};
   };
 
-  void report(Sink& sink, const feeds::Who& owner, const Engine& engine, const Work& work);
+  void report(Sink& sink, const host::IdentityPtr& owner, const Engine& engine, const Work& work);
 
   drm::Shared& shared_;
-  std::map<std::string, Engine> engines_;                              ///< by the kernel's name
-  std::map<std::pair<feeds::Who, std::string>, std::uint64_t> ticks_;  ///< by owner and engine
+  std::map<std::string, Engine> engines_;  ///< by the kernel's name
+  std::map<std::pair<host::IdentityPtr, std::string>, std::uint64_t>
+      ticks_;  ///< by owner and engine
 };
 
 }  // namespace accelstat::fdinfo

@@ -6,7 +6,7 @@
 namespace accelstat::fdinfo {
 namespace {
 
-std::string remedy_for(const drm::Gpu& gpu) {
+std::string remedy_for(const host::Gpu& gpu) {
   if (gpu.driver == "amdgpu") return "upgrade the kernel: Linux 6.1 gives them";
   if (gpu.driver == "xe") return "upgrade the kernel: Linux 6.12 gives them";
   if (gpu.driver == "i915") {
@@ -24,7 +24,7 @@ std::string remedy_for(const drm::Gpu& gpu) {
 
 }  // namespace
 
-Error explain_no_times(const drm::Gpu& gpu) {
+Error explain_no_times(const host::Gpu& gpu) {
   return {Reason::unsupported,
           fmt::format("{} gives no busy times by process here; {}", gpu.driver, remedy_for(gpu))};
 }

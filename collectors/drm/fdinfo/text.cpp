@@ -1,6 +1,6 @@
 #include "collectors/drm/fdinfo/text.hpp"
 
-#include "base/text.hpp"
+#include "common/base/text.hpp"
 
 namespace accelstat::fdinfo {
 namespace {

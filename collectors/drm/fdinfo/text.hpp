@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/result.hpp"
+#include "common/base/result.hpp"
 
 /// The usage that DRM drivers state in /proc/PID/fdinfo: see the kernel's drm-usage-stats.rst.
 namespace accelstat::fdinfo {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "base/clock.hpp"
+#include "common/base/clock.hpp"
 
 namespace accelstat::fdinfo {
 

@@ -34,8 +34,8 @@ class JobCollector final : public Collector {
     if (setup_.feed->hears(driver)) {
       follow(*batch);
     } else {
-      setup_.shared->activity.set_known_until(std::nullopt);
-      sink.hindered(
+      setup_.shared->history.set_known_until(std::nullopt);
+      sink.degraded(
           {Reason::unsupported,
            "tracefs has no usable event for this driver's jobs; they are taken up if they appear"});
     }
@@ -57,7 +57,7 @@ class JobCollector final : public Collector {
   void leave() {
     if (!std::exchange(is_subscribed_, false)) return;
     setup_.feed->unsubscribe(device_);
-    setup_.shared->activity.set_known_until(std::nullopt);
+    setup_.shared->history.set_known_until(std::nullopt);
   }
 
   void count(Sink& sink, const Batch& batch) {
@@ -65,10 +65,10 @@ class JobCollector final : public Collector {
       setup_.shared->owners.add(sink, engines_.meter(sink, source.engine, source.is_timed),
                                 source.who, work);
       if (source.who && source.who->process) {
-        setup_.shared->activity.note_submission(source.who->process->id, Clock::now());
+        setup_.shared->history.note_submission(source.who->process->id, Clock::now());
       }
     }
-    feeds::report_spans(sink, batch.spans);
+    host::report_spans(sink, batch.spans);
     sink.loss(kLostEvents, batch.lost_events);
     sink.loss(kUnfinishedJobs, batch.abandoned_jobs);
     sink.loss(kQueueLoss, batch.dropped_reports);
@@ -83,16 +83,16 @@ class JobCollector final : public Collector {
   }
 
   void follow(const Batch& batch) const {
-    drm::Activity& activity = setup_.shared->activity;
-    if (batch.gap) activity.lose_track(*batch.gap);
+    drm::JobHistory& history = setup_.shared->history;
+    if (batch.gap) history.lose_track(*batch.gap);
     for (const Batch::Change& change : batch.changes) {
       if (change.opens) {
-        activity.open(change.job, change.who, change.time);
+        history.open(change.job, change.who, change.time);
       } else {
-        activity.close(change.job, change.time);
+        history.close(change.job, change.time);
       }
     }
-    activity.set_known_until(batch.known_until);
+    history.set_known_until(batch.known_until);
   }
 
   Setup setup_;

@@ -10,7 +10,7 @@
 namespace accelstat::jobs {
 
 struct Setup {
-  std::optional<drm::Gpu> gpu;  ///< absent for kUnknownDevice
+  std::optional<host::Gpu> gpu;  ///< absent for kUnknownDevice
   std::shared_ptr<Feed> feed;
   std::shared_ptr<drm::Shared> shared;
 };

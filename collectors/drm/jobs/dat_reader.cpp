@@ -2,7 +2,7 @@
 
 #include "collectors/drm/jobs/dat_reader.hpp"
 
-#include "collectors/feeds/tracefs/libtracefs.hpp"
+#include "collectors/host/tracefs/libtracefs.hpp"
 // After that, since it includes libtracefs too.
 #include <trace-cmd.h>
 #include <unistd.h>
@@ -11,8 +11,8 @@
 #include <set>
 #include <vector>
 
-#include "base/apart.hpp"
-#include "base/library.hpp"
+#include "common/base/child_process.hpp"
+#include "common/base/library.hpp"
 
 namespace accelstat::jobs {
 namespace {
@@ -88,7 +88,7 @@ class Dat {
   }
 
   /// Visits the records of all CPUs and buffers in order of time, from their beginning.
-  [[nodiscard]] Result<void> for_each(Apart::Child& child, const Visit& visit) const {
+  [[nodiscard]] Result<void> for_each(ChildProcess::Child& child, const Visit& visit) const {
     // By time, CPU and buffer: the next record of each.
     std::map<std::tuple<std::uint64_t, int, std::size_t>, tep_record*> next;
     for (std::size_t buffer = 0; buffer < buffers_.size(); ++buffer) {
@@ -141,7 +141,7 @@ Bytes bytes_of(const tep_record& record) {
 }
 
 /// A file may describe events that were not recorded, so the choice goes by those that occur.
-Result<EventDecoder> make_decoder(const Dat& dat, Apart::Child& child) {
+Result<EventDecoder> make_decoder(const Dat& dat, ChildProcess::Child& child) {
   std::set<int> ids;
   const auto listed = dat.for_each(child, [&](const tep_record& record) -> Result<void> {
     if (record.size >= 2) ids.insert(load<std::uint16_t>(bytes_of(record).data()));
@@ -153,7 +153,7 @@ Result<EventDecoder> make_decoder(const Dat& dat, Apart::Child& child) {
   for (const Tracepoint& tracepoint : tracepoints()) {
     const tep_event* event = dat.find(tracepoint);
     if (event != nullptr && ids.contains(event->id)) {
-      formats[&tracepoint] = feeds::format_of(*event);
+      formats[&tracepoint] = host::format_of(*event);
     }
   }
   EventDecoder decoder;
@@ -166,7 +166,7 @@ Result<EventDecoder> make_decoder(const Dat& dat, Apart::Child& child) {
 
 Result<void> send_items(const Tracecmd& api, const File& file,
                         const std::function<std::uint64_t(std::uint64_t)>& pid_of,
-                        Apart::Child& child) {
+                        ChildProcess::Child& child) {
   const auto decoder =
       Dat::open(api, file).and_then([&](const Dat& dat) { return make_decoder(dat, child); });
   if (!decoder) return Failure{decoder.error()};
@@ -193,9 +193,9 @@ Result<void> read_dat(const File& file, const std::function<std::uint64_t(std::u
                       const std::function<void(const DatItem&)>& take) {
   const auto api = load_tracecmd();
   if (!api) return fail_at(file.path().native(), api.error());
-  const Apart::Outcome outcome =
-      Apart::run([&](Apart::Child& child) { return send_items(*api, file, pid_of, child); },
-                 sizeof(DatItem), [&](Bytes bytes) { take(load<DatItem>(bytes.data())); }, 5s);
+  const ChildProcess::Outcome outcome = ChildProcess::run(
+      [&](ChildProcess::Child& child) { return send_items(*api, file, pid_of, child); },
+      sizeof(DatItem), [&](Bytes bytes) { take(load<DatItem>(bytes.data())); }, 5s);
   if (outcome.result) return {};
   if (outcome.result.error().reason != Reason::corrupt) {
     return fail_at(file.path().native(), outcome.result.error());

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <functional>
 
-#include "base/file.hpp"
 #include "collectors/drm/jobs/events.hpp"
+#include "common/base/file.hpp"
 
 namespace accelstat::jobs {
 

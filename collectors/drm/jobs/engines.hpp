@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "collectors/collector.hpp"
-#include "collectors/losses.hpp"
+#include "collectors/model/losses.hpp"
 
 namespace accelstat::jobs {
 

@@ -31,8 +31,7 @@ constexpr std::array kTracepoints{
 // clang-format on
 
 /// Older kernels lack some names, or give only a pointer to them.
-std::optional<feeds::TraceField> text_field(const feeds::EventFormat& format,
-                                            std::string_view name) {
+std::optional<host::TraceField> text_field(const host::EventFormat& format, std::string_view name) {
   const auto found = format.fields.find(name);
   if (found == format.fields.end() || !found->second.is_text) return std::nullopt;
   return found->second;
@@ -62,9 +61,9 @@ Formats choose_tracepoints(Formats formats) {
   return formats;
 }
 
-Result<void> EventDecoder::add(const Tracepoint& tracepoint, const feeds::EventFormat& format) {
+Result<void> EventDecoder::add(const Tracepoint& tracepoint, const host::EventFormat& format) {
   std::string_view missing;
-  const auto find = [&](std::string_view name) -> std::optional<feeds::TraceField> {
+  const auto find = [&](std::string_view name) -> std::optional<host::TraceField> {
     if (const auto found = format.fields.find(name); found != format.fields.end()) {
       return found->second;
     }
@@ -98,7 +97,7 @@ bool EventDecoder::has(const Tracepoint& tracepoint) const {
       layouts_, [&](const auto& entry) { return entry.second.tracepoint == &tracepoint; });
 }
 
-Result<std::optional<Event>> EventDecoder::decode(const feeds::TraceRecord& record) const {
+Result<std::optional<Event>> EventDecoder::decode(const host::TraceRecord& record) const {
   const Bytes bytes = record.bytes;
   const auto found =
       bytes.size() < 2 ? layouts_.end() : layouts_.find(load<std::uint16_t>(bytes.data()));

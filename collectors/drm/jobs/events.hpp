@@ -7,9 +7,9 @@
 #include <span>
 #include <string_view>
 
-#include "base/result.hpp"
-#include "collectors/feeds/tracefs/trace_format.hpp"
-#include "collectors/feeds/tracefs/trace_instance.hpp"
+#include "collectors/host/tracefs/trace_format.hpp"
+#include "collectors/host/tracefs/trace_instance.hpp"
+#include "common/base/result.hpp"
 
 /// GPU jobs, from the kernel's tracepoints.
 namespace accelstat::jobs {
@@ -47,7 +47,7 @@ struct Event {
 };
 
 struct Tracepoint {
-  feeds::EventName event;
+  host::EventName event;
   Family family;
   Stage stage;
   /// The names of its fields; empty for none.
@@ -60,7 +60,7 @@ struct Tracepoint {
 std::span<const Tracepoint> tracepoints();
 
 /// The formats of those that a kernel or a recording has.
-using Formats = std::map<const Tracepoint*, feeds::EventFormat>;
+using Formats = std::map<const Tracepoint*, host::EventFormat>;
 
 /// Leaves those to use, so that no job is told of twice.
 Formats choose_tracepoints(Formats formats);
@@ -69,18 +69,18 @@ Formats choose_tracepoints(Formats formats);
 class EventDecoder {
  public:
   /// Fails if the format lacks a field without which jobs cannot be counted.
-  Result<void> add(const Tracepoint& tracepoint, const feeds::EventFormat& format);
+  Result<void> add(const Tracepoint& tracepoint, const host::EventFormat& format);
   void remove(const Tracepoint& tracepoint);
   [[nodiscard]] bool has(const Tracepoint& tracepoint) const;
 
   /// Absent for a record of another tracepoint.
-  [[nodiscard]] Result<std::optional<Event>> decode(const feeds::TraceRecord& record) const;
+  [[nodiscard]] Result<std::optional<Event>> decode(const host::TraceRecord& record) const;
 
  private:
   struct Layout {
     const Tracepoint* tracepoint;
-    std::optional<feeds::TraceField> tid{}, device{}, ring{};
-    std::array<std::optional<feeds::TraceField>, 2> key{};
+    std::optional<host::TraceField> tid{}, device{}, ring{};
+    std::array<std::optional<host::TraceField>, 2> key{};
   };
 
   std::map<std::uint16_t, Layout> layouts_;  ///< by event id

@@ -6,14 +6,14 @@ namespace accelstat::jobs {
 namespace {
 
 /// How often to look for events that came with a driver.
-constexpr Duration kLookEvery = feeds::TracePump::kLongestRest;
+constexpr Duration kLookEvery = host::TracePump::kLongestRest;
 
 }  // namespace
 
 /// The life of one tracefs instance.
 class Feed::Session {
  public:
-  Session(std::unique_ptr<feeds::TraceInstance> instance, const std::filesystem::path& procfs)
+  Session(std::unique_ptr<host::TraceInstance> instance, const std::filesystem::path& procfs)
       : instance_(std::move(instance)), router_(procfs) {}
 
   /// A failure is final.
@@ -25,7 +25,7 @@ class Feed::Session {
       switch_events();
       next_look_ = now + kLookEvery;
     }
-    outcome_ = instance_->read([this](const feeds::TraceRecord& record) { take(record); });
+    outcome_ = instance_->read([this](const host::TraceRecord& record) { take(record); });
     if (outcome_) tracker_.advance(nanoseconds_of(*outcome_));
     return outcome_;
   }
@@ -48,10 +48,10 @@ class Feed::Session {
     for (const Tracepoint& tracepoint : tracepoints()) {
       if (!instance_->has(tracepoint.event)) continue;
       const auto read =
-          instance_->format(tracepoint.event).map([&](const feeds::EventFormat& format) {
+          instance_->format(tracepoint.event).map([&](const host::EventFormat& format) {
             present[&tracepoint] = format;
           });
-      if (!read) complain_once(tracepoint, read.error());
+      if (!read) report_once(tracepoint, read.error());
     }
     const Formats before = std::exchange(chosen_, choose_tracepoints(std::move(present)));
     for (const auto& [tracepoint, format] : before) {
@@ -66,7 +66,7 @@ class Feed::Session {
     }
   }
 
-  void switch_on(const Tracepoint& tracepoint, const feeds::EventFormat& format) {
+  void switch_on(const Tracepoint& tracepoint, const host::EventFormat& format) {
     const auto switched = decoder_.add(tracepoint, format).and_then([&] {
       return instance_->turn(tracepoint.event, true);
     });
@@ -74,31 +74,31 @@ class Feed::Session {
       router_.lose_events(0, Clock::now());  // jobs from before now may be open
     } else {
       decoder_.remove(tracepoint);
-      complain_once(tracepoint, switched.error());
+      report_once(tracepoint, switched.error());
     }
   }
 
-  void complain_once(const Tracepoint& tracepoint, const Error& error) {
+  void report_once(const Tracepoint& tracepoint, const Error& error) {
     if (router_.batches().empty()) return;  // nobody would hear it
-    if (std::exchange(complaints_[&tracepoint], error.message) != error.message) {
-      router_.complain(error);
+    if (std::exchange(last_errors_[&tracepoint], error.message) != error.message) {
+      router_.report_error(error);
     }
   }
 
-  void take(const feeds::TraceRecord& record) {
+  void take(const host::TraceRecord& record) {
     if (record.lost > 0) {
       tracker_.abandon_all(record.time_ns);
       router_.lose_events(record.lost, time_at(record.time_ns));
     } else if (const auto event = decoder_.decode(record); !event) {
-      router_.complain(event.error());
+      router_.report_error(event.error());
     } else if (*event) {
       tracker_.add(**event);
     }
   }
 
-  std::unique_ptr<feeds::TraceInstance> instance_;
+  std::unique_ptr<host::TraceInstance> instance_;
   Formats chosen_;
-  std::map<const Tracepoint*, std::string> complaints_;
+  std::map<const Tracepoint*, std::string> last_errors_;
   EventDecoder decoder_;
   Router router_;
   Tracker tracker_{router_};
@@ -110,7 +110,7 @@ Feed::Feed(Host host) : host_(std::move(host)) {}
 
 Feed::~Feed() { end_session(); }
 
-void Feed::set_gpus(std::vector<drm::Gpu> gpus, bool has_unknown_device) {
+void Feed::set_gpus(std::vector<host::Gpu> gpus, bool has_unknown_device) {
   const std::lock_guard lock{mutex_};
   gpus_ = std::move(gpus);
   has_unknown_device_ = has_unknown_device;
@@ -121,9 +121,9 @@ Result<void> Feed::subscribe(const std::string& device) {
   const std::lock_guard life{life_mutex_};
   const std::lock_guard lock{mutex_};
   if (!session_) {
-    auto instance = feeds::TraceInstance::create(host_);
+    auto instance = host::TraceInstance::create(host_);
     if (!instance) return Failure{instance.error()};
-    auto pump = feeds::TracePump::start([this] { return this->pump(); });
+    auto pump = host::TracePump::start([this] { return this->pump(); });
     if (!pump) return Failure{pump.error()};
     pump_ = *std::move(pump);
     session_ = std::make_unique<Session>(*std::move(instance), host_.procfs);
@@ -167,7 +167,7 @@ bool Feed::hears(std::string_view driver) const {
          session_->hears(driver == "xe" ? Family::xe : Family::amdgpu);
 }
 
-feeds::TracePump::Watch Feed::pump() {
+host::TracePump::Watch Feed::pump() {
   const std::lock_guard lock{mutex_};
   std::ignore = session_->read();  // take() tells of a failure
   return {session_->descriptors(), session_->holds_back()};

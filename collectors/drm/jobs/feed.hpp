@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "collectors/drm/jobs/router.hpp"
-#include "collectors/feeds/tracefs/trace_pump.hpp"
-#include "collectors/host.hpp"
+#include "collectors/host/host.hpp"
+#include "collectors/host/tracefs/trace_pump.hpp"
 
 namespace accelstat::jobs {
 
@@ -22,7 +22,7 @@ class Feed {
   ~Feed();
 
   /// All of the machine, subscribed or not.
-  void set_gpus(std::vector<drm::Gpu> gpus, bool has_unknown_device);
+  void set_gpus(std::vector<host::Gpu> gpus, bool has_unknown_device);
 
   Result<void> subscribe(const std::string& device);
   void unsubscribe(const std::string& device);
@@ -36,16 +36,16 @@ class Feed {
  private:
   class Session;
 
-  feeds::TracePump::Watch pump();
+  host::TracePump::Watch pump();
   void end_session();
 
   Host host_;
   /// Held while a session begins or ends.
   std::mutex life_mutex_;
-  std::unique_ptr<feeds::TracePump> pump_;
+  std::unique_ptr<host::TracePump> pump_;
 
   mutable std::mutex mutex_;
-  std::vector<drm::Gpu> gpus_;
+  std::vector<host::Gpu> gpus_;
   bool has_unknown_device_ = false;
   std::unique_ptr<Session> session_;
 };

@@ -3,17 +3,17 @@
 #include <algorithm>
 
 #include "collectors/drm/shared.hpp"
-#include "collectors/pci_address.hpp"
+#include "collectors/host/sysfs/pci_address.hpp"
 
 namespace accelstat::jobs {
 namespace {
 
 /// In one batch.
-constexpr std::size_t kMostSources = 16384;
+constexpr std::size_t kMostKeys = 16384;
 constexpr std::size_t kMostChanges = 65536;
 constexpr std::size_t kMostErrors = 16;
 
-Driver driver_of(const drm::Gpu& gpu) {
+Driver driver_of(const host::Gpu& gpu) {
   if (gpu.is_intel()) return gpu.driver == "xe" ? Driver::xe : Driver::i915;
   return gpu.driver == "amdgpu" ? Driver::amdgpu : Driver::other;
 }
@@ -33,12 +33,12 @@ bool has_jobs(std::string_view driver) {
       [&](const char* known) { return driver.starts_with(known); });
 }
 
-bool could_be_confused(std::span<const drm::Gpu> gpus) {
+bool could_be_confused(std::span<const host::Gpu> gpus) {
   // Early versions of xe name no device either.
   return std::ranges::count_if(
-             gpus, [](const drm::Gpu& gpu) { return has_jobs(gpu.driver) && !gpu.is_intel(); }) >
+             gpus, [](const host::Gpu& gpu) { return has_jobs(gpu.driver) && !gpu.is_intel(); }) >
              1 ||
-         std::ranges::count(gpus, "xe", &drm::Gpu::driver) > 1;
+         std::ranges::count(gpus, "xe", &host::Gpu::driver) > 1;
 }
 
 bool events_name_devices(const std::filesystem::path& sysfs) {
@@ -55,7 +55,7 @@ void Router::lose_events(std::uint64_t count, Time time) {
   }
 }
 
-void Router::complain(const Error& error) {
+void Router::report_error(const Error& error) {
   for (auto& [device, batch] : batches_) {
     if (batch.errors.size() < kMostErrors) batch.errors.push_back(error);
   }
@@ -63,8 +63,8 @@ void Router::complain(const Error& error) {
 
 std::string Router::device_of(std::string_view name, Driver driver) {
   const bool names_a_core = !name.empty() && driver == Driver::other && !parse_pci_address(name) &&
-                            std::ranges::count(gpus_, name, &drm::Gpu::id) == 0;
-  const auto could_own = [&](const drm::Gpu& gpu) {
+                            std::ranges::count(gpus_, name, &host::Gpu::id) == 0;
+  const auto could_own = [&](const host::Gpu& gpu) {
     // These two make one device of several cores, and their events name the core.
     if (names_a_core) return gpu.driver == "etnaviv" || gpu.driver == "rocket";
     if (!name.empty()) {
@@ -74,7 +74,7 @@ std::string Router::device_of(std::string_view name, Driver driver) {
   };
   // amdgpu may have a kind of ring that we have not heard of, but so may any driver that we do not
   // know.
-  if (driver == Driver::other && std::ranges::none_of(gpus_, [](const drm::Gpu& gpu) {
+  if (driver == Driver::other && std::ranges::none_of(gpus_, [](const host::Gpu& gpu) {
         return driver_of(gpu) == Driver::other;
       })) {
     driver = Driver::amdgpu;
@@ -94,8 +94,8 @@ void Router::add(const Job& job, const Work& work, std::uint64_t time_ns) {
     for (auto& [device, other] : batches_) other.homeless_jobs += work[Quantity::executions];
   }
   if (batch == nullptr) return;
-  Batch::Source source{job.who, job.engine, job.is_timed};
-  if (batch->work.size() < kMostSources || batch->work.contains(source)) {
+  Batch::Key source{job.who, job.engine, job.is_timed};
+  if (batch->work.size() < kMostKeys || batch->work.contains(source)) {
     batch->work[std::move(source)] += work;
     if (batch->keeps_spans) batch->spans.add(job.who, span_of(job, work, time_ns));
   } else {

@@ -7,40 +7,40 @@
 #include <string>
 #include <vector>
 
-#include "base/clock.hpp"
-#include "collectors/drm/gpu.hpp"
 #include "collectors/drm/jobs/tracker.hpp"
-#include "collectors/feeds/proc/threads.hpp"
-#include "collectors/feeds/spans.hpp"
+#include "collectors/host/proc/threads.hpp"
+#include "collectors/host/spans.hpp"
+#include "collectors/host/sysfs/gpu.hpp"
+#include "common/base/clock.hpp"
 
 namespace accelstat::jobs {
 
 /// Whether the driver has tracepoints that we know.
 bool has_jobs(std::string_view driver);
 /// Whether an event that names no device could be that of several of these.
-bool could_be_confused(std::span<const drm::Gpu> gpus);
+bool could_be_confused(std::span<const host::Gpu> gpus);
 /// Whether the scheduler's events name their device, as they do from Linux 6.17.
 bool events_name_devices(const std::filesystem::path& sysfs);
 
 /// What one device's jobs have done since it last asked.
 struct Batch {
-  struct Source {
-    feeds::Who who;
+  struct Key {
+    host::IdentityPtr who;
     std::string engine;
     bool is_timed;
 
-    auto operator<=>(const Source&) const = default;
+    auto operator<=>(const Key&) const = default;
   };
 
-  /// An untimed job that runs shaders, as Intel's do, for its GPU's Activity.
+  /// An untimed job that runs shaders, as Intel's do, for its GPU's JobHistory.
   struct Change {
     std::uint64_t job;
-    feeds::Who who;
+    host::IdentityPtr who;
     Time time;
     bool opens;
   };
 
-  std::map<Source, Work> work{};
+  std::map<Key, Work> work{};
   /// Those after `gap`, if there was one.
   std::vector<Change> changes{};
   std::optional<Time> gap{};
@@ -54,7 +54,7 @@ struct Batch {
   std::vector<Error> errors{};
 
   bool keeps_spans = true;
-  feeds::Spans spans{};
+  host::Spans spans{};
 };
 
 /// Finds each live job's thread and GPU, and adds it to that GPU's batch.
@@ -62,7 +62,7 @@ class Router final : public Tracker::Listener {
  public:
   explicit Router(std::filesystem::path procfs) : threads_(std::move(procfs)) {}
 
-  void set_gpus(std::vector<drm::Gpu> gpus, bool has_unknown_device = false) {
+  void set_gpus(std::vector<host::Gpu> gpus, bool has_unknown_device = false) {
     gpus_ = std::move(gpus);
     has_unknown_device_ = has_unknown_device;
   }
@@ -71,9 +71,9 @@ class Router final : public Tracker::Listener {
 
   void advance(Time now) { threads_.advance(now); }
   void lose_events(std::uint64_t count, Time time);
-  void complain(const Error& error);
+  void report_error(const Error& error);
 
-  feeds::Who who_is(std::uint64_t tid) override { return threads_.find(tid); }
+  host::IdentityPtr who_is(std::uint64_t tid) override { return threads_.find(tid); }
   std::string device_of(std::string_view name, Driver driver) override;
   void add(const Job& job, const Work& work, std::uint64_t time_ns) override;
   void opened(const Job& job, std::uint64_t time_ns) override { change(job, time_ns, true); }
@@ -84,8 +84,8 @@ class Router final : public Tracker::Listener {
   Batch* batch_of(const Job& job);
   void change(const Job& job, std::uint64_t time_ns, bool opens);
 
-  feeds::Threads threads_;
-  std::vector<drm::Gpu> gpus_;
+  host::Threads threads_;
+  std::vector<host::Gpu> gpus_;
   bool has_unknown_device_ = false;
   std::map<std::string, Batch> batches_;
 };

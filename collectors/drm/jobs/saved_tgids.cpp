@@ -1,7 +1,7 @@
 #include "collectors/drm/jobs/saved_tgids.hpp"
 
-#include "base/file.hpp"
-#include "base/text.hpp"
+#include "common/base/file.hpp"
+#include "common/base/text.hpp"
 
 namespace accelstat::jobs {
 

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <map>
 
-#include "base/result.hpp"
+#include "common/base/result.hpp"
 
 namespace accelstat::jobs {
 

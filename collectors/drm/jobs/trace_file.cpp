@@ -1,11 +1,11 @@
 #include "collectors/drm/jobs/trace_file.hpp"
 
-#include "base/text.hpp"
 #include "collectors/drm/jobs/dat_reader.hpp"
 #include "collectors/drm/jobs/engines.hpp"
 #include "collectors/drm/jobs/saved_tgids.hpp"
 #include "collectors/drm/jobs/tracker.hpp"
-#include "collectors/feeds/proc/owners.hpp"
+#include "collectors/host/proc/owners.hpp"
+#include "common/base/text.hpp"
 
 namespace accelstat::jobs {
 namespace {
@@ -27,7 +27,7 @@ class Player final : public Tracker::Listener {
         file.path().native());
   }
 
-  feeds::Who who_is(std::uint64_t tid) override { return threads_[tid]; }
+  host::IdentityPtr who_is(std::uint64_t tid) override { return threads_[tid]; }
 
   std::string device_of(std::string_view name, Driver /*driver*/) override {
     // Only a damaged file names so many.
@@ -40,7 +40,7 @@ class Player final : public Tracker::Listener {
 
   void add(const Job& job, const Work& work, std::uint64_t time_ns) override {
     Sink& sink = sink_of_(job.device);
-    const Owner owner = job.who ? feeds::owner_of(*job.who) : Owner{};
+    const Owner owner = job.who ? host::owner_of(*job.who) : Owner{};
     sink.add(devices_.at(job.device).meter(sink, job.engine, job.is_timed), owner, work);
     if (sink.wants_spans()) sink.span(owner, span_of(job, work, time_ns));
   }
@@ -63,12 +63,12 @@ class Player final : public Tracker::Listener {
       return;
     }
     if (item.event.stage == Stage::submit && tid != 0 && !threads_[tid]) {
-      feeds::Identity identity{.thread =
-                                   feeds::HostTask{tid, 0, std::string{item.thread_name.view()}}};
+      host::Identity identity{.thread =
+                                  host::HostTask{tid, 0, std::string{item.thread_name.view()}}};
       if (const std::uint64_t pid = process_of(tid); pid != 0) {
-        identity.process = feeds::HostTask{pid, 0, std::string{item.process_name.view()}};
+        identity.process = host::HostTask{pid, 0, std::string{item.process_name.view()}};
       }
-      threads_[tid] = std::make_shared<feeds::Identity>(identity);
+      threads_[tid] = std::make_shared<host::Identity>(identity);
     }
     tracker_.add(item.event);
   }
@@ -76,7 +76,7 @@ class Player final : public Tracker::Listener {
   Processes processes_;
   const std::function<Sink&(const std::string&)>& sink_of_;
   Tracker tracker_{*this};
-  std::map<std::uint64_t, feeds::Who> threads_;
+  std::map<std::uint64_t, host::IdentityPtr> threads_;
   std::map<std::string, Engines> devices_;
   std::uint64_t lost_events_ = 0;
 };

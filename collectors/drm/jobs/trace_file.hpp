@@ -3,9 +3,9 @@
 #include <functional>
 #include <string>
 
-#include "base/bytes.hpp"
-#include "base/file.hpp"
 #include "collectors/collector.hpp"
+#include "common/base/bytes.hpp"
+#include "common/base/file.hpp"
 
 namespace accelstat::jobs {
 

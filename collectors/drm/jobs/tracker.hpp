@@ -9,9 +9,9 @@
 
 #include "collectors/drm/jobs/events.hpp"
 #include "collectors/drm/options.hpp"
-#include "collectors/feeds/proc/tasks.hpp"
-#include "collectors/probes/timeline/span.hpp"
-#include "collectors/work.hpp"
+#include "collectors/host/proc/tasks.hpp"
+#include "collectors/model/work.hpp"
+#include "common/timeline/span.hpp"
 
 namespace accelstat::jobs {
 
@@ -20,7 +20,7 @@ enum class Driver : std::uint8_t { i915, xe, amdgpu, other };
 
 struct Job {
   std::uint64_t serial = 0;
-  feeds::Who who{};
+  host::IdentityPtr who{};
   std::string device{};
   std::string engine{};
   /// Not on i915, which tells only when a job is cleared away; nor on xe, whose rings are its
@@ -41,7 +41,7 @@ class Tracker {
   class Listener {
    public:
     virtual ~Listener() = default;
-    virtual feeds::Who who_is(std::uint64_t tid) = 0;
+    virtual host::IdentityPtr who_is(std::uint64_t tid) = 0;
     /// The id of the device that an event calls `name`, which may be empty.
     virtual std::string device_of(std::string_view name, Driver driver) = 0;
 

@@ -7,7 +7,7 @@ namespace accelstat::oa {
 namespace {
 
 using namespace std::chrono_literals;
-using Kind = drm::Activity::Verdict::Kind;
+using Kind = drm::JobHistory::Verdict::Kind;
 
 constexpr std::string_view kShared = "shared";
 constexpr std::string_view kLost = "lost";
@@ -24,38 +24,39 @@ constexpr std::array kEstimates{
     std::pair{Quantity::instructions, Quantity::estimated_instructions}};
 
 /// An owner, or the reason for none.
-std::pair<feeds::Who, std::string_view> judge(const Slice& slice, const drm::Activity& activity,
-                                              const std::set<std::uint64_t>& strangers) {
+std::pair<host::IdentityPtr, std::string_view> judge(const Slice& slice,
+                                                     const drm::JobHistory& history,
+                                                     const std::set<std::uint64_t>& untraced) {
   if (slice.has_loss) return {nullptr, kLost};
-  if (!activity.known_until()) return {nullptr, kNoSource};
-  const auto [kind, who] = activity.who_ran(slice.time.first, slice.time.second);
+  if (!history.known_until()) return {nullptr, kNoSource};
+  const auto [kind, who] = history.who_ran(slice.time.first, slice.time.second);
   if (kind == Kind::unknown) return {nullptr, kLost};
   if (kind == Kind::nobody) return {nullptr, kNoJob};
   if (kind == Kind::shared) return {nullptr, kShared};
-  if (strangers.empty()) return {who, who->process ? "" : kNoSource};
+  if (untraced.empty()) return {who, who->process ? "" : kNoSource};
   // If only its own process did unseen work, that is still certain.
-  if (!who->process || strangers != std::set{who->process->id}) return {nullptr, kShared};
-  return {std::make_shared<feeds::Identity>(who->without_thread()), ""};
+  if (!who->process || untraced != std::set{who->process->id}) return {nullptr, kShared};
+  return {std::make_shared<host::Identity>(who->without_thread()), ""};
 }
 
 }  // namespace
 
 void Attribution::report(Sink& sink, Meter meter, drm::Shared& shared, bool is_last) {
-  drm::Activity& activity = shared.activity;
-  std::set<std::uint64_t> strangers = activity.take_strangers();
-  strangers.merge(std::exchange(last_strangers_, strangers));
-  const std::optional<Time> known_until = activity.known_until();
+  drm::JobHistory& history = shared.history;
+  std::set<std::uint64_t> untraced = history.take_untraced_processes();
+  untraced.merge(std::exchange(last_untraced_, untraced));
+  const std::optional<Time> known_until = history.known_until();
   std::map<std::string_view, std::uint64_t> reasons{
       {kShared, 0}, {kLost, 0}, {kNoSource, 0}, {kNoJob, 0}};
   for (; !waiting_.empty(); waiting_.pop_front()) {
     const Slice& slice = waiting_.front();
     if (!is_last && known_until && slice.time.second > *known_until) break;
-    const auto [who, reason] = judge(slice, activity, strangers);
+    const auto [who, reason] = judge(slice, history, untraced);
     shared.owners.add(sink, meter, who, slice.work);
     if (!reason.empty()) reasons[reason] += slice.work[Quantity::cycles];
   }
   for (const auto& [reason, cycles] : reasons) sink.count(kUnattributedCycles, reason, cycles);
-  if (known_until) activity.forget_before(*known_until - kHistory);
+  if (known_until) history.forget_before(*known_until - kHistory);
 }
 
 std::vector<Measure> Estimate::measures_for(std::span<const Measure> exact) {
@@ -71,7 +72,7 @@ std::vector<Measure> Estimate::measures_for(std::span<const Measure> exact) {
 void Estimate::report(Sink& sink, Meter meter, drm::Shared& shared, Time now, bool is_last) {
   if (now < window_end_ && !is_last) return;
   window_end_ = now + kWindow;
-  for (const auto& [pid, share] : shared.activity.take_shares()) {
+  for (const auto& [pid, share] : shared.history.take_shares()) {
     shares_[pid] = {share.process, shares_[pid].busy_ns + share.busy_ns};
   }
   // Where only one of the two has seen work, the other gets one more window to do so.
@@ -80,9 +81,9 @@ void Estimate::report(Sink& sink, Meter meter, drm::Shared& shared, Time now, bo
   if (!has_waited_) share_out(sink, meter, shared.owners);
 }
 
-void Estimate::share_out(Sink& sink, Meter meter, feeds::Owners& owners) {
+void Estimate::share_out(Sink& sink, Meter meter, host::Owners& owners) {
   Work rest = std::exchange(work_, {});
-  drm::Activity::Shares shares = std::exchange(shares_, {});
+  drm::JobHistory::Shares shares = std::exchange(shares_, {});
   if (shares.empty()) shares[0] = {nullptr, 1};
   std::uint64_t rest_ns = 0;
   for (const auto& [pid, share] : shares) rest_ns += share.busy_ns;

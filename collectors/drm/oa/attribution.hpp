@@ -6,9 +6,9 @@
 #include <span>
 #include <vector>
 
-#include "base/clock.hpp"
 #include "collectors/collector.hpp"
 #include "collectors/drm/shared.hpp"
+#include "common/base/clock.hpp"
 
 namespace accelstat::oa {
 
@@ -34,7 +34,7 @@ class Attribution {
  private:
   std::deque<Slice> waiting_;
   /// Of the last poll, some of whose slices may still wait.
-  std::set<std::uint64_t> last_strangers_;
+  std::set<std::uint64_t> last_untraced_;
 };
 
 /// Shares cycles and instructions among processes by their busy time, as estimates.
@@ -46,10 +46,10 @@ class Estimate {
   void report(Sink& sink, Meter meter, drm::Shared& shared, Time now, bool is_last);
 
  private:
-  void share_out(Sink& sink, Meter meter, feeds::Owners& owners);
+  void share_out(Sink& sink, Meter meter, host::Owners& owners);
 
   Work work_;
-  drm::Activity::Shares shares_;
+  drm::JobHistory::Shares shares_;
   Time window_end_;
   bool has_waited_ = false;
 };

@@ -1,8 +1,8 @@
 #include "collectors/drm/oa/collector.hpp"
 
-#include "base/text.hpp"
 #include "collectors/drm/oa/attribution.hpp"
 #include "collectors/drm/oa/stream.hpp"
+#include "common/base/text.hpp"
 
 namespace accelstat::oa {
 namespace {
@@ -47,7 +47,7 @@ class OaCollector final : public Collector {
         {[this](const Interval& interval) { take(interval); }, [this] { period_->sums.settle(); }});
     if (!stream) return Failure{stream.error()};
     stream_ = *std::move(stream);
-    setup_.shared->activity.keep_history(true);
+    setup_.shared->history.keep_history(true);
     return stream_->enable();
   }
 
@@ -72,7 +72,7 @@ class OaCollector final : public Collector {
       report(sink, true);
     }
     stream_.reset();
-    setup_.shared->activity.keep_history(false);
+    setup_.shared->history.keep_history(false);
     sink.set(kCounter, {});
     return {};
   }
@@ -202,7 +202,7 @@ class OaCollector final : public Collector {
     }
     const std::vector<Measure> measures = metrics_->measures();
     if (measures.empty()) {
-      setup_.shared->activity.keep_history(false);
+      setup_.shared->history.keep_history(false);
       return;
     }
     attribution_.report(sink, sink.meter(kEngine, measures), *setup_.shared, is_last);

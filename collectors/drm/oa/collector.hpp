@@ -2,18 +2,18 @@
 
 #include <memory>
 
-#include "base/clock.hpp"
 #include "collectors/collector.hpp"
-#include "collectors/drm/gpu.hpp"
 #include "collectors/drm/oa/options.hpp"
 #include "collectors/drm/shared.hpp"
-#include "collectors/host.hpp"
+#include "collectors/host/host.hpp"
+#include "collectors/host/sysfs/gpu.hpp"
+#include "common/base/clock.hpp"
 
 namespace accelstat::oa {
 
 struct Setup {
   Host host;
-  drm::Gpu gpu;
+  host::Gpu gpu;
   std::shared_ptr<drm::Shared> shared;
   Options options;
   Duration poll_interval;

@@ -5,11 +5,11 @@
 #include <optional>
 #include <utility>
 
-#include "base/bytes.hpp"
-#include "base/counts.hpp"
-#include "base/result.hpp"
 #include "collectors/drm/oa/platform.hpp"
 #include "collectors/drm/oa/records.hpp"
+#include "common/base/bytes.hpp"
+#include "common/base/counts.hpp"
+#include "common/base/result.hpp"
 
 namespace accelstat::oa {
 

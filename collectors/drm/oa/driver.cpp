@@ -6,7 +6,7 @@
 
 namespace accelstat::oa {
 
-Result<std::unique_ptr<Driver>> Driver::open(const Host& host, const drm::Gpu& gpu) {
+Result<std::unique_ptr<Driver>> Driver::open(const Host& host, const host::Gpu& gpu) {
   const std::filesystem::path path = host.rootfs / "dev/dri" / gpu.node("renderD").filename();
   Descriptor node{::open(path.c_str(), O_RDWR | O_CLOEXEC | O_NOCTTY)};
   if (node) return (gpu.driver == "xe" ? make_xe : make_i915)(host.kernel, std::move(node));

@@ -5,17 +5,17 @@
 #include <optional>
 #include <string>
 
-#include "base/file.hpp"
-#include "collectors/drm/gpu.hpp"
 #include "collectors/drm/oa/metrics.hpp"
-#include "collectors/host.hpp"
+#include "collectors/host/host.hpp"
+#include "collectors/host/sysfs/gpu.hpp"
+#include "common/base/file.hpp"
 
 namespace accelstat::oa {
 
 /// An open node of an Intel GPU, and what i915 and xe each do their own way.
 class Driver {
  public:
-  static Result<std::unique_ptr<Driver>> open(const Host& host, const drm::Gpu& gpu);
+  static Result<std::unique_ptr<Driver>> open(const Host& host, const host::Gpu& gpu);
   virtual ~Driver() = default;
 
   /// Comes before the other calls.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "base/text.hpp"
+#include "common/base/text.hpp"
 
 namespace accelstat::oa {
 namespace {

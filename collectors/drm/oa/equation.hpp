@@ -8,8 +8,8 @@
 #include <variant>
 #include <vector>
 
-#include "base/result.hpp"
 #include "collectors/drm/oa/report.hpp"
+#include "common/base/result.hpp"
 
 namespace accelstat::oa {
 

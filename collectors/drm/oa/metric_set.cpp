@@ -6,8 +6,8 @@
 #include <map>
 #include <pugixml.hpp>
 
-#include "base/file.hpp"
-#include "base/text.hpp"
+#include "common/base/file.hpp"
+#include "common/base/text.hpp"
 
 namespace accelstat::oa {
 namespace {

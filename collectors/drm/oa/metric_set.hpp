@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
-#include "base/result.hpp"
 #include "collectors/drm/oa/equation.hpp"
 #include "collectors/drm/oa/platform.hpp"
+#include "common/base/result.hpp"
 
 namespace accelstat::oa {
 

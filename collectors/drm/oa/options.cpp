@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "base/text.hpp"
+#include "common/base/text.hpp"
 
 namespace accelstat::oa {
 

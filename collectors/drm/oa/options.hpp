@@ -6,9 +6,9 @@
 #include <string>
 #include <string_view>
 
-#include "base/clock.hpp"
 #include "collectors/drm/oa/metric_set.hpp"
 #include "collectors/drm/oa/properties.hpp"
+#include "common/base/clock.hpp"
 
 namespace accelstat::oa {
 

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <string_view>
 
-#include "base/result.hpp"
 #include "collectors/drm/oa/report.hpp"
+#include "common/base/result.hpp"
 
 namespace accelstat::oa {
 

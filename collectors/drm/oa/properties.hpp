@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "base/bytes.hpp"
-#include "base/result.hpp"
 #include "collectors/drm/oa/platform.hpp"
+#include "common/base/bytes.hpp"
+#include "common/base/result.hpp"
 
 namespace accelstat::oa {
 

@@ -1,8 +1,8 @@
 #include "collectors/drm/oa/recording.hpp"
 
-#include "base/text.hpp"
 #include "collectors/drm/oa/metrics.hpp"
 #include "collectors/drm/oa/recording_format.hpp"
+#include "common/base/text.hpp"
 
 namespace accelstat::oa {
 namespace {

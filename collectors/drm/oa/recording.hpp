@@ -6,10 +6,10 @@
 #include <set>
 #include <vector>
 
-#include "base/bytes.hpp"
-#include "base/file.hpp"
 #include "collectors/collector.hpp"
 #include "collectors/drm/oa/options.hpp"
+#include "common/base/bytes.hpp"
+#include "common/base/file.hpp"
 
 namespace accelstat::oa {
 

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "base/clock.hpp"
 #include "collectors/drm/oa/metrics.hpp"
+#include "common/base/clock.hpp"
 
 namespace accelstat::oa {
 

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "base/bytes.hpp"
-#include "base/result.hpp"
+#include "common/base/bytes.hpp"
+#include "common/base/result.hpp"
 
 namespace accelstat::oa {
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "base/bytes.hpp"
+#include "common/base/bytes.hpp"
 
 /// Intel's observation architecture: a unit that writes all its counters into a report, on a timer
 /// and at each context switch. The counters run freely, so only differences mean anything.

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cerrno>
 
-#include "base/text.hpp"
+#include "common/base/text.hpp"
 
 namespace accelstat::oa {
 namespace {
@@ -19,7 +19,7 @@ constexpr std::size_t kReadSize = std::size_t{256} * 1024;
 constexpr std::size_t kRingSize = std::size_t{16} << 20;
 
 /// A stream keeps its config alive, so ours is removed at once, and a kill leaves nothing behind.
-Result<Descriptor> open_with_config(Driver& driver, const drm::Gpu& gpu, const Metrics& metrics,
+Result<Descriptor> open_with_config(Driver& driver, const host::Gpu& gpu, const Metrics& metrics,
                                     std::uint32_t exponent) {
   const std::string& guid = metrics.set().guid;
   const auto added = metrics.registers().and_then(
@@ -48,7 +48,7 @@ std::uint32_t sampling_exponent(const Chip& chip, Duration poll_interval) {
   return static_cast<std::uint32_t>(std::bit_width(ticks)) - 2;
 }
 
-Result<std::unique_ptr<Stream>> Stream::open(const Host& host, const drm::Gpu& gpu,
+Result<std::unique_ptr<Stream>> Stream::open(const Host& host, const host::Gpu& gpu,
                                              std::unique_ptr<Driver> driver, const Metrics& metrics,
                                              std::uint32_t exponent, Listener listener) {
   auto stream = open_with_config(*driver, gpu, metrics, exponent);

@@ -5,9 +5,9 @@
 #include <memory>
 #include <vector>
 
-#include "base/clock.hpp"
 #include "collectors/drm/oa/driver.hpp"
 #include "collectors/drm/oa/recording_writer.hpp"
+#include "common/base/clock.hpp"
 
 namespace accelstat::oa {
 
@@ -29,7 +29,7 @@ class Stream {
   };
 
   /// It begins disabled.
-  static Result<std::unique_ptr<Stream>> open(const Host& host, const drm::Gpu& gpu,
+  static Result<std::unique_ptr<Stream>> open(const Host& host, const host::Gpu& gpu,
                                               std::unique_ptr<Driver> driver,
                                               const Metrics& metrics, std::uint32_t exponent,
                                               Listener listener);

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "base/bytes.hpp"
+#include "common/base/bytes.hpp"
 
 namespace accelstat::oa {
 namespace {

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <span>
 
-#include "base/cpu.hpp"
 #include "collectors/drm/oa/report.hpp"
+#include "common/base/cpu.hpp"
 
 namespace accelstat::oa {
 

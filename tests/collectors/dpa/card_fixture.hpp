@@ -15,7 +15,7 @@ struct Polled {
   ~Polled() { device.shut_down(); }
 
   /// Applies `options`, as a start or a reload does, and polls.
-  void assign(std::optional<State> hold = {}, std::optional<Order> order = {}) {
+  void assign(std::optional<State> hold = {}, std::optional<Command> order = {}) {
     const auto doca = dpa::bind_doca(simulated::doca::find_symbol).value();
     Assignment assignment{{dpa::offer_for(doca, card_address, options)},
                           std::chrono::seconds{1},

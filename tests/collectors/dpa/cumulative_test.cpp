@@ -1,7 +1,7 @@
 #include "collectors/dpa/discover.hpp"
 #include "collectors/dpa/roster.hpp"
+#include "collectors/model/ticks.hpp"
 #include "collectors/simulated/doca_status.hpp"
-#include "collectors/ticks.hpp"
 #include "tests/collectors/dpa/card_fixture.hpp"
 #include "tests/support/recording.hpp"
 #include "tests/support/scripted.hpp"
@@ -137,7 +137,7 @@ TEST_CASE_METHOD(Polled, "dpa: what a profiler counts during a pause is not ours
   assign(State::paused);
   REQUIRE(card.start(1, DpaCard::kCumulative) == doca::kSuccess);
   card.run(1, 0, some_work(1000));
-  assign(State::stopped, Order::retry);
+  assign(State::stopped, Command::retry);
   CHECK(is_armed(1));  // a second hold does not take the profiler's counters
   assign();
   card.run(1, 0, some_work());
@@ -207,12 +207,12 @@ TEST_CASE_METHOD(Polled, "dpa: another's tracer is left alone until a restart ta
   card.run(2, 0, some_work());
   poll();
   CHECK(status().state == State::busy);
-  CHECK_THAT(status().trouble, has("event-tracer") && has("accelstat restart"));
+  CHECK_THAT(status().last_error, has("event-tracer") && has("accelstat restart"));
   CHECK(total() == some_work());  // the other process counts meanwhile
 
   assign(State::stopped);
   CHECK(is_armed(1));
-  assign({}, Order::restart);
+  assign({}, Command::restart);
   CHECK(status().state == State::running);
   card.run(1, 0, some_work());
   poll();
@@ -223,7 +223,7 @@ TEST_CASE_METHOD(Polled, "dpa: a restart clears the card and keeps the totals") 
   spawn(1);
   assign();
   card.run(1, 0, some_work(2));
-  assign({}, Order::restart);
+  assign({}, Command::restart);
   CHECK(card.threads().front().totals == DpaWork{});
   card.run(1, 0, some_work(3));
   poll();
@@ -260,11 +260,11 @@ TEST_CASE_METHOD(Polled, "dpa: a stop frees the counters of a collector that is 
   REQUIRE(is_armed(1));
   assign(State::stopped);
   CHECK_FALSE(is_armed(1));
-  CHECK_THAT(status().trouble, has("may still be running"));  // it cannot see whether others are
+  CHECK_THAT(status().last_error, has("may still be running"));  // it cannot see whether others are
 
   card.faults = {};
-  assign(State::stopped, Order::retry);
-  CHECK(status().trouble.empty());
+  assign(State::stopped, Command::retry);
+  CHECK(status().last_error.empty());
 }
 
 TEST_CASE_METHOD(Polled,
@@ -288,7 +288,7 @@ TEST_CASE_METHOD(Polled, "dpa: all are armed at once whenever arming one does no
 
   options.counting.process = 2;
   assign();
-  CHECK_THAT(status().trouble, has("cannot be used with a process id"));
+  CHECK_THAT(status().last_error, has("cannot be used with a process id"));
   CHECK_FALSE(is_armed(1));
 }
 
@@ -318,7 +318,7 @@ TEST_CASE_METHOD(Polled,
   CHECK(losses("interrupted") == 3);
   CHECK(total("thread") == card.done);
   assign(State::stopped);
-  CHECK(status().trouble.empty());
+  CHECK(status().last_error.empty());
   CHECK_FALSE((is_armed(1) || is_armed(2) || is_armed(3)));
 }
 
@@ -343,7 +343,7 @@ TEST_CASE_METHOD(Polled, "dpa: another's tracer on such a card is busy until a r
   assign();
   CHECK(status().state == State::busy);
   CHECK(card.processes.at(1).type == DpaCard::kTracer);
-  assign({}, Order::restart);
+  assign({}, Command::restart);
   card.run(1, 0, some_work());
   poll();
   CHECK(total() == card.done);
@@ -382,7 +382,7 @@ TEST_CASE_METHOD(Polled, "dpa: it survives a driver unbind") {
   poll();
   CHECK(card.handles == 0);
   poll();
-  CHECK_THAT(status().trouble, has("no device at " + card_address));
+  CHECK_THAT(status().last_error, has("no device at " + card_address));
   card.faults.unbound = false;
   spawn(1);
   poll();
@@ -395,7 +395,7 @@ TEST_CASE_METHOD(Polled, "dpa: a refusal names its remedy") {
   const auto refusal = [&](std::uint32_t error) {
     card.faults.capability = error;
     assign();
-    return std::string{name_of(status().state)} + ": " + status().trouble;
+    return std::string{name_of(status().state)} + ": " + status().last_error;
   };
   CHECK_THAT(refusal(doca::kOperatingSystem),
              has("denied: ") && has("DOCA_ERROR_OPERATING_SYSTEM") && has("root"));
@@ -410,7 +410,7 @@ TEST_CASE_METHOD(Polled, "dpa: the choice can be narrowed to a process and a thr
   options.counting.thread = 1;
   assign();
   for (DpaCard::Thread& thread : card.threads()) card.run(thread, some_work(1 + thread.id));
-  assign({}, Order::restart);
+  assign({}, Command::restart);
   CHECK(total() == some_work(2));
   CHECK_FALSE(is_armed(1));
 }

@@ -149,7 +149,7 @@ TEST_CASE_METHOD(Traced, "dpa tracer: another program's is read but not touched 
   CHECK(card.processes.at(1).capacity == 8192);
   CHECK(status().state == State::busy);
 
-  assign({}, Order::restart);
+  assign({}, Command::restart);
   card.run(1, 1, some_work());
   poll();
   CHECK(status().state == State::running);
@@ -205,7 +205,7 @@ TEST_CASE("dpa: under churn the totals are the card's own whatever its quirks") 
       if (action == 2) card.reset(DpaCard::kAll, type);
       if (action == 3 && alive) card.spawn_thread(id, next_thread++);
       if (action < 4) polled.poll();
-      if (action == 4) polled.assign({}, Order::restart);
+      if (action == 4) polled.assign({}, Command::restart);
       if (action == 5) polled.assign(State::stopped);
       if (action == 5 || action == 6) polled.assign();
       for (DpaCard::Thread& thread : card.threads()) {

@@ -1,6 +1,6 @@
 // Folders in the shapes that real kernels give their devices.
 
-#include "collectors/drm/gpu.hpp"
+#include "collectors/host/sysfs/gpu.hpp"
 #include "collectors/simulated/machine.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/test.hpp"
@@ -22,7 +22,7 @@ struct Sysfs {
 
   [[nodiscard]] std::map<std::string, std::string> drivers() const {
     std::map<std::string, std::string> found;
-    for (const drm::Gpu& gpu : drm::find_gpus(machine.host().sysfs)) found[gpu.id] = gpu.driver;
+    for (const host::Gpu& gpu : host::find_gpus(machine.host().sysfs)) found[gpu.id] = gpu.driver;
     return found;
   }
 

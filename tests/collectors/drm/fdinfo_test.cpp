@@ -31,8 +31,8 @@ struct Clients : Recording {
     if (!collector) {
       const Host host = machine.host();
       collector =
-          fdinfo::make_offer({}, {drm::find_gpus(host.sysfs).at(0), host.procfs,
-                                  std::make_shared<feeds::DescriptorScan>(host.procfs), shared, 1s,
+          fdinfo::make_offer({}, {host::find_gpus(host.sysfs).at(0), host.procfs,
+                                  std::make_shared<host::DescriptorScan>(host.procfs), shared, 1s,
                                   [this] {
                                     ++clock_reads;
                                     return now;
@@ -97,7 +97,8 @@ TEST_CASE_METHOD(Clients, "fdinfo: older clients are a baseline and newer ones c
 TEST_CASE_METHOD(Clients, "fdinfo: a client counts once through dup and fork and passing") {
   machine.spawn(5, "systemd-logind");
   poll();
-  const auto set_all = [&](const std::vector<feeds::Holder>& holders, std::uint64_t seconds) {
+  const auto set_all = [&](const std::vector<host::OpenDescriptor>& holders,
+                           std::uint64_t seconds) {
     for (const auto& [pid, descriptor] : holders) {
       set(pid, static_cast<int>(descriptor), 7, seconds);
     }
@@ -109,7 +110,7 @@ TEST_CASE_METHOD(Clients, "fdinfo: a client counts once through dup and fork and
   CHECK(total("busy_seconds") == 2);
   CHECK(busy("30") == 2);
 
-  shared->activity.note_submission(20, now);
+  shared->history.note_submission(20, now);
   set_all({{5, 9}, {30, 5}, {30, 6}, {20, 5}}, 3);
   poll();
   CHECK(busy("20") == 1);
@@ -159,14 +160,14 @@ TEST_CASE_METHOD(Clients, "fdinfo: a new client of any long-running process is s
   for (std::uint64_t pid = 100; pid < 201; ++pid) set(pid, 5, pid, 1);
   poll();
   CHECK(total("busy_seconds") < 10);  // each poll looks at only a few
-  shared->activity.note_submission(150, now);
+  shared->history.note_submission(150, now);
   poll();
   CHECK(busy("150") == 1);
   poll(27);
   CHECK(total("busy_seconds") == 101);
 
   set(150, 6, 1000, 1);
-  shared->activity.note_submission(150, now);
+  shared->history.note_submission(150, now);
   poll(5);
   CHECK(busy("150") == 2);
 }
@@ -233,7 +234,7 @@ TEST_CASE("fdinfo: xe's ticks become seconds and an idle xe is left to fall asle
 
   CHECK(poll_with(5) == 5);
   CHECK(poll_with(6) == 5);
-  xe.shared->activity.note_submission(10, xe.now);
+  xe.shared->history.note_submission(10, xe.now);
   CHECK(poll_with(6) == 6);
 }
 
@@ -334,23 +335,23 @@ TEST_CASE("fdinfo: a driver that gives no times is unsupported until it does") {
   }));
   Clients gpu{driver};
   gpu.poll();
-  CHECK_FALSE(gpu.sink.take_hindrance());
+  CHECK_FALSE(gpu.sink.take_degradation());
 
   gpu.machine.spawn(10, "app");
   gpu.machine.open(10, 5, "/dev/dri/renderD128", text);
   gpu.poll();
-  const auto blind = gpu.sink.take_hindrance();
+  const auto blind = gpu.sink.take_degradation();
   REQUIRE(blind);
   CHECK(blind->reason == Reason::unsupported);
   CHECK_THAT(blind->message, has(remedy));
   gpu.machine.end(10);
   gpu.poll();
-  CHECK(gpu.sink.take_hindrance());
+  CHECK(gpu.sink.take_degradation());
 
   gpu.machine.spawn(11, "app");
   gpu.set(11, 5, 2, 1);
   gpu.poll();
-  CHECK_FALSE(gpu.sink.take_hindrance());
+  CHECK_FALSE(gpu.sink.take_degradation());
   CHECK(gpu.busy("11") == 1);
 }
 
@@ -362,7 +363,7 @@ TEST_CASE("fdinfo: an idle amdgpu client and a reused descriptor are no sign of 
   gpu.machine.close(10, 5);
   gpu.machine.open(10, 5, "/var/log/app.log", "pos:\t0\n");
   gpu.poll();
-  CHECK_FALSE(gpu.sink.take_hindrance());
+  CHECK_FALSE(gpu.sink.take_degradation());
 }
 
 TEST_CASE("fdinfo: a node that is opened with O_PATH is no sign of such a driver") {
@@ -370,7 +371,7 @@ TEST_CASE("fdinfo: a node that is opened with O_PATH is no sign of such a driver
   gpu.machine.spawn(10, "app");
   gpu.machine.open(10, 5, "/dev/dri/renderD128", "pos:\t0\nflags:\t012000000\nmnt_id:\t24\n");
   gpu.poll();
-  CHECK_FALSE(gpu.sink.take_hindrance());
+  CHECK_FALSE(gpu.sink.take_degradation());
 }
 
 TEST_CASE("fdinfo: the clients of an Instinct's other partitions count for their GPU") {

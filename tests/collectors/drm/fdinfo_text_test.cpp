@@ -1,5 +1,5 @@
 #include "collectors/drm/fdinfo/text.hpp"
-#include "collectors/drm/gpu.hpp"
+#include "collectors/host/sysfs/gpu.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/test.hpp"
 
@@ -83,10 +83,10 @@ TEST_CASE("drm: the names of engines") {
       {"copy", {"sdma1", "dma", "bcs", "copy"}},
       {"video", {"vcn_unified_0", "uvd_enc1", "dec", "enc_1", "vcs", "video"}}};
   for (const auto& [engine, names] : rings) {
-    for (const std::string& name : names) CHECK(drm::engine_named(name) == engine);
+    for (const std::string& name : names) CHECK(host::engine_named(name) == engine);
   }
   for (const char* name : {"video-enhance", "vecs", "jpeg_dec_0", "vertex-tiler", "decoder"}) {
-    CHECK(drm::engine_named(name) == name);
+    CHECK(host::engine_named(name) == name);
   }
 }
 

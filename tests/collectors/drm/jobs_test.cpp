@@ -1,8 +1,8 @@
 #include <nlohmann/json.hpp>
 
-#include "base/text.hpp"
 #include "collectors/drm/jobs/router.hpp"
-#include "collectors/feeds/tracefs/trace_merge.hpp"
+#include "collectors/host/tracefs/trace_merge.hpp"
+#include "common/base/text.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/must.hpp"
 #include "tests/support/test.hpp"
@@ -18,8 +18,8 @@ constexpr std::uint64_t kSecondNs = 1'000'000'000;
 
 /// Totals by "TID DEVICE ENGINE".
 struct Tally final : jobs::Tracker::Listener {
-  feeds::Who who_is(std::uint64_t tid) override {
-    return std::make_shared<feeds::Identity>(feeds::Identity{.thread = feeds::HostTask{tid}});
+  host::IdentityPtr who_is(std::uint64_t tid) override {
+    return std::make_shared<host::Identity>(host::Identity{.thread = host::HostTask{tid}});
   }
   std::string device_of(std::string_view name, jobs::Driver /*driver*/) override {
     return name.empty() ? "-" : std::string{name};
@@ -45,12 +45,12 @@ struct Tally final : jobs::Tracker::Listener {
 
 /// Knows the events whose formats are below `folder`, as it would on that kernel.
 jobs::EventDecoder decoder_for(const fs::path& folder,
-                               void (*change)(feeds::EventFormat&) = nullptr) {
+                               void (*change)(host::EventFormat&) = nullptr) {
   jobs::Formats formats;
   for (const jobs::Tracepoint& each : jobs::tracepoints()) {
     const fs::path path = folder / each.event.system / each.event.name / "format";
     if (!fs::exists(path)) continue;
-    formats[&each] = feeds::parse_event_format(contents(path)).value();
+    formats[&each] = host::parse_event_format(contents(path)).value();
     if (change != nullptr) change(formats[&each]);
   }
   jobs::EventDecoder decoder;
@@ -69,13 +69,13 @@ std::vector<std::string> submit_events(const jobs::EventDecoder& decoder) {
 }
 
 void read_pages(const std::string& name,
-                const std::function<void(const feeds::TraceRecord&)>& take) {
+                const std::function<void(const host::TraceRecord&)>& take) {
   const auto format =
-      feeds::parse_page_format(contents(reference_data("tracing/formats/debian-6.12/header_page")))
+      host::parse_page_format(contents(reference_data("tracing/formats/debian-6.12/header_page")))
           .value();
   const std::string pages = contents(reference_data("tracing/simulated-gpu-6.12") / name);
   for (std::size_t at = 0; at < pages.size(); at += format.page_size) {
-    must(feeds::read_page(format, Bytes{pages}.subspan(at, format.page_size), take));
+    must(host::read_page(format, Bytes{pages}.subspan(at, format.page_size), take));
   }
 }
 
@@ -85,15 +85,15 @@ TEST_CASE("jobs: the pages of a real kernel give their expected totals") {
   if (lacks(fs::exists(reference_data("tracing")), kCapturesHint)) return;
   const auto expected =
       nlohmann::json::parse(contents(reference_data("tracing/simulated-gpu-6.12/expected.json")));
-  feeds::TraceMerge merge;
+  host::TraceMerge merge;
   for (const std::size_t cpu : {1, 0}) {
     read_pages(fmt::format("cpu{}.raw", cpu),
-               [&](const feeds::TraceRecord& record) { merge.add(cpu, record); });
+               [&](const host::TraceRecord& record) { merge.add(cpu, record); });
   }
   const jobs::EventDecoder decoder = decoder_for(reference_data("tracing/formats/debian-6.12"));
   Tally tally;
   std::size_t events = 0;
-  merge.release(UINT64_MAX, [&](const feeds::TraceRecord& record) {
+  merge.release(UINT64_MAX, [&](const host::TraceRecord& record) {
     ++events;
     if (const auto event = decoder.decode(record).value()) tally.tracker.add(*event);
   });
@@ -109,7 +109,7 @@ TEST_CASE("jobs: the pages of a real kernel give their expected totals") {
 
   std::vector<std::uint64_t> gaps;
   events = 0;
-  read_pages("overrun_cpu1.raw", [&](const feeds::TraceRecord& record) {
+  read_pages("overrun_cpu1.raw", [&](const host::TraceRecord& record) {
     if (record.lost > 0) gaps.push_back(record.lost);
     events += record.lost == 0 ? 1 : 0;
   });
@@ -135,7 +135,7 @@ TEST_CASE("jobs: each kernel's events are chosen so that a job has one family") 
             .empty());
 
   // Older kernels give only a pointer to the scheduler's name, and xe names no device.
-  const auto older = [](feeds::EventFormat& format) {
+  const auto older = [](host::EventFormat& format) {
     if (format.fields.contains("name")) format.fields["name"] = format.fields.at("fence");
     if (format.name == "xe_sched_job_exec") format.fields.erase("dev");
   };
@@ -210,7 +210,7 @@ TEST_CASE("jobs: an event that names a core goes to the GPU that is made of such
 
 TEST_CASE("jobs: an event goes to the one GPU that could own it and else to unknown") {
   using jobs::Driver;
-  const drm::Gpu intel{.id = "intel", .driver = "i915", .nodes = {"class/drm/card1"}};
+  const host::Gpu intel{.id = "intel", .driver = "i915", .nodes = {"class/drm/card1"}};
   jobs::Router router{"/nonexistent"};
   router.set_gpus({intel, {"amd", "amdgpu"}, {"npu", "amdxdna"}, {"virtual", "virtio-pci"}});
   CHECK(router.device_of("card1", Driver::i915) == "intel");

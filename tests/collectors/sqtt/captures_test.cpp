@@ -3,9 +3,9 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
-#include "base/text.hpp"
-#include "collectors/sqtt/decoder.hpp"
-#include "collectors/sqtt/folder_collector.hpp"
+#include "collectors/amd/sqtt/decoder.hpp"
+#include "collectors/amd/sqtt/folder_collector.hpp"
+#include "common/base/text.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/recording.hpp"
 #include "tests/support/test.hpp"

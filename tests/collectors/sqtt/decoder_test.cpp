@@ -1,4 +1,4 @@
-#include "collectors/sqtt/decoder.hpp"
+#include "collectors/amd/sqtt/decoder.hpp"
 
 #include <random>
 

@@ -1,6 +1,6 @@
 // A real folder and the kernel's real inotify; only the clock is the test's.
 
-#include "collectors/sqtt/folder_collector.hpp"
+#include "collectors/amd/sqtt/folder_collector.hpp"
 
 #include <fcntl.h>
 #include <sys/fsuid.h>
@@ -9,8 +9,8 @@
 
 #include <fstream>
 
+#include "collectors/amd/sqtt/folder_watch.hpp"
 #include "collectors/simulated/sqtt_trace.hpp"
-#include "collectors/sqtt/folder_watch.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/recording.hpp"
 #include "tests/support/test.hpp"
@@ -191,7 +191,7 @@ TEST_CASE_METHOD(Watched, "folder: a writer that pauses in a new subfolder is wa
   fs::create_directory(root / "node1");
   std::ofstream file{root / "node1" / name(1)};
   file << trace.bytes.substr(0, GENERATE(1001, 8 + 3200)) << std::flush;
-  for (int i = 0; i < 10; ++i) poll(sqtt::kPatience);
+  for (int i = 0; i < 10; ++i) poll(sqtt::kSettleTime);
   CHECK(total("waves") == 0);
   CHECK(errors.empty());
 }
@@ -236,7 +236,7 @@ TEST_CASE_METHOD(Watched, "folder: nothing done to a counted file counts it agai
   for (const auto& deed : deeds) {
     deed();
     settle();
-    poll(sqtt::kWriterPatience);
+    poll(sqtt::kWriterTimeout);
     CHECK(total("instructions") == instructions);
   }
   CHECK(total("executions") == 1);
@@ -296,8 +296,8 @@ TEST_CASE_METHOD(Watched, "folder: a file that is still open waits for its write
   settle();                                               // created, but nothing is written yet
   file << trace.bytes.substr(0, 8 + 3200) << std::flush;  // a size that fits the rule
   poll();
-  poll(sqtt::kWriterPatience / 2);
-  poll(sqtt::kPatience);
+  poll(sqtt::kWriterTimeout / 2);
+  poll(sqtt::kSettleTime);
   CHECK(total("waves") == 0);
   file << trace.bytes.substr(8 + 3200);
   file.close();
@@ -313,7 +313,7 @@ TEST_CASE_METHOD(Watched, "folder: a file written by many appends counts once") 
   start();
   for (std::size_t at = 0; at < other.bytes.size(); at += step) {
     append_file(root / name(1), other.bytes.substr(at, step));
-    poll(sqtt::kPatience / 2);
+    poll(sqtt::kSettleTime / 2);
     if (long_pauses) settle();
   }
   settle();
@@ -340,7 +340,7 @@ TEST_CASE_METHOD(Watched, "folder: no file is lost or doubled when the watch que
   write_file(root / name(4), trace.bytes);
   write_file(root / "unseen" / name(5), trace.bytes);
   poll();
-  poll(sqtt::kPatience);
+  poll(sqtt::kSettleTime);
   CHECK(total("executions") == 5);
 
   write_file(root / "unseen" / name(6), trace.bytes);  // that folder is now watched

@@ -1,5 +1,5 @@
-#include "collectors/sqtt/kernel_trace.hpp"
-#include "collectors/sqtt/trace_name.hpp"
+#include "collectors/amd/sqtt/kernel_trace.hpp"
+#include "collectors/amd/sqtt/trace_name.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/test.hpp"
 

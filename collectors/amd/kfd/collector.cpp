@@ -1,0 +1,189 @@
+#include "collectors/amd/kfd/collector.hpp"
+
+#include <algorithm>
+
+#include "collectors/amd/kfd/processes.hpp"
+#include "collectors/capacity.hpp"
+#include "collectors/host/proc/processes.hpp"
+#include "collectors/model/losses.hpp"
+#include "common/base/text.hpp"
+
+namespace accelstat::kfd {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::string_view kEngine = "shader";
+constexpr std::array kBusyMeasures{Measure{Quantity::estimated_busy_seconds, Method::estimated}};
+/// The longest that busy time waits for a poll that sees waves.
+constexpr Duration kLongestWait = 10s;
+/// How long a sight of waves says something about who uses the GPU.
+constexpr Duration kMemoryOfWaves = 1min;
+
+/// The firmware's busy percentage is an average, but a process's waves are seen only if they run at
+/// the instant of a poll. So busy time waits for the next poll that sees waves. Over many polls
+/// that gives each process its share, however short its bursts are.
+class BusyCollector final : public Collector {
+ public:
+  explicit BusyCollector(Setup setup) : setup_(std::move(setup)), processes_(setup_.host.procfs) {}
+
+  void adapt(const Setup& setup) { setup_ = setup; }
+
+  Result<void> start() override {
+    read_at_.reset();
+    graphics_seen_ns_ = setup_.shared->graphics_ns;
+    return {};
+  }
+
+  Result<void> read(Sink& sink) override {
+    const Time now = setup_.now();
+    Pids pids = folders().list();
+    // One that has just ended worked for a part of this poll.
+    const bool has_rocm = !pids.empty() || (!users_.empty() && !setup_.gpu.may_suspend());
+    const auto percent =
+        setup_.gpu.check_present().and_then([&] { return read_percent(has_rocm); });
+    if (!percent) return Failure{percent.error()};
+
+    std::ignore = sink.meter(kEngine, kBusyMeasures);
+    set_capacity_of_one(sink, kEngine);
+    sink.loss(kImplausibleLoss, *percent > 100 ? 1 : 0);
+    accrue(*percent > 100 ? 0 : *percent, now);
+    if (waiting_ > Duration{} && choose_users(sink, pids, now)) bill_users(sink);
+    if (waiting_ <= Duration{}) {
+      waiting_since_ = now;
+      is_contended_ = false;
+    }
+
+    std::erase_if(users_, [&](const auto& user) {
+      return !pids.contains(user.first) || now - users_seen_ > kMemoryOfWaves;
+    });
+    setup_.shared->rocm_processes = std::move(pids);
+    setup_.shared->owners.end_those_gone(sink, now);
+    processes_.forget_idle(now);
+    if (setup_.ids.empty()) {
+      sink.degraded({Reason::denied,
+                     "all busy time is unattributed, as the kernel hides this GPU's KFD id; give "
+                     "the daemon access to its node in /dev/dri"});
+    }
+    return {};
+  }
+
+  /// There is no counter to clear.
+  Result<void> restart(Sink& /*sink*/) override { return {}; }
+
+  Result<void> stop(Sink& sink, Stop /*why*/) override {
+    if (waiting_ > Duration{}) bill_users(sink);
+    waiting_ = {};
+    is_contended_ = false;
+    users_.clear();
+    setup_.shared->rocm_processes.clear();
+    return {};
+  }
+
+ private:
+  struct User {
+    host::IdentityPtr who;
+    std::uint64_t weight;
+  };
+
+  [[nodiscard]] ProcessFolders folders() const { return {setup_.host.sysfs, setup_.ids}; }
+
+  /// With no ROCm process, all work is graphics, and asking would only keep the GPU awake.
+  [[nodiscard]] Result<std::uint64_t> read_percent(bool has_rocm) const {
+    const auto path = setup_.gpu.folder / "gpu_busy_percent";
+    if (std::error_code hidden; !exists(path, hidden) && !hidden) {
+      return fail(Reason::unsupported, "the driver gives no gpu_busy_percent for this GPU");
+    }
+    if (!has_rocm || setup_.gpu.is_suspended()) return 0;
+    const auto text = read_file(path, 4096);
+    if (!text) return Failure{text.error()};
+    if (const auto percent = parse_decimal(trim(*text))) return *percent;
+    return fail(Reason::corrupt, "{}: is no number", path.native());
+  }
+
+  /// The percentage covers graphics and Vulkan too, which fdinfo has counted already.
+  void accrue(std::uint64_t percent, Time now) {
+    // One reading says little of a long gap.
+    const Duration time = std::min(now - read_at_.value_or(now), setup_.poll_interval * 2);
+    read_at_ = now;
+    const Duration graphics{setup_.shared->graphics_ns - graphics_seen_ns_};
+    graphics_seen_ns_ = setup_.shared->graphics_ns;
+    // The two figures may be a poll apart, so a poll's worth of surplus graphics is carried over.
+    const Duration least = percent > 0 ? -setup_.poll_interval : Duration{};
+    const Duration busy = time / 100 * static_cast<int>(percent);
+    waiting_ = std::max(waiting_ + busy - graphics, least);
+  }
+
+  void set_users(const std::map<std::uint64_t, std::uint64_t>& weights, Time now) {
+    users_.clear();
+    for (const auto& [pid, weight] : weights) users_[pid] = {processes_.find(pid, now), weight};
+    users_seen_ = now;
+  }
+
+  /// Returns false if the waiting time should wait for another poll.
+  bool choose_users(Sink& sink, const Pids& pids, Time now) {
+    const auto occupancy = folders().occupancy(pids);
+    if (!occupancy.units.empty()) {
+      set_users(occupancy.units, now);
+      return true;
+    }
+    const auto has_ended = [&](const auto& user) { return !pids.contains(user.first); };
+    if (std::ranges::any_of(users_, has_ended)) return true;
+
+    const Pids queued = folders().with_compute_queues(pids);
+    is_contended_ = is_contended_ || (occupancy.is_known && queued.size() > 1);
+    // Those who are left may have been idle, so it goes to those last seen running, or to nobody.
+    if (is_contended_) return queued.size() <= 1 || now - waiting_since_ >= kLongestWait;
+    if (queued.size() > 1) {
+      sink.warn(
+          "this GPU has no cu_occupancy, so its time is shared equally among the processes that "
+          "have a queue on it");
+    }
+    std::map<std::uint64_t, std::uint64_t> equal_weights;
+    for (const std::uint64_t pid : queued) equal_weights[pid] = 1;
+    set_users(equal_weights, now);
+    return true;
+  }
+
+  void bill_users(Sink& sink) {
+    const Meter meter = sink.meter(kEngine, kBusyMeasures);
+    auto left = static_cast<std::uint64_t>(waiting_.count());
+    waiting_ = {};
+    std::uint64_t weight_left = 0;
+    for (const auto& [pid, user] : users_) weight_left += user.weight;
+    Work work;
+    std::uint64_t& part = work[Quantity::estimated_busy_seconds];
+    for (const auto& [pid, user] : users_) {
+      // NOLINTNEXTLINE(*.DivideZero): every weight is 1 or more
+      part = static_cast<std::uint64_t>(__uint128_t{left} * user.weight / weight_left);
+      setup_.shared->owners.add(sink, meter, user.who, work);
+      left -= part;
+      weight_left -= user.weight;
+    }
+    part = left;
+    if (users_.empty()) setup_.shared->owners.add(sink, meter, nullptr, work);
+  }
+
+  Setup setup_;
+  host::Processes processes_;
+  std::optional<Time> read_at_;
+  std::uint64_t graphics_seen_ns_ = 0;
+  Duration waiting_{};  ///< busy time that is not yet billed; below 0 while graphics is ahead
+  Time waiting_since_;
+  bool is_contended_ = false;            ///< whether several processes have had a queue since then
+  std::map<std::uint64_t, User> users_;  ///< by pid: those who were billed last
+  Time users_seen_;
+};
+
+}  // namespace
+
+Offer make_offer(DeviceInfo device, const Setup& setup) {
+  return {std::move(device), std::string{kName},
+          [=] { return std::make_unique<BusyCollector>(setup); },
+          [=](Collector& running) {
+            dynamic_cast<BusyCollector&>(running).adapt(setup);
+            return true;
+          }};
+}
+
+}  // namespace accelstat::kfd

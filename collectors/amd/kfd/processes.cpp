@@ -1,0 +1,60 @@
+#include "collectors/amd/kfd/processes.hpp"
+
+#include <algorithm>
+
+#include "common/base/file.hpp"
+#include "common/base/text.hpp"
+
+namespace accelstat::kfd {
+namespace {
+
+/// No GPU has as many compute units.
+constexpr std::uint64_t kMostUnits = 65535;
+constexpr std::string_view kComputeQueue = "0";  // of enum kfd_queue_type
+
+}  // namespace
+
+std::filesystem::path ProcessFolders::stats_of(std::uint64_t pid, std::uint64_t id) const {
+  return folder_ / fmt::format("{}/stats_{}", pid, id);
+}
+
+Pids ProcessFolders::list() const {
+  Pids pids;
+  for (const auto& folder : entries_of(folder_)) {
+    const auto pid = parse_decimal(folder.filename().native());
+    const auto has_open = [&](std::uint64_t id) {
+      std::error_code gone;
+      return exists(stats_of(*pid, id), gone);
+    };
+    if (pid && (ids_.empty() || std::ranges::any_of(ids_, has_open))) pids.insert(*pid);
+  }
+  return pids;
+}
+
+Pids ProcessFolders::with_compute_queues(const Pids& pids) const {
+  const auto computes_here = [&](const std::filesystem::path& queue) {
+    const auto id = parse_decimal(read_attribute(queue / "gpuid"));
+    return id && std::ranges::count(ids_, *id) > 0 &&
+           read_attribute(queue / "type") == kComputeQueue;
+  };
+  Pids found;
+  for (const std::uint64_t pid : pids) {
+    const auto queues = entries_of(folder_ / std::to_string(pid) / "queues");
+    if (std::ranges::any_of(queues, computes_here)) found.insert(pid);
+  }
+  return found;
+}
+
+ProcessFolders::Occupancy ProcessFolders::occupancy(const Pids& pids) const {
+  Occupancy found;
+  for (const std::uint64_t pid : pids) {
+    for (const std::uint64_t id : ids_) {
+      const auto units = parse_decimal(read_attribute(stats_of(pid, id) / "cu_occupancy"));
+      found.is_known = found.is_known || units;
+      if (units > 0U && units <= kMostUnits) found.units[pid] += *units;
+    }
+  }
+  return found;
+}
+
+}  // namespace accelstat::kfd

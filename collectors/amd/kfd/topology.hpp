@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "collectors/host/sysfs/gpu.hpp"
+
+/// AMD's kernel driver for ROCm, as sysfs shows it.
+namespace accelstat::kfd {
+
+/// KFD's ids of each GPU that ROCm can use, by its PCI address: one for each partition. There are
+/// none where the kernel hides them, as it does from whoever may not open the GPU.
+using Topology = std::map<std::string, std::vector<std::uint64_t>>;
+
+Topology read_topology(const std::filesystem::path& sysfs, const std::vector<host::Gpu>& gpus);
+
+}  // namespace accelstat::kfd

@@ -1,0 +1,262 @@
+#include "collectors/amd/sqtt/folder_collector.hpp"
+
+#include <map>
+#include <optional>
+
+#include "collectors/amd/sqtt/file_memory.hpp"
+#include "collectors/amd/sqtt/file_reporter.hpp"
+#include "collectors/amd/sqtt/folder_watch.hpp"
+#include "collectors/amd/sqtt/library_run.hpp"
+#include "collectors/amd/sqtt/report.hpp"
+
+namespace accelstat::sqtt {
+namespace {
+
+namespace fs = std::filesystem;
+using Change = FolderWatch::Change;
+using Verdict = FileMemory::Verdict;
+
+/// The dates of files may be this far behind the clock, as the kernel stamps them once a tick.
+constexpr std::int64_t kTickNs = 10'000'000;
+
+std::int64_t date_ns() {
+  return std::chrono::nanoseconds{std::chrono::system_clock::now().time_since_epoch()}.count();
+}
+
+/// A file that is to be looked at.
+struct Pending {
+  Time due;
+  /// An event told of it, so it is new here even if its own dates are old.
+  bool announced = false;
+  /// It looked bad or unfinished in this state; the second look is believed.
+  std::optional<FileStamp> doubted{};
+  Time doubted_since{};
+  /// Why it was bad, if that was its own fault. Decoding it again would only take as long again.
+  std::optional<Error> fault{};
+};
+
+class FolderCollector final : public Collector, private FolderWatch::Listener {
+ public:
+  FolderCollector(fs::path root, std::function<Time()> now, fs::path library)
+      : root_(std::move(root)), now_(std::move(now)), library_(std::move(library)) {}
+
+  Result<void> start() override {
+    if (std::exchange(was_stopped_, false)) born_ns_ = date_ns();
+    auto watch = FolderWatch::open(root_);
+    if (!watch) {
+      taking_baseline_ = false;  // what comes later is told apart by its date
+      return Failure{watch.error()};
+    }
+    watch_ = *std::move(watch);
+    next_scan_ = now_();
+    return {};
+  }
+
+  Result<void> read(Sink& sink) override {
+    if (!watch_->is_current()) {
+      if (auto started = start(); !started) return started;
+    }
+    sink_ = &sink;
+    declare(sink);
+    if (!taking_baseline_ && !watch_->drain(*this)) {
+      // The events that were dropped may include a writer's close, or a move, which is all that
+      // shows an old file to be new here.
+      for (auto& [path, pending] : pending_) {
+        pending.due = std::min(pending.due, now_() + kSettleTime);
+      }
+      scan(Change::arrived);
+    }
+    if (now_() >= next_scan_) scan(Change::listed);
+    examine_due_files();
+    return {};
+  }
+
+  /// Files have no counters to clear.
+  Result<void> restart(Sink& /*sink*/) override { return {}; }
+
+  Result<void> stop(Sink& sink, Stop why) override {
+    if (watch_ && why != Stop::failure) {
+      // The last chance for the files that were to get a second look.
+      for (auto& [path, pending] : pending_) {
+        if (pending.doubted) pending.due = now_();
+      }
+      std::ignore = read(sink);
+    }
+    watch_.reset();
+    if (why == Stop::request) {
+      pending_.clear();
+      taking_baseline_ = was_stopped_ = true;
+    }
+    return {};
+  }
+
+  bool adapt(const fs::path& root, const fs::path& library) {
+    library_ = library;
+    return root == root_;
+  }
+
+ private:
+  bool heartbeat() override { return sink_->heartbeat(); }
+  void on_trouble(const Error& error) override { sink_->error(error); }
+
+  void on_file(const fs::path& path, Change change) override {
+    if (!has_trace_extension(path)) return;
+    if (change == Change::written || change == Change::closed) {
+      const Duration wait = change == Change::written ? kWriterTimeout : Duration{};
+      pending_[path] = {now_() + wait, true};
+      return;
+    }
+    const auto stamp = stamp_of(path, Links::refuse);
+    if (!stamp || memory_.is_unchanged(path, *stamp)) return;
+    // The first scan of a large folder takes a while. A date in the future is another clock's.
+    if (taking_baseline_ && (stamp->changed_ns <= born_ns_ || stamp->changed_ns > date_ns())) {
+      add_to_baseline(path, *stamp);
+    } else if (change == Change::listed) {
+      pending_.try_emplace(path, Pending{now_()});
+    } else {
+      // A link, a pipe and the like are created whole, and no close follows.
+      const bool has_writer =
+          change == Change::created && stamp->size == 0 && File::open(path, Links::refuse);
+      pending_[path] = {now_() + (has_writer ? kWriterTimeout : Duration{}), true};
+    }
+  }
+
+  void scan(Change change) {
+    const Time began = now_();
+    if (watch_->scan(*this, change)) memory_.forget();
+    taking_baseline_ = false;
+    // A huge folder is scanned less often: scans take at most 0.5% of the time.
+    next_scan_ = now_() + std::max(kScanInterval, (now_() - began) * 200);
+  }
+
+  void add_to_baseline(const fs::path& path, const FileStamp& stamp) {
+    if (const auto file = File::open(path, Links::refuse)) {
+      memory_.remember(*file, Verdict::baseline);
+    } else {
+      memory_.acknowledge(path, stamp, Verdict::baseline);
+    }
+    reporter_.skip(path);
+  }
+
+  void examine_due_files() {
+    std::vector<fs::path> due;
+    for (const auto& [path, pending] : pending_) {
+      if (pending.due <= now_()) due.push_back(path);
+    }
+    sort_by_dispatch(due);
+    for (const fs::path& path : due) {
+      if (!heartbeat()) return;
+      Pending& pending = pending_.at(path);
+      if (examine(path, pending)) {
+        pending_.erase(path);
+      } else {
+        pending.due = now_() + kSettleTime;
+      }
+    }
+  }
+
+  /// Returns false if the file needs another look.
+  bool examine(const fs::path& path, Pending& pending) {
+    const auto stamp = stamp_of(path, Links::refuse);
+    if (!stamp) return true;
+    const auto file = File::open(path, Links::refuse);
+    if (file && file->stamp() != *stamp) return false;
+
+    const auto known = file ? memory_.recall(*file) : std::nullopt;
+    if (known && known->size > stamp->size && known->verdict != Verdict::refused) {
+      memory_.acknowledge(path, *stamp, known->verdict);
+      return true;
+    }
+    if (known && (known->size == stamp->size || known->verdict == Verdict::baseline)) {
+      memory_.remember(*file, known->verdict);
+      return true;
+    }
+    if (!pending.announced && stamp->changed_ns < born_ns_ - kTickNs) {
+      add_to_baseline(path, *stamp);  // it was out of sight at first, as before a mount
+      return true;
+    }
+    const std::uint64_t counted_bytes =
+        known && known->verdict == Verdict::counted ? known->size : 0;
+
+    // A file that was found, not seen being written, may have a writer that has only paused.
+    if (pending.doubted == *stamp && file && now_() - pending.doubted_since < kWriterTimeout &&
+        file->has_writer()) {
+      return false;
+    }
+
+    return judge(path, *stamp, file, counted_bytes, pending);
+  }
+
+  /// Decodes the file, and counts or refuses it. Returns false if it needs another look.
+  bool judge(const fs::path& path, const FileStamp& stamp, const Result<File>& file,
+             std::uint64_t counted_bytes, Pending& pending) {
+    const auto trace = file.and_then([&](const File& open) -> Result<Summary> {
+      if (pending.doubted == stamp && pending.fault) return Failure{*pending.fault};
+      return decode(open, stamp.size);
+    });
+    const bool changed = stamp_of(path, Links::refuse).value_or(FileStamp{}) != stamp;
+    if (changed || !heartbeat()) return false;
+    const bool looks_whole = trace && trace->unfinished_waves == 0;
+    if (!looks_whole && pending.doubted != stamp) {
+      pending.doubted = stamp;
+      pending.doubted_since = now_();
+      pending.fault.reset();
+      if (file && !trace && !may_pass(trace.error())) pending.fault = trace.error();
+      return false;
+    }
+
+    if (trace) return count(*file, *trace, counted_bytes);
+    sink_->error(trace.error());
+    // If it is not the file's fault, the next scan tries again.
+    if (!may_pass(trace.error())) memory_.acknowledge(path, stamp, Verdict::refused);
+    return true;
+  }
+
+  /// Nothing tells a writer that is done from one that will open the file again. So a file that
+  /// grows after it was counted adds what is new in it. Returns false if it needs another look.
+  bool count(const File& file, const Summary& trace, std::uint64_t counted_bytes) {
+    std::optional<Summary> reported;
+    if (counted_bytes > 0) {
+      const auto before = decode(file, counted_bytes);
+      if (!before && may_pass(before.error())) return false;
+      reported = before.value_or(trace);
+    }
+    reporter_.report(*sink_, file.path(), trace, reported);
+    memory_.remember(file, Verdict::counted);
+    return true;
+  }
+
+  Result<Summary> decode(const File& file, std::uint64_t size) {
+    return decode_with(library_, file, size, [this](std::size_t) { return heartbeat(); }, *sink_);
+  }
+
+  fs::path root_;
+  std::function<Time()> now_;
+  fs::path library_;
+  std::int64_t born_ns_ = date_ns();
+  bool taking_baseline_ = true;
+  bool was_stopped_ = false;
+  Sink* sink_ = nullptr;  ///< valid during read()
+
+  std::optional<FolderWatch> watch_;
+  Time next_scan_;
+  std::map<fs::path, Pending> pending_;
+  FileMemory memory_;
+  FileReporter reporter_{Links::refuse};
+};
+
+}  // namespace
+
+std::unique_ptr<Collector> make_folder_collector(fs::path root, std::function<Time()> now,
+                                                 fs::path decoder_library) {
+  return std::make_unique<FolderCollector>(std::move(root), std::move(now),
+                                           std::move(decoder_library));
+}
+
+bool adapt_folder_collector(Collector& collector, const fs::path& root,
+                            const fs::path& decoder_library) {
+  auto* folder = dynamic_cast<FolderCollector*>(&collector);
+  return folder != nullptr && folder->adapt(root, decoder_library);
+}
+
+}  // namespace accelstat::sqtt

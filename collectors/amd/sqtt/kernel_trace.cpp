@@ -1,0 +1,155 @@
+#include "collectors/amd/sqtt/kernel_trace.hpp"
+
+#include <algorithm>
+#include <boost/tokenizer.hpp>
+#include <string>
+
+#include "common/base/text.hpp"
+
+namespace accelstat::sqtt {
+namespace {
+
+constexpr std::size_t kLongestLine = std::size_t{1} << 20U;  // bytes; kernel names can be long
+constexpr std::size_t kMostRuns = 500'000;                   // 12 MB
+constexpr std::size_t kMostTimings = 200'000;                // 13 MB
+
+std::vector<std::string> split(std::string_view line, char separator) {
+  using Rules = boost::escaped_list_separator<char>;
+  const boost::tokenizer<Rules, std::string_view::iterator> fields{
+      line.begin(), line.end(), Rules{"", std::string{separator}, "\""}};
+  return {fields.begin(), fields.end()};
+}
+
+std::optional<std::size_t> column_of(const std::vector<std::string>& names, std::string_view name) {
+  const auto found = std::ranges::find(
+      names, lower_case(name), [](const std::string& each) { return lower_case(trim(each)); });
+  if (found == names.end()) return std::nullopt;
+  return static_cast<std::size_t>(found - names.begin());
+}
+
+}  // namespace
+
+class KernelTrace::Parser {
+ public:
+  explicit Parser(bool keeps_timings) : keeps_timings_(keeps_timings) {}
+
+  Result<void> feed(std::string_view text) {
+    for (auto end = text.find('\n'); end != std::string_view::npos; end = text.find('\n')) {
+      line_ += text.substr(0, end);
+      text.remove_prefix(end + 1);
+      if (auto read = read_line(); !read) return read;
+      line_.clear();
+      ++line_number_;
+    }
+    line_ += text;
+    if (line_.size() > kLongestLine) return fail(Reason::corrupt, "the line is longer than 1 MiB");
+    return {};
+  }
+
+  KernelTrace finish() {
+    // A last line with no end may still be in the writing, so it is no error if it is not whole.
+    std::ignore = read_line();
+    std::ranges::sort(trace_.runs_, {}, &Run::first);
+    return std::move(trace_);
+  }
+
+  [[nodiscard]] std::size_t line_number() const { return line_number_; }
+
+ private:
+  Result<void> read_line() {
+    if (line_number_ == 1) line_ = without_mark(line_);
+    if (line_.find_first_not_of(",;\t\r ") == std::string::npos) return {};
+    return columns_ == 0 ? read_header() : read_row();
+  }
+
+  /// Columns are found by name: their order and number differ between ROCm releases.
+  Result<void> read_header() {
+    for (const char separator : {',', ';', '\t'}) {  // the last two as spreadsheets save it
+      const auto names = split(line_, separator);
+      const auto dispatch = column_of(names, "Dispatch_Id");
+      const auto thread = column_of(names, "Thread_Id");
+      if (!dispatch || !thread) continue;
+      separator_ = separator;
+      columns_ = names.size();
+      dispatch_column_ = *dispatch;
+      thread_column_ = *thread;
+      start_column_ = column_of(names, "Start_Timestamp");
+      end_column_ = column_of(names, "End_Timestamp");
+      return {};
+    }
+    return fail(Reason::corrupt,
+                "expected a UTF-8 header with Dispatch_Id and Thread_Id, as rocprofv3 writes it");
+  }
+
+  Result<void> read_row() {
+    const auto fields = split(line_, separator_);
+    if (fields.size() != columns_) {
+      return fail(Reason::corrupt, "{} fields, but the header has {}", fields.size(), columns_);
+    }
+    const auto dispatch = parse_decimal(trim(fields[dispatch_column_]));
+    const auto thread = parse_decimal(trim(fields[thread_column_]));
+    if (!dispatch || !thread) {
+      return fail(Reason::corrupt, "{} is {}, not a whole number",
+                  dispatch ? "Thread_Id" : "Dispatch_Id",
+                  in_quotes(fields[dispatch ? thread_column_ : dispatch_column_].substr(0, 40)));
+    }
+    if (keeps_timings_ && start_column_ && end_column_) keep_timing(*dispatch, fields);
+    auto& runs = trace_.runs_;
+    if (!runs.empty() && runs.back().thread == *thread && runs.back().last + 1 == *dispatch) {
+      runs.back().last = *dispatch;
+    } else if (runs.size() < kMostRuns) {
+      runs.push_back({*dispatch, *dispatch, *thread});
+    } else {
+      return fail(Reason::unsupported, "the thread changes more than {} times", kMostRuns);
+    }
+    return {};
+  }
+
+  /// The timeline does without one that cannot be read.
+  void keep_timing(std::uint64_t dispatch, const std::vector<std::string>& fields) {
+    const auto start = parse_decimal(trim(fields[*start_column_]));
+    const auto end = parse_decimal(trim(fields[*end_column_]));
+    if (start && end >= start && trace_.timings_.size() < kMostTimings)
+      trace_.timings_[dispatch] = {*start, *end - *start};
+  }
+
+  bool keeps_timings_;
+  KernelTrace trace_;
+  std::string line_;
+  std::size_t line_number_ = 1;
+  char separator_ = ',';
+  std::size_t columns_ = 0;
+  std::size_t dispatch_column_ = 0;
+  std::size_t thread_column_ = 0;
+  std::optional<std::size_t> start_column_;
+  std::optional<std::size_t> end_column_;
+};
+
+Result<KernelTrace> KernelTrace::read(const File& file, const File::Progress& progress,
+                                      bool keeps_timings) {
+  Parser parser{keeps_timings};
+  Result<void> parsed;
+  const auto read = file.read_pieces(file.stamp().size, progress, [&](std::span<const char> piece) {
+    parsed = parser.feed({piece.data(), piece.size()});
+    return parsed.has_value();
+  });
+  if (!read) return Failure{read.error()};
+  if (!parsed) {
+    return fail_at(fmt::format("{}:{}", file.path().native(), parser.line_number()),
+                   parsed.error());
+  }
+  return parser.finish();
+}
+
+std::optional<std::uint64_t> KernelTrace::thread_of(std::uint64_t dispatch_id) const {
+  const auto after = std::ranges::upper_bound(runs_, dispatch_id, {}, &Run::first);
+  if (after == runs_.begin() || std::prev(after)->last < dispatch_id) return std::nullopt;
+  return std::prev(after)->thread;
+}
+
+std::optional<KernelTrace::Timing> KernelTrace::timing_of(std::uint64_t dispatch_id) const {
+  const auto found = timings_.find(dispatch_id);
+  return found != timings_.end() ? std::optional{found->second} : std::nullopt;
+}
+
+}  // namespace accelstat::sqtt

@@ -1,0 +1,107 @@
+#include "collectors/amd/sqtt/library_run.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+
+#include "collectors/amd/sqtt/decoder.hpp"
+#include "collectors/amd/sqtt/library_child.hpp"
+
+namespace accelstat::sqtt {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// The library wants a trace all in memory.
+constexpr std::uint64_t kLargestForLibrary = std::uint64_t{1} << 30U;
+
+}  // namespace
+
+LibraryRun::LibraryRun(const std::filesystem::path& library, const File& file, std::uint64_t size)
+    : name_(file.path()),
+      // The library has been seen to decode 40 MB a second.
+      timeout_(5s + std::chrono::seconds{size / 2'000'000}),
+      deadline_(Clock::now() + timeout_) {
+  spawned_ = spawn(library, file, size);
+}
+
+Result<void> LibraryRun::spawn(const std::filesystem::path& library, const File& file,
+                               std::uint64_t size) {
+  if (size > kLargestForLibrary) {
+    return fail(Reason::unsupported, "is larger than the decoder library's limit of 1 GiB");
+  }
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) return fail_errno(errno, "cannot make a pipe");
+  answers_ = Descriptor{ends[0]};
+  const Descriptor writing{ends[1]};
+
+  std::array<std::string, 4> words{"accelstat", std::string{kChildArgument}, library,
+                                   std::to_string(size)};
+  const std::array<char*, 5> arguments{words[0].data(), words[1].data(), words[2].data(),
+                                       words[3].data()};
+  posix_spawn_file_actions_t actions;
+  ::posix_spawn_file_actions_init(&actions);
+  ::posix_spawn_file_actions_adddup2(&actions, file.descriptor(), STDIN_FILENO);
+  ::posix_spawn_file_actions_adddup2(&actions, writing.get(), kAnswerDescriptor);
+  ::posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+  ::posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+  const int error =
+      ::posix_spawn(&child_, "/proc/self/exe", &actions, nullptr, arguments.data(), environ);
+  ::posix_spawn_file_actions_destroy(&actions);
+  if (error != 0)
+    return fail(Reason::failed, "{}",
+                fail_errno(error, "cannot start the decoder").value().message);
+  return {};
+}
+
+int LibraryRun::end_child() {
+  int status = 0;
+  if (child_ <= 0) return status;
+  ::kill(child_, SIGKILL);
+  ::waitpid(std::exchange(child_, 0), &status, 0);
+  return status;
+}
+
+std::optional<Result<Summary>> LibraryRun::wait(Duration time, Sink& sink) {
+  if (!spawned_) return fail_at(name_, spawned_.error());
+  pollfd answered{answers_.get(), POLLIN, 0};
+  const auto milliseconds = std::chrono::ceil<std::chrono::milliseconds>(time).count();
+  if (::poll(&answered, 1, static_cast<int>(milliseconds)) > 0) {
+    const auto trace = read_answer(sink);
+    return trace ? trace : fail_at(name_, trace.error());
+  }
+  if (Clock::now() < deadline_) return std::nullopt;
+  end_child();
+  return fail(Reason::corrupt, "{}: the decoder library hung, and was killed after {} s", name_,
+              seconds_of(timeout_));
+}
+
+Result<Summary> LibraryRun::read_answer(Sink& sink) {
+  Answer answer{};
+  const bool is_whole = ::read(answers_.get(), &answer, sizeof answer) == sizeof answer;
+  const int status = end_child();
+  if (is_whole) return unpack(answer, sink);
+  return fail(Reason::corrupt, "the decoder library crashed, with {} {}",
+              WIFSIGNALED(status) ? "signal" : "status",
+              WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
+}
+
+Result<Summary> decode_with(const std::filesystem::path& library, const File& file,
+                            std::uint64_t size, const File::Progress& progress, Sink& sink) {
+  if (library.empty()) return decode(file, size, progress);
+  LibraryRun run{library, file, size};
+  while (progress(0)) {
+    if (auto trace = run.wait(100ms, sink)) {
+      progress(size);
+      return *std::move(trace);
+    }
+  }
+  return fail(Reason::busy, "{}: not read to its end", file.path().native());
+}
+
+}  // namespace accelstat::sqtt

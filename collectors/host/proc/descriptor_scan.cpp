@@ -1,0 +1,179 @@
+#include "collectors/host/proc/descriptor_scan.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <memory>
+#include <thread>
+
+#include "collectors/host/proc/tasks.hpp"
+#include "common/base/text.hpp"
+
+namespace accelstat::host {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::uint32_t kDrmMajor = 226;
+constexpr std::uint32_t kAccelMajor = 261;
+
+/// Calls `visit(folder, entry, number)` for each entry whose name is a number, until it returns
+/// false. Returns an errno value or 0. std::filesystem would take several times as long.
+template <class Visit>
+int for_each_number(const std::filesystem::path& path, Visit visit) {
+  const auto close = [](DIR* folder) { ::closedir(folder); };
+  const std::unique_ptr<DIR, decltype(close)> folder{::opendir(path.c_str())};
+  if (!folder) return errno;
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): it is safe on a stream that no other thread has
+  while (const dirent* entry = ::readdir(folder.get())) {
+    const auto number = parse_decimal(static_cast<const char*>(entry->d_name));
+    if (number && !visit(::dirfd(folder.get()), *entry, *number)) break;
+  }
+  return 0;
+}
+
+std::optional<NodeNumber> node_behind(int folder, const char* link, std::string_view target) {
+  if (target.find("/dri/") == std::string_view::npos &&
+      target.find("/accel/") == std::string_view::npos) {
+    return std::nullopt;
+  }
+  // A container may know a node by another's name. The flag spares us a server that has hung.
+  struct statx status{};
+  if (::statx(folder, link, AT_STATX_DONT_SYNC, STATX_TYPE, &status) == 0 &&
+      S_ISCHR(status.stx_mode)) {
+    return NodeNumber{status.stx_rdev_major, status.stx_rdev_minor};
+  }
+  return node_named(target.substr(target.rfind('/') + 1));
+}
+
+struct Search {
+  std::vector<std::pair<std::uint64_t, NodeNumber>> nodes;  ///< by descriptor
+  std::size_t descriptors = 0;
+  bool was_refused = false;
+};
+
+Search search_descriptors(const std::filesystem::path& task) {
+  Search search;
+  std::array<char, 256> target{};
+  const int error =
+      for_each_number(task / "fd", [&](int folder, const dirent& entry, std::uint64_t descriptor) {
+        ++search.descriptors;
+        const auto* link = static_cast<const char*>(entry.d_name);
+        const ssize_t size = ::readlinkat(folder, link, target.data(), target.size());
+        search.was_refused = size < 0 && (errno == EACCES || errno == EPERM);
+        if (size <= 0) return !search.was_refused;
+        const auto node =
+            node_behind(folder, link, {target.data(), static_cast<std::size_t>(size)});
+        if (node) search.nodes.emplace_back(descriptor, *node);
+        return true;
+      });
+  search.was_refused = search.was_refused || error == EACCES || error == EPERM;
+  return search;
+}
+
+}  // namespace
+
+std::optional<NodeNumber> node_named(std::string_view name) {
+  for (const std::string_view kind : {"card", "renderD", "accel"}) {
+    const auto minor =
+        name.starts_with(kind) ? parse_decimal(name.substr(kind.size())) : std::nullopt;
+    if (minor) return NodeNumber{kind == "accel" ? kAccelMajor : kDrmMajor, *minor};
+  }
+  return std::nullopt;
+}
+
+Result<std::set<OpenDescriptor>> DescriptorScan::find(const Request& request) {
+  // Another device's complete scan may take longer than a thread may be silent.
+  std::unique_lock lock{mutex_, std::defer_lock};
+  while (!lock.try_lock()) {
+    if (!request.heartbeat()) return fail(Reason::busy, "stopped while waiting for /proc");
+    std::this_thread::sleep_for(2ms);
+  }
+  // GPUs that are polled together share one listing.
+  const Time fresh_since = request.now - std::min<Duration>(request.poll_interval / 2, 500ms);
+  if (completed_at_ < request.complete_since || listed_at_ < fresh_since) {
+    if (auto refreshed = refresh(request); !refreshed) return Failure{refreshed.error()};
+  }
+  const std::set<OpenDescriptor> known = holders_of(request.nodes);
+  for (const std::uint64_t pid : request.suspects) {
+    const auto process = processes_.find(pid);
+    if (process == processes_.end()) continue;
+    process->second.due = std::min(process->second.due, request.now + 3s);
+    const auto held = known.lower_bound({pid, 0});
+    if (held == known.end() || held->pid != pid) look_at(pid);
+  }
+  return holders_of(request.nodes);
+}
+
+std::set<OpenDescriptor> DescriptorScan::holders_of(std::span<const NodeNumber> nodes) const {
+  std::set<OpenDescriptor> holders;
+  for (const auto& [pid, open] : open_nodes_) {
+    for (const auto& [descriptor, node] : open) {
+      if (std::ranges::count(nodes, node) > 0) holders.insert({pid, descriptor});
+    }
+  }
+  return holders;
+}
+
+Result<void> DescriptorScan::refresh(const Request& request) {
+  const Time now = request.now;
+  const bool is_complete = completed_at_ < request.complete_since;
+  bool was_stopped = false;
+  ++listings_;
+  const int error = for_each_number(procfs_, [&](int, const dirent& entry, std::uint64_t pid) {
+    Process& process = processes_[pid];
+    if (process.listing == 0 || process.inode != entry.d_ino) {
+      // Those that were there before us count as old.
+      process = {.inode = entry.d_ino, .found = is_complete ? now - 1h : now, .due = now};
+    }
+    process.listing = listings_;
+    // Rather a poll early than a poll late.
+    if (!is_complete && process.due >= now + request.poll_interval) return true;
+    look_at(pid);
+    const Duration rest = std::min((now - process.found) / 4, kLongestRest);
+    // After a complete scan the turns are spread out, or they would all fall on one poll.
+    process.due = now + (is_complete ? rest * static_cast<int>(1 + (pid % 101)) / 101 : rest);
+    was_stopped = !request.heartbeat();
+    return !was_stopped;
+  });
+  if (error != 0) return fail_errno(error, "cannot list " + procfs_.native());
+  if (was_stopped) return fail(Reason::busy, "stopped while scanning /proc");
+
+  std::erase_if(processes_, [&](const auto& entry) { return entry.second.listing != listings_; });
+  std::erase_if(open_nodes_, [&](const auto& entry) { return !processes_.contains(entry.first); });
+  listed_at_ = now;
+  if (is_complete) completed_at_ = now;
+  return {};
+}
+
+void DescriptorScan::look_at(std::uint64_t pid) {
+  const std::filesystem::path own = procfs_ / std::to_string(pid);
+  Search search = search_descriptors(own);
+  if (search.descriptors == 0 && !search.was_refused) {
+    if (const auto live = live_folder_of(procfs_, pid); live != own) {
+      search = search_descriptors(live);
+    }
+  }
+  if (search.was_refused) ++refusals_;
+  if (search.nodes.empty()) {
+    open_nodes_.erase(pid);
+  } else {
+    open_nodes_[pid] = std::move(search.nodes);
+  }
+}
+
+bool DescriptorScan::still_holds(const OpenDescriptor& holder,
+                                 std::span<const NodeNumber> nodes) const {
+  const auto link = live_folder_of(procfs_, holder.pid) / "fd" / std::to_string(holder.descriptor);
+  std::error_code closed;
+  const auto node = node_behind(AT_FDCWD, link.c_str(), read_symlink(link, closed).native());
+  return node && std::ranges::count(nodes, *node) > 0;
+}
+
+}  // namespace accelstat::host

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <span>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "common/base/clock.hpp"
+#include "common/base/result.hpp"
+
+namespace accelstat::host {
+
+/// A device node's major and minor number.
+using NodeNumber = std::pair<std::uint32_t, std::uint32_t>;
+
+/// From the kernel's name for a DRM or accelerator node: card0, renderD128, accel0.
+std::optional<NodeNumber> node_named(std::string_view name);
+
+/// A descriptor of a process.
+struct OpenDescriptor {
+  std::uint64_t pid;
+  std::uint64_t descriptor;
+
+  auto operator<=>(const OpenDescriptor&) const = default;
+};
+
+/// Finds which processes have a GPU open. It only reads links, so it never waits for a driver.
+///
+/// Each look lists /proc, but opens only the processes that are due: new ones at once, and then
+/// less often as they age. Any thread may call it; the first to find it stale does the work.
+class DescriptorScan {
+ public:
+  /// The longest that a process goes without a look, unless the polls are further apart still.
+  static constexpr Duration kLongestRest = std::chrono::seconds{25};
+
+  struct Request {
+    Time now;
+    std::span<const NodeNumber> nodes;
+    Duration poll_interval;
+    /// Every process must have been looked at since then.
+    Time complete_since;
+    /// Processes that are known to use the GPU. One with no node of it is due at once, and any
+    /// other soon.
+    std::set<std::uint64_t> suspects{};
+    std::function<bool()> heartbeat;
+  };
+
+  explicit DescriptorScan(std::filesystem::path procfs) : procfs_(std::move(procfs)) {}
+
+  Result<std::set<OpenDescriptor>> find(const Request& request);
+
+  /// Whether the descriptor leads to one of `nodes` at this moment. find() may be 25 s behind.
+  [[nodiscard]] bool still_holds(const OpenDescriptor& holder,
+                                 std::span<const NodeNumber> nodes) const;
+
+  /// Looks that were refused, since the daemon began.
+  [[nodiscard]] std::uint64_t refusals() const { return refusals_; }
+
+  /// True only once, so that one device logs the remedy for all.
+  bool is_first_to_warn() { return !has_warned_.exchange(true); }
+
+ private:
+  struct Process {
+    /// Of its folder: a new owner of the pid has another.
+    std::uint64_t inode = 0;
+    std::uint64_t listing = 0;  ///< the last that had it
+    Time found;
+    Time due;
+  };
+
+  Result<void> refresh(const Request& request);
+  [[nodiscard]] std::set<OpenDescriptor> holders_of(std::span<const NodeNumber> nodes) const;
+  void look_at(std::uint64_t pid);
+
+  std::filesystem::path procfs_;
+  std::atomic<std::uint64_t> refusals_ = 0;
+  std::atomic<bool> has_warned_ = false;
+
+  std::mutex mutex_;
+  std::unordered_map<std::uint64_t, Process> processes_;
+  /// By pid, for the few that have any: the descriptors and their nodes.
+  std::unordered_map<std::uint64_t, std::vector<std::pair<std::uint64_t, NodeNumber>>> open_nodes_;
+  std::uint64_t listings_ = 0;
+
+  Time listed_at_ = Time::min();
+  Time completed_at_ = Time::min();
+};
+
+}  // namespace accelstat::host

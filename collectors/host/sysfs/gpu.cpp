@@ -1,0 +1,131 @@
+#include "collectors/host/sysfs/gpu.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <map>
+
+#include "collectors/host/proc/descriptor_scan.hpp"
+#include "common/base/file.hpp"
+#include "common/base/text.hpp"
+
+namespace accelstat::host {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// sysfs never gives out an inode number twice.
+std::uint64_t inode_of(const fs::path& path) {
+  struct stat status{};
+  return ::stat(path.c_str(), &status) == 0 ? status.st_ino : 0;
+}
+
+std::string vendor_named(const std::string& pci_vendor) {
+  static const std::map<std::string, std::string> names{
+      {"0x8086", "intel"}, {"0x1002", "amd"}, {"0x1022", "amd"}, {"0x10de", "nvidia"}};
+  const auto found = names.find(pci_vendor);
+  return found != names.end() ? found->second : pci_vendor;
+}
+
+/// The folders of the nodes, by that of their device.
+std::map<fs::path, std::vector<fs::path>> list_nodes(const fs::path& sysfs) {
+  std::map<fs::path, std::vector<fs::path>> nodes;
+  for (const char* kind : {"class/drm", "class/accel"}) {
+    for (const fs::path& entry : entries_of(sysfs / kind)) {
+      std::error_code gone;
+      const fs::path device = fs::canonical(entry / "device", gone);
+      if (!gone && host::node_named(entry.filename().native())) nodes[device].push_back(entry);
+    }
+  }
+  return nodes;
+}
+
+std::string bound_driver(const fs::path& folder) {
+  std::error_code unbound;
+  return fs::read_symlink(folder / "driver", unbound).filename();
+}
+
+/// The driver that takes the work. Empty if there is none, or if the device is no hardware.
+std::string driver_at(const fs::path& folder) {
+  // rocket joins its cores under one device that has no driver of its own.
+  if (folder.filename() == "rknn") return "rocket";
+  std::string driver = bound_driver(folder);
+  if (driver == "faux_driver") return "";  // vgem
+  if (!driver.starts_with("virtio-")) return driver;
+  // That is only the transport.
+  for (const fs::path& entry : entries_of(folder)) {
+    if (entry.filename().native().starts_with("virtio")) return bound_driver(entry);
+  }
+  return driver;
+}
+
+Gpu describe(const fs::path& folder, std::vector<fs::path> nodes) {
+  Gpu gpu{.id = folder.filename(),
+          .driver = driver_at(folder),
+          .vendor = vendor_named(read_attribute(folder / "vendor")),
+          .model = read_attribute(folder / "product_name"),
+          .folder = folder,
+          .nodes = std::move(nodes)};
+  if (gpu.model.empty()) gpu.model = read_attribute(folder / "device");
+  gpu.binding = inode_of(gpu.nodes.front());
+  return gpu;
+}
+
+}  // namespace
+
+fs::path Gpu::node(std::string_view kind) const {
+  const auto found = std::ranges::find_if(
+      nodes, [&](const fs::path& each) { return each.filename().native().starts_with(kind); });
+  return found != nodes.end() ? *found : fs::path{};
+}
+
+Result<void> Gpu::check_present() const {
+  if (inode_of(nodes.at(0)) == binding) return {};
+  return fail(Reason::absent, "{} has gone; the GPU was unplugged, or its driver unbound",
+              nodes[0].native());
+}
+
+bool Gpu::is_suspended() const {
+  return read_attribute(folder / "power/runtime_status").starts_with("suspend");
+}
+
+bool Gpu::may_suspend() const { return read_attribute(folder / "power/control") == "auto"; }
+
+std::string Gpu::time_suspended() const {
+  return read_attribute(folder / "power/runtime_suspended_time");
+}
+
+std::vector<Gpu> find_gpus(const fs::path& sysfs) {
+  std::vector<Gpu> gpus;
+  std::vector<fs::path> partition_nodes;
+  for (auto& [folder, nodes] : list_nodes(sysfs)) {
+    if (folder.filename().native().starts_with("amdgpu_xcp")) {
+      partition_nodes.insert(partition_nodes.end(), nodes.begin(), nodes.end());
+      continue;
+    }
+    Gpu gpu = describe(folder, std::move(nodes));
+    const bool computes = !gpu.node("renderD").empty() || !gpu.node("accel").empty();
+    // NVIDIA's own driver has nodes here, but sends no work through them.
+    if (computes && !gpu.driver.empty() && gpu.driver != "nvidia") gpus.push_back(std::move(gpu));
+  }
+  for (Gpu& gpu : gpus) {
+    if (gpu.driver == "amdgpu") gpu.partition_nodes = partition_nodes;
+  }
+  return gpus;
+}
+
+std::string engine_named(std::string_view name) {
+  static const std::map<std::string_view, std::string_view> engines{
+      {"gfx", "render"},  {"rcs", "render"}, {"comp", "compute"}, {"compute", "compute"},
+      {"ccs", "compute"}, {"sdma", "copy"},  {"dma", "copy"},     {"bcs", "copy"},
+      {"vcn", "video"},   {"uvd", "video"},  {"dec", "video"},    {"enc", "video"},
+      {"vcs", "video"}};
+  // amdxdna and panthor have a ring for each client, and name it after that client.
+  if (name.starts_with("hwctx.")) return "npu";
+  if (name.starts_with("panthor-queue")) return "panthor";
+  // A ring's name goes on with its number: gfx_0.0.0, sdma1, vcn_enc_0.0.
+  const auto found = engines.find(name.substr(0, name.find_first_of("_0123456789")));
+  return valid_utf8(found != engines.end() ? found->second : name);
+}
+
+}  // namespace accelstat::host

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "common/base/result.hpp"
+#include "config/configuration.hpp"
+#include "daemon/http/policy.hpp"
+
+namespace accelstat {
+
+/// Serves until SIGTERM or SIGINT. If a device's thread is stuck then, this ends the process
+/// itself, with status 0.
+Result<void> run_daemon(config::Configuration configuration, http::Policy policy);
+
+}  // namespace accelstat

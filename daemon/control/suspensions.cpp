@@ -1,0 +1,179 @@
+#include "daemon/control/suspensions.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <nlohmann/json.hpp>
+
+namespace accelstat {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Target, device, collector)
+
+namespace control {
+namespace {
+
+using StoredJson = nlohmann::json;
+
+constexpr const char* kFileName = "holds.json";
+constexpr int kFormat = 1;
+constexpr std::size_t kMostPauses = 256;
+
+/// A reader finds the old text or the new, whenever we are killed.
+Result<void> replace_file(const std::filesystem::path& path, const std::string& text) {
+  const std::string draft = path.native() + ".new";
+  const Descriptor file{
+      ::open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0600)};
+  const bool replaced =
+      file && write_all(file.get(), text) && ::rename(draft.c_str(), path.c_str()) == 0;
+  if (!replaced) return fail_errno(errno, "cannot save " + path.native());
+  return {};
+}
+
+std::string duration_text(std::chrono::milliseconds time) {
+  const auto seconds = std::chrono::ceil<std::chrono::seconds>(time).count();
+  if (seconds < 60) return fmt::format("{}s", seconds);
+  if (seconds < 3600) return fmt::format("{}m{}s", seconds / 60, seconds % 60);
+  return fmt::format("{}h{}m", seconds / 3600, seconds / 60 % 60);
+}
+
+}  // namespace
+
+Result<void> Suspensions::load() {
+  const auto text = read_file(folder_ / kFileName, std::size_t{16} << 20U);
+  if (!text) return text.error().reason == Reason::absent ? Result<void>{} : Failure{text.error()};
+  try {
+    const StoredJson json = StoredJson::parse(*text);
+    if (json.at("format") != kFormat) throw std::invalid_argument{"it is of a later format"};
+    Record record{json.at("stops").get<Targets>(), {}};
+    for (const StoredJson& entry : json.at("pauses")) {
+      Pause& pause = record.pauses[entry.at("id").get<std::uint64_t>()];
+      entry.at("targets").get_to(pause.targets);
+      entry.at("has_holder").get_to(pause.has_holder);
+      if (entry.contains("until_ms")) {
+        pause.until = Date{Date::duration{entry.at("until_ms").get<std::int64_t>()}};
+      }
+    }
+    record_ = std::move(record);
+    if (has_pauses()) last_id_ = record_.pauses.rbegin()->first;
+    return {};
+  } catch (const std::exception& error) {
+    return fail(Reason::corrupt, "{}: {}", (folder_ / kFileName).native(), error.what());
+  }
+}
+
+Result<void> Suspensions::commit(Record record) {
+  StoredJson pauses = StoredJson::array();
+  for (const auto& [id, pause] : record.pauses) {
+    pauses.push_back({{"id", id}, {"targets", pause.targets}, {"has_holder", pause.has_holder}});
+    if (pause.until) pauses.back()["until_ms"] = pause.until->time_since_epoch().count();
+  }
+  const StoredJson json{{"format", kFormat}, {"stops", record.stops}, {"pauses", pauses}};
+  return replace_file(folder_ / kFileName, json.dump() + "\n").map([&] {
+    record_ = std::move(record);
+  });
+}
+
+Result<void> Suspensions::stop(const Targets& targets) {
+  Record record = record_;
+  record.stops.insert(targets.begin(), targets.end());
+  return commit(std::move(record));
+}
+
+Result<void> Suspensions::release(const Targets& targets) {
+  Record record = record_;
+  for (const Target& target : targets) {
+    record.stops.erase(target);
+    for (auto& [id, pause] : record.pauses) {
+      if (!pause.has_holder) pause.targets.erase(target);
+    }
+  }
+  std::erase_if(record.pauses, [](const auto& entry) {
+    return entry.second.targets.empty() && !entry.second.has_holder;
+  });
+  return commit(std::move(record));
+}
+
+Result<Suspensions::Lease> Suspensions::pause(const Targets& targets, std::optional<Date> until,
+                                              bool has_holder) {
+  if (record_.pauses.size() >= kMostPauses) {
+    return fail(Reason::busy, "{} pauses are in force already; accelstat start ends the timed ones",
+                kMostPauses);
+  }
+  Lease lease{++last_id_, {}};
+  if (has_holder) {
+    const std::filesystem::path path = lock_file(lease.id);
+    ::unlink(path.c_str());  // the holder of an expired pause may still lock a file of this name
+    lease.lock = Descriptor{::open(path.c_str(), O_RDONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)};
+    if (!lease.lock || ::flock(lease.lock.get(), LOCK_EX | LOCK_NB) != 0) {
+      return fail_errno(errno, path.native());
+    }
+  }
+  Record record = record_;
+  record.pauses[lease.id] = {targets, until, has_holder};
+  if (auto saved = commit(std::move(record)); !saved) return Failure{saved.error()};
+  return lease;
+}
+
+void Suspensions::cancel(std::uint64_t pause) {
+  // It ends even if that cannot be saved; a next daemon would then hold to it until its time is up.
+  record_.pauses.erase(pause);
+  ::unlink(lock_file(pause).c_str());
+  std::ignore = commit(record_);
+}
+
+bool Suspensions::expire(Date now) {
+  std::vector<std::uint64_t> ended;
+  for (const auto& [id, pause] : record_.pauses) {
+    if ((pause.until && *pause.until <= now) || (pause.has_holder && !has_living_holder(id))) {
+      ended.push_back(id);
+    }
+  }
+  for (const std::uint64_t id : ended) cancel(id);
+  return !ended.empty();
+}
+
+std::filesystem::path Suspensions::lock_file(std::uint64_t pause) const {
+  return folder_ / fmt::format("pause-{}.lock", pause);
+}
+
+bool Suspensions::has_living_holder(std::uint64_t pause) const {
+  const Descriptor file{::open(lock_file(pause).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+  // Being out of descriptors is no reason to take the counters back from a profiler.
+  return file ? ::flock(file.get(), LOCK_SH | LOCK_NB) != 0 : errno != ENOENT;
+}
+
+std::map<Target, State> Suspensions::states() const {
+  std::map<Target, State> states;
+  for (const Target& target : record_.stops) states.emplace(target, State::stopped);
+  for (const auto& [id, pause] : record_.pauses) {
+    for (const Target& target : pause.targets) states.emplace(target, State::paused);
+  }
+  return states;
+}
+
+bool Suspensions::is_paused(const Target& target, bool by_holder_only) const {
+  return std::ranges::any_of(record_.pauses, [&](const auto& entry) {
+    return entry.second.targets.contains(target) && (entry.second.has_holder || !by_holder_only);
+  });
+}
+
+std::string Suspensions::why(const Target& target, Date now) const {
+  std::vector<std::string> reasons;
+  if (record_.stops.contains(target)) reasons.emplace_back("stopped until accelstat start");
+  if (is_paused(target, true)) reasons.emplace_back("paused while a command runs");
+  Date until = now;
+  for (const auto& [id, pause] : record_.pauses) {
+    if (pause.targets.contains(target) && !pause.has_holder) {
+      until = std::max(until, pause.until.value_or(now));
+    }
+  }
+  if (until > now) reasons.push_back(fmt::format("paused for {} more", duration_text(until - now)));
+  return fmt::format("{}", fmt::join(reasons, "; "));
+}
+
+}  // namespace control
+}  // namespace accelstat

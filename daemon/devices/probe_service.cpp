@@ -1,0 +1,88 @@
+#include "daemon/devices/probe_service.hpp"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "daemon/system/chart.hpp"
+#include "daemon/system/log.hpp"
+#include "daemon/system/runtime_directory.hpp"
+#include "daemon/system/unix_socket.hpp"
+
+namespace accelstat {
+namespace {
+
+/// Any local user may connect. The folder outlives us, since workloads have it mounted.
+Result<Descriptor> listen_for_anyone(const std::filesystem::path& path) {
+  const std::string place = fmt::format(
+      "cannot use the probe socket {} (choose another with --probe.socket)", path.native());
+  if (::mkdir(path.parent_path().c_str(), 0755) == 0) ::chmod(path.parent_path().c_str(), 0755);
+  auto socket = bind_at(path, SOCK_SEQPACKET | SOCK_NONBLOCK, place);
+  if (socket && (::chmod(path.c_str(), 0666) != 0 || ::listen(socket->get(), SOMAXCONN) != 0)) {
+    return fail_errno(errno, place);
+  }
+  return socket;
+}
+
+/// SELinux keeps containers from writing to a socket with /run's label, and relabels no hostPath.
+void open_to_containers(const std::filesystem::path& socket) {
+  constexpr const char* kAttribute = "security.selinux";
+  const std::string label = "system_u:object_r:container_file_t:s0";
+  if (::getxattr(socket.parent_path().c_str(), kAttribute, nullptr, 0) < 0) return;
+  for (const auto& path : {socket.parent_path(), socket}) {
+    if (::setxattr(path.c_str(), kAttribute, label.c_str(), label.size() + 1, 0) == 0) continue;
+    log::warn("SELinux may keep workloads' probes from the daemon; give them the type spc_t",
+              {{"why", fail_errno(errno, path.native()).value().message}});
+  }
+}
+
+void log_probe_error(const host::ProbeServer::ErrorReport& report) {
+  const host::HostTask process = report.who ? *report.who->process : host::HostTask{};
+  log::warn("trouble with a probe", {{"reason", report.reason},
+                                     {"pid", std::to_string(process.id)},
+                                     {"process", process.name},
+                                     {"why", report.text}});
+}
+
+}  // namespace
+
+Result<void> ProbeService::listen(const Settings& settings) {
+  return listen_for_anyone(probe_socket(settings)).map([&](Descriptor listener) {
+    path_ = probe_socket(settings);
+    // Only the default folder is ours alone.
+    if (chart::is_used() && settings.probe_socket.empty()) open_to_containers(path_);
+    server_.emplace(std::move(listener), settings.procfs, *hub_, log_probe_error);
+  });
+}
+
+void ProbeService::announce_traces(bool are_taken) const {
+  const std::string file = path_.native() + wire::kTracesSuffix;
+  if (!are_taken) {
+    ::unlink(file.c_str());
+  } else if (!Descriptor{::open(file.c_str(), O_CREAT | O_EXCL | O_CLOEXEC, 0644)} &&
+             errno != EEXIST) {
+    log::warn("workloads will give live traces only with ACCELSTAT_PROBE_TRACES=1",
+              {{"why", fail_errno(errno, file).value().message}});
+  }
+}
+
+void ProbeService::start() {
+  worker_.emplace("probes", [this](const Worker& worker) {
+    while (!worker.is_stopping()) server_->serve();
+  });
+}
+
+void ProbeService::request_stop() {
+  if (!path_.empty()) {
+    announce_traces(false);
+    ::unlink(std::exchange(path_, {}).c_str());
+  }
+  if (worker_) worker_->request_stop();
+  hub_->wake();
+}
+
+}  // namespace accelstat

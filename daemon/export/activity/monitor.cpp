@@ -1,0 +1,53 @@
+#include "daemon/export/activity/monitor.hpp"
+
+namespace accelstat::activity {
+namespace {
+
+constexpr Duration kShortestWindow = std::chrono::milliseconds{500};
+
+Device outline(const DeviceView& view) {
+  const DeviceInfo& info = view.snapshot->info;
+  Device device{info.id, info.vendor, info.model, info.driver, info.simulated};
+  for (const CollectorStatus& status : view.snapshot->collectors) {
+    Collector collector{status.name,
+                        std::string{name_of(view.state_of(status))},
+                        {},
+                        status.errors[Reason::denied]};
+    for (const auto& [measured, method] : status.methods) {
+      collector.methods.emplace(info_of(measured.second).name, name_of(method));
+    }
+    device.collectors.push_back(std::move(collector));
+  }
+  return device;
+}
+
+}  // namespace
+
+void Monitor::observe(std::span<const DeviceView> devices) {
+  std::map<std::string, Window> windows;
+  for (const DeviceView& view : devices) {
+    const auto& latest = view.snapshot;
+    if (latest->polled_at == Time{}) continue;
+    Window& window = windows[latest->info.id] = windows_[latest->info.id];
+    if (!window.end || latest->polled_at - window.end->polled_at >= kShortestWindow) {
+      window = {window.end, latest};
+    }
+  }
+  windows_ = std::move(windows);
+}
+
+Devices Monitor::describe(std::span<const DeviceView> devices, Bounds bounds) const {
+  Devices described;
+  for (const DeviceView& view : devices) {
+    if (view.snapshot->collectors.empty()) continue;  // it has gone
+    Device& device = described.emplace_back(outline(view));
+    const auto window = windows_.find(device.id);
+    if (view.stalled || window == windows_.end() || !window->second.begin) continue;
+    const auto& [begin, end] = window->second;
+    device.seconds = seconds_of(end->polled_at - begin->polled_at);
+    device.engines = rates_between(*begin, *end, bounds);
+  }
+  return described;
+}
+
+}  // namespace accelstat::activity

@@ -1,0 +1,193 @@
+#include "daemon/export/activity/rates.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace accelstat::activity {
+namespace {
+
+/// A figure that is counted, and the quantity that estimates it.
+struct FigureSource {
+  const char* figure;
+  Quantity counted;
+  Quantity estimated;
+};
+constexpr std::array kSources{
+    FigureSource{"busy", Quantity::busy_seconds, Quantity::estimated_busy_seconds},
+    FigureSource{"cycles", Quantity::cycles, Quantity::estimated_cycles},
+    FigureSource{"instructions", Quantity::instructions, Quantity::estimated_instructions},
+    FigureSource{"executions", Quantity::executions, Quantity::executions}};
+
+/// The growth of an engine's, a process's or a thread's series.
+struct Node {
+  std::map<Quantity, std::uint64_t> work;
+  std::map<std::pair<std::string, std::string>, Node> parts;  ///< by id and name
+};
+
+Node& node_at(Node& root, Level level, const LabelSet& labels) {
+  Node& engine = root.parts[{"", labels.value("engine")}];
+  if (level == Level::device) return engine;
+  Node& process = engine.parts[{labels.value("process_id"), labels.value("process_name")}];
+  if (level == Level::process) return process;
+  return process.parts[{labels.value("thread_id"), labels.value("thread_name")}];
+}
+
+Work work_at(const TotalsTable& table, std::size_t row, Work work = {}) {
+  for (std::size_t column = 0; column < table.quantities.size(); ++column) {
+    work[table.quantities[column]] = table.at(row, column);
+  }
+  return work;
+}
+
+/// By labels.
+using Rows = std::unordered_map<std::string_view, Work>;
+
+std::map<Level, Rows> rows_of(const Totals& totals) {
+  std::map<Level, Rows> levels;
+  for (const TotalsTable& table : totals.tables) {
+    Rows& rows = levels[table.level];
+    for (std::size_t row = 0; row < table.rows(); ++row) {
+      Work& work = rows[table.labels_at(row).text()];
+      work = work_at(table, row, work);
+    }
+  }
+  return levels;
+}
+
+/// A series that is new has grown from zero.
+void add_growth(Node& root, const Rows& earlier, const TotalsTable& table) {
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    const auto old = earlier.find(table.labels_at(row).text());
+    Work work = work_at(table, row);
+    if (old != earlier.end())
+      std::ranges::transform(old->second.values, work.values, work.values.begin(), growth);
+    if (work.sum() == 0 && table.level != Level::device) continue;
+    Node& node = node_at(root, table.level, table.labels_at(row));
+    for (const Quantity quantity : table.quantities) node.work[quantity] += work[quantity];
+  }
+}
+
+std::string workload_in(const LabelSet& labels) {
+  if (const std::string pod = labels.value("pod"); !pod.empty()) {
+    const std::string space = labels.value("namespace");
+    return space.empty() ? pod : space + "/" + pod;
+  }
+  if (const std::string job = labels.value("slurm_job_id"); !job.empty()) return "job " + job;
+  const std::string unit = labels.value("unit");
+  return unit == "unattributed" ? "" : unit;
+}
+
+/// Turns the nodes of one engine into usages.
+class EngineReader {
+ public:
+  EngineReader(const DeviceSnapshot& device, std::string engine, double seconds)
+      : device_(device), engine_(std::move(engine)), seconds_(seconds) {}
+
+  [[nodiscard]] Engine read(const Node& engine, Bounds bounds) const {
+    // A probe's counts are only those of the workloads that have one.
+    const bool has_probes = engine_ == "shader" || engine_ == "cuda";
+    Engine usage{{.name = engine_, .figures = figures_of(engine, has_probes)}};
+    for (auto& [name, figure] : usage.figures) figure.is_exact = figure.is_exact && !has_probes;
+    fill_parts(usage, engine, bounds.processes);
+    for (Process& process : usage.parts) {
+      fill_parts(process, engine.parts.at({process.id, process.name}),
+                 bounds.threads / usage.parts.size());
+    }
+    return usage;
+  }
+
+ private:
+  template <class Part>
+  void fill_parts(UsageOf<Part>& whole, const Node& node, std::size_t most) const {
+    for (const auto& [task, part] : node.parts) {
+      whole.parts.push_back(Part{Usage{task.first, task.second, "", figures_of(part, false)}});
+    }
+    std::ranges::sort(whole.parts,
+                      [](const Usage& one, const Usage& other) { return is_busier(one, other); });
+    whole.more = growth(most, whole.parts.size());
+    whole.parts.resize(whole.parts.size() - whole.more);
+  }
+
+  /// No work is 0 only if something was counting.
+  [[nodiscard]] std::optional<Figure> rate_of(const Node& node, Quantity quantity) const {
+    const auto work = node.work.find(quantity);
+    for (const CollectorStatus& collector : device_.collectors) {
+      const auto method = collector.methods.find({engine_, quantity});
+      if (work == node.work.end() || method == collector.methods.end()) continue;
+      if (work->second == 0 && collector.state != State::running) continue;
+      const double unit = info_of(quantity).is_time ? 1e9 : 1;
+      return Figure{static_cast<double>(work->second) / unit / seconds_,
+                    method->second == Method::exact};
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::map<std::string, Figure> figures_of(const Node& node,
+                                                         bool estimates_busy) const {
+    std::map<std::string, Figure> figures;
+    for (const FigureSource& source : kSources) {
+      const auto counted = rate_of(node, source.counted);
+      const auto estimated = rate_of(node, source.estimated);
+      // Counted cycles and instructions are of a part of the work, and their estimates of all.
+      const bool prefers_estimate = source.counted != Quantity::busy_seconds || estimates_busy;
+      const auto& chosen = estimated && (prefers_estimate || !counted) ? estimated : counted;
+      if (chosen) figures[source.figure] = *chosen;
+    }
+    const auto cycles = figures.find("cycles");
+    const auto instructions = figures.find("instructions");
+    if (cycles != figures.end() && instructions != figures.end() && cycles->second.value > 0) {
+      figures["ipc"] = {instructions->second.value / cycles->second.value,
+                        cycles->second.is_exact && instructions->second.is_exact};
+    }
+    return figures;
+  }
+
+  const DeviceSnapshot& device_;
+  std::string engine_;
+  double seconds_;
+};
+
+void name_workloads(std::vector<Engine>& engines, const Totals& totals) {
+  std::multimap<std::string, Usage*> processes;
+  for (Engine& engine : engines) {
+    for (Usage& process : engine.parts) processes.emplace(process.id, &process);
+  }
+  for (const SharedLabels& info : *totals.process_info) {
+    for (auto [each, end] = processes.equal_range(info->value("process_id")); each != end; ++each) {
+      if (each->second->name == info->value("process_name"))
+        each->second->workload = workload_in(*info);
+    }
+  }
+}
+
+}  // namespace
+
+bool is_busier(const Usage& one, const Usage& other, const std::string& figure) {
+  if (one.value(figure) != other.value(figure)) return one.value(figure) > other.value(figure);
+  for (const FigureSource& source : kSources) {
+    const double difference = one.value(source.figure) - other.value(source.figure);
+    if (difference != 0) return difference > 0;
+  }
+  return std::tie(one.id, one.name) < std::tie(other.id, other.name);
+}
+
+std::vector<Engine> rates_between(const DeviceSnapshot& before, const DeviceSnapshot& after,
+                                  Bounds bounds) {
+  Node root;
+  const auto earlier = rows_of(before.totals);
+  for (const TotalsTable& table : after.totals.tables) {
+    // A level that a reload has just brought back has its whole past.
+    if (table.level == Level::workload || !earlier.contains(table.level)) continue;
+    add_growth(root, earlier.at(table.level), table);
+  }
+  std::vector<Engine> engines;
+  engines.reserve(root.parts.size());
+  const double seconds = seconds_of(after.polled_at - before.polled_at);
+  for (const auto& [name, engine] : root.parts) {
+    engines.push_back(EngineReader{after, name.second, seconds}.read(engine, bounds));
+  }
+  name_workloads(engines, after.totals);
+  return engines;
+}
+
+}  // namespace accelstat::activity

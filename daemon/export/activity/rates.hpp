@@ -1,0 +1,18 @@
+#pragma once
+
+#include "daemon/devices/snapshot.hpp"
+#include "daemon/export/activity/activity.hpp"
+
+namespace accelstat::activity {
+
+/// How many of the busiest to keep.
+struct Bounds {
+  std::size_t processes;  ///< of an engine
+  std::size_t threads;    ///< of an engine, shared by its processes
+};
+
+/// The engines of a device, from two of its snapshots.
+std::vector<Engine> rates_between(const DeviceSnapshot& before, const DeviceSnapshot& after,
+                                  Bounds bounds);
+
+}  // namespace accelstat::activity

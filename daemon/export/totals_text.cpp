@@ -1,0 +1,150 @@
+#include "daemon/export/totals_text.hpp"
+
+#include <fmt/format.h>
+
+#include <charconv>
+#include <utility>
+
+#include "daemon/export/catalog.hpp"
+
+namespace accelstat::metrics {
+namespace {
+
+constexpr std::uint64_t kBillion = 1'000'000'000;
+/// The digits of 2^128.
+constexpr std::size_t kLongestValue = 39;
+
+char* put(char* place, std::string_view text) {
+  return std::copy_n(text.data(), text.size(), place);
+}
+
+char* put_value(char* place, Quantity quantity, __uint128_t total) {
+  const bool is_time = info_of(quantity).is_time;
+  if (total > UINT64_MAX) return fmt::format_to(place, "{}", is_time ? total / kBillion : total);
+  const auto value = static_cast<std::uint64_t>(total);
+  place = std::to_chars(place, place + 20, is_time ? value / kBillion : value).ptr;
+  if (!is_time || value % kBillion == 0) return place;
+  // A 1, whose place the point takes, and then nine digits.
+  char* end = std::to_chars(place, place + 10, kBillion + (value % kBillion)).ptr;
+  *place = '.';
+  while (end[-1] == '0') --end;
+  return end;
+}
+
+/// Writes one family, with its HELP and TYPE before the first sample, if there is one. The page is
+/// far larger than the caches, so lines are put together in a small buffer and go there in bulk.
+class FamilyWriter {
+ public:
+  FamilyWriter(std::string& page, Metric metric)
+      : page_(page), metric_(std::move(metric)), opening_(metric_.name + '{') {}
+
+  /// `char* put_value(char* place, std::size_t row)` writes at most kLongestValue bytes.
+  void add(std::span<const SharedLabels> rows, const auto& put_value) {
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      fetch_ahead(rows.subspan(row));
+      const std::string& labels = rows[row]->text();
+      char* place = room_for_line(opening_.size() + labels.size() + kLongestValue + 3);
+      place = put(put(put(place, opening_), labels), "} ");
+      place = put(put_value(place, row), "\n");
+      used_ = static_cast<std::size_t>(place - lines_.data());
+    }
+    page_.append(lines_, 0, std::exchange(used_, 0));
+  }
+
+ private:
+  /// Each row's labels are two cache misses away. GCC drops a call that only prefetches.
+  [[gnu::always_inline]] static void fetch_ahead(std::span<const SharedLabels> rows) {
+    if (rows.size() <= 24) return;
+    __builtin_prefetch(rows[24].get());
+    const std::string& text = rows[12]->text();
+    for (const std::size_t at : {std::size_t{0}, text.size() / 2, text.size()})
+      __builtin_prefetch(text.data() + at);
+  }
+
+  char* room_for_line(std::size_t size) {
+    if (used_ + size <= lines_.size()) return &lines_[used_];
+    if (lines_.empty()) {
+      page_ += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", metric_.name, metric_.help,
+                           name_of(metric_.type));
+    }
+    page_.append(lines_, 0, std::exchange(used_, 0));
+    lines_.resize(std::max(size, kBulk));
+    return lines_.data();
+  }
+
+  static constexpr std::size_t kBulk = 16384;
+
+  std::string& page_;
+  Metric metric_;
+  std::string opening_;
+  std::string lines_;
+  std::size_t used_ = 0;
+};
+
+void append_column(FamilyWriter& family, const TotalsTable& table, Quantity quantity) {
+  const auto column = table.column_of(quantity);
+  if (!column) return;
+  family.add(*table.labels, [&](char* place, std::size_t row) {
+    return put_value(place, quantity, table.whole_at(row, *column));
+  });
+}
+
+void append_family(std::string& page, std::span<const DeviceView> devices, Level level,
+                   Quantity quantity) {
+  FamilyWriter family{page, metric(level, quantity)};
+  for (const DeviceView& device : devices) {
+    for (const TotalsTable& table : device.snapshot->totals.tables) {
+      if (table.level == level) append_column(family, table, quantity);
+    }
+  }
+}
+
+void append_ranges(std::string& page, std::span<const DeviceView> devices, Id id,
+                   Quantity quantity) {
+  FamilyWriter family{page, metric(id)};
+  for (const DeviceView& device : devices) {
+    for (const TotalsTable& table : device.snapshot->totals.ranges)
+      append_column(family, table, quantity);
+  }
+}
+
+/// More than the samples take, as a rule. What is never written to takes no memory.
+std::size_t room_for(const Totals& totals) {
+  constexpr std::size_t kNameAndValue = 80;
+  const auto room_of = [](const LabelList& rows) {
+    std::size_t bytes = 0;
+    for (const SharedLabels& labels : *rows) bytes += labels->text().size() + kNameAndValue;
+    return bytes;
+  };
+  std::size_t bytes = room_of(totals.process_info);
+  for (const auto* tables : {&totals.tables, &totals.ranges}) {
+    for (const TotalsTable& table : *tables)
+      bytes += room_of(table.labels) * table.quantities.size();
+  }
+  return bytes;
+}
+
+}  // namespace
+
+void append_value(std::string& text, Quantity quantity, __uint128_t value) {
+  std::array<char, kLongestValue> digits{};
+  text.append(digits.data(), put_value(digits.data(), quantity, value));
+}
+
+void append_totals(std::string& page, std::span<const DeviceView> devices) {
+  std::size_t room = page.size();
+  for (const DeviceView& device : devices) room += room_for(device.snapshot->totals);
+  page.reserve(room);
+  for (const Level level : kLevels) {
+    for (const QuantityInfo& info : kQuantities) append_family(page, devices, level, info.quantity);
+  }
+  append_ranges(page, devices, Id::ranges_completed, Quantity::executions);
+  append_ranges(page, devices, Id::ranges_seconds, Quantity::busy_seconds);
+  FamilyWriter family{page, metric(Id::process_info)};
+  for (const DeviceView& device : devices) {
+    family.add(*device.snapshot->totals.process_info,
+               [](char* place, std::size_t /*row*/) { return put(place, "1"); });
+  }
+}
+
+}  // namespace accelstat::metrics

@@ -1,7 +1,0 @@
-#include "daemon/version.hpp"
-
-namespace accelstat {
-
-std::string_view version() { return ACCELSTAT_VERSION; }
-
-}  // namespace accelstat
