@@ -8,6 +8,7 @@
 #include "collectors/amd/sqtt/options.hpp"
 #include "collectors/dpa/options.hpp"
 #include "collectors/drm/options.hpp"
+#include "collectors/host/host.hpp"
 #include "collectors/ranges/options.hpp"
 #include "common/base/clock.hpp"
 #include "common/timeline/options.hpp"
@@ -52,6 +53,8 @@ struct Settings {
   bool cuda = true;
   bool demo = false;
   std::uint32_t demo_threads = 0;
+
+  [[nodiscard]] Host host() const { return {procfs, sysfs, rootfs}; }
 };
 
 }  // namespace accelstat

@@ -53,7 +53,7 @@ Result<void> add_dpa_device(Settings& settings, Text text) {
 Result<void> add_sqtt_folder(Settings& settings, Text text) {
   const auto folder = parse_watched_folder(text);
   if (!folder) return Failure{folder.error()};
-  if (folder->name == ranges::kHost || folder->name == jobs::kUnknownDevice) {
+  if (folder->name == kHostDevice || folder->name == kUnknownDevice) {
     return fail(Reason::corrupt,
                 "the daemon has a device {} of its own; give {} a name, as NAME=DIR",
                 in_quotes(folder->name), folder->path.native());

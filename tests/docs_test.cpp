@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include "config/table.hpp"
-#include "daemon/export/catalog.hpp"
+#include "tests/support/catalog.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/test.hpp"
 
@@ -44,9 +44,9 @@ std::string in_roff(std::string_view text) {
 
 TEST_CASE("docs: metrics.md lists the code's metrics") {
   std::string table = "| Metric | Type | Labels | Meaning |\n|---|---|---|---|\n";
-  for (const metrics::Metric& metric : metrics::catalog()) {
+  for (const Metric& metric : catalog()) {
     table += fmt::format("| `{}` | {} | {} | {} |\n", metric.name, name_of(metric.type),
-                         fmt::join(metric.labels, ", "), metric.help);
+                         fmt::join(words_of(metric.labels), ", "), metric.help);
   }
   check_table("docs/metrics.md", table);
 }

@@ -118,9 +118,9 @@ BusyTime::Shares share_exactly(const Claims& claims, double busy, double seconds
 
 }  // namespace
 
-Moment Moment::now() {
+Moment Moment::at(Time now) {
   return {static_cast<std::uint64_t>(std::chrono::system_clock::now().time_since_epoch() / 1us),
-          Clock::now()};
+          now};
 }
 
 Moment Moment::before(Duration span) const {

@@ -15,7 +15,8 @@ struct Moment {
   std::uint64_t date;  ///< in microseconds since 1970
   Time time;
 
-  static Moment now();
+  /// `now` is the present time.
+  static Moment at(Time now);
   [[nodiscard]] Moment before(Duration span) const;
 };
 

@@ -1,10 +1,9 @@
 #include "collectors/cuda/collector.hpp"
 
-#include "collectors/capacity.hpp"
 #include "collectors/cuda/busy_time.hpp"
 #include "collectors/cuda/rest.hpp"
-#include "collectors/host/proc/processes.hpp"
 #include "collectors/probe_counts.hpp"
+#include "common/base/back_off.hpp"
 
 namespace accelstat::cuda {
 namespace {
@@ -19,38 +18,35 @@ constexpr std::uint64_t kLastSampleNs = 200'000'000;
 /// A process that has been idle for longer is not billed when it exits.
 constexpr Duration kLongestIdle = 2s;
 
-/// The probes' counts go on whatever becomes of NVML, so its failures only hinder this collector.
+/// The probes' counts go on whatever becomes of NVML, so its failures only degrade this collector.
 class CudaCollector final : public Collector {
  public:
   explicit CudaCollector(Setup setup)
       : setup_(std::move(setup)),
-        owners_(setup_.host),
-        processes_(setup_.host.procfs),
         // Newer drivers give pids as the caller sees them, and older ones the host's.
-        has_our_pids_(host::shows_our_pids(setup_.host.procfs)),
-        rest_(setup_.host.procfs, setup_.gpu, Clock::now()) {}
+        has_our_pids_(host::shows_our_pids(setup_.host.procfs)) {}
 
-  Result<void> start() override {
+  Result<void> start(Sink& sink) override {
     setup_.hub->subscribe(setup_.gpu.id, wire::Platform::cuda);
     is_started_ = true;
-    busy_time_.skip_to(Moment::now());
-    read_at_ = Clock::now();
+    if (!rest_) rest_.emplace(setup_.host.procfs, setup_.gpu, sink.now());
+    busy_time_ = BusyTime{Moment::at(sink.now())};
+    read_at_ = sink.now();
     users_ = {};
-    retry_at_ = {};
-    back_off_ = {};
+    back_off_.reset();
     return {};
   }
 
   Result<void> read(Sink& sink) override {
-    const Moment now = Moment::now();
-    host::count_kernels(sink, owners_, kEngine, setup_.hub->take(setup_.gpu.id));
+    const Moment now = Moment::at(sink.now());
+    host::count_kernels(sink, kEngine, setup_.hub->take(setup_.gpu.id));
     if (now.time - std::exchange(read_at_, now.time) > BusyTime::kDriversMemory + 500ms) {
-      sink.warn(
+      sink.health().warn(
           "the driver keeps only 12 s of samples, so the work of this poll is extrapolated; keep "
           "--poll.interval below that");
     }
-    const Rest::Verdict verdict = rest_.judge(now.time);
-    if (verdict == Rest::Verdict::read && now.time >= retry_at_) {
+    const Rest::Verdict verdict = rest_->judge(now.time);
+    if (verdict == Rest::Verdict::read && back_off_.is_due(now.time)) {
       poll_nvml(sink);
     } else {
       // The next samples say nothing of the time asleep, or of what the driver has forgotten.
@@ -59,15 +55,13 @@ class CudaCollector final : public Collector {
     }
     // Some drivers suspend only a GPU that nobody has open.
     if (verdict == Rest::Verdict::rest) setup_.session->release(setup_.gpu.id);
-    owners_.end_those_gone(sink, now.time);
-    processes_.forget_idle(now.time);
-    if (!outcome_) sink.degraded(outcome_.error());
+    if (!outcome_) sink.health().degraded(outcome_.error());
     return {};
   }
 
-  /// There is no counter to clear.
+  /// There is no counter to clear, but NVML is opened anew.
   Result<void> restart(Sink& /*sink*/) override {
-    retry_at_ = {};
+    back_off_.reset();
     setup_.session->release(setup_.gpu.id);
     return {};
   }
@@ -75,7 +69,7 @@ class CudaCollector final : public Collector {
   Result<void> stop(Sink& sink, Stop why) override {
     if (std::exchange(is_started_, false)) {
       setup_.hub->withdraw(setup_.gpu.id);
-      host::count_kernels(sink, owners_, kEngine, setup_.hub->take(setup_.gpu.id));
+      host::count_kernels(sink, kEngine, setup_.hub->take(setup_.gpu.id));
       if (why == Stop::request && outcome_ && !setup_.gpu.is_suspended()) poll_nvml(sink);
     }
     setup_.session->release(setup_.gpu.id);
@@ -97,8 +91,11 @@ class CudaCollector final : public Collector {
     const bool is_fault = !outcome_ && !nvml::is_lasting(outcome_.error());
     if (is_fault) setup_.session->release(setup_.gpu.id);
     const bool must_wait = is_fault || (!outcome_ && !has_total_);
-    back_off_ = must_wait ? std::clamp<Duration>(back_off_ * 2, 250ms, 30s) : Duration{};
-    retry_at_ = Clock::now() + back_off_;
+    if (must_wait) {
+      back_off_.note_failure(sink.now(), 250ms, 30s);
+    } else {
+      back_off_.reset();
+    }
   }
 
   /// A driver that never names processes may still give the device's total.
@@ -107,15 +104,15 @@ class CudaCollector final : public Collector {
     if (!usage.processes && !(has_total_ && nvml::is_lasting(usage.processes.error()))) {
       return Failure{usage.processes.error()};
     }
-    const Moment now = Moment::now();
+    const Moment now = Moment::at(sink.now());
     const BusyTime::Poll poll = busy_time_.take(usage, now);
-    sink.loss(kImplausibleLoss, poll.implausible);
-    set_capacity_of_one(sink, kEngine);
-    std::ignore = sink.meter(kEngine, kUseMeasures);
-    if (usage.samples[nvml::kDecoder]) std::ignore = sink.meter(kVideoEngine, kUseMeasures);
+    sink.health().loss(kImplausibleLoss, poll.implausible);
+    sink.record(kCapacity, {kEngine}, 1);
+    std::ignore = sink.meter({kEngine, kUseMeasures});
+    if (usage.samples[nvml::kDecoder]) std::ignore = sink.meter({kVideoEngine, kUseMeasures});
     if (poll.units) {
       for (const nvml::Unit unit : nvml::kUnits) bill(sink, unit, poll.units->at(unit), now.time);
-      rest_.note_poll(*poll.units != decltype(poll.units)::value_type{}, now.time);
+      rest_->note_poll(*poll.units != decltype(poll.units)::value_type{}, now.time);
     }
     return usage.processes.map([](const auto&) {});
   }
@@ -124,10 +121,9 @@ class CudaCollector final : public Collector {
     const auto add = [&](const host::IdentityPtr& who, std::uint64_t nanoseconds) {
       Work work;
       work[Quantity::estimated_busy_seconds] = nanoseconds;
-      owners_.add(sink, sink.meter(unit == nvml::kSm ? kEngine : kVideoEngine, kUseMeasures), who,
-                  work);
+      sink.meter({unit == nvml::kSm ? kEngine : kVideoEngine, kUseMeasures}).add_for(who, work);
     };
-    follow_users(unit, shares, now);
+    follow_users(sink, unit, shares, now);
     std::uint64_t unexplained = shares.unexplained;
     if (const User* user = just_exited(unit); user != nullptr && unexplained > 0) {
       const std::uint64_t last_work =
@@ -137,16 +133,16 @@ class CudaCollector final : public Collector {
     }
     if (unexplained > 0) add(nullptr, unexplained);
     for (const auto& [pid, nanoseconds] : shares.by_pid) {
-      const host::IdentityPtr who = has_our_pids_ ? processes_.find(pid, now) : nullptr;
+      const host::IdentityPtr who = has_our_pids_ ? sink.processes().find(pid) : nullptr;
       add(who, nanoseconds);
       if (who) users_.at(unit)[pid] = {who, now};
     }
   }
 
   /// A process's last work can fall into two polls after its exit.
-  void follow_users(nvml::Unit unit, const BusyTime::Shares& shares, Time now) {
+  void follow_users(Sink& sink, nvml::Unit unit, const BusyTime::Shares& shares, Time now) {
     for (auto& [pid, user] : users_.at(unit)) {
-      if (!shares.by_pid.contains(pid) && !host::find_process(setup_.host.procfs, pid)) {
+      if (!shares.by_pid.contains(pid) && !sink.processes().find_live(pid)) {
         ++user.polls_since_exit;
       }
     }
@@ -173,26 +169,27 @@ class CudaCollector final : public Collector {
   }
 
   Setup setup_;
-  host::Owners owners_;
-  host::Processes processes_;
   bool has_our_pids_;
   bool is_started_ = false;
-  Rest rest_;
+  std::optional<Rest> rest_;  ///< from the first start on
   Time read_at_;
 
-  BusyTime busy_time_{Moment::now()};
+  BusyTime busy_time_{{}};
   std::array<std::map<std::uint64_t, User>, nvml::kUnits.size()> users_;  ///< by unit and pid
   bool has_total_ = false;
   Result<void> outcome_;
-  Duration back_off_{};
-  Time retry_at_;
+  BackOff back_off_;
 };
 
 }  // namespace
 
 Offer make_offer(const Setup& setup) {
-  return {setup.gpu.info(), std::string{kName},
-          [=] { return std::make_unique<CudaCollector>(setup); }, [](Collector&) { return true; }};
+  return {setup.gpu.info(),
+          std::string{kName},
+          [=] { return std::make_unique<CudaCollector>(setup); },
+          [](Collector&) { return true; },
+          Stage::measure,
+          setup.host.proc};
 }
 
 }  // namespace accelstat::cuda

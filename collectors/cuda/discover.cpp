@@ -35,14 +35,13 @@ Inventory Finder::look(Time now, bool is_any_held) {
     listed_.clear();
     notes_.clear();
     has_whole_list_ = false;
-    retry_at_ = {};
-    back_off_ = {};
+    back_off_.reset();
   }
   const auto is_asleep = [this](const std::string& address) {
     return describe(address).is_suspended();
   };
   if (!has_whole_list_ && (is_first || !is_any_held) && std::ranges::none_of(*bound_, is_asleep) &&
-      (now >= retry_at_ || session_->is_started())) {
+      (back_off_.is_due(now) || session_->is_started())) {
     ask_nvml(now);
   }
 
@@ -62,8 +61,7 @@ Inventory Finder::look(Time now, bool is_any_held) {
 
 void Finder::ask_nvml(Time now) {
   using namespace std::chrono_literals;
-  back_off_ = std::clamp<Duration>(back_off_ * 2, 1s, 10min);
-  retry_at_ = now + back_off_;
+  back_off_.note_failure(now, 1s, 10min);
   notes_.clear();
   const auto gpus = session_->list();
   if (!gpus) {

@@ -10,6 +10,7 @@
 #include "collectors/cuda/nvml.hpp"
 #include "collectors/host/host.hpp"
 #include "collectors/host/sysfs/gpu.hpp"
+#include "common/base/back_off.hpp"
 #include "common/base/clock.hpp"
 
 namespace accelstat::cuda {
@@ -44,8 +45,7 @@ class Finder {
   std::set<std::string> listed_;
   std::vector<Note> notes_;
   bool has_whole_list_ = false;
-  Duration back_off_{};
-  Time retry_at_;
+  BackOff back_off_;
 };
 
 }  // namespace accelstat::cuda

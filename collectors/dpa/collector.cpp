@@ -20,21 +20,21 @@ class DpaCollector final : public Collector {
         reader_(make_reader(counting_)),
         counters_(counting_) {}
 
-  Result<void> start() override {
+  Result<void> start(Sink& /*sink*/) override {
     return Session::open(doca_, address_, counting_.type, counting_.event_samples)
         .map([this](std::unique_ptr<Session> session) { session_ = std::move(session); });
   }
 
   Result<void> read(Sink& sink) override {
-    if (tape_ == nullptr && sink.wants_input()) begin_tape();
+    if (tape_ == nullptr && sink.capture() != nullptr) begin_tape();
     if (auto caught_up = catch_up(sink); !caught_up) return caught_up;
     const auto conflict = counters_.conflict(roster_);
     if (conflict && counting_.visiting) return Failure{*conflict};
 
     const auto obstacle = counters_.arm(card(sink));
     if (!obstacle) return Failure{obstacle.error()};
-    announce(sink);
-    if (conflict || *obstacle) sink.degraded(conflict ? *conflict : **obstacle);
+    announce();
+    if (conflict || *obstacle) sink.health().degraded(conflict ? *conflict : **obstacle);
     return {};
   }
 
@@ -106,7 +106,7 @@ class DpaCollector final : public Collector {
     if (!session_) {
       // An operator also means counters that we have never been able to look at.
       if (!knows_of_any && !adopted_too) return {};
-      auto opened = start();
+      auto opened = start(sink);
       const bool is_shut_out = !opened && (opened.error().reason == Reason::denied ||
                                            opened.error().reason == Reason::unsupported);
       if (!opened) return is_shut_out && !knows_of_any ? Result<void>{} : opened;
@@ -119,17 +119,17 @@ class DpaCollector final : public Collector {
   }
 
   /// Makes the series of the owners that are newly counted, so that their first work is a rise.
-  void announce(Sink& sink) {
+  void announce() {
     for (auto& [id, process] : roster_.processes()) {
       // With one thread chosen, the zeros of other processes would be untrue.
       if (process.is_counted() && !std::exchange(process.announced, true) && !counting_.thread) {
-        sink.add(reader_->meter(), process.owner(), {});
+        reader_->meter().add(process.owner(), {});
       }
     }
     for (Thread& thread : roster_.threads()) {
       if (thread.announced || !thread.process->is_counted()) continue;
       thread.announced = true;
-      sink.add(reader_->meter(), thread.owner(), {});
+      reader_->meter().add(thread.owner(), {});
     }
   }
 

@@ -42,11 +42,11 @@ bool Counters::may_use_all(Roster& roster, bool adopted_too) const {
 }
 
 void Counters::ask(const Card& card, Process& process) const {
-  std::ignore = card.sink.heartbeat();
+  std::ignore = card.sink.keep_going();
   const auto armed = card.session.armed(process.id);
   process.is_unconfirmed = !armed && card.session.has_process(process.id);
   if (process.is_unconfirmed) {
-    card.sink.warn(
+    card.sink.health().warn(
         "the card does not say which counters run, so all are armed at once, as in "
         "NVIDIA's sample: " +
         armed.error().message);
@@ -71,7 +71,7 @@ void Counters::survey(const Card& card) const {
     // Its threads are new to us, but not to its counters.
     if (!was_counted) process.needs_rearm = false;
   }
-  card.sink.loss(kInterrupted, interrupted);
+  card.sink.health().loss(kInterrupted, interrupted);
 }
 
 /// A start is refused while any counter runs. So if one succeeds, another program had stopped ours.
@@ -82,7 +82,7 @@ Result<void> Counters::revive_unconfirmed(const Card& card) const {
   }
   const auto target = counting_.process.value_or(card.session.all_processes());
   if (!card.session.start(target, counting_.type)) return {};
-  card.sink.loss(kInterrupted, unconfirmed.size());
+  card.sink.health().loss(kInterrupted, unconfirmed.size());
   return card.collect();
 }
 
@@ -231,7 +231,7 @@ Result<void> Counters::clear(const Card& card) const {
       return std::invoke(call, card.session, card.session.all_processes(), type);
     }
     for (const Process* process : processes) {
-      std::ignore = card.sink.heartbeat();
+      std::ignore = card.sink.keep_going();
       const auto done = std::invoke(call, card.session, process->id, type);
       if (!done && card.session.has_process(process->id)) return done;
     }

@@ -44,12 +44,12 @@ class CumulativeReader final : public Reader {
       if (is_garbage(row)) {
         ++garbage;
       } else {
-        count(sink, *thread, row);
+        count(*thread, row);
       }
     }
-    sink.loss("bad_record", garbage);
+    sink.health().loss("bad_record", garbage);
     if (garbage > 0) {
-      sink.degraded(
+      sink.health().degraded(
           {Reason::corrupt, "counters read as all ones; see the kernel's log for mlx5 errors"});
     }
     return {};
@@ -67,13 +67,13 @@ class CumulativeReader final : public Reader {
   void declare(Sink& sink, CounterSource& source) {
     if (const std::uint32_t kilohertz = source.timer_kilohertz(); kilohertz != 0) {
       kilohertz_ = kilohertz;
-      sink.timer_frequency(kilohertz * 1e3);
+      sink.record(kTimerFrequency, {}, kilohertz * 1e3);
     }
-    meter_ = sink.meter(kEngine,
-                        std::span{kMeasures}.first(kMeasures.size() - (kilohertz_ == 0 ? 1 : 0)));
+    meter_ = sink.meter(
+        {kEngine, std::span{kMeasures}.first(kMeasures.size() - (kilohertz_ == 0 ? 1 : 0))});
   }
 
-  void count(Sink& sink, Thread& thread, const Cumulative& row) const {
+  void count(Thread& thread, const Cumulative& row) const {
     Cumulative before = std::exchange(thread.last, row);
     if (std::exchange(thread.needs_baseline, false)) return;
     // A reset, or a new thread under an old id and name. Either way all that it shows is new. No
@@ -85,7 +85,7 @@ class CumulativeReader final : public Reader {
     work[Quantity::instructions] = row.instructions - before.instructions;
     work[Quantity::executions] = row.executions - before.executions;
     work[Quantity::busy_seconds] = thread.time.nanoseconds(row.ticks - before.ticks, kilohertz_);
-    if (work.sum() != 0) sink.add(meter_, thread.owner(), work);
+    if (work.sum() != 0) meter_.add(thread.owner(), work);
   }
 
   Meter meter_{};

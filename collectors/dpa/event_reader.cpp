@@ -16,11 +16,11 @@ class EventReader final : public Reader {
   explicit EventReader(const Counting& counting) : counting_(counting) {}
 
   Result<void> collect(Sink& sink, CounterSource& source, Roster& roster) override {
-    meter_ = sink.meter(kEngine, kTracerMeasures);
-    for (const char* reason : {"bad_record", "buffer_full"}) sink.loss(reason, 0);
+    meter_ = sink.meter({kEngine, kTracerMeasures});
+    for (const char* reason : {"bad_record", "buffer_full"}) sink.health().loss(reason, 0);
     last_read_ = std::exchange(this_read_, source.now());
     for (auto& [id, process] : roster.processes()) {
-      std::ignore = sink.heartbeat();
+      std::ignore = sink.keep_going();
       // One that another program has just stopped may still hold records that we have not seen.
       if (process.arming == Arming::foreign || (!process.events && !process.is_counted())) continue;
       const auto buffer = source.events(id);
@@ -28,7 +28,7 @@ class EventReader final : public Reader {
       if (buffer) collect_from(sink, roster, process, *buffer, source.event_capacity());
     }
     if (const std::uint32_t kilohertz = source.timer_kilohertz(); kilohertz != 0) {
-      sink.timer_frequency(kilohertz * 1e3);
+      sink.record(kTimerFrequency, {}, kilohertz * 1e3);
     }
     return {};
   }
@@ -59,11 +59,11 @@ class EventReader final : public Reader {
       Thread* thread = roster.find(process.id, execution.thread);
       report(sink, thread != nullptr ? thread->owner() : process.owner(), execution);
     }
-    sink.loss("bad_record", news.bad_pairs);
+    sink.health().loss("bad_record", news.bad_pairs);
 
     // One that we have re-armed may look full of what it kept, and still have all its room.
     const bool full = news.full && (news.has_records || process.arming == Arming::adopted);
-    if (full && !process.is_full) sink.loss("buffer_full", 1);
+    if (full && !process.is_full) sink.health().loss("buffer_full", 1);
     process.is_full = full;
     process.needs_rearm = process.needs_rearm || full;
   }
@@ -85,16 +85,17 @@ class EventReader final : public Reader {
     work[Quantity::instructions] = execution.instructions;
     work[Quantity::executions] = 1;
     work[Quantity::busy_seconds] = execution.microseconds * 1000;
-    sink.add(meter_, owner, work);
-    if (sink.wants_spans()) {
-      sink.span(owner, {timeline::Kind::execution,
-                        "execution",
-                        execution.start_microseconds * 1000,
-                        work[Quantity::busy_seconds],
-                        {{"cycles", execution.cycles}, {"instructions", execution.instructions}},
-                        to_host_ns_.value_or(0)});
+    meter_.add(owner, work);
+    if (sink.timeline() != nullptr) {
+      sink.timeline()->add(
+          owner, {timeline::Kind::execution,
+                  "execution",
+                  execution.start_microseconds * 1000,
+                  work[Quantity::busy_seconds],
+                  {{"cycles", execution.cycles}, {"instructions", execution.instructions}},
+                  to_host_ns_.value_or(0)});
     }
-    sink.observe(kExecutionTimes, work[Quantity::busy_seconds]);
+    sink.record(kExecutionTimes, {}, static_cast<double>(execution.microseconds) / 1e6);
   }
 
   Counting counting_;

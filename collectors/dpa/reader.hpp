@@ -13,9 +13,9 @@ inline constexpr std::string_view kEngine = "dpa";
 
 inline constexpr std::array<double, 13> kExecutionBounds{
     1e-6, 4e-6, 16e-6, 64e-6, 256e-6, 1e-3, 4e-3, 16e-3, 64e-3, 256e-3, 1, 4, 16};
-inline constexpr Histogram kExecutionTimes{
-    "dpa_execution_seconds", kExecutionBounds,
-    "Time from schedule-in to schedule-out, in event-tracer mode."};
+inline constexpr Metric kExecutionTimes{
+    "accelstat_dpa_execution_seconds", Metric::Type::histogram, "device",
+    "Time from schedule-in to schedule-out, in event-tracer mode.", kExecutionBounds};
 
 /// Turns what one type of counter holds into work.
 class Reader {

@@ -96,7 +96,7 @@ Result<void> TapingReader::collect(Sink& sink, CounterSource& source, Roster& ro
     poll += bytes_of(tape::State{id, static_cast<std::uint32_t>(process.arming)});
   }
   write(tape::Type::poll, poll);
-  sink.keep_input("counters.dpa", std::exchange(unsent_, {}));
+  sink.capture()->append("counters.dpa", std::exchange(unsent_, {}));
   return collected;
 }
 

@@ -20,7 +20,7 @@ class Feed;
 
 namespace accelstat::drm {
 
-struct Shared;
+class JobHistory;
 
 /// One machine's GPUs as of the last look, and what their collectors share. Copies share it too.
 class Finder {
@@ -31,10 +31,6 @@ class Finder {
   void look();
   [[nodiscard]] const std::vector<host::Gpu>& gpus() const { return gpus_; }
 
-  /// For the other collectors of one of them.
-  [[nodiscard]] const std::shared_ptr<Shared>& shared_of(const host::Gpu& gpu) const {
-    return shared_.at(gpu.id);
-  }
   /// Whether there can be jobs whose GPU cannot be told.
   [[nodiscard]] bool has_unknown_device() const { return has_unknown_device_; }
 
@@ -48,7 +44,7 @@ class Finder {
   std::vector<host::Gpu> gpus_;
   bool has_unknown_device_ = false;
   /// By device. A GPU that returns finds its own again.
-  std::map<std::string, std::shared_ptr<Shared>> shared_;
+  std::map<std::string, std::shared_ptr<JobHistory>> histories_;
 };
 
 }  // namespace accelstat::drm

@@ -85,8 +85,6 @@ void JobHistory::set_known_until(std::optional<Time> time) {
 
 void JobHistory::add_busy(const IdentityPtr& process, std::uint64_t busy_ns) {
   if (!keeps_history_ || !process || busy_ns == 0) return;
-  Share& share = shares_[process->process.value().id];
-  share = {process, share.busy_ns + busy_ns};
   // Its clock and ours may differ a little.
   credits_[process->process.value().id] -= std::chrono::nanoseconds{busy_ns - (busy_ns / 100)};
 }
@@ -126,7 +124,6 @@ std::set<std::uint64_t> JobHistory::take_untraced_processes() {
 void JobHistory::keep_history(bool keep) {
   keeps_history_ = keep;
   changes_.clear();
-  shares_.clear();
   credits_.clear();
   if (known_until_) record(*known_until_);
 }

@@ -15,8 +15,13 @@ namespace accelstat::drm {
 
 using host::IdentityPtr;
 
-/// Who is active on one GPU. `jobs` and `fdinfo` write it, and all three collectors read it, on the
-/// device's thread and in the order fdinfo, jobs, oa.
+/// Whether the OA unit's busy cycles cover the engine.
+inline bool runs_shaders(std::string_view engine) {
+  return engine == "render" || engine == "compute";
+}
+
+/// Who is active on one GPU. `jobs` and `fdinfo` write it, and they and `oa` read it, all on the
+/// device's thread.
 class JobHistory {
  public:
   /// Who had work on the render and compute engines during some time.
@@ -31,12 +36,6 @@ class JobHistory {
     Kind kind = Kind::nobody;
     IdentityPtr who{};  ///< if alone
   };
-
-  struct Share {
-    IdentityPtr process;
-    std::uint64_t busy_ns = 0;
-  };
-  using Shares = std::map<std::uint64_t, Share>;  ///< by pid
 
   // From jobs.
 
@@ -67,9 +66,8 @@ class JobHistory {
   /// The processes that fdinfo has, since the last call, seen busy for longer than they had jobs
   /// open. They do work that jobs does not see.
   std::set<std::uint64_t> take_untraced_processes();
-  Shares take_shares() { return std::exchange(shares_, {}); }
 
-  /// For oa, without which nobody needs the history or the shares.
+  /// For oa, without which nobody needs the history.
   void keep_history(bool keep);
   void forget_before(Time time);
 
@@ -97,7 +95,6 @@ class JobHistory {
 
   bool keeps_history_ = false;
   std::deque<Change> changes_;
-  Shares shares_;
   /// By pid: time with a job open, less busy time.
   std::map<std::uint64_t, Duration> credits_;
 };

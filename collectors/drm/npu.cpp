@@ -1,6 +1,5 @@
 #include "collectors/drm/npu.hpp"
 
-#include "collectors/capacity.hpp"
 #include "collectors/model/losses.hpp"
 #include "common/base/clock.hpp"
 #include "common/base/file.hpp"
@@ -23,15 +22,10 @@ class NpuCollector final : public Collector {
 
   [[nodiscard]] bool is_for(const host::Gpu& npu) const { return npu == npu_; }
 
-  Result<void> start() override { return {}; }
-
   Result<void> read(Sink& sink) override {
-    if (last_ && Clock::now() < last_->time + kBetweenReads) return {};
+    if (last_ && sink.now() < last_->time + kBetweenReads) return {};
     return count(sink);
   }
-
-  /// The total cannot be cleared.
-  Result<void> restart(Sink& /*sink*/) override { return {}; }
 
   Result<void> stop(Sink& sink, Stop why) override {
     if (why == Stop::failure || !last_) return {};
@@ -46,31 +40,33 @@ class NpuCollector final : public Collector {
     Time time;
   };
 
-  [[nodiscard]] Result<Total> read_total() const {
+  [[nodiscard]] Result<Total> read_total(Time now) const {
     const auto path = npu_.folder / "npu_busy_time_us";
     const auto text = read_file(path, 4096);
     if (!text && text.error().reason == Reason::absent) {
       return fail(Reason::unsupported, "the driver has no npu_busy_time_us; Linux 6.12 has it");
     }
     if (!text) return Failure{text.error()};
-    if (const auto total = parse_decimal(trim(*text))) return Total{*total, Clock::now()};
+    if (const auto total = parse_decimal(trim(*text))) return Total{*total, now};
     return fail(Reason::corrupt, "{}: is no number", path.native());
   }
 
   Result<void> count(Sink& sink) {
-    return npu_.check_present().and_then([this] { return read_total(); }).map([&](Total total) {
-      const Total before = last_.value_or(total);
-      last_ = total;
-      const std::uint64_t busy = growth(before.microseconds, total.microseconds);
-      const bool is_possible =
-          static_cast<double>(busy) / 1e6 <= seconds_of(total.time - before.time + 1s);
-      sink.loss(kImplausibleLoss, is_possible ? 0 : 1);
-      set_capacity_of_one(sink, kEngine);
-      const Meter meter = sink.meter(kEngine, kMeasures);
-      Work work;
-      work[Quantity::busy_seconds] = busy * 1000;
-      if (is_possible && busy > 0) sink.add(meter, {}, work);
-    });
+    return npu_.check_present()
+        .and_then([&] { return read_total(sink.now()); })
+        .map([&](Total total) {
+          const Total before = last_.value_or(total);
+          last_ = total;
+          const std::uint64_t busy = growth(before.microseconds, total.microseconds);
+          const bool is_possible =
+              static_cast<double>(busy) / 1e6 <= seconds_of(total.time - before.time + 1s);
+          sink.health().loss(kImplausibleLoss, is_possible ? 0 : 1);
+          sink.record(kCapacity, {kEngine}, 1);
+          const Meter meter = sink.meter({kEngine, kMeasures});
+          Work work;
+          work[Quantity::busy_seconds] = busy * 1000;
+          if (is_possible && busy > 0) meter.add({}, work);
+        });
   }
 
   host::Gpu npu_;

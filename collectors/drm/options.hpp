@@ -2,11 +2,6 @@
 
 #include "collectors/drm/oa/options.hpp"
 
-namespace accelstat::jobs {
-/// The device of jobs that several GPUs could own.
-inline constexpr std::string_view kUnknownDevice = "unknown";
-}  // namespace accelstat::jobs
-
 namespace accelstat::drm {
 
 struct Options {

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <memory>
 #include <span>
+#include "collectors/host/proc/proc.hpp"
 
 namespace accelstat {
 
@@ -25,6 +26,7 @@ struct Host {
   std::filesystem::path sysfs;
   std::filesystem::path rootfs;
   std::shared_ptr<Kernel> kernel = std::make_shared<Kernel>();
+  std::shared_ptr<host::Proc> proc = std::make_shared<host::Proc>(procfs, rootfs);
 };
 
 }  // namespace accelstat

@@ -3,7 +3,7 @@
 #include <utility>
 #include <vector>
 
-#include "collectors/host/proc/tasks.hpp"
+#include "collectors/host/proc/processes.hpp"
 #include "common/timeline/span.hpp"
 
 namespace accelstat::host {
@@ -18,6 +18,13 @@ struct Spans {
     } else {
       ++dropped;
     }
+  }
+
+  /// `timeline` is a collector's, and may be null.
+  void write_to(auto* timeline) const {
+    if (timeline == nullptr) return;
+    for (const auto& [who, span] : kept) timeline->add(who ? owner_of(*who) : Owner{}, span);
+    timeline->drop(dropped);
   }
 
   std::vector<std::pair<IdentityPtr, timeline::Span>> kept{};

@@ -21,14 +21,29 @@ enum class Quantity : std::uint8_t {
   estimated_cycles,
   estimated_instructions,
   estimated_busy_seconds,
+  energy_joules,
+  memory_bytes,
 };
 
 struct QuantityInfo {
+  /// A counter is added to, and a gauge is set anew at each poll.
+  enum class Kind : std::uint8_t { counter, gauge };
+
   Quantity quantity;
   std::string_view name;
   std::string_view meaning;
-  /// Counted in nanoseconds and published in seconds.
-  bool is_time = false;
+  /// It is counted in whole numbers of the last decimal place: with 9, seconds are nanoseconds.
+  unsigned decimals = 0;
+  Kind kind = Kind::counter;
+  /// The manual leaves out a quantity that no collector reports.
+  bool is_in_use = true;
+
+  /// What one published unit is counted as.
+  [[nodiscard]] constexpr std::uint64_t scale() const {
+    std::uint64_t scale = 1;
+    for (unsigned place = 0; place < decimals; ++place) scale *= 10;
+    return scale;
+  }
 };
 
 inline constexpr std::array kQuantities{
@@ -36,7 +51,7 @@ inline constexpr std::array kQuantities{
     QuantityInfo{Quantity::instructions, "instructions", "Instructions issued"},
     QuantityInfo{Quantity::executions, "executions",
                  "Jobs submitted, kernels dispatched or threads activated"},
-    QuantityInfo{Quantity::busy_seconds, "busy_seconds", "Time spent running", true},
+    QuantityInfo{Quantity::busy_seconds, "busy_seconds", "Time spent running", 9},
     QuantityInfo{Quantity::sampled_waves, "sampled_waves", "Waves whose instructions were traced"},
     QuantityInfo{Quantity::waves, "waves", "Waves started on the traced shader engines"},
     QuantityInfo{Quantity::wave_cycles, "wave_cycles",
@@ -45,7 +60,11 @@ inline constexpr std::array kQuantities{
     QuantityInfo{Quantity::estimated_instructions, "estimated_instructions",
                  "Estimated instructions issued"},
     QuantityInfo{Quantity::estimated_busy_seconds, "estimated_busy_seconds",
-                 "Estimated time spent running", true},
+                 "Estimated time spent running", 9},
+    QuantityInfo{Quantity::energy_joules, "energy_joules", "Energy used", 6,
+                 QuantityInfo::Kind::counter, false},
+    QuantityInfo{Quantity::memory_bytes, "memory_bytes", "Device memory held", 0,
+                 QuantityInfo::Kind::gauge, false},
 };
 
 constexpr const QuantityInfo& info_of(Quantity quantity) {

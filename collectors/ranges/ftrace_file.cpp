@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "collectors/host/proc/owners.hpp"
+#include "collectors/host/proc/processes.hpp"
 #include "collectors/ranges/ftrace_line.hpp"
 #include "collectors/ranges/report.hpp"
 #include "common/base/text.hpp"
@@ -108,10 +108,10 @@ class TextPlayer {
   void count(const Paired& range) const {
     Sink& sink = sink_();
     Owner owner = host::owner_of(*range.who);
-    if (sink.wants_spans()) sink.span(owner, range.span());
+    if (sink.timeline() != nullptr) sink.timeline()->add(owner, range.span());
     if (range.kind == timeline::Kind::marker) return;
     if (range.kind == timeline::Kind::async_range) owner.thread.reset();
-    sink.add_ranges(owner, {kChannelNames.at(range.channel), range.tag, 1, range.nanoseconds});
+    report(sink, owner, kChannelNames.at(range.channel), range.tag, {1, range.nanoseconds});
   }
 
   const std::function<Sink&()>& sink_;

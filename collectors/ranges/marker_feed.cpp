@@ -40,7 +40,7 @@ Result<MarkerFeed::Batch> MarkerFeed::take(bool is_last) {
 
 host::TracePump::Watch MarkerFeed::read() {
   if (!outcome_) return {};
-  threads_.advance(Clock::now());
+  now_ = Clock::now();
   outcome_ = instance_->read([this](const host::TraceRecord& record) { take_record(record); });
   return {instance_->descriptors(), instance_->holds_back()};
 }
@@ -56,7 +56,7 @@ void MarkerFeed::take_record(const host::TraceRecord& record) {
   const auto marker = parse_marker(text_field_.text_in(record.bytes).value_or(""));
   if (!marker || marker->is_on_socket) return;
   if (const host::IdentityPtr who =
-          threads_.find(thread_field_.number_in(record.bytes).value_or(0))) {
+          proc_->find_thread(thread_field_.number_in(record.bytes).value_or(0), now_)) {
     pairing_.add(record.time_ns, who, *marker);
   }
 }

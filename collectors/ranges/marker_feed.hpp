@@ -3,7 +3,7 @@
 #include <memory>
 #include <mutex>
 
-#include "collectors/host/proc/threads.hpp"
+#include "collectors/host/proc/proc.hpp"
 #include "collectors/host/spans.hpp"
 #include "collectors/host/tracefs/trace_instance.hpp"
 #include "collectors/host/tracefs/trace_pump.hpp"
@@ -31,8 +31,7 @@ class MarkerFeed {
   Result<Batch> take(bool is_last);
 
  private:
-  MarkerFeed(const Host& host, bool keeps_spans)
-      : keeps_spans_(keeps_spans), threads_(host.procfs) {}
+  MarkerFeed(const Host& host, bool keeps_spans) : keeps_spans_(keeps_spans), proc_(host.proc) {}
 
   Result<void> read_format();
   /// The mutex must be held.
@@ -48,7 +47,8 @@ class MarkerFeed {
   std::uint64_t opened_ns_ = nanoseconds_of(Clock::now());
 
   std::mutex mutex_;
-  host::Threads threads_;
+  std::shared_ptr<host::Proc> proc_;
+  Time now_;
   Pairing pairing_{[this](const Paired& range) { count(range); }};
   Batch batch_;
   Result<Time> outcome_;

@@ -5,8 +5,6 @@
 namespace accelstat::ranges {
 
 inline constexpr std::string_view kName = "ranges";
-/// The device of all ranges.
-inline constexpr std::string_view kHost = "host";
 
 struct Options {
   bool enabled = true;

@@ -18,22 +18,17 @@ constexpr unsigned kShaderEngines = 2;
 
 class AmdGpu final : public Collector {
  public:
-  explicit AmdGpu(std::function<Time()> now) : now_(std::move(now)) {}
-
-  Result<void> start() override {
-    next_round_ = now_();
+  Result<void> start(Sink& sink) override {
+    next_round_ = sink.now();
     return {};
   }
 
   Result<void> read(Sink& sink) override {
-    next_round_ =
-        std::max(next_round_, now_() - (kRound * static_cast<Duration::rep>(kMostRoundsPerRead)));
-    for (; next_round_ <= now_() && sink.heartbeat(); next_round_ += kRound) play_round(sink);
+    next_round_ = std::max(next_round_,
+                           sink.now() - (kRound * static_cast<Duration::rep>(kMostRoundsPerRead)));
+    for (; next_round_ <= sink.now() && sink.keep_going(); next_round_ += kRound) play_round(sink);
     return {};
   }
-
-  Result<void> restart(Sink& /*sink*/) override { return {}; }
-  Result<void> stop(Sink& /*sink*/, Stop /*why*/) override { return {}; }
 
  private:
   void play_round(Sink& sink) {
@@ -50,24 +45,23 @@ class AmdGpu final : public Collector {
 
   void launch(Sink& sink, const Owner& owner, unsigned waves, unsigned instructions) {
     ++dispatches_;
-    if (sink.wants_spans()) {
-      sink.span(owner, {timeline::Kind::dispatch, "kernel", nanoseconds_of(next_round_),
-                        std::uint64_t{waves} * instructions * 1000});
+    if (sink.timeline() != nullptr) {
+      sink.timeline()->add(owner, {timeline::Kind::dispatch, "kernel", nanoseconds_of(next_round_),
+                                   std::uint64_t{waves} * instructions * 1000});
     }
     for (unsigned engine = 0; engine < kShaderEngines; ++engine) {
       const auto bytes = generate_trace({9, waves, instructions, ++seed_}).bytes;
-      if (sink.wants_input())
-        sink.keep_input(sqtt::trace_name_of(owner.process->id, engine, dispatches_), bytes);
+      if (sink.capture() != nullptr)
+        sink.capture()->append(sqtt::trace_name_of(owner.process->id, engine, dispatches_), bytes);
       const auto trace = sqtt::decode(bytes);
       if (trace) {
         sqtt::report(sink, owner, *trace, engine == 0 ? trace->dispatches : 0);
       } else {
-        sink.error(trace.error());
+        sink.health().error(trace.error());
       }
     }
   }
 
-  std::function<Time()> now_;
   Time next_round_;
   std::uint64_t round_ = 0;
   std::uint64_t seed_ = 0;
@@ -79,13 +73,13 @@ class AmdGpu final : public Collector {
 
 }  // namespace
 
-Offer amd_gpu(const std::function<Time()>& now) {
+Offer amd_gpu() {
   const DeviceInfo device{.id = "demo-amd-gpu",
                           .vendor = "amd",
                           .model = "Simulated gfx9 GPU",
                           .id_space = IdSpace::recorded,
                           .simulated = true};
-  return {device, std::string{sqtt::kName}, [now] { return std::make_unique<AmdGpu>(now); },
+  return {device, std::string{sqtt::kName}, [] { return std::make_unique<AmdGpu>(); },
           [](Collector& running) { return dynamic_cast<AmdGpu*>(&running) != nullptr; }};
 }
 

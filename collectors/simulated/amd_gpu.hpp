@@ -8,6 +8,6 @@
 namespace accelstat::simulated {
 
 /// A made-up AMD GPU with made-up users. Its traces are generated, then decoded like any others.
-Offer amd_gpu(const std::function<Time()>& now = Clock::now);
+Offer amd_gpu();
 
 }  // namespace accelstat::simulated

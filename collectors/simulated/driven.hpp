@@ -13,7 +13,7 @@ class Driven : public Collector {
  public:
   explicit Driven(std::unique_ptr<Collector> collector) : collector_(std::move(collector)) {}
 
-  Result<void> start() override { return collector_->start(); }
+  Result<void> start(Sink& sink) override { return collector_->start(sink); }
 
   Result<void> read(Sink& sink) override {
     work();

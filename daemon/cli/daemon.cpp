@@ -80,7 +80,7 @@ class Daemon {
         !bound) {
       return bound;
     }
-    if (auto bound = probes_.listen(settings()); !bound) return bound;
+    if (auto bound = probes_.listen(settings(), host_.proc); !bound) return bound;
     announce_traces();
     if (auto opened = timeline_.open(settings().timeline); !opened) return opened;
     probes_.hub()->has_timeline = timeline_.tally().has_value();
@@ -91,7 +91,8 @@ class Daemon {
     update_devices();
     watch_pauses();
     watch_web_config();
-    serve_when_settled(Clock::now() + kStartGrace);
+    after(kStartGrace, [this] { begin_serving(); });
+    serve_if_settled();
     loop_.run();
 
     shut_down();
@@ -126,18 +127,25 @@ class Daemon {
   template <class Action>
   void after(Duration time, Action action) {
     timer_.expires_after(time);
-    timer_.async_wait([action](error_code) { action(); });
+    timer_.async_wait([action](error_code cancelled) {
+      if (!cancelled) action();
+    });
   }
 
   /// Collectors take their baseline at the first poll. Whoever has had an answer from us should be
   /// able to rely on it that their work counts from then on.
-  void serve_when_settled(Time deadline) {
-    const bool settled =
-        has_looked_ && std::ranges::all_of(fleet_.views(Clock::now()), &DeviceView::settled);
-    if (!settled && Clock::now() < deadline) {
-      after(2ms, [this, deadline] { serve_when_settled(deadline); });
-      return;
-    }
+  void serve_if_settled() {
+    if (has_looked_ && std::ranges::all_of(fleet_.views(Clock::now()), &DeviceView::settled))
+      begin_serving();
+  }
+
+  void on_device_settled() {
+    serve_if_settled();
+    control_.retry_answers();
+  }
+
+  void begin_serving() {
+    if (is_ready_) return;
     server_.start();
     control_.start();
     probes_.start();
@@ -286,10 +294,15 @@ class Daemon {
   boost::asio::steady_timer timer_{loop_};
   boost::asio::steady_timer pause_timer_{loop_};
   ProbeService probes_;
-  Timeline timeline_;
-  Fleet fleet_{std::bind_front(&Timeline::tap, &timeline_)};
-  Discovery discovery_{surveyors(settings(), runtime_directory(settings()), probes_.hub()),
-                       [this] { boost::asio::post(loop_, [this] { update_devices(); }); }};
+  Host host_ = settings().host();
+  TimelineFile timeline_;
+  Fleet fleet_{&timeline_, [this] { boost::asio::post(loop_, [this] { on_device_settled(); }); }};
+  Discovery discovery_{surveyors(host_, runtime_directory(settings()), probes_.hub()), [this] {
+                         boost::asio::post(loop_, [this] {
+                           update_devices();
+                           serve_if_settled();
+                         });
+                       }};
   control::Controller controller_{fleet_, runtime_directory(settings()),
                                   [this] { return discovery_.notes(); }};
   control::Server control_{loop_,

@@ -54,7 +54,8 @@ Exit try_collectors(Settings settings) {
   log::configure(LogLevel::error, settings.log_format);
 
   Fleet fleet;
-  Discovery discovery{surveyors(settings, folder, std::make_shared<host::ProbeHub>()), [] {}};
+  Discovery discovery{surveyors(settings.host(), folder, std::make_shared<host::ProbeHub>()),
+                      [] {}};
   control::Controller controller{fleet, folder, [&] { return discovery.notes(); }};
   discovery.configure(settings);
   const bool has_looked = comes_true([&] { return discovery.has_looked(); });

@@ -22,7 +22,7 @@ std::vector<Offer> gpus_to_visit(Settings settings, const std::filesystem::path&
   settings.sqtt.folders.clear();
   if (!settings.sqtt.sample_interval) settings.sqtt.sample_interval = 1s;
   std::vector<Offer> offers = configured_offers(settings);
-  for (const Surveyor& surveyor : surveyors(settings, scratch, probes)) {
+  for (const Surveyor& surveyor : surveyors(settings.host(), scratch, probes)) {
     if (surveyor.is_wanted(settings))
       std::ranges::move(surveyor.look().offers(settings), std::back_inserter(offers));
   }
@@ -37,21 +37,26 @@ bool needs_probes(const Offer& offer) {
 Result<Descriptor> listen_to_probes(const Settings& settings, ProbeService& probes) {
   auto lock = lock_runtime_directory(runtime_directory(settings));
   if (!lock) return lock;
-  if (auto listening = probes.listen(settings); !listening) return Failure{listening.error()};
+  if (auto listening = probes.listen(settings, settings.host().proc); !listening)
+    return Failure{listening.error()};
   probes.announce_traces(true);
   return lock;
 }
 
-Recorder::Hooks hooks_for(const Offer& offer, RecordingFolder& folder) {
-  Recorder::Hooks hooks;
-  hooks.on_input = [&folder, device = offer.device](const std::string& file, Bytes bytes) {
-    folder.append(device, file, bytes);
-  };
-  hooks.on_warning = [device = offer.device.id](const std::string& text) {
-    warn(fmt::format("{}: {}", device, text));
-  };
-  return hooks;
-}
+/// It also saves the raw input.
+class SavedMeasurement final : public Measurement, private Capture {
+ public:
+  SavedMeasurement(const Offer& offer, Duration poll_interval, RecordingFolder& folder)
+      : Measurement(offer, poll_interval), folder_(folder) {}
+
+ private:
+  Capture* capture() override { return this; }
+  void append(const std::string& file, Bytes bytes) override {
+    folder_.append(info(), file, bytes);
+  }
+
+  RecordingFolder& folder_;
+};
 
 }  // namespace
 
@@ -82,23 +87,27 @@ Exit record(const RecordCommand& command, const Settings& settings) {
   }
 
   folder->write_manifest(offers);
-  std::list<Visit> visits;
-  for (const Offer& offer : offers) visits.emplace_back(offer, hooks_for(offer, *folder)).poll();
+  Measurements measurements;
+  for (const Offer& offer : offers) {
+    measurements.push_back(
+        std::make_unique<SavedMeasurement>(offer, settings.poll_interval, *folder));
+    measurements.back()->poll();
+  }
   if (lock) probes.start();
-  poll_for(visits, command.duration,
+  poll_for(measurements, command.duration,
            dpa_interval(settings, std::min<Duration>(settings.poll_interval, 250ms)),
            [&] { return folder->outcome().has_value(); });
   // The probes are to stay on for the next daemon.
   probes.hub()->is_closing = true;
   Results results;
-  for (Visit& visit : visits) visit.finish(results);
+  const bool is_whole = finish_all(measurements, results);
   log::flush(Clock::now() + 500ms);
 
   const Exit printed = print(render(results, command.format));
   if (auto finished = folder->finish(render(results, Format::json)); !finished) {
     return report_error(finished.error(), Exit::failed);
   }
-  return std::ranges::any_of(visits, &Visit::has_failed) ? Exit::failed : printed;
+  return is_whole ? printed : Exit::failed;
 }
 
 }  // namespace accelstat::cli

@@ -86,7 +86,7 @@ std::vector<fs::path> search(const fs::path& top, std::vector<Error>& errors) {
 }
 
 bool is_reserved(std::string_view device) {
-  return device == ranges::kHost || device == jobs::kUnknownDevice;
+  return device == kHostDevice || device == kUnknownDevice;
 }
 
 /// By the path of a folder, or of a file that stands alone.

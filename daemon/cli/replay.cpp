@@ -11,7 +11,7 @@
 #include "collectors/drm/jobs/trace_file.hpp"
 #include "collectors/ranges/ftrace_file.hpp"
 #include "daemon/cli/recordings.hpp"
-#include "daemon/devices/recorder.hpp"
+#include "daemon/devices/device.hpp"
 #include "daemon/devices/timeline.hpp"
 
 namespace accelstat::cli {
@@ -47,15 +47,13 @@ class Replay {
   Results finish() {
     if (devices_.empty() && passed_over_) report(*passed_over_);
     if (timeline_ != nullptr) finish_timeline();
-    for (Played& played : devices_) {
-      if (const auto known = described_.find(played.info.id); known != described_.end()) {
-        played.info.model = known->second.model;
-        played.info.driver = known->second.driver;
-        played.info.simulated = known->second.simulated;
+    for (RecordedDevice& each : devices_) {
+      auto snapshot = std::make_shared<DeviceSnapshot>(each.device.snapshot());
+      if (const auto known = described_.find(each.info.id); known != described_.end()) {
+        snapshot->info.model = known->second.model;
+        snapshot->info.driver = known->second.driver;
+        snapshot->info.simulated = known->second.simulated;
       }
-      auto snapshot = std::make_shared<DeviceSnapshot>(
-          DeviceSnapshot{played.info, {}, played.ledger.snapshot()});
-      for (const auto& [name, sink] : played.sinks) snapshot->collectors.push_back(sink.status());
       results_.devices.push_back({std::move(snapshot)});
     }
     return std::move(results_);
@@ -64,40 +62,42 @@ class Replay {
   [[nodiscard]] Exit status() const { return status_; }
 
  private:
-  struct Played {
-    explicit Played(DeviceInfo device)
-        : info(std::move(device)), ledger(info.id, info.id_space, kKeepEverything) {}
+  struct RecordedDevice final : Supervisor, Timeline {
+    RecordedDevice(Replay& whole, DeviceInfo described, std::uint64_t place)
+        : replay(whole), info(std::move(described)), number(place) {
+      device.assign({{}, {}, kKeepEverything});
+    }
 
+    Timeline* timeline() override { return replay.timeline_ != nullptr ? this : nullptr; }
+    void add(const Owner& owner, timeline::Span span) override {
+      replay.timeline_->add(event_of(info, number, owner, std::move(span)));
+    }
+    void drop(std::uint64_t count) override { replay.untimed_ += count; }
+
+    void on_skipped_input(const Target& /*target*/, const Error& error) override {
+      replay.report(error);
+    }
+    void on_warning(const Target& target, const std::string& text) override {
+      replay.progress_.clear();
+      warn(fmt::format("{}: {}", target.device, text));
+    }
+
+    Replay& replay;
     DeviceInfo info;
-    Ledger ledger;
-    std::map<std::string_view, Recorder> sinks;  ///< by collector
+    std::uint64_t number;
+    Device device{info, *this};
   };
 
   Sink& sink_of(const DeviceInfo& info, std::string_view collector) {
-    auto played = std::ranges::find(
-        devices_, info.id, [](const Played& each) -> const std::string& { return each.info.id; });
-    if (played == devices_.end()) played = devices_.emplace(played, info);
-    if (const auto sink = played->sinks.find(collector); sink != played->sinks.end()) {
-      return sink->second;
-    }
-    Recorder::Hooks hooks{.on_error = [this](const Error& error) { report(error); },
-                          .heartbeat = [] { return true; },
-                          .on_warning =
-                              [this, device = info.id](const std::string& text) {
-                                progress_.clear();
-                                warn(fmt::format("{}: {}", device, text));
-                              }};
-    if (timeline_ != nullptr) {
-      tracks_.tap(info, hooks, [this](const timeline::Event& event) { timeline_->add(event); });
-      hooks.on_dropped_spans = [this](std::uint64_t count) { untimed_ += count; };
-    }
-    return played->sinks.try_emplace(collector, std::string{collector}, played->ledger, hooks)
-        .first->second;
+    auto found = std::ranges::find_if(
+        devices_, [&](const RecordedDevice& each) { return each.info.id == info.id; });
+    if (found == devices_.end()) found = devices_.emplace(found, *this, info, devices_.size());
+    return found->device.sink_of(std::string{collector});
   }
 
   void play_sqtt(const Recording& recording) {
     Sink& sink = sink_of(sqtt::recorded_device(recording.device), sqtt::kName);
-    for (const Error& error : recording.errors) sink.error(error);
+    for (const Error& error : recording.errors) sink.health().error(error);
     sqtt::FileReporter reporter{Links::follow};
     for (const auto& path : recording.files) {
       const auto trace = File::open(path, Links::follow).and_then([&](const File& file) {
@@ -107,7 +107,7 @@ class Replay {
       if (trace) {
         reporter.report(sink, path, *trace);
       } else {
-        sink.error(trace.error());
+        sink.health().error(trace.error());
       }
     }
   }
@@ -119,7 +119,7 @@ class Replay {
           file, settings_.drm.oa, command_.oa, sink,
           [&](oa::Run run) { results_.runs[device].push_back(std::move(run)); }, show_progress());
     });
-    if (!played) sink.error(played.error());
+    if (!played) sink.health().error(played.error());
   }
 
   void play_jobs(const std::filesystem::path& path) {
@@ -136,11 +136,11 @@ class Replay {
     const auto played = File::open(path, Links::follow).and_then([&](const File& file) {
       return dpa::replay(file, sink, show_progress());
     });
-    if (!played) sink.error(played.error());
+    if (!played) sink.health().error(played.error());
   }
 
   void play_ftrace(const Recording& recording) {
-    const DeviceInfo host{.id = std::string{ranges::kHost}, .id_space = IdSpace::recorded};
+    const DeviceInfo host{.id = std::string{kHostDevice}, .id_space = IdSpace::recorded};
     const auto played =
         File::open(recording.files.at(0), Links::follow).and_then([&](const File& file) {
           return ranges::replay(
@@ -188,11 +188,10 @@ class Replay {
   const Settings& settings_;
   Progress progress_;
   timeline::Writer* timeline_;  ///< null for none
-  Tracks tracks_;
   std::uint64_t untimed_ = 0;
   std::optional<Error> passed_over_;
   std::uint64_t done_bytes_ = 0;
-  std::list<Played> devices_;
+  std::list<RecordedDevice> devices_;
   std::map<std::string, DeviceInfo> described_;
   Results results_;
   Exit status_ = Exit::done;

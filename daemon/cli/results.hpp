@@ -13,10 +13,9 @@
 
 namespace accelstat::cli {
 
-/// For a ledger that is read once: no limit and no warm-up. Its time stands still, so nothing that
-/// ends is ever dropped.
+/// For a ledger that is read once: no limit, no warm-up, and nothing that ends is dropped.
 inline constexpr SeriesSettings kKeepEverything{
-    .limit = std::numeric_limits<std::size_t>::max() / 2, .linger = std::chrono::hours{1}};
+    .limit = std::numeric_limits<std::size_t>::max() / 2, .linger = std::chrono::years{100}};
 
 /// One execution.
 struct Execution {

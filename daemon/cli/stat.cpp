@@ -11,18 +11,27 @@ bool has_processes(const DeviceView& device) {
   return !device.snapshot->totals.process_info->empty();
 }
 
-void begin_visit(const Offer& offer, std::list<Visit>& visits, Results& results) {
-  Recorder::Hooks hooks;
-  hooks.on_span = [&, device = offer.device.id, place = std::ssize(visits)](
-                      const Owner& owner, const timeline::Span& span) {
-    if (results.spans.size() < kMostSpans) {
-      results.spans.emplace_back(device, owner, span);
+/// It also lists each execution.
+class ListedMeasurement final : public Measurement, private Timeline {
+ public:
+  ListedMeasurement(const Offer& offer, Duration poll_interval, Results& results)
+      : Measurement(offer, poll_interval), results_(results) {}
+
+ private:
+  Timeline* timeline() override { return this; }
+
+  void add(const Owner& owner, timeline::Span span) override {
+    if (results_.spans.size() < kMostSpans) {
+      results_.spans.emplace_back(info().id, owner, span);
     } else {
-      std::next(visits.begin(), place)->sink().loss("not_listed", 1);
+      drop(1);
     }
-  };
-  visits.emplace_back(offer, hooks).poll();
-}
+  }
+
+  void drop(std::uint64_t count) override { sink().health().loss("not_listed", count); }
+
+  Results& results_;
+};
 
 }  // namespace
 
@@ -35,10 +44,14 @@ Exit stat(const StatCommand& command, Settings settings) {
 
   catch_signals();
   Results results;
-  std::list<Visit> visits;
-  for (const Offer& offer : *offers) begin_visit(offer, visits, results);
-  poll_for(visits, command.duration, dpa_interval(settings, std::chrono::milliseconds{50}));
-  for (Visit& visit : visits) visit.finish(results);
+  const Duration interval = dpa_interval(settings, std::chrono::milliseconds{50});
+  Measurements measurements;
+  for (const Offer& offer : *offers) {
+    measurements.push_back(std::make_unique<ListedMeasurement>(offer, interval, results));
+    measurements.back()->poll();
+  }
+  poll_for(measurements, command.duration, interval);
+  const bool is_whole = finish_all(measurements, results);
 
   const dpa::Counting& counting = settings.dpa.counting;
   if ((counting.process || counting.thread) && !results.devices.empty() &&
@@ -48,7 +61,7 @@ Exit stat(const StatCommand& command, Settings settings) {
   }
   const Exit printed =
       results.devices.empty() ? Exit::failed : print(render(results, command.format));
-  return std::ranges::any_of(visits, &Visit::has_failed) ? Exit::failed : printed;
+  return is_whole ? printed : Exit::failed;
 }
 // NOLINTEND(misc-const-correctness,performance-unnecessary-value-param)
 

@@ -3,52 +3,36 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "daemon/export/catalog.hpp"
-
 namespace accelstat::cli {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
-Json labels_json(const LabelSet& labels, const metrics::Metric& metric) {
-  Json json;
-  for (const std::string_view label : metric.labels) {
-    const std::string value = labels.value(label);
-    if (label != "device" && !value.empty()) json[std::string{label}] = value;
-  }
-  return json;
-}
-
 /// A count is an integer while 64 bits hold it.
-Json value_json(const TotalsTable& table, std::size_t row, std::size_t column) {
+Json value_json(const Table& table, std::size_t row, std::size_t column) {
   const auto real = static_cast<double>(table.whole_at(row, column));
-  if (info_of(table.quantities[column]).is_time) return real / 1e9;
+  const std::uint64_t scale = info_of(table.columns[column].quantity).scale();
+  if (scale > 1) return real / static_cast<double>(scale);
   return table.wraps_at(row, column) > 0 ? Json(real) : Json(table.at(row, column));
 }
 
-Json range_json(const TotalsTable& table, std::size_t row) {
-  Json json = labels_json(table.labels_at(row), metrics::metric(metrics::Id::ranges_completed));
-  json["completed"] = value_json(table, row, 0);
-  json["seconds"] = value_json(table, row, 1);
-  return json;
-}
-
-Json row_json(const TotalsTable& table, std::size_t row) {
-  Json json =
-      labels_json(table.labels_at(row), metrics::metric(table.level, table.quantities.front()));
-  for (std::size_t column = 0; column < table.quantities.size(); ++column) {
-    json[std::string{info_of(table.quantities[column]).name}] = value_json(table, row, column);
+Json row_json(const Table& table, std::size_t row) {
+  Json json;
+  table.labels_at(row).for_each([&](std::string_view label, std::string value) {
+    if (label != "device") json[std::string{label}] = std::move(value);
+  });
+  for (std::size_t column = 0; column < table.columns.size(); ++column) {
+    json[std::string{table.columns[column].key}] = value_json(table, row, column);
   }
   return json;
 }
 
-Json rows_json(const Totals& totals, Level level) {
-  Json rows = Json::array();
-  for (const TotalsTable& table : totals.tables) {
-    if (table.level != level) continue;
-    for (std::size_t row = 0; row < table.rows(); ++row) rows.push_back(row_json(table, row));
-  }
-  return rows;
+/// The list that a table's rows go to; empty for none.
+std::string list_of(const Table& table) {
+  constexpr std::array<std::string_view, kLevels.size()> kLists{"totals", "", "processes",
+                                                                "threads"};
+  return std::string{table.breakdown != nullptr ? table.breakdown->name
+                                                : kLists.at(static_cast<std::size_t>(table.level))};
 }
 
 Json span_json(const Execution& span) {
@@ -70,32 +54,40 @@ Json run_json(const oa::Run& run) {
   Json json;
   if (run.context) json["process_id"] = std::to_string(*run.context);
   json["start_seconds"] = run.start_seconds;
-  for (const Reading& reading : run.counters) {
-    json["counters"][reading.labels.at(1)] = number_json(reading.value);
+  for (const oa::Reading& reading : run.counters) {
+    json["counters"][reading.counter] = number_json(reading.value);
   }
   return json;
 }
 
-Json reading_json(const Gauge& gauge, const Reading& reading) {
-  Json json;
-  for (std::size_t label = 0; label < gauge.labels.size(); ++label) {
-    json[std::string{gauge.labels[label]}] = reading.labels.at(label);
+/// A counter with one label is an object, keyed by that label. Anything else with labels is a list.
+void add_labelled(Json& json, const Metric& metric, const Sample& sample) {
+  const std::vector<std::string_view> names = metric.own_labels();
+  Json& series = json[std::string{metric.short_name()}];
+  if (metric.type == Metric::Type::counter && names.size() == 1) {
+    series[sample.own_labels.at(0)] = number_json(sample.value);
+    return;
   }
-  json["value"] = number_json(reading.value);
-  return json;
+  Json& entry = series.emplace_back();
+  for (std::size_t at = 0; at < names.size(); ++at)
+    entry[std::string{names[at]}] = sample.own_labels.at(at);
+  entry["value"] = number_json(sample.value);
 }
 
 Json collector_json(const CollectorStatus& collector) {
   Json json{{"collector", collector.name}};
-  if (collector.timer_hertz) json["timer_frequency_hertz"] = *collector.timer_hertz;
-  for (const auto& [what, count] : collector.details) {
-    json[std::string{what.first->name}][what.second] = count;
-  }
-  for (const auto& [gauge, readings] : collector.gauges) {
-    for (const Reading& reading : readings) {
-      json[std::string{gauge->name}].push_back(reading_json(*gauge, reading));
+  Json labelled = Json::object();
+  for (const auto& [metric, samples] : collector.recorded) {
+    if (metric->type == Metric::Type::histogram) continue;
+    for (const Sample& sample : samples) {
+      if (sample.own_labels.empty()) {
+        json[std::string{metric->short_name()}] = sample.value;
+      } else {
+        add_labelled(labelled, *metric, sample);
+      }
     }
   }
+  json.update(labelled);
   json["losses"] = Json::object();
   for (const auto& [reason, count] : collector.losses) json["losses"][reason] = count;
   json["errors"] = collector.errors.sum();
@@ -105,12 +97,13 @@ Json collector_json(const CollectorStatus& collector) {
 Json device_json(const DeviceSnapshot& device) {
   Json json{{"device", device.info.id},
             {"id_space", name_of(device.info.id_space)},
-            {"totals", rows_json(device.totals, Level::device)},
-            {"processes", rows_json(device.totals, Level::process)},
-            {"threads", rows_json(device.totals, Level::thread)}};
-  for (const TotalsTable& table : device.totals.ranges) {
-    for (std::size_t row = 0; row < table.rows(); ++row)
-      json["ranges"].push_back(range_json(table, row));
+            {"totals", Json::array()},
+            {"processes", Json::array()},
+            {"threads", Json::array()}};
+  for (const Table& table : device.totals.tables) {
+    const std::string list = list_of(table);
+    for (std::size_t row = 0; row < table.rows() && !list.empty(); ++row)
+      json[list].push_back(row_json(table, row));
   }
   for (const CollectorStatus& collector : device.collectors) {
     json["collectors"].push_back(collector_json(collector));

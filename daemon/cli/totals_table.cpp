@@ -20,7 +20,7 @@ std::string task_of(const LabelSet& labels, const std::string& task) {
 }
 
 /// The columns that hold instructions and cycles, if the table has both.
-std::optional<std::pair<std::size_t, std::size_t>> ipc_columns(const TotalsTable& table) {
+std::optional<std::pair<std::size_t, std::size_t>> ipc_columns(const Table& table) {
   const auto instructions = table.column_of(Quantity::instructions);
   const auto cycles = table.column_of(Quantity::cycles);
   if (!instructions || !cycles) return std::nullopt;
@@ -33,21 +33,26 @@ std::string heading_of(std::string_view name) {
   return heading;
 }
 
-Row header_of(const TotalsTable& table) {
+/// The breakdown's labels, if it has one.
+std::vector<std::string_view> extra_labels(const Table& table) {
+  return words_of(table.breakdown != nullptr ? table.breakdown->labels : "");
+}
+
+Row header_of(const Table& table) {
   Row cells{"PROCESS", "THREAD"};
-  for (const Quantity quantity : table.quantities) {
-    cells.push_back(heading_of(info_of(quantity).name));
-  }
+  for (const std::string_view label : extra_labels(table)) cells.push_back(heading_of(label));
+  for (const Column& column : table.columns) cells.push_back(heading_of(column.key));
   if (ipc_columns(table)) cells.emplace_back("IPC");
   return cells;
 }
 
-Row row_of(const TotalsTable& table, std::size_t row) {
+Row row_of(const Table& table, std::size_t row) {
   const LabelSet& labels = table.labels_at(row);
   Row cells{table.level == Level::device ? "total" : task_of(labels, "process"),
             task_of(labels, "thread")};
-  for (std::size_t column = 0; column < table.quantities.size(); ++column) {
-    metrics::append_value(cells.emplace_back(), table.quantities[column],
+  for (const std::string_view label : extra_labels(table)) cells.push_back(labels.value(label));
+  for (std::size_t column = 0; column < table.columns.size(); ++column) {
+    metrics::append_value(cells.emplace_back(), table.columns[column].quantity,
                           table.whole_at(row, column));
   }
   if (const auto columns = ipc_columns(table)) {
@@ -69,35 +74,36 @@ void sort_by_task(std::vector<Row>& rows) {
   });
 }
 
-std::string ranges_table(const DeviceSnapshot& device) {
-  std::vector<Row> rows;
-  for (const TotalsTable& table : device.totals.ranges) {
-    for (std::size_t row = 0; row < table.rows(); ++row) {
-      const LabelSet& labels = table.labels_at(row);
-      rows.push_back({task_of(labels, "process"), task_of(labels, "thread"),
-                      labels.value("channel"), labels.value("tag"),
-                      fmt::format("{}", table.whole_at(row, 0))});
-      metrics::append_value(rows.back().emplace_back(), Quantity::busy_seconds,
-                            table.whole_at(row, 1));
-    }
+std::string title_of(const DeviceSnapshot& device, const Table& table) {
+  std::vector<std::string> scope;
+  table.scope->for_each([&](std::string_view label, const std::string& value) {
+    scope.push_back(fmt::format("{} {}", label, printable(value)));
+  });
+  if (table.breakdown != nullptr)
+    return fmt::format("{} on {}\n", table.breakdown->name, fmt::join(scope, ", "));
+  std::set<std::string_view> methods;
+  for (const CollectorStatus& collector : device.collectors) {
+    for (const auto& [what, method] : collector.methods) methods.insert(name_of(method));
   }
-  if (rows.empty()) return {};
-  sort_by_task(rows);
-  rows.insert(rows.begin(), {"PROCESS", "THREAD", "CHANNEL", "TAG", "COMPLETED", "SECONDS"});
-  return fmt::format("ranges on device {}\n{}", printable(device.info.id),
-                     align_columns(std::move(rows), 4));
+  return fmt::format("{}{} ({})\n", device.info.simulated ? "simulated " : "",
+                     fmt::join(scope, ", "), fmt::join(methods, ", "));
 }
 
-/// `tables` are the four levels of one meter.
-std::string meter_table(std::span<const TotalsTable> tables) {
+/// The tables of the meter that `first` is of, as one.
+std::string meter_table(const DeviceSnapshot& device, const Table& first) {
   std::vector<Row> rows;
-  for (const TotalsTable& table : tables.subspan(static_cast<std::size_t>(Level::process))) {
-    for (std::size_t row = 0; row < table.rows(); ++row) rows.push_back(row_of(table, row));
+  std::vector<Row> total;
+  for (const Table& table : device.totals.tables) {
+    if (table.scope != first.scope || table.level == Level::workload) continue;
+    for (std::size_t row = 0; row < table.rows(); ++row) {
+      (table.level == Level::device ? total : rows).push_back(row_of(table, row));
+    }
   }
   sort_by_task(rows);
-  rows.insert(rows.begin(), header_of(tables.front()));
-  rows.push_back(row_of(tables.front(), 0));
-  return align_columns(std::move(rows), 2);
+  rows.insert(rows.end(), total.begin(), total.end());
+  if (rows.empty()) return {};
+  rows.insert(rows.begin(), header_of(first));
+  return title_of(device, first) + align_columns(std::move(rows), 2 + extra_labels(first).size());
 }
 
 /// "TITLE: a 1, b 2", or nothing if all are 0.
@@ -114,16 +120,14 @@ std::string number_text(double value) {
   return value == std::floor(value) ? fmt::format("{:.0f}", value) : fmt::format("{:.6f}", value);
 }
 
-std::string gauge_table(const Gauge& gauge, const std::vector<Reading>& readings) {
+std::string samples_table(const Metric& metric, const std::vector<Sample>& samples) {
+  if (samples.empty()) return {};
   std::vector<Row> rows(1);
-  for (const std::string_view label : gauge.labels) rows[0].push_back(heading_of(label));
+  for (const std::string_view label : metric.own_labels()) rows[0].push_back(heading_of(label));
   rows[0].emplace_back("VALUE");
-  for (const Reading& reading : readings) {
-    rows.emplace_back(reading.labels).push_back(number_text(reading.value));
-  }
-  return readings.empty()
-             ? ""
-             : fmt::format("\n{}", align_columns(std::move(rows), gauge.labels.size()));
+  for (const Sample& sample : samples)
+    rows.emplace_back(sample.own_labels).push_back(number_text(sample.value));
+  return "\n" + align_columns(std::move(rows), metric.own_labels().size());
 }
 
 std::string runs_table(const Results& results, const std::string& device) {
@@ -133,10 +137,10 @@ std::string runs_table(const Results& results, const std::string& device) {
   for (const oa::Run& run : runs->second) {
     rows.push_back({run.context ? std::to_string(*run.context) : "-",
                     fmt::format("{:.6f}", run.start_seconds)});
-    for (const Reading& reading : run.counters) {
-      const auto column = static_cast<std::size_t>(
-          std::ranges::find(rows[0], reading.labels.at(1)) - rows[0].begin());
-      if (column == rows[0].size()) rows[0].push_back(reading.labels[1]);
+    for (const oa::Reading& reading : run.counters) {
+      const auto column =
+          static_cast<std::size_t>(std::ranges::find(rows[0], reading.counter) - rows[0].begin());
+      if (column == rows[0].size()) rows[0].push_back(reading.counter);
       rows.back().resize(rows[0].size());
       rows.back()[column] = number_text(reading.value);
     }
@@ -147,16 +151,22 @@ std::string runs_table(const Results& results, const std::string& device) {
 }
 
 std::string notes_of(const CollectorStatus& collector) {
-  std::map<const Detail*, std::map<std::string, std::uint64_t>> details;
-  for (const auto& [what, count] : collector.details) details[what.first][what.second] = count;
-  std::string text;
-  for (const auto& [detail, counts] : details) {
-    text += note(fmt::format("{} by {}", detail->name, detail->label), counts);
+  std::string lines;
+  std::string tables;
+  for (const auto& [metric, samples] : collector.recorded) {
+    const std::vector<std::string_view> labels = metric->own_labels();
+    if (metric == &kTimerFrequency) {
+      lines += fmt::format("timer: {:g} MHz\n", samples.at(0).value / 1e6);
+    } else if (metric->type == Metric::Type::counter && labels.size() == 1) {
+      std::map<std::string, std::uint64_t> counts;
+      for (const Sample& sample : samples)
+        counts[sample.own_labels.at(0)] = static_cast<std::uint64_t>(sample.value);
+      lines += note(fmt::format("{} by {}", metric->short_name(), labels[0]), counts);
+    } else if (metric->type != Metric::Type::histogram) {
+      tables += samples_table(*metric, samples);
+    }
   }
-  if (collector.timer_hertz) text += fmt::format("timer: {:g} MHz\n", *collector.timer_hertz / 1e6);
-  text += note("losses", collector.losses);
-  for (const auto& [gauge, readings] : collector.gauges) text += gauge_table(*gauge, readings);
-  return text;
+  return lines + note("losses", collector.losses) + tables;
 }
 
 std::string spans_table(const std::vector<Execution>& spans, const std::string& device) {
@@ -178,22 +188,14 @@ std::string spans_table(const std::vector<Execution>& spans, const std::string& 
 }
 
 std::string device_table(const DeviceSnapshot& device) {
-  std::set<std::string_view> methods;
-  std::string notes;
-  for (const CollectorStatus& collector : device.collectors) {
-    for (const auto& [what, method] : collector.methods) methods.insert(name_of(method));
-    notes += notes_of(collector);
-  }
   std::string text;
-  for (std::span tables = device.totals.tables; !tables.empty();
-       tables = tables.subspan(kLevels.size())) {
-    text += fmt::format("{}device {}, engine {} ({})\n", device.info.simulated ? "simulated " : "",
-                        printable(device.info.id),
-                        printable(tables.front().labels_at(0).value("engine")),
-                        fmt::join(methods, ", "));
-    text += meter_table(tables.first(kLevels.size()));
+  SharedLabels meter;
+  for (const Table& table : device.totals.tables) {
+    if (table.scope != meter) text += meter_table(device, table);
+    meter = table.scope;
   }
-  return text + ranges_table(device) + notes;
+  for (const CollectorStatus& collector : device.collectors) text += notes_of(collector);
+  return text;
 }
 
 }  // namespace

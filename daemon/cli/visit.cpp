@@ -18,38 +18,41 @@ volatile std::sig_atomic_t interrupted = 0;
 
 }  // namespace
 
-Visit::Visit(const Offer& offer, Recorder::Hooks hooks)
-    : info_(offer.device),
-      ledger_(info_.id, info_.id_space, kKeepEverything),
-      sink_(offer.collector, ledger_, completed(std::move(hooks))),
-      collector_(offer.make()) {
-  check(collector_->start());
+Measurement::Measurement(Offer offer, Duration poll_interval)
+    : offer_(std::move(offer)), device_(offer_.device, *this) {
+  device_.assign({{offer_}, poll_interval, kKeepEverything});
 }
 
-Recorder::Hooks Visit::completed(Recorder::Hooks hooks) {
-  hooks.on_error = [this](const Error& error) {
-    report_error(fail_at(info_.id, error).value(), Exit::failed);
-  };
-  hooks.heartbeat = [] { return true; };
-  return hooks;
+void Measurement::poll() {
+  if (!has_failed_) device_.poll();
 }
 
-void Visit::poll() {
-  if (!failed_) check(collector_->read(sink_));
-  if (const auto degradation = sink_.take_degradation()) check(Failure{*degradation});
+void Measurement::finish(Results& results) {
+  device_.shut_down();
+  if (!has_failed_)
+    results.devices.push_back({std::make_shared<DeviceSnapshot>(device_.snapshot())});
 }
 
-void Visit::finish(Results& results) {
-  check(collector_->stop(sink_, Stop::exit));
-  if (failed_) return;
-  results.devices.push_back({std::make_shared<DeviceSnapshot>(
-      DeviceSnapshot{info_, {sink_.status()}, ledger_.snapshot()})});
+void Measurement::on_skipped_input(const Target& target, const Error& error) {
+  report_error(fail_at(target.device, error).value(), Exit::failed);
 }
 
-void Visit::check(const Result<void>& outcome) {
-  if (outcome) return;
-  failed_ = true;
-  report_error(fail_at(info_.id, outcome.error()).value(), Exit::failed);
+void Measurement::on_warning(const Target& target, const std::string& text) {
+  warn(fmt::format("{}: {}", target.device, text));
+}
+
+void Measurement::on_new_state(const Target& target, const CollectorStatus& status) {
+  if (!status.last_error.empty()) on_failed_exit(target, {Reason::failed, status.last_error});
+}
+
+void Measurement::on_failed_exit(const Target& target, const Error& error) {
+  has_failed_ = true;
+  on_skipped_input(target, error);
+}
+
+bool finish_all(Measurements& measurements, Results& results) {
+  for (const auto& each : measurements) each->finish(results);
+  return std::ranges::none_of(measurements, &Measurement::has_failed);
 }
 
 Result<std::vector<Offer>> cards_to_visit(Settings settings) {
@@ -91,13 +94,13 @@ void catch_signals() {
   for (const int number : {SIGHUP, SIGINT, SIGTERM}) ::sigaction(number, &action, nullptr);
 }
 
-void poll_for(std::list<Visit>& visits, Duration duration, Duration interval,
+void poll_for(Measurements& measurements, Duration duration, Duration interval,
               const std::function<bool()>& goes_on) {
   const Time end = Clock::now() + duration;
   while (interrupted == 0 && Clock::now() < end && goes_on() &&
-         !std::ranges::all_of(visits, &Visit::has_failed)) {
+         !std::ranges::all_of(measurements, &Measurement::has_failed)) {
     std::this_thread::sleep_until(std::min(end, Clock::now() + interval));
-    for (Visit& visit : visits) visit.poll();
+    for (const auto& each : measurements) each->poll();
   }
 }
 

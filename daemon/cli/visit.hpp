@@ -6,34 +6,37 @@
 
 #include "config/settings.hpp"
 #include "daemon/cli/results.hpp"
-#include "daemon/devices/recorder.hpp"
+#include "daemon/devices/device.hpp"
 
 namespace accelstat::cli {
 
-/// One collector's measurement, with no daemon. It complains of its own errors, and ends at the
+/// One device under `stat` or `record`, with no daemon. It prints its own errors, and ends at the
 /// first that is not a single input's.
-class Visit {
+class Measurement : protected Supervisor {
  public:
-  /// It sets the hooks for errors and the heartbeat itself.
-  Visit(const Offer& offer, Recorder::Hooks hooks);
+  Measurement(Offer offer, Duration poll_interval);
 
   void poll();
   /// Gives the counters back, and adds the totals unless it has failed.
   void finish(Results& results);
+  [[nodiscard]] bool has_failed() const { return has_failed_; }
 
-  [[nodiscard]] bool has_failed() const { return failed_; }
-  Sink& sink() { return sink_; }
+ protected:
+  [[nodiscard]] const DeviceInfo& info() const { return offer_.device; }
+  Sink& sink() { return device_.sink_of(offer_.collector); }
 
  private:
-  Recorder::Hooks completed(Recorder::Hooks hooks);
-  void check(const Result<void>& outcome);
+  void on_skipped_input(const Target& target, const Error& error) override;
+  void on_warning(const Target& target, const std::string& text) override;
+  void on_new_state(const Target& target, const CollectorStatus& status) override;
+  void on_failed_exit(const Target& target, const Error& error) override;
 
-  DeviceInfo info_;
-  Ledger ledger_;
-  Recorder sink_;
-  std::unique_ptr<Collector> collector_;
-  bool failed_ = false;
+  Offer offer_;
+  Device device_;
+  bool has_failed_ = false;
 };
+
+using Measurements = std::vector<std::unique_ptr<Measurement>>;
 
 /// The DPA cards, for a visit: those that a daemon arms are only read.
 Result<std::vector<Offer>> cards_to_visit(Settings settings);
@@ -45,9 +48,12 @@ Duration dpa_interval(const Settings& settings, Duration otherwise);
 /// second one ends the program, in case a device hangs.
 void catch_signals();
 
+/// Gives the counters back. Returns false if any has failed.
+bool finish_all(Measurements& measurements, Results& results);
+
 /// It also ends once all have failed, or `goes_on` returns false.
 void poll_for(
-    std::list<Visit>& visits, Duration duration, Duration interval,
+    Measurements& measurements, Duration duration, Duration interval,
     const std::function<bool()>& goes_on = [] { return true; });
 
 }  // namespace accelstat::cli

@@ -59,6 +59,10 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
 
   [[nodiscard]] bool is_at_work() const { return static_cast<bool>(pending_); }
 
+  void retry_answer() {
+    if (is_at_work()) timer_.cancel();
+  }
+
   void close() {
     error_code ignored;
     std::ignore = socket_.close(ignored);
@@ -92,7 +96,8 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
       send(*answer);
       return;
     }
-    timer_.expires_after(3ms);
+    // A device tells when it has settled, but not that it has stalled.
+    timer_.expires_after(250ms);
     timer_.async_wait([self = shared_from_this()](error_code) { self->await_answer(); });
   }
 
@@ -166,6 +171,12 @@ Result<void> Server::listen(const std::filesystem::path& path, const std::string
 }
 
 void Server::start() { state_->accept(); }
+
+void Server::retry_answers() {
+  for (const auto& each : state_->connections) {
+    if (const auto connection = each.lock()) connection->retry_answer();
+  }
+}
 
 void Server::close() {
   std::error_code ignored;

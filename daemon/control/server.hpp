@@ -28,6 +28,8 @@ class Server {
   /// `group` may be empty. Clients queue until start().
   Result<void> listen(const std::filesystem::path& path, const std::string& group);
   void start();
+  /// Call it when a pending answer may have become ready.
+  void retry_answers();
   /// Removes the socket.
   void close();
 

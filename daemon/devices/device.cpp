@@ -1,58 +1,78 @@
 #include "daemon/devices/device.hpp"
 
 #include <algorithm>
-
 #include "daemon/system/log.hpp"
 
 namespace accelstat {
+namespace {
 
-Device::Device(DeviceInfo info, std::function<bool()> heartbeat, const Recorder::Tap& tap)
-    : info_(std::move(info)),
-      hooks_{{}, std::move(heartbeat)},
-      ledger_(info_.id, info_.id_space, {}) {
-  if (tap) tap(info_, hooks_);
+template <class Value>
+std::optional<Value> value_in(const std::map<std::string, Value>& values, const std::string& key) {
+  const auto found = values.find(key);
+  return found != values.end() ? std::optional{found->second} : std::nullopt;
 }
 
-void Device::assign(const Assignment& assignment, Time now) {
-  poll_interval_ = assignment.poll_interval;
-  ledger_.configure(assignment.series);
-  ledger_.advance(now);
+}  // namespace
+
+Device::Device(DeviceInfo info, Supervisor& supervisor)
+    : info_(std::move(info)), state_{supervisor, Ledger{info_.id, info_.id_space, {}}} {}
+
+Runner& Device::runner_of(const std::string& collector) {
+  return runners_.try_emplace(collector, Target{info_.id, collector}, state_).first->second;
+}
+
+void Device::assign(const Assignment& assignment) {
+  state_.poll_interval = assignment.poll_interval;
+  state_.ledger.configure(assignment.series);
+  state_.ledger.advance(state_.supervisor.now());
   for (auto& [name, runner] : runners_) {
     if (std::ranges::count(assignment.offers, name, &Offer::collector) == 0) runner.withdraw();
   }
-  for (const Offer& offer : assignment.offers) {
-    Runner& runner =
-        runners_.try_emplace(offer.collector, info_.id, offer.collector, ledger_, hooks_)
-            .first->second;
-    runner.accept(offer);
-    const auto hold = assignment.holds.find(offer.collector);
-    runner.hold(hold == assignment.holds.end() ? std::nullopt : std::optional{hold->second});
-    if (const auto order = assignment.orders.find(offer.collector);
-        order != assignment.orders.end()) {
-      runner.order(order->second);
-    }
+  if (assignment.offers.empty()) {
+    state_.ledger.end_warmup();
+  } else {
+    info_ = assignment.offers.front().device;  // it may have come back under another driver
   }
-  if (assignment.offers.empty()) ledger_.end_warmup();
+
+  std::vector<Offer> offers = assignment.offers;
+  std::ranges::stable_sort(offers, {}, &Offer::stage);
+  in_use_.clear();
+  for (const Offer& offer : offers) {
+    if (offer.proc) state_.processes.look_in(offer.proc);
+    Runner& runner = *in_use_.emplace_back(&runner_of(offer.collector));
+    runner.accept(offer);
+    runner.suspend(value_in(assignment.suspensions, offer.collector));
+    if (const auto command = value_in(assignment.commands, offer.collector)) runner.obey(*command);
+  }
 }
 
-void Device::poll(Time now) {
-  polled_at_ = now;
-  ledger_.advance(now);
-  for (auto& [name, runner] : runners_) {
-    if (hooks_.heartbeat()) runner.poll(now, poll_interval_);
+Sink& Device::sink_of(const std::string& collector) {
+  Runner& runner = runner_of(collector);
+  if (std::ranges::count(in_use_, &runner) == 0) in_use_.push_back(&runner);
+  return runner.sink();
+}
+
+void Device::poll() {
+  polled_at_ = state_.supervisor.now();
+  state_.ledger.advance(polled_at_);
+  state_.processes.sweep(polled_at_);
+  for (Runner* runner : in_use_) {
+    if (state_.supervisor.keep_going()) runner->poll(polled_at_);
   }
+  state_.processes.end_poll();
 }
 
 void Device::shut_down() {
-  for (auto& [name, runner] : runners_) runner.shut_down();
+  for (Runner* runner : in_use_) runner->shut_down();
 }
 
 DeviceSnapshot Device::snapshot() {
-  DeviceSnapshot snapshot{.info = info_, .totals = ledger_.snapshot(), .polled_at = polled_at_};
-  for (const auto& [name, runner] : runners_) {
-    if (runner.is_offered()) snapshot.collectors.push_back(runner.status());
-  }
-  if (snapshot.totals.refusals.sum() > 0 && !std::exchange(told_of_limit_, true)) {
+  DeviceSnapshot snapshot{
+      .info = info_, .totals = state_.ledger.snapshot(), .polled_at = polled_at_};
+  for (Runner* runner : in_use_) snapshot.collectors.push_back(runner->sink().status());
+  std::ranges::sort(snapshot.collectors, {}, &CollectorStatus::name);
+  if (snapshot.totals.refusals.sum() > 0 && !told_of_limit_) {
+    told_of_limit_ = true;
     log::warn("series limit reached; raise series.limit or choose a coarser series.finest-level",
               {{"device", info_.id}});
   }

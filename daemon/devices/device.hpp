@@ -20,28 +20,32 @@ struct Assignment {
   Duration poll_interval;
   SeriesSettings series;
   /// By collector: `stopped` or `paused`.
-  std::map<std::string, State> holds{};
-  std::map<std::string, Command> orders{};
+  std::map<std::string, State> suspensions{};
+  std::map<std::string, Command> commands{};
 };
 
-/// One device's collectors and ledger. It has no lock and reads no clock: one thread drives it.
+/// One device's collectors and ledger. It has no lock, and takes the time from its supervisor: one
+/// thread drives it.
 class Device {
  public:
-  Device(DeviceInfo info, std::function<bool()> heartbeat, const Recorder::Tap& tap = {});
+  Device(DeviceInfo info, Supervisor& supervisor);
 
-  void assign(const Assignment& assignment, Time now);
-  void poll(Time now);
+  void assign(const Assignment& assignment);
+  void poll();
+  /// For work that is played from a file, in a collector's name.
+  Sink& sink_of(const std::string& collector);
   /// Leaves the device as it was found.
   void shut_down();
 
   DeviceSnapshot snapshot();
 
  private:
+  Runner& runner_of(const std::string& collector);
+
   DeviceInfo info_;
-  Recorder::Hooks hooks_;
-  Duration poll_interval_{};
-  Ledger ledger_;
+  DeviceState state_;
   std::map<std::string, Runner> runners_;  ///< by collector
+  std::vector<Runner*> in_use_;            ///< in the order of polling
   bool told_of_limit_ = false;
   Time polled_at_;
 };

@@ -5,23 +5,25 @@
 
 namespace accelstat {
 
-DeviceThread::DeviceThread(const DeviceInfo& info, const Recorder::Tap& tap)
+DeviceThread::DeviceThread(const DeviceInfo& info, std::unique_ptr<Timeline> timeline,
+                           std::function<void()> on_settled)
     : id_(info.id),
-      device_(
-          info,
-          [this] {
-            heard_from_ = Clock::now();
-            return !stopping_;
-          },
-          tap),
+      timeline_(std::move(timeline)),
+      on_settled_(std::move(on_settled)),
+      device_(info, *this),
       snapshot_(std::make_shared<DeviceSnapshot>(DeviceSnapshot{info})) {}
+
+bool DeviceThread::keep_going() {
+  heard_from_ = Clock::now();
+  return !stopping_;
+}
 
 void DeviceThread::assign(Assignment assignment) {
   std::unique_lock lock{mutex_};
-  // An order that has not been taken yet still stands.
-  for (const auto& [collector, order] :
-       inbox_ ? inbox_->orders : std::map<std::string, Command>{}) {
-    assignment.orders[collector] = std::max(assignment.orders[collector], order);
+  // A command that has not been taken yet still stands.
+  for (const auto& [collector, command] :
+       inbox_ ? inbox_->commands : std::map<std::string, Command>{}) {
+    assignment.commands[collector] = std::max(assignment.commands[collector], command);
   }
   inbox_ = std::move(assignment);
   settled_ = false;
@@ -58,12 +60,12 @@ void DeviceThread::run(Worker& worker) {
     const Time now = Clock::now();
     heard_from_ = now;
     if (const auto assignment = take_assignment()) {
-      device_.assign(*assignment, now);
+      device_.assign(*assignment);
       interval = assignment->poll_interval;
       has_offers = !assignment->offers.empty();
       publish();  // so that a collector that hangs in its first call has a name
     }
-    device_.poll(now);
+    device_.poll();
     publish();
     heard_from_ = kResting;
     if (!finish_round(has_offers)) return;
@@ -84,10 +86,13 @@ void DeviceThread::publish() {
 }
 
 bool DeviceThread::finish_round(bool has_offers) {
-  const std::lock_guard lock{mutex_};
+  std::unique_lock lock{mutex_};
+  const bool has_just_settled = !settled_ && !inbox_;
   settled_ = !inbox_;
-  running_ = has_offers || inbox_;
-  return running_;
+  const bool goes_on = running_ = has_offers || inbox_;
+  lock.unlock();
+  if (has_just_settled && on_settled_) on_settled_();
+  return goes_on;
 }
 
 }  // namespace accelstat

@@ -15,15 +15,19 @@ namespace accelstat {
 
 /// A device and the thread that drives it. Assignments go in and snapshots come out; no call here
 /// waits for the device. The thread runs only while the device has collectors.
-class DeviceThread {
+class DeviceThread : private Supervisor {
  public:
   /// A thread that has not been heard from for this long is stalled.
   static constexpr Duration kStallAfter = std::chrono::seconds{3};
 
-  explicit DeviceThread(const DeviceInfo& info, const Recorder::Tap& tap = {});
+  /// `timeline` may be null. `on_settled` is called on the thread, whenever the snapshot has come
+  /// to
+  /// show all that the device was asked.
+  DeviceThread(const DeviceInfo& info, std::unique_ptr<Timeline> timeline,
+               std::function<void()> on_settled);
   DeviceThread(const DeviceThread&) = delete;
   DeviceThread& operator=(const DeviceThread&) = delete;
-  ~DeviceThread() { request_stop(); }
+  ~DeviceThread() override { request_stop(); }
 
   void assign(Assignment assignment);
 
@@ -37,6 +41,9 @@ class DeviceThread {
  private:
   static constexpr Time kResting = Time::max();
 
+  bool keep_going() override;
+  Timeline* timeline() override { return timeline_.get(); }
+
   void run(Worker& worker);
   std::optional<Assignment> take_assignment();
   void publish();
@@ -44,6 +51,8 @@ class DeviceThread {
   bool finish_round(bool has_offers);
 
   std::string id_;
+  std::unique_ptr<Timeline> timeline_;
+  std::function<void()> on_settled_;
   Device device_;  ///< the thread's alone
   std::atomic<Time> heard_from_ = kResting;
   std::atomic<bool> stopping_ = false;

@@ -36,7 +36,7 @@ std::map<std::string, std::vector<Offer>> by_device(const std::vector<Offer>& of
 void Fleet::update(const std::vector<Offer>& offers, const Settings& settings, Time now) {
   linger_ = settings.series.linger;
   auto groups = by_device(offers);
-  for (const auto& [id, group] : groups) members_.try_emplace(id, group.front().device, tap_);
+  for (const auto& [id, group] : groups) members_.try_emplace(id, group.front().device, *this);
 
   for (auto& [id, member] : members_) {
     if (member.gone_since && groups[id].empty()) continue;
@@ -47,17 +47,18 @@ void Fleet::update(const std::vector<Offer>& offers, const Settings& settings, T
   }
 }
 
-void Fleet::command(std::map<Target, State> holds, const std::map<Target, Command>& orders) {
-  suspensions_ = std::move(holds);
+void Fleet::command(std::map<Target, State> suspensions,
+                    const std::map<Target, Command>& commands) {
+  suspensions_ = std::move(suspensions);
   for (auto& [id, member] : members_) {
     Assignment assignment = member.assigned;
-    assignment.holds = of_device(suspensions_, id);
-    assignment.orders = of_device(orders, id);
+    assignment.suspensions = of_device(suspensions_, id);
+    assignment.commands = of_device(commands, id);
     if (member.gone_since ||
-        (assignment.holds == member.assigned.holds && assignment.orders.empty())) {
+        (assignment.suspensions == member.assigned.suspensions && assignment.commands.empty())) {
       continue;
     }
-    member.assigned.holds = assignment.holds;
+    member.assigned.suspensions = assignment.suspensions;
     member.thread.assign(std::move(assignment));
   }
 }

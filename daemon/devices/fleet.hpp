@@ -10,27 +10,22 @@
 #include "common/base/clock.hpp"
 #include "config/settings.hpp"
 #include "daemon/devices/device_thread.hpp"
+#include "daemon/devices/timeline.hpp"
 
 namespace accelstat {
-
-/// One collector of one device.
-struct Target {
-  std::string device;
-  std::string collector;
-
-  auto operator<=>(const Target&) const = default;
-};
 
 /// All the devices of the machine, as they come and go. Only the event loop calls it.
 class Fleet {
  public:
-  explicit Fleet(Recorder::Tap tap = {}) : tap_(std::move(tap)) {}
+  /// `on_settled` is called on a device's thread: see DeviceThread.
+  explicit Fleet(TimelineFile* timeline = nullptr, std::function<void()> on_settled = {})
+      : timeline_(timeline), on_settled_(std::move(on_settled)) {}
 
   /// Groups the offers by device, and gives each device's thread its own.
   void update(const std::vector<Offer>& offers, const Settings& settings, Time now);
 
-  /// Sets which collectors are `stopped` or `paused`, present or not, and passes on the orders.
-  void command(std::map<Target, State> holds, const std::map<Target, Command>& orders = {});
+  /// Sets which collectors are `stopped` or `paused`, present or not, and passes on the commands.
+  void command(std::map<Target, State> suspensions, const std::map<Target, Command>& commands = {});
 
   /// Logs stalls, and forgets the devices that went a linger ago. Call it about once a second.
   void tick(Time now);
@@ -44,16 +39,19 @@ class Fleet {
 
  private:
   struct Member {
-    Member(const DeviceInfo& info, const Recorder::Tap& tap) : thread(info, tap) {}
+    Member(const DeviceInfo& info, const Fleet& fleet)
+        : thread(info, fleet.timeline_ != nullptr ? fleet.timeline_->for_device(info) : nullptr,
+                 fleet.on_settled_) {}
 
     DeviceThread thread;
-    Assignment assigned{};  ///< without its orders
+    Assignment assigned{};  ///< without its commands
     /// A device that has gone keeps its totals for a linger, and counts on if it returns.
     std::optional<Time> gone_since;
     bool stalled = false;
   };
 
-  Recorder::Tap tap_;
+  TimelineFile* timeline_;
+  std::function<void()> on_settled_;
   std::map<std::string, Member> members_;  ///< by device id
   std::map<Target, State> suspensions_;
   Duration linger_{};

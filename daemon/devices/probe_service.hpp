@@ -21,7 +21,7 @@ class ProbeService {
   [[nodiscard]] const std::shared_ptr<host::ProbeHub>& hub() const { return hub_; }
 
   /// What probes send from now on waits in their sockets until start().
-  Result<void> listen(const Settings& settings);
+  Result<void> listen(const Settings& settings, std::shared_ptr<host::Proc> proc);
   /// Tells the ROCm workloads that start from now on whether to prepare for live traces.
   void announce_traces(bool are_taken) const;
   void start();

@@ -25,23 +25,6 @@ State state_after(Reason reason) {
 
 }  // namespace
 
-Runner::Runner(std::string device, const std::string& collector, Ledger& ledger,
-               Recorder::Hooks hooks)
-    : device_(std::move(device)), recorder_(collector, ledger, with_log(std::move(hooks))) {}
-
-Recorder::Hooks Runner::with_log(Recorder::Hooks hooks) {
-  hooks.on_error = [this](const Error& error) {
-    log::warn("input skipped", {{"device", device_},
-                                {"collector", status().name},
-                                {"reason", name_of(error.reason)},
-                                {"err", error.message}});
-  };
-  hooks.on_warning = [this](const std::string& text) {
-    log::warn(text, {{"device", device_}, {"collector", status().name}});
-  };
-  return hooks;
-}
-
 void Runner::accept(const Offer& offer) {
   if (collector_ && !offer.adapt(*collector_)) withdraw();
   offer_ = offer;
@@ -52,45 +35,43 @@ void Runner::withdraw() {
   shut_down();
   collector_.reset();
   offer_.reset();
-  hold_.reset();
-  recorder_.end_all();
-  recorder_.status().methods.clear();
-  back_off_ = {};
-  retry_at_ = {};
+  suspension_.reset();
+  device_.ledger.release(sink_.target().collector);
+  sink_.status().methods.clear();
+  back_off_.reset();
   change_state(State::stopped);
 }
 
-void Runner::hold(std::optional<State> state) {
-  const std::optional<State> before = std::exchange(hold_, state);
+void Runner::suspend(std::optional<State> state) {
+  const std::optional<State> before = std::exchange(suspension_, state);
   if (state == before) return;
-  retry_at_ = {};
+  back_off_.reset();
   if (state && before) {
-    change_state(*state, status().last_error);  // the device is another's by now: leave it alone
+    sink_.status().state = *state;  // the device is another's by now: leave it alone
+    device_.supervisor.on_new_state(sink_.target(), sink_.status());
   } else if (state) {
     free_device();
   }
 }
 
-void Runner::order(Command order) {
-  retry_at_ = {};
-  back_off_ = {};
-  must_restart_ = order == Command::restart && !hold_;
-  if (hold_ && !status().last_error.empty()) free_device();
+void Runner::obey(Command command) {
+  back_off_.reset();
+  must_restart_ = command == Command::restart && !suspension_;
+  if (suspension_ && !sink_.status().last_error.empty()) free_device();
 }
 
-void Runner::poll(Time now, Duration interval) {
-  if (!offer_ || hold_ || now < retry_at_) return;
+void Runner::poll(Time now) {
+  if (!offer_ || suspension_ || !back_off_.is_due(now)) return;
   const auto outcome = guarded([this] { return start_and_read(); });
-  const auto degradation = recorder_.take_degradation();
+  const auto degradation = sink_.take_degradation();
   if (!outcome) {
     std::ignore = stop(Stop::failure);
-    back_off_ = std::min(std::max(back_off_ * 2, interval), kLongestBackOff);
-    retry_at_ = now + back_off_;
+    back_off_.note_failure(now, device_.poll_interval, kLongestBackOff);
     show(outcome.error());
     return;
   }
-  recorder_.status().last_success = std::chrono::system_clock::now();
-  back_off_ = {};
+  sink_.status().last_success = std::chrono::system_clock::now();
+  back_off_.reset();
   if (degradation) {
     show(*degradation);
   } else {
@@ -99,57 +80,55 @@ void Runner::poll(Time now, Duration interval) {
 }
 
 void Runner::shut_down() {
-  if (const auto stopped = stop(Stop::exit); !stopped && stopped.error().reason != Reason::absent) {
-    log::warn(
-        "counters may still be running",
-        {{"device", device_}, {"collector", status().name}, {"why", stopped.error().message}});
+  if (const auto stopped = stop(Stop::exit); !stopped) {
+    device_.supervisor.on_failed_exit(sink_.target(), stopped.error());
   }
 }
 
 Result<void> Runner::start_and_read() {
   const bool must_restart = std::exchange(must_restart_, false);
   if (!collector_) collector_ = offer_.value().make();
-  if (!std::exchange(started_, true)) {
-    if (auto started = collector_->start(); !started) return started;
+  if (!started_) {
+    started_ = true;
+    if (auto started = collector_->start(sink_); !started) return started;
   }
   if (must_restart) {
-    if (auto restarted = collector_->restart(recorder_); !restarted) return restarted;
-    log::info("counters restarted", {{"device", device_}, {"collector", status().name}});
+    if (auto restarted = collector_->restart(sink_); !restarted) return restarted;
+    log::info("counters restarted",
+              {{"device", sink_.target().device}, {"collector", sink_.target().collector}});
   }
-  return collector_->read(recorder_);
+  device_.ledger.unset_gauges(sink_.target().collector);
+  return collector_->read(sink_);
 }
 
 Result<void> Runner::stop(Stop why) {
   started_ = false;
   if (!collector_) return {};
-  return guarded([&] { return collector_->stop(recorder_, why); });
+  auto stopped = guarded([&] { return collector_->stop(sink_, why); });
+  device_.ledger.unset_gauges(sink_.target().collector);
+  return stopped;
 }
 
 void Runner::free_device() {
   const auto stopped = stop(Stop::request);
   // A device that has gone runs no counter.
   const bool is_free = stopped || stopped.error().reason == Reason::absent;
-  if (!is_free) ++recorder_.status().errors[stopped.error().reason];
-  change_state(hold_.value(),
+  if (!is_free) ++sink_.status().errors[stopped.error().reason];
+  change_state(suspension_.value(),
                is_free ? "" : "its counters may still be running: " + stopped.error().message);
 }
 
 void Runner::show(const Error& error) {
-  ++recorder_.status().errors[error.reason];
-  change_state(state_after(error.reason), error.message);
+  ++sink_.status().errors[error.reason];
+  change_state(state_after(error.reason), chart::with_remedy(error.message));
 }
 
-void Runner::change_state(State state, std::string_view trouble) {
-  CollectorStatus& status = recorder_.status();
-  status.last_error = chart::with_remedy(trouble);
-  if (std::exchange(status.state, state) == state) return;
-  const std::string message = fmt::format("collector {}", name_of(state));
-  if (status.last_error.empty()) {
-    log::info(message, {{"device", device_}, {"collector", status.name}});
-  } else {
-    log::warn(message,
-              {{"device", device_}, {"collector", status.name}, {"why", status.last_error}});
-  }
+void Runner::change_state(State state, std::string why) {
+  CollectorStatus& status = sink_.status();
+  status.last_error = std::move(why);
+  if (status.state == state) return;
+  status.state = state;
+  device_.supervisor.on_new_state(sink_.target(), status);
 }
 
 }  // namespace accelstat

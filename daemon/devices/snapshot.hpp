@@ -11,10 +11,9 @@
 #include <utility>
 #include <vector>
 
-#include "collectors/collector.hpp"
-#include "collectors/drm/options.hpp"
-#include "collectors/ranges/options.hpp"
+#include "collectors/model/device_info.hpp"
 #include "common/base/clock.hpp"
+#include "common/base/result.hpp"
 #include "daemon/ledger/totals.hpp"
 
 namespace accelstat {
@@ -39,9 +38,26 @@ constexpr std::string_view name_of(State state) {
   return kStateNames.at(static_cast<std::size_t>(state));
 }
 
-struct Observations {
-  std::vector<std::uint64_t> counts;  ///< for each bound, and then for what is past them all
-  std::uint64_t nanoseconds = 0;
+/// One collector of one device.
+struct Target {
+  std::string device;
+  std::string collector;
+
+  auto operator<=>(const Target&) const = default;
+};
+
+/// One series that a collector has recorded of its device.
+struct Sample {
+  std::vector<std::string> own_labels;
+  double value = 0;  ///< of a histogram, the sum
+  /// Of a histogram: for each bound, and then for what is past them all.
+  std::vector<std::uint64_t> counts{};
+};
+
+struct RecordedMetric {
+  const Metric* metric;
+  /// A counter's are in the order of their labels, and a gauge's as they were recorded.
+  std::vector<Sample> samples{};
 };
 
 /// All that is known of one collector of one device, but for its totals.
@@ -54,10 +70,7 @@ struct CollectorStatus {
   Counts<Reason, kReasonNames.size()> errors{};
   std::map<std::string, std::uint64_t, std::less<>> losses{};
   std::map<std::pair<std::string, Quantity>, Method> methods{};  ///< by engine and quantity
-  std::map<std::pair<const Detail*, std::string>, std::uint64_t> details{};
-  std::map<const Histogram*, Observations> histograms{};
-  std::map<const Gauge*, std::vector<Reading>> gauges{};
-  std::optional<double> timer_hertz{};
+  std::vector<RecordedMetric> recorded{};
 };
 
 /// A device at one moment. Its thread makes it; after that nothing changes it.
@@ -75,10 +88,9 @@ struct DeviceView {
   /// The snapshot shows the outcome of all that the device has been asked.
   bool settled = true;
 
-  /// The devices `host` and `unknown` are no hardware, and one with no collector has gone.
+  /// One with no collector has gone.
   [[nodiscard]] bool is_accelerator() const {
-    return snapshot->info.id != ranges::kHost && snapshot->info.id != jobs::kUnknownDevice &&
-           !snapshot->collectors.empty();
+    return accelstat::is_accelerator(snapshot->info.id) && !snapshot->collectors.empty();
   }
 
   [[nodiscard]] State state_of(const CollectorStatus& collector) const {

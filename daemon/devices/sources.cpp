@@ -11,7 +11,6 @@
 #include "collectors/amd/sqtt/discover.hpp"
 #include "collectors/amd/sqtt/live_collector.hpp"
 #include "collectors/amd/sqtt/report.hpp"
-#include "collectors/capacity.hpp"
 #include "collectors/cuda/collector.hpp"
 #include "collectors/cuda/discover.hpp"
 #include "collectors/dpa/discover.hpp"
@@ -20,6 +19,7 @@
 #include "collectors/drm/oa/attribution.hpp"
 #include "collectors/drm/oa/metrics.hpp"
 #include "collectors/ranges/collector.hpp"
+#include "collectors/ranges/report.hpp"
 #include "collectors/simulated/amd_gpu.hpp"
 #include "collectors/simulated/bluefield.hpp"
 #include "collectors/simulated/intel_gpu.hpp"
@@ -51,14 +51,11 @@ std::vector<Offer> gpu_offers(const Host& host, const drm::Finder& finder,
   std::vector<Offer> offers = finder.discover(settings.drm, settings.poll_interval);
   for (const host::Gpu& gpu : finder.gpus()) {
     if (!rocm.contains(gpu.id)) continue;
-    const std::shared_ptr<drm::Shared>& shared = finder.shared_of(gpu);
     if (settings.kfd) {
-      offers.push_back(kfd::make_offer(
-          gpu.info(), {host, gpu, rocm.at(gpu.id), shared, settings.poll_interval}));
+      offers.push_back(kfd::make_offer(gpu.info(), {host, gpu, rocm.at(gpu.id)}));
     }
     if (settings.sqtt.enabled) {
-      offers.push_back(
-          sqtt::live_offer(gpu.info(), {probes, {shared, &shared->owners}, settings.sqtt}));
+      offers.push_back(sqtt::live_offer(gpu.info(), {probes, host.proc, settings.sqtt}));
     }
   }
   return offers;
@@ -85,7 +82,7 @@ Surveyor drm_surveyor(const Host& host, const Probes& probes) {
               survey.found.push_back(fmt::format("{} {} {} {}", gpu.id, gpu.driver, gpu.binding,
                                                  gpu.nodes.size() + gpu.partition_nodes.size()));
             }
-            if (finder.has_unknown_device()) survey.found.emplace_back(jobs::kUnknownDevice);
+            if (finder.has_unknown_device()) survey.found.emplace_back(kUnknownDevice);
             if (!survey.found.empty() && !host::shows_host_pids(host.procfs)) {
               survey.notes.push_back(
                   {"path.procfs shows a container's pids, so jobs and kfd get no process and "
@@ -145,10 +142,8 @@ Surveyor demo_intel_surveyor(const std::filesystem::path& folder) {
 
 }  // namespace
 
-std::vector<Surveyor> surveyors(const Settings& settings,
-                                const std::filesystem::path& runtime_directory,
+std::vector<Surveyor> surveyors(const Host& host, const std::filesystem::path& runtime_directory,
                                 const Probes& probes) {
-  const Host host{settings.procfs, settings.sysfs, settings.rootfs};
   return {dpa_surveyor(), drm_surveyor(host, probes), cuda_surveyor(host, probes),
           ranges_surveyor(host, probes), demo_intel_surveyor(runtime_directory / "demo-machine")};
 }
@@ -161,19 +156,11 @@ std::vector<Offer> configured_offers(const Settings& settings) {
   return offers;
 }
 
-std::span<const Detail* const> all_details() {
-  static constexpr std::array kDetails{&oa::kUnattributedCycles, &sqtt::kInstructionsByKind};
-  return kDetails;
-}
-
-std::span<const Histogram* const> all_histograms() {
-  static constexpr std::array kHistograms{&dpa::kExecutionTimes};
-  return kHistograms;
-}
-
-std::span<const Gauge* const> all_gauges() {
-  static constexpr std::array kGauges{&kCapacity, &oa::kCounter};
-  return kGauges;
+std::span<const Metric* const> all_metrics() {
+  static constexpr std::array kMetrics{&oa::kUnattributedCycles,   &oa::kCounter,
+                                       &sqtt::kInstructionsByKind, &dpa::kExecutionTimes,
+                                       &ranges::kCompleted,        &ranges::kSeconds};
+  return kMetrics;
 }
 
 }  // namespace accelstat

@@ -35,17 +35,13 @@ struct Surveyor {
   std::shared_ptr<std::atomic<bool>> is_held{};
 };
 
-/// They keep those of `settings` that need a restart to change.
-std::vector<Surveyor> surveyors(const Settings& settings,
-                                const std::filesystem::path& runtime_directory,
+std::vector<Surveyor> surveyors(const Host& host, const std::filesystem::path& runtime_directory,
                                 const std::shared_ptr<host::ProbeHub>& probes);
 
 /// The devices that the settings alone define: watched folders, and those of --demo.
 std::vector<Offer> configured_offers(const Settings& settings);
 
 /// Of all collectors.
-std::span<const Detail* const> all_details();
-std::span<const Histogram* const> all_histograms();
-std::span<const Gauge* const> all_gauges();
+std::span<const Metric* const> all_metrics();
 
 }  // namespace accelstat

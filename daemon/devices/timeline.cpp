@@ -8,6 +8,26 @@ namespace {
 /// Linux's ids are below this. Those of a device, and those for nobody known, are put above it.
 constexpr std::uint64_t kHostIds = std::uint64_t{1} << 22U;
 
+class QueuedTimeline final : public Timeline {
+ public:
+  QueuedTimeline(timeline::Queue& queue, DeviceInfo device, std::uint64_t number)
+      : queue_(queue), device_(std::move(device)), number_(number) {}
+
+  void add(const Owner& owner, timeline::Span span) override {
+    queue_.add(event_of(device_, number_, owner, std::move(span)));
+  }
+  void drop(std::uint64_t count) override {
+    if (count > 0) queue_.drop(count);
+  }
+
+ private:
+  timeline::Queue& queue_;
+  DeviceInfo device_;
+  std::uint64_t number_;
+};
+
+}  // namespace
+
 timeline::Event event_of(const DeviceInfo& device, std::uint64_t number, const Owner& owner,
                          timeline::Span span) {
   const std::uint64_t first = (1 + (2 * (number % 255))) * kHostIds;
@@ -24,18 +44,7 @@ timeline::Event event_of(const DeviceInfo& device, std::uint64_t number, const O
           owner.thread ? track_of(*owner.thread, first + kHostIds) : timeline::Track{process.id}};
 }
 
-}  // namespace
-
-void Tracks::tap(const DeviceInfo& device, Recorder::Hooks& hooks, Take take) {
-  const std::lock_guard lock{mutex_};
-  const std::uint64_t number = numbers_.try_emplace(device.id, numbers_.size()).first->second;
-  hooks.on_span = [device, number, take = std::move(take)](const Owner& owner,
-                                                           timeline::Span span) {
-    take(event_of(device, number, owner, std::move(span)));
-  };
-}
-
-Result<void> Timeline::open(const timeline::Options& options) {
+Result<void> TimelineFile::open(const timeline::Options& options) {
   if (options.path.empty()) return {};
   auto writer = std::make_unique<timeline::Writer>(options);
   const auto on_trouble = [](const std::string& trouble) {
@@ -51,13 +60,13 @@ Result<void> Timeline::open(const timeline::Options& options) {
   return {};
 }
 
-void Timeline::tap(const DeviceInfo& device, Recorder::Hooks& hooks) {
-  if (!queue_) return;
-  tracks_.tap(device, hooks, [this](timeline::Event event) { queue_->add(std::move(event)); });
-  hooks.on_dropped_spans = [this](std::uint64_t count) { queue_->drop(count); };
+std::unique_ptr<Timeline> TimelineFile::for_device(const DeviceInfo& device) {
+  if (!queue_) return nullptr;
+  const std::uint64_t number = numbers_.try_emplace(device.id, numbers_.size()).first->second;
+  return std::make_unique<QueuedTimeline>(*queue_, device, number);
 }
 
-std::optional<timeline::Tally> Timeline::tally() const {
+std::optional<timeline::Tally> TimelineFile::tally() const {
   return queue_ ? std::optional{queue_->tally()} : std::nullopt;
 }
 

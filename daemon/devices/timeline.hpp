@@ -1,40 +1,32 @@
 #pragma once
 
-#include <functional>
+#include <cstdint>
 #include <map>
-#include <mutex>
+#include <memory>
 #include <optional>
-
+#include <string>
+#include "collectors/model/device_info.hpp"
+#include "collectors/sink.hpp"
 #include "common/timeline/queue.hpp"
-#include "daemon/devices/recorder.hpp"
 
 namespace accelstat {
 
-/// Turns devices' spans into a timeline's events. Any thread may call it.
-class Tracks {
- public:
-  using Take = std::function<void(timeline::Event)>;
+/// A span as an event on its owner's tracks. `number` keeps apart the ids of different devices.
+timeline::Event event_of(const DeviceInfo& device, std::uint64_t number, const Owner& owner,
+                         timeline::Span span);
 
-  /// Makes a collector's spans go to `take`.
-  void tap(const DeviceInfo& device, Recorder::Hooks& hooks, Take take);
-
- private:
-  std::mutex mutex_;
-  std::map<std::string, std::uint64_t> numbers_;  ///< of the devices
-};
-
-/// The daemon's timeline, if it has one.
-class Timeline {
+/// The daemon's timeline, if it has one. Only the event loop calls it.
+class TimelineFile {
  public:
   Result<void> open(const timeline::Options& options);
-  void tap(const DeviceInfo& device, Recorder::Hooks& hooks);
-
+  /// For that device's thread. Null if there is no file.
+  std::unique_ptr<Timeline> for_device(const DeviceInfo& device);
   [[nodiscard]] std::optional<timeline::Tally> tally() const;
   /// Returns false if the disk still hung at `deadline`; this then cannot be destroyed.
   bool close(Time deadline) { return !queue_ || queue_->close(deadline); }
 
  private:
-  Tracks tracks_;
+  std::map<std::string, std::uint64_t> numbers_;  ///< of the devices
   std::optional<timeline::Queue> queue_;
 };
 

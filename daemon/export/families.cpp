@@ -15,22 +15,24 @@ void Families::add(const Metric& metric, std::initializer_list<std::string_view>
   sample.gauge.value = value;
 }
 
-void Families::add(const Histogram& histogram, std::string_view device, const Observations& seen) {
-  auto& sample = add_sample(metric(histogram), {&device, 1}).histogram;
-  sample.sample_sum = static_cast<double>(seen.nanoseconds) / 1e9;
-  for (std::size_t i = 0; i < seen.counts.size(); ++i) {
-    sample.sample_count += seen.counts[i];
-    // The serializer adds the last bucket, of +Inf.
-    if (i < histogram.bounds.size()) {
-      sample.bucket.push_back({sample.sample_count, histogram.bounds[i]});
+void Families::add(const Metric& metric, const Target& target, const Sample& recorded) {
+  std::vector<std::string_view> labels;
+  auto own = recorded.own_labels.begin();
+  for (const std::string_view name : words_of(metric.labels)) {
+    if (name == "device" || name == "collector") {
+      labels.emplace_back(name == "device" ? target.device : target.collector);
+    } else if (own != recorded.own_labels.end()) {
+      labels.emplace_back(*own++);
     }
   }
-}
-
-void Families::add(const Gauge& gauge, std::string_view device, const Reading& reading) {
-  std::vector<std::string_view> labels{device};
-  for (const std::string& label : reading.labels) labels.emplace_back(label);
-  add_sample(metric(gauge), labels).gauge.value = reading.value;
+  prometheus::ClientMetric& sample = add_sample(metric, labels);
+  sample.counter.value = sample.gauge.value = sample.histogram.sample_sum = recorded.value;
+  for (std::size_t at = 0; at < recorded.counts.size(); ++at) {
+    sample.histogram.sample_count += recorded.counts[at];
+    // The serializer adds the last bucket, of +Inf.
+    if (at < metric.bounds.size())
+      sample.histogram.bucket.push_back({sample.histogram.sample_count, metric.bounds[at]});
+  }
 }
 
 prometheus::ClientMetric& Families::add_sample(const Metric& metric,
@@ -40,12 +42,13 @@ prometheus::ClientMetric& Families::add_sample(const Metric& metric,
     using prometheus::MetricType;
     constexpr std::array kTypes{MetricType::Counter, MetricType::Gauge, MetricType::Histogram};
     const MetricType type = kTypes.at(static_cast<std::size_t>(metric.type));
-    family = families_.insert(family, {metric.name, metric.help, type, {}});
+    family =
+        families_.insert(family, {std::string{metric.name}, std::string{metric.help}, type, {}});
   }
   prometheus::ClientMetric& sample = family->metric.emplace_back();
-  std::size_t index = 0;
+  std::string_view names = metric.labels;
   for (const std::string_view label : labels) {
-    const std::string_view name = metric.labels.at(index++);
+    const std::string_view name = take_until(names, ' ');
     if (!label.empty()) sample.label.push_back({std::string{name}, valid_utf8(label)});
   }
   return sample;

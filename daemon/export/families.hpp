@@ -18,8 +18,7 @@ class Families {
  public:
   /// `labels` are the values of the metric's labels, in its order. Empty ones are left out.
   void add(const Metric& metric, std::initializer_list<std::string_view> labels, double value);
-  void add(const Histogram& histogram, std::string_view device, const Observations& seen);
-  void add(const Gauge& gauge, std::string_view device, const Reading& reading);
+  void add(const Metric& metric, const Target& target, const Sample& recorded);
 
   [[nodiscard]] std::string text() const;
 

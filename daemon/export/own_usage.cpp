@@ -30,14 +30,14 @@ void add_from_stat(Families& families) {
   const auto field = [&](std::size_t number) {  // as proc(5) numbers them
     return static_cast<double>(parse_decimal(fields[number - 3]).value_or(0));
   };
-  families.add(metric(Id::process_threads), {}, field(20));
-  families.add(metric(Id::process_virtual_memory), {}, field(23));
-  families.add(metric(Id::process_resident_memory), {}, field(24) * ::getpagesize());
+  families.add(kProcessThreads, {}, field(20));
+  families.add(kProcessVirtualMemory, {}, field(23));
+  families.add(kProcessResidentMemory, {}, field(24) * ::getpagesize());
 
   // Worked out once, as it must not waver: a change is how queries detect a restart.
   static const double started = seconds_on(CLOCK_REALTIME) - seconds_on(CLOCK_BOOTTIME) +
                                 (field(22) / static_cast<double>(::sysconf(_SC_CLK_TCK)));
-  families.add(metric(Id::process_start_time), {}, started);
+  families.add(kProcessStartTime, {}, started);
 }
 
 void add_descriptors(Families& families) {
@@ -47,18 +47,18 @@ void add_descriptors(Families& families) {
        !error && entry != std::filesystem::directory_iterator{}; entry.increment(error)) {
     ++count;
   }
-  if (!error) families.add(metric(Id::process_open_fds), {}, count);
+  if (!error) families.add(kProcessOpenFds, {}, count);
 
   rlimit limit{};
   if (::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-    families.add(metric(Id::process_max_fds), {}, static_cast<double>(limit.rlim_cur));
+    families.add(kProcessMaxFds, {}, static_cast<double>(limit.rlim_cur));
   }
 }
 
 }  // namespace
 
 void add_own_usage(Families& families) {
-  families.add(metric(Id::process_cpu), {}, seconds_on(CLOCK_PROCESS_CPUTIME_ID));
+  families.add(kProcessCpu, {}, seconds_on(CLOCK_PROCESS_CPUTIME_ID));
   add_from_stat(families);
   add_descriptors(families);
 }

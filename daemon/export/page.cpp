@@ -12,32 +12,25 @@ double number(std::uint64_t count) { return static_cast<double>(count); }
 
 void add_findings(Families& families, const std::string& device, const CollectorStatus& collector) {
   for (const auto& [what, method] : collector.methods) {
-    families.add(metric(Id::measurement_info),
+    families.add(kMeasurementInfo,
                  {device, what.first, info_of(what.second).name, collector.name, name_of(method)},
                  1);
   }
-  for (const auto& [what, count] : collector.details) {
-    families.add(metric(*what.first), {device, what.second}, number(count));
-  }
-  for (const auto& [histogram, seen] : collector.histograms) families.add(*histogram, device, seen);
-  for (const auto& [gauge, readings] : collector.gauges) {
-    for (const Reading& reading : readings) families.add(*gauge, device, reading);
-  }
-  if (collector.timer_hertz) {
-    families.add(metric(Id::timer_frequency), {device, collector.name}, *collector.timer_hertz);
+  for (const auto& [metric, samples] : collector.recorded) {
+    for (const Sample& sample : samples) families.add(*metric, {device, collector.name}, sample);
   }
   for (std::size_t reason = 0; reason < kReasonNames.size(); ++reason) {
-    families.add(metric(Id::collector_errors), {device, collector.name, kReasonNames.at(reason)},
+    families.add(kCollectorErrors, {device, collector.name, kReasonNames.at(reason)},
                  number(collector.errors.values.at(reason)));
   }
   for (const auto& [reason, count] : collector.losses) {
-    families.add(metric(Id::collector_losses), {device, collector.name, reason}, number(count));
+    families.add(kCollectorLosses, {device, collector.name, reason}, number(count));
   }
 }
 
 void add_device(Families& families, const DeviceSnapshot& device) {
   const DeviceInfo& info = device.info;
-  families.add(metric(Id::device_info),
+  families.add(kDeviceInfo,
                {info.id, info.vendor, info.model, info.driver, name_of(info.id_space),
                 info.simulated ? "true" : "false"},
                1);
@@ -50,19 +43,17 @@ void add_health(Families& families, const DeviceView& view) {
   const std::string& device = view.snapshot->info.id;
   for (const CollectorStatus& collector : view.snapshot->collectors) {
     const State state = view.state_of(collector);
-    families.add(metric(Id::collector_up), {device, collector.name},
-                 state == State::running ? 1 : 0);
+    families.add(kCollectorUp, {device, collector.name}, state == State::running ? 1 : 0);
     for (const std::string_view name : kStateNames) {
-      families.add(metric(Id::collector_state), {device, collector.name, name},
-                   name == name_of(state) ? 1 : 0);
+      families.add(kCollectorState, {device, collector.name, name}, name == name_of(state) ? 1 : 0);
     }
     if (collector.last_success) {
       const std::chrono::duration<double> seconds = collector.last_success->time_since_epoch();
-      families.add(metric(Id::collector_last_success), {device, collector.name}, seconds.count());
+      families.add(kCollectorLastSuccess, {device, collector.name}, seconds.count());
     }
   }
   for (const Level level : {Level::workload, Level::process, Level::thread}) {
-    families.add(metric(Id::series_refusals), {device, name_of(level)},
+    families.add(kSeriesRefusals, {device, name_of(level)},
                  number(view.snapshot->totals.refusals[level]));
   }
 }
@@ -81,16 +72,16 @@ std::string daemon_page(std::span<const DeviceView> devices, bool last_reload_su
                         const host::ProbeHealth& probes, std::optional<timeline::Tally> timeline,
                         std::string spare) {
   Families families;
-  families.add(metric(Id::build_info), {version(), __VERSION__}, 1);
-  families.add(metric(Id::config_reload), {}, last_reload_succeeded ? 1 : 0);
-  families.add(metric(Id::probe_connections), {}, number(probes.connections));
+  families.add(kBuildInfo, {version(), __VERSION__}, 1);
+  families.add(kConfigReload, {}, last_reload_succeeded ? 1 : 0);
+  families.add(kProbeConnections, {}, number(probes.connections));
   for (std::size_t reason = 0; reason < host::kProbeErrorNames.size(); ++reason) {
-    families.add(metric(Id::probe_errors), {host::kProbeErrorNames.at(reason)},
+    families.add(kProbeErrors, {host::kProbeErrorNames.at(reason)},
                  number(probes.errors.values.at(reason)));
   }
   if (timeline) {
-    families.add(metric(Id::timeline_events), {"written"}, number(timeline->written));
-    families.add(metric(Id::timeline_events), {"dropped"}, number(timeline->dropped));
+    families.add(kTimelineEvents, {"written"}, number(timeline->written));
+    families.add(kTimelineEvents, {"dropped"}, number(timeline->dropped));
   }
   add_own_usage(families);
   for (const DeviceView& view : devices) add_health(families, view);

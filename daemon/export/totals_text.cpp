@@ -5,12 +5,13 @@
 #include <charconv>
 #include <utility>
 
+#include <map>
+#include <tuple>
 #include "daemon/export/catalog.hpp"
 
 namespace accelstat::metrics {
 namespace {
 
-constexpr std::uint64_t kBillion = 1'000'000'000;
 /// The digits of 2^128.
 constexpr std::size_t kLongestValue = 39;
 
@@ -18,14 +19,15 @@ char* put(char* place, std::string_view text) {
   return std::copy_n(text.data(), text.size(), place);
 }
 
-char* put_value(char* place, Quantity quantity, __uint128_t total) {
-  const bool is_time = info_of(quantity).is_time;
-  if (total > UINT64_MAX) return fmt::format_to(place, "{}", is_time ? total / kBillion : total);
+/// `scale` is a power of ten.
+char* put_value(char* place, std::uint64_t scale, __uint128_t total) {
+  if (total > UINT64_MAX) return fmt::format_to(place, "{}", total / scale);
   const auto value = static_cast<std::uint64_t>(total);
-  place = std::to_chars(place, place + 20, is_time ? value / kBillion : value).ptr;
-  if (!is_time || value % kBillion == 0) return place;
-  // A 1, whose place the point takes, and then nine digits.
-  char* end = std::to_chars(place, place + 10, kBillion + (value % kBillion)).ptr;
+  if (scale == 1) return std::to_chars(place, place + 20, value).ptr;
+  place = std::to_chars(place, place + 20, value / scale).ptr;
+  if (value % scale == 0) return place;
+  // A 1, whose place the point takes, and then the decimal places.
+  char* end = std::to_chars(place, place + 19, scale + (value % scale)).ptr;
   *place = '.';
   while (end[-1] == '0') --end;
   return end;
@@ -35,8 +37,8 @@ char* put_value(char* place, Quantity quantity, __uint128_t total) {
 /// far larger than the caches, so lines are put together in a small buffer and go there in bulk.
 class FamilyWriter {
  public:
-  FamilyWriter(std::string& page, Metric metric)
-      : page_(page), metric_(std::move(metric)), opening_(metric_.name + '{') {}
+  FamilyWriter(std::string& page, const Metric& metric)
+      : page_(page), metric_(metric), opening_(std::string{metric.name} + '{') {}
 
   /// `char* put_value(char* place, std::size_t row)` writes at most kLongestValue bytes.
   void add(std::span<const SharedLabels> rows, const auto& put_value) {
@@ -75,52 +77,52 @@ class FamilyWriter {
   static constexpr std::size_t kBulk = 16384;
 
   std::string& page_;
-  Metric metric_;
+  const Metric& metric_;
   std::string opening_;
   std::string lines_;
   std::size_t used_ = 0;
 };
 
-void append_column(FamilyWriter& family, const TotalsTable& table, Quantity quantity) {
-  const auto column = table.column_of(quantity);
-  if (!column) return;
-  family.add(*table.labels, [&](char* place, std::size_t row) {
-    return put_value(place, quantity, table.whole_at(row, *column));
-  });
-}
+struct Family {
+  const Metric* metric = nullptr;
+  std::vector<std::pair<const Table*, std::size_t>> columns;
+};
 
-void append_family(std::string& page, std::span<const DeviceView> devices, Level level,
-                   Quantity quantity) {
-  FamilyWriter family{page, metric(level, quantity)};
+/// In the order of a page: by level and quantity, and then those of the breakdowns.
+auto families_in(std::span<const DeviceView> devices) {
+  std::map<std::tuple<std::string_view, Level, Quantity>, Family> families;
   for (const DeviceView& device : devices) {
-    for (const TotalsTable& table : device.snapshot->totals.tables) {
-      if (table.level == level) append_column(family, table, quantity);
+    for (const Table& table : device.snapshot->totals.tables) {
+      for (std::size_t at = 0; at < table.columns.size(); ++at) {
+        const auto& [metric, quantity, key] = table.columns[at];
+        Family& family = table.breakdown != nullptr
+                             ? families[{table.breakdown->name, {}, quantity}]
+                             : families[{"", table.level, quantity}];
+        family.metric = metric;
+        family.columns.emplace_back(&table, at);
+      }
     }
   }
+  return families;
 }
 
-void append_ranges(std::string& page, std::span<const DeviceView> devices, Id id,
-                   Quantity quantity) {
-  FamilyWriter family{page, metric(id)};
-  for (const DeviceView& device : devices) {
-    for (const TotalsTable& table : device.snapshot->totals.ranges)
-      append_column(family, table, quantity);
-  }
+void append_column(FamilyWriter& writer, const Table& table, std::size_t column) {
+  const std::uint64_t scale = info_of(table.columns[column].quantity).scale();
+  writer.add(*table.labels, [&](char* place, std::size_t row) {
+    return put_value(place, scale, table.whole_at(row, column));
+  });
 }
 
 /// More than the samples take, as a rule. What is never written to takes no memory.
 std::size_t room_for(const Totals& totals) {
   constexpr std::size_t kNameAndValue = 80;
-  const auto room_of = [](const LabelList& rows) {
+  const auto room_of = [](const RowList& rows) {
     std::size_t bytes = 0;
     for (const SharedLabels& labels : *rows) bytes += labels->text().size() + kNameAndValue;
     return bytes;
   };
   std::size_t bytes = room_of(totals.process_info);
-  for (const auto* tables : {&totals.tables, &totals.ranges}) {
-    for (const TotalsTable& table : *tables)
-      bytes += room_of(table.labels) * table.quantities.size();
-  }
+  for (const Table& table : totals.tables) bytes += room_of(table.labels) * table.columns.size();
   return bytes;
 }
 
@@ -128,19 +130,18 @@ std::size_t room_for(const Totals& totals) {
 
 void append_value(std::string& text, Quantity quantity, __uint128_t value) {
   std::array<char, kLongestValue> digits{};
-  text.append(digits.data(), put_value(digits.data(), quantity, value));
+  text.append(digits.data(), put_value(digits.data(), info_of(quantity).scale(), value));
 }
 
 void append_totals(std::string& page, std::span<const DeviceView> devices) {
   std::size_t room = page.size();
   for (const DeviceView& device : devices) room += room_for(device.snapshot->totals);
   page.reserve(room);
-  for (const Level level : kLevels) {
-    for (const QuantityInfo& info : kQuantities) append_family(page, devices, level, info.quantity);
+  for (const auto& [order, family] : families_in(devices)) {
+    FamilyWriter writer{page, *family.metric};
+    for (const auto& [table, column] : family.columns) append_column(writer, *table, column);
   }
-  append_ranges(page, devices, Id::ranges_completed, Quantity::executions);
-  append_ranges(page, devices, Id::ranges_seconds, Quantity::busy_seconds);
-  FamilyWriter family{page, metric(Id::process_info)};
+  FamilyWriter family{page, kProcessInfo};
   for (const DeviceView& device : devices) {
     family.add(*device.snapshot->totals.process_info,
                [](char* place, std::size_t /*row*/) { return put(place, "1"); });

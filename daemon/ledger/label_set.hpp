@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -14,6 +15,7 @@ class LabelSet {
 
   [[nodiscard]] const std::string& text() const { return text_; }
 
+  void for_each(const std::function<void(std::string_view name, std::string value)>& visit) const;
   /// Empty if there is no such label.
   [[nodiscard]] std::string value(std::string_view name) const;
 

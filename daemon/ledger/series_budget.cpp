@@ -36,6 +36,13 @@ void SeriesBudget::close(Series& series, Time now) {
   series.ended_at = now;
 }
 
+void SeriesBudget::drop(const Series& series) {
+  Account& account = account_of(series.table->level());
+  account.live -= series.cost;
+  account.held -= series.cost;
+  series.table->erase(series);
+}
+
 void SeriesBudget::widen(SeriesTable& table) {
   Account& account = account_of(table.level());
   for (Series* series : table.all()) {
@@ -58,8 +65,9 @@ void SeriesBudget::sweep(Time now, Duration linger) {
 }
 
 std::size_t SeriesBudget::room_for(Level level) const {
-  const std::size_t kept = std::max(reserve(), workloads_.live);
-  return growth(kept + (level == Level::thread ? reserve() : 0), limit_);
+  const std::size_t for_workloads = std::max(reserve(), workloads_.live);
+  const std::size_t for_processes = level == Level::thread ? reserve() : 0;
+  return limit_ - std::min(limit_, for_workloads + for_processes);
 }
 
 bool SeriesBudget::admits(Level level, std::size_t cost) const {

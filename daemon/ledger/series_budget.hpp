@@ -21,10 +21,13 @@ class SeriesBudget {
   Series* open(SeriesTable& table, LabelSet labels, std::size_t cost);
   /// The series' owner has ended.
   void close(Series& series, Time now);
+  /// The same, with no linger.
+  void drop(const Series& series);
   /// Each series of the table has one more quantity from now on.
   void widen(SeriesTable& table);
-  /// Drops what must go. Nothing else does, so call it just before each snapshot: a series that is
-  /// dropped is then absent from one before it can be born again, and never seems to fall.
+  /// Drops what must go. No counter goes at any other time, so call it just before each snapshot: a
+  /// series that is dropped is then absent from one before it can be born again, and never seems to
+  /// fall.
   void sweep(Time now, Duration linger);
 
   /// How many live process and thread series one workload may have after adding one at `level`.
@@ -39,6 +42,7 @@ class SeriesBudget {
 
   Account& account_of(Level level) { return level == Level::workload ? workloads_ : tasks_; }
   [[nodiscard]] std::size_t reserve() const { return limit_ / 10; }
+  /// The most that live processes and threads may hold after one is added at `level`.
   [[nodiscard]] std::size_t room_for(Level level) const;
   [[nodiscard]] bool admits(Level level, std::size_t cost) const;
   void make_room();

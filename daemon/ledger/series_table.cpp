@@ -1,15 +1,36 @@
 #include "daemon/ledger/series_table.hpp"
+#include <algorithm>
+#include <iterator>
 
 namespace accelstat {
 
 void Series::add(const Work& work) {
-  Work& totals = cell().totals;
-  totals += work;
-  for (std::size_t at = 0; at < work.values.size(); ++at) {
-    if (totals.values[at] >= work.values[at]) continue;
+  is_reported = true;
+  auto total = table->totals_at(place).begin();
+  for (const Quantity quantity : table->quantities_) {
+    const std::uint64_t sum = *total++ += work[quantity];
+    if (sum >= work[quantity]) continue;
     if (!wraps) wraps = std::make_unique<Work>();
-    ++wraps->values[at];
-    table->note_wrap();
+    ++(*wraps)[quantity];
+    table->has_wraps_ = true;
+  }
+}
+
+void SeriesTable::add_quantity(Quantity quantity) {
+  std::vector<std::uint64_t> wider;
+  for (std::size_t at = 0; at < cells_.size(); ++at) {
+    wider.push_back(cells_[at]);
+    if ((at + 1) % stride() == 0) wider.push_back(0);
+  }
+  cells_ = std::move(wider);
+  quantities_.push_back(quantity);
+}
+
+void SeriesTable::reset() {
+  std::ranges::fill(cells_, 0);
+  for (Series* series : all()) {
+    series->is_reported = false;
+    series->wraps.reset();
   }
 }
 
@@ -24,8 +45,8 @@ Series& SeriesTable::insert(LabelSet labels) {
   series.labels = std::move(shared);
   series.table = this;
   if (free_places_.empty()) {
-    series.place = static_cast<std::uint32_t>(cells_.size());
-    cells_.emplace_back();
+    series.place = static_cast<std::uint32_t>(cells_.size() / stride());
+    cells_.resize(cells_.size() + stride());
   } else {
     series.place = free_places_.back();
     free_places_.pop_back();
@@ -35,13 +56,13 @@ Series& SeriesTable::insert(LabelSet labels) {
 }
 
 void SeriesTable::erase(const Series& series) {
-  series.cell() = {};
+  std::ranges::fill(totals_at(series.place), 0);
   free_places_.push_back(series.place);
   by_labels_.erase(by_labels_.find(series.labels->text()));
   labels_.reset();
 }
 
-const LabelList& SeriesTable::labels() {
+const RowList& SeriesTable::labels() {
   if (labels_) return labels_;
   auto labels = std::make_shared<std::vector<SharedLabels>>();
   labels->reserve(by_labels_.size());
@@ -61,22 +82,33 @@ const std::vector<Series*>& SeriesTable::all() {
   return all_;
 }
 
-TotalsTable SeriesTable::snapshot(const std::vector<Quantity>& quantities) {
-  TotalsTable table{level_, quantities, labels(), {}};
-  table.values.resize(all_.size() * quantities.size());
+void SeriesTable::copy_all_to(Table& table) {
+  table.labels = labels();
+  table.values.resize(all_.size() * quantities_.size());
   auto value = table.values.begin();
   for (std::size_t row = 0; row < places_.size(); ++row) {
     const bool is_warming = level_ == Level::workload && all_[row]->warming_since;
-    const Work& totals = cells_[places_[row]].totals;
-    for (const Quantity quantity : quantities) *value++ = is_warming ? 0 : totals[quantity];
+    for (const std::uint64_t total : totals_at(places_[row])) *value++ = is_warming ? 0 : total;
   }
-  for (std::size_t row = 0; has_wraps_ && row < all_.size(); ++row) {
-    const Series& series = *all_[row];
-    for (const Quantity quantity : quantities) {
-      table.wraps.push_back(series.wraps && !series.warming_since ? (*series.wraps)[quantity] : 0);
-    }
+  for (std::size_t row = 0; has_wraps_ && row < all_.size(); ++row)
+    copy_wraps_to(table, *all_[row]);
+}
+
+void SeriesTable::copy_reported_to(Table& table) {
+  auto rows = std::make_shared<std::vector<SharedLabels>>();
+  for (const Series* series : all()) {
+    if (!series->is_reported) continue;
+    rows->push_back(series->labels);
+    std::ranges::copy(totals_at(series->place), std::back_inserter(table.values));
+    copy_wraps_to(table, *series);
   }
-  return table;
+  table.labels = std::move(rows);
+}
+
+void SeriesTable::copy_wraps_to(Table& table, const Series& series) const {
+  for (const Quantity quantity : quantities_) {
+    table.wraps.push_back(series.wraps && !series.warming_since ? (*series.wraps)[quantity] : 0);
+  }
 }
 
 }  // namespace accelstat

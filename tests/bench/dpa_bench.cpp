@@ -33,10 +33,13 @@ void dpa_poll() {
 
   const Offer offer =
       dpa::offer_for(dpa::bind_doca(simulated::doca::find_symbol).value(), "0000:03:00.0", {});
-  // A device's thread reads the clock at each heartbeat.
-  Device device{offer.device, [] { return Clock::now() != Time{}; }};
-  device.assign({{offer}, 1s, {1'000'000, Level::thread, 5min, 0s}}, Clock::now());
-  device.poll(Clock::now());
+  struct : Supervisor {
+    // As a device's thread does.
+    bool keep_going() override { return Clock::now() != Time{}; }
+  } supervisor;
+  Device device{offer.device, supervisor};
+  device.assign({{offer}, 1s, {1'000'000, Level::thread, 5min, 0s}});
+  device.poll();
   DeviceSnapshot snapshot = device.snapshot();
 
   // The scrapes in between leave our caches as cold as a second's sleep would.
@@ -48,11 +51,11 @@ void dpa_poll() {
     stock.scrape();
     best.baseline = std::min(best.baseline, stock.cpu_seconds() - before);
     best.ours = std::min(best.ours, cpu_seconds([&] {
-                           device.poll(Clock::now());
+                           device.poll();
                            snapshot = device.snapshot();
                          }));
   }
-  const TotalsTable& threads = snapshot.totals.tables.back();
+  const Table& threads = snapshot.totals.tables.back();
   if (threads.rows() != kThreads || snapshot.totals.tables.front().at(0, 0) != card.done.cycles) {
     throw std::runtime_error{"the poll did not count all the work"};
   }

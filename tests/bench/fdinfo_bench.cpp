@@ -58,21 +58,26 @@ void measure(const std::string& name, const host::Gpu& gpu, const std::filesyste
              const std::function<void(int)>& work) {
   Race best;
   for (int round = 0; round < 3; ++round) {
-    Time now = Clock::now();
     test::Recording recording;
+    const auto proc = std::make_shared<host::Proc>(procfs, "/");
+    recording.state.processes.look_in(proc);
     const auto collector =
-        fdinfo::make_offer(
-            {}, {gpu, procfs, std::make_shared<host::DescriptorScan>(procfs),
-                 std::make_shared<drm::Shared>(Host{procfs, {}, {}}), 1s, [&] { return now; }})
+        fdinfo::make_offer({}, {gpu, proc, std::make_shared<host::DescriptorScan>(proc),
+                                std::make_shared<drm::JobHistory>()})
             .make();
-    test::must(collector->start());
-    const auto poll = [&] { test::must(collector->read(recording.sink)); };
-    best.baseline = std::min(best.baseline, cpu_seconds(poll));
+    test::must(collector->start(recording.sink));
+    const auto poll = [&] {
+      recording.begin_poll();
+      test::must(collector->read(recording.sink));
+    };
+    // Another thread reads /proc.
+    constexpr clockid_t kAllThreads = CLOCK_PROCESS_CPUTIME_ID;
+    best.baseline = std::min(best.baseline, cpu_seconds(poll, kAllThreads));
     double steady = 0;
     for (int count = 1; count <= kPolls; ++count) {
       work((round * kPolls) + count);
-      now += 1s;
-      steady += cpu_seconds(poll) / kPolls;
+      recording.time += 1s;
+      steady += cpu_seconds(poll, kAllThreads) / kPolls;
     }
     best.ours = std::min(best.ours, steady);
   }

@@ -20,12 +20,13 @@ struct AmdGpu : Recording {
     machine.plug(plugged);
     const Host host = machine.host();
     const host::Gpu gpu = host::find_gpus(host.sysfs).at(0);
-    const auto clock = [this] { return now; };
-    const auto scan = std::make_shared<host::DescriptorScan>(host.procfs);
-    graphics = fdinfo::make_offer({}, {gpu, host.procfs, scan, shared, 1s, clock}).make();
-    rocm = kfd::make_offer({}, {host, gpu, {kId}, shared, 1s, clock}).make();
-    must(graphics->start());
-    must(rocm->start());
+    const auto scan = std::make_shared<host::DescriptorScan>(host.proc);
+    state.processes.look_in(host.proc);
+    graphics =
+        fdinfo::make_offer({}, {gpu, host.proc, scan, std::make_shared<drm::JobHistory>()}).make();
+    rocm = kfd::make_offer({}, {host, gpu, {kId}}).make();
+    must(graphics->start(sink));
+    must(rocm->start(sink));
     for (const std::uint64_t pid : {100, 200}) machine.spawn(pid, fmt::format("job{}", pid));
     poll(0);
     machine.spawn(300, "job300");
@@ -34,7 +35,8 @@ struct AmdGpu : Recording {
   /// The firmware's percentage is an average of all work on the graphics core.
   void poll(int percent) {
     machine.set_attribute(plugged, "gpu_busy_percent", std::to_string(percent));
-    ledger.advance(now += 1s);
+    time += 1s;
+    begin_poll();
     must(graphics->read(sink));
     must(rocm->read(sink));
   }
@@ -55,8 +57,6 @@ struct AmdGpu : Recording {
   simulated::Machine machine{folder.path()};
   simulated::Machine::Gpu plugged{"0000:03:00.0", "amdgpu", 0, 0x1002, 0x74a1};
   KfdFolders kfd{machine.host().sysfs};
-  std::shared_ptr<drm::Shared> shared = std::make_shared<drm::Shared>(machine.host());
-  Time now{100h};
   std::unique_ptr<Collector> graphics;
   std::unique_ptr<Collector> rocm;
 };

@@ -1,5 +1,6 @@
 #include "collectors/ranges/ftrace_line.hpp"
 #include "collectors/ranges/pairing.hpp"
+#include "collectors/ranges/report.hpp"
 #include "tests/support/recording.hpp"
 #include "tests/support/test.hpp"
 
@@ -94,12 +95,12 @@ TEST_CASE("ranges: under the series limit each counts once and no workload takes
   const Workload greedy{.unit = "greedy.service"};
   const Workload modest{.unit = "modest.service"};
   for (int tag = 0; tag < 200; ++tag) {
-    host.sink.add_ranges({Task{1, "greedy"}, Task{1}, &greedy},
-                         {"default", std::to_string(tag), 1, 10});
+    ranges::report(host.sink, {Task{1, "greedy"}, Task{1}, &greedy}, "default", std::to_string(tag),
+                   {1, 10});
   }
-  host.sink.add_ranges({Task{2, "modest"}, Task{3}, &modest}, {"camera", "frame", 5, 50});
+  ranges::report(host.sink, {Task{2, "modest"}, Task{3}, &modest}, "camera", "frame", {5, 50});
   for (std::uint64_t pid = 100; pid < 200; ++pid)
-    host.sink.add_ranges({Task{pid}}, {"default", "x", 1, 10});
+    ranges::report(host.sink, {Task{pid}}, "default", "x", {1, 10});
 
   const Scrape page = host.scrape();
   CHECK(page.sum(kRangesCompleted) == 305);
@@ -114,7 +115,7 @@ TEST_CASE("ranges: under the series limit each counts once and no workload takes
 TEST_CASE("ranges: series end with their thread and follow the finest level") {
   Recording host;
   const auto add = [&](std::uint64_t tid) {
-    host.sink.add_ranges({Task{1}, Task{tid}}, {"default", "x", 1, 10});
+    ranges::report(host.sink, {Task{1}, Task{tid}}, "default", "x", {1, 10});
   };
   add(2);
   add(3);

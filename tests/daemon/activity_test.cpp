@@ -18,19 +18,19 @@ struct Watched : Recording {
     add(1, 12, Quantity::cycles, 8000);
     Work work;
     work[Quantity::estimated_busy_seconds] = 800'000'000;
-    for (const std::uint64_t pid : {1, 2}) sink.add(estimates, {Task{pid, "program"}}, work);
+    for (const std::uint64_t pid : {1, 2}) estimates.add({Task{pid, "program"}}, work);
     observe(3s);
   }
 
   void add(std::uint64_t pid, std::uint64_t tid, Quantity quantity, std::uint64_t amount) {
     Work work;
     work[quantity] = amount;
-    sink.add(counts, {Task{pid, "program"}, Task{tid, "worker"}}, work);
+    counts.add({Task{pid, "program"}, Task{tid, "worker"}}, work);
   }
 
-  void observe(Duration time, State state = State::running) {
-    DeviceSnapshot snapshot{{"gpu"}, {sink.status()}, ledger.snapshot(), Time{time}};
-    snapshot.collectors[0].state = state;
+  void observe(Duration when, State shown = State::running) {
+    DeviceSnapshot snapshot{{"gpu"}, {sink.status()}, ledger.snapshot(), Time{when}};
+    snapshot.collectors[0].state = shown;
     views = {{std::make_shared<DeviceSnapshot>(snapshot)}};
     monitor.observe(views);
   }
@@ -46,11 +46,11 @@ struct Watched : Recording {
     return text;
   }
 
-  Meter counts = sink.meter("cuda", std::array{Measure{Quantity::busy_seconds, Method::exact},
-                                               Measure{Quantity::cycles, Method::exact},
-                                               Measure{Quantity::instructions, Method::exact}});
-  Meter estimates =
-      sink.meter("cuda", std::array{Measure{Quantity::estimated_busy_seconds, Method::estimated}});
+  Meter counts = sink.meter({"cuda", std::array{Measure{Quantity::busy_seconds, Method::exact},
+                                                Measure{Quantity::cycles, Method::exact},
+                                                Measure{Quantity::instructions, Method::exact}}});
+  Meter estimates = sink.meter(
+      {"cuda", std::array{Measure{Quantity::estimated_busy_seconds, Method::estimated}}});
   activity::Monitor monitor;
   std::vector<DeviceView> views;
 };

@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "collectors/simulated/amd_gpu.hpp"
+#include "tests/support/recording.hpp"
 #include "tests/support/scrape.hpp"
 #include "tests/support/scripted.hpp"
 #include "tests/support/test.hpp"
@@ -10,13 +11,16 @@
 namespace accelstat::test {
 namespace {
 
-struct Driven {
+struct Driven : SteppedSupervisor {
   void assign(const std::vector<Offer>& offers) {
-    device.assign({offers, 1s, {1000, Level::thread, 5min, 0s}}, now);
+    device.assign({offers, 1s, {1000, Level::thread, 5min, 0s}});
   }
 
   void poll(int times = 1) {
-    for (; times > 0; --times) device.poll(now += 1s);
+    for (; times > 0; --times) {
+      time += 1s;
+      device.poll();
+    }
   }
 
   Scrape scrape() { return Scrape{device.snapshot()}; }
@@ -27,8 +31,7 @@ struct Driven {
 
   Script script;
   Script second;
-  Time now;
-  Device device{{"gpu"}, [] { return true; }};
+  Device device{{"gpu"}, *this};
 };
 
 }  // namespace
@@ -66,6 +69,10 @@ TEST_CASE_METHOD(Driven, "device: the state tells why a collector is down") {
 
 TEST_CASE_METHOD(Driven,
                  "device: a read that fails or throws keeps the totals and harms no other") {
+  second.read = [](Sink& sink) {
+    sink.meter({"other", kCycles}).add({}, cycles(1));
+    return Result<void>{};
+  };
   assign({script.offer("gpu"), second.offer("gpu", "second")});
   poll();
   script.read = [](Sink&) -> Result<void> { throw std::runtime_error{"surprise"}; };
@@ -99,7 +106,7 @@ TEST_CASE_METHOD(Driven, "device: the owners of a withdrawn collector end") {
 }
 
 TEST_CASE_METHOD(Driven, "device: the simulated AMD GPU has workloads and a job whose steps end") {
-  assign({simulated::amd_gpu([this] { return now; })});
+  assign({simulated::amd_gpu()});
   poll(21);
   const Scrape page = scrape();
   CHECK(page.sum("accelstat_device_executions_total") == 4 * 81);

@@ -123,7 +123,7 @@ TEST_CASE_METHOD(Machine,
 TEST_CASE_METHOD(Machine,
                  "fleet: neither long work with a heartbeat nor a long interval is a stall") {
   first.read = [](Sink& sink) {
-    while (sink.heartbeat()) std::this_thread::sleep_for(1ms);
+    while (sink.keep_going()) std::this_thread::sleep_for(1ms);
     return Result<void>{};
   };
   settings.poll_interval = 1h;

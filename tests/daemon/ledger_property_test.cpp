@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "collectors/ranges/report.hpp"
 #include "daemon/ledger/ledger.hpp"
 #include "tests/support/property.hpp"
 #include "tests/support/scripted.hpp"
@@ -68,7 +69,7 @@ class Churn {
 
  private:
   void add(Owner owner, std::uint64_t amount) {
-    const Meter meter = meters_.at(below(meters_.size()));
+    const MeterId meter = meters_.at(below(meters_.size()));
     // Kept through ends and evictions, so that most of them are out of date.
     if (owner.process && owner.thread && below(2) == 0) {
       owner.handle = &handles_[{meter, owner.process->id, owner.thread->id}];
@@ -101,7 +102,11 @@ class Churn {
 
   void add_ranges(const Owner& owner, std::uint64_t count) {
     const std::string& tag = names.at(below(names.size()));
-    ledger_.add_ranges(owner, {below(2) == 0 ? "default" : "io", tag, count, 2 * count});
+    Work work;
+    work[Quantity::executions] = count;
+    work[Quantity::busy_seconds] = 2 * count;
+    ledger_.add(ledger_.open("test", ranges::kMeter).value(), owner, work,
+                {below(2) == 0 ? "default" : "io", tag});
     const auto rises = turn_page(false);
     RC_ASSERT(rises[0].empty() && rises[1].empty() && rises[2].empty() && rises[3].empty());
     RC_ASSERT(rises[kRangesOfPage].size() == 1U);
@@ -117,12 +122,12 @@ class Churn {
     Page page;
     Page rises;
     std::size_t limited = totals.process_info->size();
-    const auto read = [&](const TotalsTable& table, std::size_t part) {
+    const auto read = [&](const Table& table, std::size_t part) {
       for (std::size_t row = 0; row < table.rows(); ++row) {
         const std::string& labels = table.labels_at(row).text();
         const std::uint64_t value = table.at(row, 0);
         // Every report has twice its first quantity in the second, and three times in the third.
-        for (std::size_t column = 1; column < table.quantities.size(); ++column) {
+        for (std::size_t column = 1; column < table.columns.size(); ++column) {
           RC_ASSERT(table.at(row, column) == value * (column + 1));
         }
         RC_ASSERT(page.at(part).emplace(labels, value).second);
@@ -131,11 +136,12 @@ class Churn {
         if (value > before) rises.at(part)[labels] = value - before;
         const bool catch_all =
             labels.ends_with("\"overflow\"") || labels.ends_with("\"unattributed\"");
-        if (table.level != Level::device && !catch_all) limited += table.quantities.size();
+        if (table.level != Level::device && !catch_all) limited += table.columns.size();
       }
     };
-    for (const TotalsTable& table : totals.tables) read(table, std::size_t(table.level));
-    for (const TotalsTable& table : totals.ranges) read(table, kRangesOfPage);
+    for (const Table& table : totals.tables) {
+      read(table, table.breakdown != nullptr ? kRangesOfPage : std::size_t(table.level));
+    }
     RC_ASSERT(limited <= limit_);
     if (time_passed) {
       RC_ASSERT(rises[0].empty() && rises[2].empty() && rises[3].empty());  // folded nowhere
@@ -152,11 +158,11 @@ class Churn {
   std::size_t limit_ = settings_.limit;  ///< the highest so far
   bool may_be_warming_ = false;
   Ledger ledger_{"gpu", IdSpace::host, settings_};
-  std::array<Meter, 2> meters_{ledger_.meter("render", kThreeMeasures),
-                               ledger_.meter("copy", kCycles)};
+  std::array<MeterId, 2> meters_{ledger_.open("test", {"render", kThreeMeasures}).value(),
+                                 ledger_.open("test", {"copy", kCycles}).value()};
   Time now_;
   Page last_;
-  std::map<std::tuple<Meter, std::uint64_t, std::uint64_t>, SeriesHandle> handles_;
+  std::map<std::tuple<MeterId, std::uint64_t, std::uint64_t>, SeriesHandle> handles_;
   std::map<std::uint64_t, std::set<std::string>> live_;
 };
 
@@ -172,7 +178,7 @@ TEST_CASE("ledger: under churn no total falls and each report has one series at 
 TEST_CASE("ledger: no total falls as recorded owners expire and the finest level changes") {
   check_property([] {
     Ledger ledger{"gpu", IdSpace::recorded, any_settings()};
-    const Meter meter = ledger.meter("shader", kCycles);
+    const MeterId meter = ledger.open("test", {"shader", kCycles}).value();
     Time now;
     std::map<std::string, std::uint64_t> last;
     for (int steps = *rc::gen::inRange(1, 300); steps > 0; --steps) {
@@ -185,7 +191,7 @@ TEST_CASE("ledger: no total falls as recorded owners expire and the finest level
       if (action > 2) ledger.add(meter, any_owner(), cycles(1));
 
       std::map<std::string, std::uint64_t> page;
-      for (const TotalsTable& table : ledger.snapshot().tables) {
+      for (const Table& table : ledger.snapshot().tables) {
         for (std::size_t row = 0; row < table.rows(); ++row) {
           const std::string& labels = table.labels_at(row).text();
           RC_ASSERT(page.emplace(labels, table.at(row, 0)).second);
@@ -202,7 +208,7 @@ TEST_CASE("ledger: once the warm-up is over the workloads add up to the device")
     SeriesSettings settings = any_settings();
     settings.warmup = 30s;
     Ledger ledger{"gpu", IdSpace::recorded, settings};
-    const Meter meter = ledger.meter("shader", kCycles);
+    const MeterId meter = ledger.open("test", {"shader", kCycles}).value();
     const auto amounts =
         *rc::gen::container<std::vector<std::uint32_t>>(rc::gen::arbitrary<std::uint32_t>());
     for (const std::uint32_t amount : amounts) ledger.add(meter, any_owner(), cycles(amount));

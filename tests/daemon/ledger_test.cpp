@@ -1,5 +1,6 @@
 #include "daemon/ledger/ledger.hpp"
 
+#include "collectors/ranges/report.hpp"
 #include "tests/support/recording.hpp"
 #include "tests/support/scrape.hpp"
 #include "tests/support/scripted.hpp"
@@ -28,7 +29,7 @@ struct Books {
 
   Time now;
   Ledger ledger;
-  Meter meter = ledger.meter("render", kCycles);
+  MeterId meter = ledger.open("test", {"render", kCycles}).value();
 };
 
 Labels with_device(Labels labels) {
@@ -71,7 +72,7 @@ TEST_CASE_METHOD(Recording, "ledger: ranges take no room for workload series") {
   for (std::uint64_t id = 0; id < 200; ++id) {
     const Workload job{.slurm_job_id = std::to_string(id)};
     const Owner owner{Task{id}, {}, &job};
-    sink.add_ranges(owner, {"default", "step", 1, 1});
+    ranges::report(sink, owner, "default", "step", {1, 1});
     sink.end(owner);
   }
   CHECK(ledger.snapshot().refusals.sum() == 0);
@@ -203,10 +204,10 @@ TEST_CASE("ledger: a quantity that comes late takes its room in the limit") {
   const auto page_with = [](bool comes_late) {
     constexpr std::array kBoth{kCycles[0], Measure{Quantity::busy_seconds, Method::exact}};
     Books books{{200, Level::thread, 5min, 0s}};
-    if (!comes_late) books.ledger.meter("render", kBoth);
+    if (!comes_late) books.ledger.open("test", {"render", kBoth}).value();
     for (std::uint64_t id = 0; id < 20; ++id) books.add({Task{id % 2}, Task{id}, &web});
     books.ledger.end({Task{1}});
-    books.ledger.meter("render", kBoth);
+    books.ledger.open("test", {"render", kBoth}).value();
     for (std::uint64_t id = 100; id < 200; ++id) books.add({Task{0}, Task{id}, &web});
     for (std::uint64_t id = 200; id < 300; ++id) books.add({Task{id}, Task{id}});
     return books.scrape();
@@ -259,11 +260,11 @@ TEST_CASE_METHOD(Books, "ledger: the finest level can change while it runs") {
 TEST_CASE_METHOD(Books, "ledger: a quantity of an engine has one meter") {
   const std::array more{kCycles[0], Measure{Quantity::executions, Method::exact}};
   const std::array other{Measure{Quantity::busy_seconds, Method::exact}};
-  CHECK(ledger.meter("render", more) == meter);
-  CHECK(ledger.meter("copy", kCycles) != meter);
+  CHECK(ledger.open("test", {"render", more}).value() == meter);
+  CHECK(ledger.open("test", {"copy", kCycles}).value() != meter);
   Work work;
   work[Quantity::busy_seconds] = 1'500'000'000;
-  ledger.add(ledger.meter("render", other), {Task{1}}, work);
+  ledger.add(ledger.open("test", {"render", other}).value(), {Task{1}}, work);
   CHECK(scrape().sum("accelstat_process_busy_seconds_total") == 1.5);
   CHECK(scrape().count(processes) == 0);  // no zero is invented for the other meter
 }

@@ -16,24 +16,21 @@ TEST_CASE("metrics: the ledger's text means what prometheus-cpp's does") {
   work[Quantity::busy_seconds] = 51'000'500'000;
   const Workload workload{.pod_namespace = "team", .pod = name, .pod_uid = "uid"};
   Recording recording;
-  recording.sink.add(recording.sink.meter("dpa", measures),
-                     {Task{1, name}, Task{2, name}, &workload}, work);
+  recording.sink.meter({"dpa", measures}).add({Task{1, name}, Task{2, name}, &workload}, work);
   const DeviceView view{
       std::make_shared<DeviceSnapshot>(DeviceSnapshot{{"gpu"}, {}, recording.ledger.snapshot()})};
   std::string text;
   metrics::append_totals(text, {&view, 1});
 
-  using metrics::metric;
   metrics::Families families;
   for (const auto& [quantity, value] :
        {std::pair{Quantity::cycles, 0x1p52}, {Quantity::busy_seconds, 51.0005}}) {
-    families.add(metric(Level::device, quantity), {"gpu", "dpa"}, value);
-    families.add(metric(Level::workload, quantity), {"gpu", "dpa", "team", name}, value);
-    families.add(metric(Level::process, quantity), {"gpu", "dpa", "1", name}, value);
-    families.add(metric(Level::thread, quantity), {"gpu", "dpa", "1", name, "2", name}, value);
+    families.add(metric_of(Level::device, quantity), {"gpu", "dpa"}, value);
+    families.add(metric_of(Level::workload, quantity), {"gpu", "dpa", "team", name}, value);
+    families.add(metric_of(Level::process, quantity), {"gpu", "dpa", "1", name}, value);
+    families.add(metric_of(Level::thread, quantity), {"gpu", "dpa", "1", name, "2", name}, value);
   }
-  families.add(metric(metrics::Id::process_info),
-               {"gpu", "1", name, "team", name, "", "", "", "uid"}, 1);
+  families.add(metrics::kProcessInfo, {"gpu", "1", name, "team", name, "", "", "", "uid"}, 1);
 
   const Scrape ours{text};
   const Scrape theirs{families.text()};

@@ -10,7 +10,7 @@
 #include <sstream>
 
 #include "collectors/simulated/sqtt_trace.hpp"
-#include "daemon/export/catalog.hpp"
+#include "tests/support/catalog.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/test.hpp"
 
@@ -65,11 +65,12 @@ TEST_CASE("daemon: the demo says that it is simulated and serves only what the c
   CHECK(page.count("accelstat_device_info", {{"simulated", "true"}}) ==
         page.count("accelstat_device_info"));
   CHECK(page.sum("accelstat_workload_instructions_total") > 0);
-  for (const metrics::Metric& metric : metrics::catalog()) {
-    for (const auto& [labels, value] : page.metrics[metric.name]) {
-      for (const auto& [label, text] : labels) CHECK(std::ranges::count(metric.labels, label) == 1);
+  for (const Metric& metric : catalog()) {
+    for (const auto& [labels, value] : page.metrics[std::string{metric.name}]) {
+      for (const auto& [label, text] : labels)
+        CHECK(std::ranges::count(words_of(metric.labels), label) == 1);
     }
-    page.metrics.erase(metric.name);
+    page.metrics.erase(std::string{metric.name});
   }
   CHECK(page.metrics.empty());
 }

@@ -3,29 +3,32 @@
 #include <nlohmann/json.hpp>
 
 #include "common/timeline/text.hpp"
-#include "daemon/devices/recorder.hpp"
+#include "daemon/devices/device_sink.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace accelstat::fuzz {
 
 /// A real ledger. Whatever is put on its timeline must be JSON.
-struct Books {
-  static void check(const Owner& /*owner*/, timeline::Span span) {
+struct Books final : Supervisor, Timeline, Capture {
+  void add(const Owner& /*owner*/, timeline::Span span) override {
     require(nlohmann::json::accept(
         timeline::lines_of({std::move(span), {}, {}}, 1).insert(0, "[0") + "]"));
   }
 
-  ~Books() { ledger.snapshot(); }
+  void drop(std::uint64_t /*count*/) override {}
+  void append(const std::string& /*file*/, Bytes bytes) override {
+    kept.append(bytes.begin(), bytes.end());
+  }
+  Timeline* timeline() override { return this; }
+  Capture* capture() override { return this; }
+  void on_skipped_input(const Target& /*target*/, const Error& /*error*/) override {}
+  void on_warning(const Target& /*target*/, const std::string& /*text*/) override {}
+
+  ~Books() override { state.ledger.snapshot(); }
 
   std::string kept;
-  Ledger ledger{"device", IdSpace::device, {.limit = 200}};
-  Recorder sink{"fuzz",
-                ledger,
-                {.on_error = [](const Error&) {},
-                 .heartbeat = [] { return true; },
-                 .on_span = check,
-                 .on_input = [this](const std::string&,
-                                    Bytes bytes) { kept.append(bytes.begin(), bytes.end()); }}};
+  DeviceState state{*this, Ledger{"device", IdSpace::device, {.limit = 200}}};
+  DeviceSink sink{{"device", "fuzz"}, state};
 };
 
 }  // namespace accelstat::fuzz

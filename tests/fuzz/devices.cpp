@@ -43,7 +43,7 @@ Seeds dpa_seeds() {
   for (const auto type : {dpa::CounterType::cumulative, dpa::CounterType::event_tracer}) {
     Books books;
     const auto card = simulated::bluefield({.counting = {.type = type}}, 2).at(0).make();
-    std::ignore = card->start();
+    std::ignore = card->start(books.sink);
     for (int poll = 0; poll < 3; ++poll) {
       std::ignore = card->read(books.sink);
       ::usleep(25'000);

@@ -5,11 +5,12 @@
 #include <sstream>
 
 #include "collectors/amd/sqtt/report.hpp"
-#include "collectors/capacity.hpp"
 #include "collectors/dpa/reader.hpp"
+#include "collectors/ranges/report.hpp"
 #include "daemon/devices/device.hpp"
 #include "daemon/export/page.hpp"
 #include "tests/golden/golden.hpp"
+#include "tests/support/recording.hpp"
 #include "tests/support/scripted.hpp"
 
 namespace accelstat::test {
@@ -26,54 +27,55 @@ Result<void> report_every_quantity(Sink& sink) {
   std::vector<Measure> measures;
   Work work;
   for (const QuantityInfo& info : kQuantities) {
+    if (info.quantity > Quantity::estimated_busy_seconds) break;  // those of 0.1.0
     measures.push_back({info.quantity, static_cast<Method>(measures.size() % 3)});
     work[info.quantity] = 250'000'001 * measures.size();
   }
-  const Meter meter = sink.meter("shader", measures);
-  sink.add(meter, {Task{10, "train.py"}, Task{11, "a \"quoted\"\n\xFF"}, &training_pod}, work);
-  sink.add(meter, {}, work);
-  sink.add(sink.meter("copy", kCycles), {Task{20, "solver"}, {}, &batch_job}, cycles(7));
+  const Meter meter = sink.meter({"shader", measures});
+  meter.add({Task{10, "train.py"}, Task{11, "a \"quoted\"\n\xFF"}, &training_pod}, work);
+  meter.add({}, work);
+  sink.meter({"copy", kCycles}).add({Task{20, "solver"}, {}, &batch_job}, cycles(7));
   return {};
 }
 
 Result<void> report_device_figures(Sink& sink) {
-  sink.count(sqtt::kInstructionsByKind, "valu", 12);
-  sink.observe(dpa::kExecutionTimes, 30'000);
-  sink.set(kCapacity, {{{"shader"}, 1}, {{"copy"}, 2}});
-  sink.timer_frequency(19'200'000);
-  sink.loss("events", 3);
-  sink.count_errors(Reason::failed, 2);
+  sink.record(sqtt::kInstructionsByKind, {"valu"}, 12);
+  sink.record(dpa::kExecutionTimes, {}, 30e-6);
+  sink.record(kCapacity, {"shader"}, 1);
+  sink.record(kCapacity, {"copy"}, 2);
+  sink.record(kTimerFrequency, {}, 19'200'000);
+  sink.health().loss("events", 3);
+  sink.health().count_errors(Reason::failed, 2);
   return {};
 }
 
 Result<void> report_many_threads(Sink& sink) {
   for (std::uint64_t id = 1; id <= 20; ++id) {
     const Workload service{.unit = fmt::format("filter-{}.service", id)};
-    sink.add(sink.meter("dpa", kCycles), {Task{id, "filter"}, Task{id, "rx"}, &service},
-             cycles(id));
+    sink.meter({"dpa", kCycles}).add({Task{id, "filter"}, Task{id, "rx"}, &service}, cycles(id));
   }
   return {};
 }
 
 Result<void> report_many_ranges(Sink& sink) {
   const Owner loader{Task{10, "train.py"}, Task{12, "loader"}, &training_pod};
-  sink.add_ranges({}, {"default", "no owner", 1, 1});
-  sink.add_ranges({loader.process, {}, loader.workload}, {"default", "no thread", 1, 500});
+  ranges::report(sink, {}, "default", "no owner", {1, 1});
+  ranges::report(sink, {loader.process, {}, loader.workload}, "default", "no thread", {1, 500});
   for (std::uint64_t id = 1; id <= 12; ++id) {
-    sink.add_ranges(loader, {"default", fmt::format("step {}", id), id, id * 1'500'000});
+    ranges::report(sink, loader, "default", fmt::format("step {}", id), {id, id * 1'500'000});
   }
   for (std::uint64_t id = 30; id < 36; ++id) {
-    sink.add_ranges({Task{id, "worker"}}, {"default", "load", 1, 1000});
+    ranges::report(sink, {Task{id, "worker"}}, "default", "load", {1, 1000});
   }
   return {};
 }
 
 DeviceView poll_twice(const DeviceInfo& info, std::vector<Offer> offers, std::size_t limit) {
   for (Offer& offer : offers) offer.device = info;
-  Device device{info, [] { return true; }};
-  device.assign({offers, 1s, {limit, Level::thread, 5min, 0s}}, Time{});
-  device.poll(Time{} + 1s);
-  device.poll(Time{} + 2s);
+  SteppedSupervisor supervisor;
+  Device device{info, supervisor};
+  device.assign({offers, 1s, {limit, Level::thread, 5min, 0s}});
+  for (int poll = 0; poll < 2; ++poll, supervisor.time += 1s) device.poll();
   return {std::make_shared<DeviceSnapshot>(device.snapshot())};
 }
 

@@ -22,7 +22,7 @@ inline Work cycles(std::uint64_t amount) {
 struct Script {
   std::function<Result<void>()> start = [] { return Result<void>{}; };
   std::function<Result<void>(Sink&)> read = [](Sink& sink) {
-    sink.add(sink.meter("engine", kCycles), {Task{1}}, cycles(1));
+    sink.meter({"engine", kCycles}).add({Task{1}}, cycles(1));
     return Result<void>{};
   };
   std::function<Result<void>(Stop)> stop = [](Stop) { return Result<void>{}; };
@@ -36,12 +36,11 @@ struct Script {
       Scripted(Script& script, std::string options) : script(script), options(std::move(options)) {
         ++script.made;
       }
-      Result<void> start() override {
+      Result<void> start(Sink& /*sink*/) override {
         ++script.starts;
         return script.start();
       }
       Result<void> read(Sink& sink) override { return script.read(sink); }
-      Result<void> restart(Sink& /*sink*/) override { return {}; }
       Result<void> stop(Sink& /*sink*/, Stop why) override {
         ++script.stops;
         return script.stop(why);

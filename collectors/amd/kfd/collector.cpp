@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "collectors/amd/kfd/processes.hpp"
-#include "collectors/capacity.hpp"
-#include "collectors/host/proc/processes.hpp"
 #include "collectors/model/losses.hpp"
 #include "common/base/text.hpp"
 
@@ -25,18 +23,17 @@ constexpr Duration kMemoryOfWaves = 1min;
 /// that gives each process its share, however short its bursts are.
 class BusyCollector final : public Collector {
  public:
-  explicit BusyCollector(Setup setup) : setup_(std::move(setup)), processes_(setup_.host.procfs) {}
+  explicit BusyCollector(Setup setup) : setup_(std::move(setup)) {}
 
   void adapt(const Setup& setup) { setup_ = setup; }
 
-  Result<void> start() override {
+  Result<void> start(Sink& /*sink*/) override {
     read_at_.reset();
-    graphics_seen_ns_ = setup_.shared->graphics_ns;
     return {};
   }
 
   Result<void> read(Sink& sink) override {
-    const Time now = setup_.now();
+    const Time now = sink.now();
     Pids pids = folders().list();
     // One that has just ended worked for a part of this poll.
     const bool has_rocm = !pids.empty() || (!users_.empty() && !setup_.gpu.may_suspend());
@@ -44,10 +41,10 @@ class BusyCollector final : public Collector {
         setup_.gpu.check_present().and_then([&] { return read_percent(has_rocm); });
     if (!percent) return Failure{percent.error()};
 
-    std::ignore = sink.meter(kEngine, kBusyMeasures);
-    set_capacity_of_one(sink, kEngine);
-    sink.loss(kImplausibleLoss, *percent > 100 ? 1 : 0);
-    accrue(*percent > 100 ? 0 : *percent, now);
+    std::ignore = sink.meter({kEngine, kBusyMeasures});
+    sink.record(kCapacity, {kEngine}, 1);
+    sink.health().loss(kImplausibleLoss, *percent > 100 ? 1 : 0);
+    accrue(sink, *percent > 100 ? 0 : *percent, now);
     if (waiting_ > Duration{} && choose_users(sink, pids, now)) bill_users(sink);
     if (waiting_ <= Duration{}) {
       waiting_since_ = now;
@@ -57,26 +54,22 @@ class BusyCollector final : public Collector {
     std::erase_if(users_, [&](const auto& user) {
       return !pids.contains(user.first) || now - users_seen_ > kMemoryOfWaves;
     });
-    setup_.shared->rocm_processes = std::move(pids);
-    setup_.shared->owners.end_those_gone(sink, now);
-    processes_.forget_idle(now);
+    sink.processes().direct_submitters() = std::move(pids);
     if (setup_.ids.empty()) {
-      sink.degraded({Reason::denied,
-                     "all busy time is unattributed, as the kernel hides this GPU's KFD id; give "
-                     "the daemon access to its node in /dev/dri"});
+      sink.health().degraded(
+          {Reason::denied,
+           "all busy time is unattributed, as the kernel hides this GPU's KFD id; give "
+           "the daemon access to its node in /dev/dri"});
     }
     return {};
   }
-
-  /// There is no counter to clear.
-  Result<void> restart(Sink& /*sink*/) override { return {}; }
 
   Result<void> stop(Sink& sink, Stop /*why*/) override {
     if (waiting_ > Duration{}) bill_users(sink);
     waiting_ = {};
     is_contended_ = false;
     users_.clear();
-    setup_.shared->rocm_processes.clear();
+    sink.processes().direct_submitters().clear();
     return {};
   }
 
@@ -102,21 +95,20 @@ class BusyCollector final : public Collector {
   }
 
   /// The percentage covers graphics and Vulkan too, which fdinfo has counted already.
-  void accrue(std::uint64_t percent, Time now) {
+  void accrue(Sink& sink, std::uint64_t percent, Time now) {
     // One reading says little of a long gap.
-    const Duration time = std::min(now - read_at_.value_or(now), setup_.poll_interval * 2);
+    const Duration time = std::min(now - read_at_.value_or(now), sink.poll_interval() * 2);
     read_at_ = now;
-    const Duration graphics{setup_.shared->graphics_ns - graphics_seen_ns_};
-    graphics_seen_ns_ = setup_.shared->graphics_ns;
+    const Duration graphics{sink.processes().busy().total()};
     // The two figures may be a poll apart, so a poll's worth of surplus graphics is carried over.
-    const Duration least = percent > 0 ? -setup_.poll_interval : Duration{};
+    const Duration least = percent > 0 ? -sink.poll_interval() : Duration{};
     const Duration busy = time / 100 * static_cast<int>(percent);
     waiting_ = std::max(waiting_ + busy - graphics, least);
   }
 
-  void set_users(const std::map<std::uint64_t, std::uint64_t>& weights, Time now) {
+  void set_users(Sink& sink, const std::map<std::uint64_t, std::uint64_t>& weights, Time now) {
     users_.clear();
-    for (const auto& [pid, weight] : weights) users_[pid] = {processes_.find(pid, now), weight};
+    for (const auto& [pid, weight] : weights) users_[pid] = {sink.processes().find(pid), weight};
     users_seen_ = now;
   }
 
@@ -124,7 +116,7 @@ class BusyCollector final : public Collector {
   bool choose_users(Sink& sink, const Pids& pids, Time now) {
     const auto occupancy = folders().occupancy(pids);
     if (!occupancy.units.empty()) {
-      set_users(occupancy.units, now);
+      set_users(sink, occupancy.units, now);
       return true;
     }
     const auto has_ended = [&](const auto& user) { return !pids.contains(user.first); };
@@ -135,39 +127,29 @@ class BusyCollector final : public Collector {
     // Those who are left may have been idle, so it goes to those last seen running, or to nobody.
     if (is_contended_) return queued.size() <= 1 || now - waiting_since_ >= kLongestWait;
     if (queued.size() > 1) {
-      sink.warn(
+      sink.health().warn(
           "this GPU has no cu_occupancy, so its time is shared equally among the processes that "
           "have a queue on it");
     }
     std::map<std::uint64_t, std::uint64_t> equal_weights;
     for (const std::uint64_t pid : queued) equal_weights[pid] = 1;
-    set_users(equal_weights, now);
+    set_users(sink, equal_weights, now);
     return true;
   }
 
   void bill_users(Sink& sink) {
-    const Meter meter = sink.meter(kEngine, kBusyMeasures);
-    auto left = static_cast<std::uint64_t>(waiting_.count());
-    waiting_ = {};
-    std::uint64_t weight_left = 0;
-    for (const auto& [pid, user] : users_) weight_left += user.weight;
+    const Meter meter = sink.meter({kEngine, kBusyMeasures});
+    host::Shares shares;
+    for (const auto& [pid, user] : users_) shares.add(user.who, user.weight);
     Work work;
-    std::uint64_t& part = work[Quantity::estimated_busy_seconds];
-    for (const auto& [pid, user] : users_) {
-      // NOLINTNEXTLINE(*.DivideZero): every weight is 1 or more
-      part = static_cast<std::uint64_t>(__uint128_t{left} * user.weight / weight_left);
-      setup_.shared->owners.add(sink, meter, user.who, work);
-      left -= part;
-      weight_left -= user.weight;
-    }
-    part = left;
-    if (users_.empty()) setup_.shared->owners.add(sink, meter, nullptr, work);
+    work[Quantity::estimated_busy_seconds] = static_cast<std::uint64_t>(waiting_.count());
+    waiting_ = {};
+    shares.divide(
+        work, [&](const host::IdentityPtr& who, const Work& part) { meter.add_for(who, part); });
   }
 
   Setup setup_;
-  host::Processes processes_;
   std::optional<Time> read_at_;
-  std::uint64_t graphics_seen_ns_ = 0;
   Duration waiting_{};  ///< busy time that is not yet billed; below 0 while graphics is ahead
   Time waiting_since_;
   bool is_contended_ = false;            ///< whether several processes have had a queue since then
@@ -178,12 +160,15 @@ class BusyCollector final : public Collector {
 }  // namespace
 
 Offer make_offer(DeviceInfo device, const Setup& setup) {
-  return {std::move(device), std::string{kName},
+  return {std::move(device),
+          std::string{kName},
           [=] { return std::make_unique<BusyCollector>(setup); },
           [=](Collector& running) {
             dynamic_cast<BusyCollector&>(running).adapt(setup);
             return true;
-          }};
+          },
+          Stage::derive,
+          setup.host.proc};
 }
 
 }  // namespace accelstat::kfd

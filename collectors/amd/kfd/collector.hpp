@@ -4,7 +4,6 @@
 #include <memory>
 
 #include "collectors/collector.hpp"
-#include "collectors/drm/shared.hpp"
 #include "collectors/host/host.hpp"
 #include "collectors/host/sysfs/gpu.hpp"
 
@@ -16,9 +15,6 @@ struct Setup {
   Host host;
   host::Gpu gpu;
   std::vector<std::uint64_t> ids;  ///< see Topology
-  std::shared_ptr<drm::Shared> shared;
-  Duration poll_interval;
-  std::function<Time()> now = Clock::now;
 };
 
 /// Shares a GPU's busy time, less that of graphics, among the ROCm processes that use it.

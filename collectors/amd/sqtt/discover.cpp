@@ -20,12 +20,12 @@ std::vector<Offer> discover(const Options& options) {
   std::vector<Offer> offers;
   if (!options.enabled) return offers;
   for (const WatchedFolder& folder : options.folders) {
-    offers.push_back(
-        {recorded_device(folder.name), std::string{kName},
-         [=] { return make_folder_collector(folder.path, Clock::now, options.decoder_library); },
-         [=](Collector& running) {
-           return adapt_folder_collector(running, folder.path, options.decoder_library);
-         }});
+    offers.push_back({recorded_device(folder.name), std::string{kName},
+                      [=] { return make_folder_collector(folder.path, options.decoder_library); },
+                      [=](Collector& running) {
+                        return adapt_folder_collector(running, folder.path,
+                                                      options.decoder_library);
+                      }});
   }
   return offers;
 }

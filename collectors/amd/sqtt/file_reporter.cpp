@@ -39,12 +39,13 @@ void FileReporter::report(Sink& sink, const std::filesystem::path& path, const S
     if (const auto thread = thread_of(sink, name)) owner.thread = Task{*thread};
   }
   sqtt::report(sink, owner, reported ? remainder(*reported, trace) : trace, executions);
-  if (executions == 0) return;
+  if (executions == 0 || sink.timeline() == nullptr) return;
   // A trace has no time of day; its kernel trace has.
   if (const auto timing = owner.thread ? threads_.timing_of(*name.dispatch_id) : std::nullopt) {
-    sink.span(owner, {timeline::Kind::dispatch, "kernel", timing->start_ns, timing->nanoseconds});
+    sink.timeline()->add(
+        owner, {timeline::Kind::dispatch, "kernel", timing->start_ns, timing->nanoseconds});
   } else {
-    sink.drop_spans(executions);
+    sink.timeline()->drop(executions);
   }
 }
 
@@ -73,11 +74,12 @@ std::optional<std::uint64_t> FileReporter::thread_of(Sink& sink, const TraceName
   if (*stamp != threads_stamp_) {
     auto threads = File::open(name.kernel_trace, links_).and_then([&](const File& file) {
       return KernelTrace::read(
-          file, [&](std::size_t) { return sink.heartbeat(); }, sink.wants_spans());
+          file, [&](std::size_t) { return sink.keep_going(); }, sink.timeline() != nullptr);
     });
     if (!threads) {
-      sink.error({threads.error().reason,
-                  threads.error().message + "; its traces are counted without their threads"});
+      sink.health().error(
+          {threads.error().reason,
+           threads.error().message + "; its traces are counted without their threads"});
     }
     threads_stamp_ = threads || !may_pass(threads.error()) ? *stamp : FileStamp{};
     threads_ = std::move(threads).value_or(KernelTrace{});

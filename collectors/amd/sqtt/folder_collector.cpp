@@ -25,6 +25,12 @@ std::int64_t date_ns() {
 
 /// A file that is to be looked at.
 struct Pending {
+  void doubt(const FileStamp& stamp, Time now, std::optional<Error> own_fault) {
+    doubted = stamp;
+    doubted_since = now;
+    fault = std::move(own_fault);
+  }
+
   Time due;
   /// An event told of it, so it is new here even if its own dates are old.
   bool announced = false;
@@ -37,48 +43,46 @@ struct Pending {
 
 class FolderCollector final : public Collector, private FolderWatch::Listener {
  public:
-  FolderCollector(fs::path root, std::function<Time()> now, fs::path library)
-      : root_(std::move(root)), now_(std::move(now)), library_(std::move(library)) {}
+  FolderCollector(fs::path root, fs::path library)
+      : root_(std::move(root)), library_(std::move(library)) {}
 
-  Result<void> start() override {
-    if (std::exchange(was_stopped_, false)) born_ns_ = date_ns();
+  Result<void> start(Sink& sink) override {
+    sink_ = &sink;
+    if (was_stopped_) born_ns_ = date_ns();
+    was_stopped_ = false;
     auto watch = FolderWatch::open(root_);
     if (!watch) {
       taking_baseline_ = false;  // what comes later is told apart by its date
       return Failure{watch.error()};
     }
     watch_ = *std::move(watch);
-    next_scan_ = now_();
+    next_scan_ = now();
     return {};
   }
 
   Result<void> read(Sink& sink) override {
     if (!watch_->is_current()) {
-      if (auto started = start(); !started) return started;
+      if (auto started = start(sink); !started) return started;
     }
-    sink_ = &sink;
     declare(sink);
     if (!taking_baseline_ && !watch_->drain(*this)) {
       // The events that were dropped may include a writer's close, or a move, which is all that
       // shows an old file to be new here.
       for (auto& [path, pending] : pending_) {
-        pending.due = std::min(pending.due, now_() + kSettleTime);
+        pending.due = std::min(pending.due, now() + kSettleTime);
       }
       scan(Change::arrived);
     }
-    if (now_() >= next_scan_) scan(Change::listed);
+    if (now() >= next_scan_) scan(Change::listed);
     examine_due_files();
     return {};
   }
-
-  /// Files have no counters to clear.
-  Result<void> restart(Sink& /*sink*/) override { return {}; }
 
   Result<void> stop(Sink& sink, Stop why) override {
     if (watch_ && why != Stop::failure) {
       // The last chance for the files that were to get a second look.
       for (auto& [path, pending] : pending_) {
-        if (pending.doubted) pending.due = now_();
+        if (pending.doubted) pending.due = now();
       }
       std::ignore = read(sink);
     }
@@ -96,14 +100,15 @@ class FolderCollector final : public Collector, private FolderWatch::Listener {
   }
 
  private:
-  bool heartbeat() override { return sink_->heartbeat(); }
-  void on_trouble(const Error& error) override { sink_->error(error); }
+  [[nodiscard]] Time now() const { return sink_->now(); }
+  bool keep_going() override { return sink_->keep_going(); }
+  void on_error(const Error& error) override { sink_->health().error(error); }
 
   void on_file(const fs::path& path, Change change) override {
     if (!has_trace_extension(path)) return;
     if (change == Change::written || change == Change::closed) {
       const Duration wait = change == Change::written ? kWriterTimeout : Duration{};
-      pending_[path] = {now_() + wait, true};
+      pending_[path] = {now() + wait, true};
       return;
     }
     const auto stamp = stamp_of(path, Links::refuse);
@@ -112,21 +117,21 @@ class FolderCollector final : public Collector, private FolderWatch::Listener {
     if (taking_baseline_ && (stamp->changed_ns <= born_ns_ || stamp->changed_ns > date_ns())) {
       add_to_baseline(path, *stamp);
     } else if (change == Change::listed) {
-      pending_.try_emplace(path, Pending{now_()});
+      pending_.try_emplace(path, Pending{now()});
     } else {
       // A link, a pipe and the like are created whole, and no close follows.
       const bool has_writer =
           change == Change::created && stamp->size == 0 && File::open(path, Links::refuse);
-      pending_[path] = {now_() + (has_writer ? kWriterTimeout : Duration{}), true};
+      pending_[path] = {now() + (has_writer ? kWriterTimeout : Duration{}), true};
     }
   }
 
   void scan(Change change) {
-    const Time began = now_();
+    const Time began = now();
     if (watch_->scan(*this, change)) memory_.forget();
     taking_baseline_ = false;
     // A huge folder is scanned less often: scans take at most 0.5% of the time.
-    next_scan_ = now_() + std::max(kScanInterval, (now_() - began) * 200);
+    next_scan_ = now() + std::max(kScanInterval, (now() - began) * 200);
   }
 
   void add_to_baseline(const fs::path& path, const FileStamp& stamp) {
@@ -141,16 +146,16 @@ class FolderCollector final : public Collector, private FolderWatch::Listener {
   void examine_due_files() {
     std::vector<fs::path> due;
     for (const auto& [path, pending] : pending_) {
-      if (pending.due <= now_()) due.push_back(path);
+      if (pending.due <= now()) due.push_back(path);
     }
     sort_by_dispatch(due);
     for (const fs::path& path : due) {
-      if (!heartbeat()) return;
+      if (!keep_going()) return;
       Pending& pending = pending_.at(path);
       if (examine(path, pending)) {
         pending_.erase(path);
       } else {
-        pending.due = now_() + kSettleTime;
+        pending.due = now() + kSettleTime;
       }
     }
   }
@@ -162,54 +167,60 @@ class FolderCollector final : public Collector, private FolderWatch::Listener {
     const auto file = File::open(path, Links::refuse);
     if (file && file->stamp() != *stamp) return false;
 
-    const auto known = file ? memory_.recall(*file) : std::nullopt;
-    if (known && known->size > stamp->size && known->verdict != Verdict::refused) {
-      memory_.acknowledge(path, *stamp, known->verdict);
-      return true;
-    }
-    if (known && (known->size == stamp->size || known->verdict == Verdict::baseline)) {
-      memory_.remember(*file, known->verdict);
-      return true;
+    std::uint64_t counted_bytes = 0;
+    if (const auto known = file ? memory_.recall(*file) : std::nullopt) {
+      if (has_nothing_new(*file, known->size, known->verdict)) return true;
+      if (known->verdict == Verdict::counted) counted_bytes = known->size;
     }
     if (!pending.announced && stamp->changed_ns < born_ns_ - kTickNs) {
       add_to_baseline(path, *stamp);  // it was out of sight at first, as before a mount
       return true;
     }
-    const std::uint64_t counted_bytes =
-        known && known->verdict == Verdict::counted ? known->size : 0;
+    if (file && may_have_paused_writer(*file, pending)) return false;
 
-    // A file that was found, not seen being written, may have a writer that has only paused.
-    if (pending.doubted == *stamp && file && now_() - pending.doubted_since < kWriterTimeout &&
-        file->has_writer()) {
+    const auto trace = decode_unless_refused(file, pending);
+    const bool has_changed = stamp_of(path, Links::refuse).value_or(FileStamp{}) != *stamp;
+    if (has_changed || !keep_going()) return false;
+    const bool looks_whole = trace && trace->unfinished_waves == 0;
+    if (!looks_whole && pending.doubted != *stamp) {
+      const bool is_own_fault = file && !trace && !may_pass(trace.error());
+      pending.doubt(*stamp, now(), is_own_fault ? std::optional{trace.error()} : std::nullopt);
       return false;
     }
-
-    return judge(path, *stamp, file, counted_bytes, pending);
+    if (!trace) {
+      refuse(path, *stamp, trace.error());
+      return true;
+    }
+    return count(*file, *trace, counted_bytes);
   }
 
-  /// Decodes the file, and counts or refuses it. Returns false if it needs another look.
-  bool judge(const fs::path& path, const FileStamp& stamp, const Result<File>& file,
-             std::uint64_t counted_bytes, Pending& pending) {
-    const auto trace = file.and_then([&](const File& open) -> Result<Summary> {
-      if (pending.doubted == stamp && pending.fault) return Failure{*pending.fault};
-      return decode(open, stamp.size);
-    });
-    const bool changed = stamp_of(path, Links::refuse).value_or(FileStamp{}) != stamp;
-    if (changed || !heartbeat()) return false;
-    const bool looks_whole = trace && trace->unfinished_waves == 0;
-    if (!looks_whole && pending.doubted != stamp) {
-      pending.doubted = stamp;
-      pending.doubted_since = now_();
-      pending.fault.reset();
-      if (file && !trace && !may_pass(trace.error())) pending.fault = trace.error();
-      return false;
+  /// For a file that has been seen before, with this size and verdict. If so, it is noted again.
+  bool has_nothing_new(const File& file, std::uint64_t size, Verdict verdict) {
+    if (size > file.stamp().size && verdict != Verdict::refused) {
+      memory_.acknowledge(file.path(), file.stamp(), verdict);
+      return true;
     }
-
-    if (trace) return count(*file, *trace, counted_bytes);
-    sink_->error(trace.error());
-    // If it is not the file's fault, the next scan tries again.
-    if (!may_pass(trace.error())) memory_.acknowledge(path, stamp, Verdict::refused);
+    if (size != file.stamp().size && verdict != Verdict::baseline) return false;
+    memory_.remember(file, verdict);
     return true;
+  }
+
+  /// No event tells of the writer of a file that was found by a scan.
+  [[nodiscard]] bool may_have_paused_writer(const File& file, const Pending& pending) const {
+    return pending.doubted == file.stamp() && now() - pending.doubted_since < kWriterTimeout &&
+           file.has_writer();
+  }
+
+  Result<Summary> decode_unless_refused(const Result<File>& file, const Pending& pending) {
+    if (!file) return Failure{file.error()};
+    if (pending.doubted == file->stamp() && pending.fault) return Failure{*pending.fault};
+    return decode(*file, file->stamp().size);
+  }
+
+  void refuse(const fs::path& path, const FileStamp& stamp, const Error& error) {
+    sink_->health().error(error);
+    // If it is not the file's fault, the next scan tries again.
+    if (!may_pass(error)) memory_.acknowledge(path, stamp, Verdict::refused);
   }
 
   /// Nothing tells a writer that is done from one that will open the file again. So a file that
@@ -227,16 +238,15 @@ class FolderCollector final : public Collector, private FolderWatch::Listener {
   }
 
   Result<Summary> decode(const File& file, std::uint64_t size) {
-    return decode_with(library_, file, size, [this](std::size_t) { return heartbeat(); }, *sink_);
+    return decode_with(library_, file, size, [this](std::size_t) { return keep_going(); }, *sink_);
   }
 
   fs::path root_;
-  std::function<Time()> now_;
   fs::path library_;
   std::int64_t born_ns_ = date_ns();
   bool taking_baseline_ = true;
   bool was_stopped_ = false;
-  Sink* sink_ = nullptr;  ///< valid during read()
+  Sink* sink_ = nullptr;  ///< from start() on
 
   std::optional<FolderWatch> watch_;
   Time next_scan_;
@@ -247,10 +257,8 @@ class FolderCollector final : public Collector, private FolderWatch::Listener {
 
 }  // namespace
 
-std::unique_ptr<Collector> make_folder_collector(fs::path root, std::function<Time()> now,
-                                                 fs::path decoder_library) {
-  return std::make_unique<FolderCollector>(std::move(root), std::move(now),
-                                           std::move(decoder_library));
+std::unique_ptr<Collector> make_folder_collector(fs::path root, fs::path decoder_library) {
+  return std::make_unique<FolderCollector>(std::move(root), std::move(decoder_library));
 }
 
 bool adapt_folder_collector(Collector& collector, const fs::path& root,

@@ -19,7 +19,6 @@ inline constexpr Duration kScanInterval = std::chrono::seconds{30};
 
 /// A collector that counts each trace that appears below `root` from now on, once.
 std::unique_ptr<Collector> make_folder_collector(std::filesystem::path root,
-                                                 std::function<Time()> now = Clock::now,
                                                  std::filesystem::path decoder_library = {});
 
 /// Returns false unless `collector` is such a one, of this folder.

@@ -123,18 +123,18 @@ void FolderWatch::unwatch(const fs::path& top) {
 bool FolderWatch::walk(const fs::path& top, Change change, Listener& listener) {
   bool complete = true;
   std::vector<fs::path> folders{top};
-  while (!folders.empty() && listener.heartbeat()) {
+  while (!folders.empty() && listener.keep_going()) {
     const fs::path folder = std::move(folders.back());
     folders.pop_back();
     if (folder.native().size() > kLongestFolder) {
-      if (troubled_.insert(folder).second) listener.on_trouble(too_deep(folder));
+      if (troubled_.insert(folder).second) listener.on_error(too_deep(folder));
       continue;
     }
     // Watching comes first, so that a file is either listed or told of.
     const auto watched = watch(folder);
     const auto listed = list_folder(folder, folders, [&](const fs::path& file) {
       listener.on_file(file, change);
-      return listener.heartbeat();
+      return listener.keep_going();
     });
     const auto& outcome = listed ? watched : listed;
     if (outcome || outcome.error().reason == Reason::absent) {
@@ -143,9 +143,9 @@ bool FolderWatch::walk(const fs::path& top, Change change, Listener& listener) {
     }
     // A folder that is closed to us hides the same files from every scan.
     complete = complete && (listed || listed.error().reason == Reason::denied);
-    if (troubled_.insert(folder).second) listener.on_trouble(outcome.error());
+    if (troubled_.insert(folder).second) listener.on_error(outcome.error());
   }
-  return complete && listener.heartbeat();
+  return complete && listener.keep_going();
 }
 
 }  // namespace accelstat::sqtt

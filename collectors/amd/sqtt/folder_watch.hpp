@@ -29,9 +29,9 @@ class FolderWatch {
     virtual ~Listener() = default;
     virtual void on_file(const std::filesystem::path& path, Change change) = 0;
     /// A subfolder cannot be watched or read. Told once, not at every scan.
-    virtual void on_trouble(const Error& error) = 0;
+    virtual void on_error(const Error& error) = 0;
     /// Asked often. False cuts a long scan short.
-    virtual bool heartbeat() = 0;
+    virtual bool keep_going() = 0;
   };
 
   /// Watches `root` itself; scan() adds its subfolders.

@@ -64,7 +64,7 @@ Result<Summary> decode_input(const char* library, std::uint64_t size,
 Result<Summary> unpack(const Answer& answer, Sink& sink) {
   std::string_view lines{answer.lines.begin(), std::ranges::find(answer.lines, '\0')};
   const std::string_view message = take_until(lines, '\n');
-  while (!lines.empty()) sink.warn(std::string{take_until(lines, '\n')});
+  while (!lines.empty()) sink.health().warn(std::string{take_until(lines, '\n')});
   if (answer.failure != 0) {
     const bool is_known = answer.failure <= kReasonNames.size();
     return fail(is_known ? static_cast<Reason>(answer.failure - 1) : Reason::corrupt, "{}",

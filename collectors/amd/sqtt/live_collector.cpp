@@ -6,6 +6,7 @@
 #include "collectors/amd/sqtt/report.hpp"
 #include "collectors/amd/sqtt/trace_name.hpp"
 #include "collectors/probe_counts.hpp"
+#include "common/base/back_off.hpp"
 
 namespace accelstat::sqtt {
 namespace {
@@ -24,22 +25,19 @@ class LiveCollector final : public Collector {
 
   void adapt(const LiveSetup& setup) { setup_.options = setup.options; }
 
-  Result<void> start() override {
+  Result<void> start(Sink& /*sink*/) override {
     setup_.hub->subscribe(device_, wire::Platform::rocm);
     is_subscribed_ = true;
     return {};
   }
 
   Result<void> read(Sink& sink) override {
-    setup_.owners->end_those_gone(sink, Clock::now());
     count(sink, setup_.hub->take(device_));
     setup_.hub->request_trace(
-        device_, is_trace_due() ? std::min(wire::kLargestTrace, setup_.options.sample_budget) : 0);
+        device_,
+        is_trace_due(sink.now()) ? std::min(wire::kLargestTrace, setup_.options.sample_budget) : 0);
     return {};
   }
-
-  /// There is no counter to clear.
-  Result<void> restart(Sink& /*sink*/) override { return {}; }
 
   Result<void> stop(Sink& sink, Stop /*why*/) override {
     if (!std::exchange(is_subscribed_, false)) return {};
@@ -60,22 +58,22 @@ class LiveCollector final : public Collector {
   };
 
   /// After a trace, the next waits until the budget has paid for it.
-  [[nodiscard]] bool is_trace_due() const {
+  [[nodiscard]] bool is_trace_due(Time now) const {
     const Options& options = setup_.options;
-    if (!options.sample_interval || decoding_) return false;
+    if (!options.sample_interval || decoding_ || !back_off_.is_due(now)) return false;
     if (!last_grant_) return true;
     const Duration debt =
         std::chrono::microseconds{last_bytes_ * 60'000'000 / options.sample_budget};
-    return Clock::now() - *last_grant_ >= std::max({*options.sample_interval, debt, back_off_});
+    return now - *last_grant_ >= std::max(*options.sample_interval, debt);
   }
 
   void count(Sink& sink, const host::ProbeBatch& batch) {
-    host::count_kernels(sink, *setup_.owners, kEngine, batch);
+    host::count_kernels(sink, kEngine, batch);
     if (batch.has_grant_ended) {
-      last_grant_ = Clock::now();
+      last_grant_ = sink.now();
       last_bytes_ = batch.trace ? batch.trace->file.stamp().size : 0;
     }
-    if (batch.trace && sink.wants_input()) keep(sink, *batch.trace);
+    if (batch.trace && sink.capture() != nullptr) keep(sink, *batch.trace);
     if (batch.trace) begin_decoding(sink, *batch.trace);
     if (decoding_) finish_decoding(sink);
     if (setup_.options.sample_interval) estimate(sink, batch);
@@ -91,12 +89,12 @@ class LiveCollector final : public Collector {
     const std::string name =
         trace_name_of(who ? std::optional{who->process->id} : std::nullopt, 0, ++traces_kept_);
     const auto read = trace.file.read_pieces(
-        trace.file.stamp().size, [&](std::size_t) { return sink.heartbeat(); },
+        trace.file.stamp().size, [&](std::size_t) { return sink.keep_going(); },
         [&](Bytes piece) {
-          sink.keep_input(name, piece);
+          sink.capture()->append(name, piece);
           return true;
         });
-    if (!read) sink.error(read.error());
+    if (!read) sink.health().error(read.error());
   }
 
   void begin_decoding(Sink& sink, const host::ProbeTrace& trace) {
@@ -104,7 +102,7 @@ class LiveCollector final : public Collector {
     const std::filesystem::path& library = setup_.options.decoder_library;
     if (library.empty()) {
       count_trace(sink, trace.launcher,
-                  decode(trace.file, size, [&](std::size_t) { return sink.heartbeat(); }));
+                  decode(trace.file, size, [&](std::size_t) { return sink.keep_going(); }));
     } else {
       decoding_ = {trace.launcher, std::make_unique<LibraryRun>(library, trace.file, size)};
     }
@@ -119,12 +117,12 @@ class LiveCollector final : public Collector {
 
   void count_trace(Sink& sink, const host::LaunchKey& launcher, const Result<Summary>& trace) {
     if (!trace) {
-      sink.error(trace.error());
-      back_off_ = std::clamp<Duration>(back_off_ * 2, 1s, kLongestBackOff);
+      sink.health().error(trace.error());
+      back_off_.note_failure(sink.now(), 1s, kLongestBackOff);
       return;
     }
-    back_off_ = {};
-    setup_.owners->add(sink, sample_meter(sink), launcher.who, work_in(*trace));
+    back_off_.reset();
+    sample_meter(sink).add_for(launcher.who, work_in(*trace));
     report_details(sink, *trace);
     estimator_.add_sample(launcher, *trace, reporter(sink));
   }
@@ -133,13 +131,13 @@ class LiveCollector final : public Collector {
     const Estimator::Report report = reporter(sink);
     for (const auto& [launcher, launched] : batch.kernels) {
       const bool has_room = estimator_.add_waves(launcher, launched.waves, report);
-      sink.loss(kNotEstimated, has_room ? 0 : launched.executions);
+      sink.health().loss(kNotEstimated, has_room ? 0 : launched.executions);
     }
   }
 
-  Estimator::Report reporter(Sink& sink) const {
-    return [this, &sink](const host::IdentityPtr& who, const Work& work) {
-      setup_.owners->add(sink, sink.meter(kEngine, kEstimates), who, work);
+  static Estimator::Report reporter(Sink& sink) {
+    return [&sink](const host::IdentityPtr& who, const Work& work) {
+      sink.meter({kEngine, kEstimates}).add_for(who, work);
     };
   }
 
@@ -151,20 +149,23 @@ class LiveCollector final : public Collector {
   std::vector<std::uint64_t> closed_;  ///< connections, whose last trace may be being decoded
   std::optional<Time> last_grant_;
   std::uint64_t last_bytes_ = 0;
-  Duration back_off_{};  ///< after bad traces, which slow their workload to no use
+  BackOff back_off_;  ///< after bad traces, which slow their workload to no use
   std::uint64_t traces_kept_ = 0;
 };
 
 }  // namespace
 
 Offer live_offer(const DeviceInfo& device, const LiveSetup& setup) {
-  return {device, std::string{kName},
+  return {device,
+          std::string{kName},
           [=] { return std::make_unique<LiveCollector>(device.id, setup); },
           [=](Collector& running) {
             auto* live = dynamic_cast<LiveCollector*>(&running);
             if (live != nullptr) live->adapt(setup);
             return live != nullptr;
-          }};
+          },
+          Stage::measure,
+          setup.proc};
 }
 
 }  // namespace accelstat::sqtt

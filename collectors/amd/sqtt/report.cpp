@@ -15,24 +15,25 @@ constexpr std::array kMeasures{
     Measure{Quantity::wave_cycles, Method::sampled},
 };
 
-Meter shader_meter(Sink& sink) { return sink.meter(kEngine, kMeasures); }
+Meter shader_meter(Sink& sink) { return sink.meter({kEngine, kMeasures}); }
 
 }  // namespace
 
 Meter sample_meter(Sink& sink) {
   std::vector<Measure> measures{kMeasures.begin(), kMeasures.end()};
   std::erase_if(measures, [](Measure each) { return each.quantity == Quantity::executions; });
-  return sink.meter(kEngine, measures);
+  return sink.meter({kEngine, measures});
 }
 
 void report_details(Sink& sink, const Summary& trace) {
   for (std::size_t kind = 0; kind < kKindNames.size(); ++kind) {
-    sink.count(kInstructionsByKind, kKindNames.at(kind), trace.instructions.values.at(kind));
+    sink.record(kInstructionsByKind, {kKindNames.at(kind)},
+                static_cast<double>(trace.instructions.values.at(kind)));
   }
-  sink.loss("packet_lost", trace.lost_packets);
-  sink.loss("unfinished_wave", trace.unfinished_waves);
-  sink.loss("unstarted_wave", trace.unstarted_waves);
-  if (trace.shader_hertz) sink.timer_frequency(*trace.shader_hertz);
+  sink.health().loss("packet_lost", trace.lost_packets);
+  sink.health().loss("unfinished_wave", trace.unfinished_waves);
+  sink.health().loss("unstarted_wave", trace.unstarted_waves);
+  if (trace.shader_hertz) sink.record(kTimerFrequency, {}, *trace.shader_hertz);
 }
 
 void declare(Sink& sink) {
@@ -53,7 +54,7 @@ Work work_in(const Summary& trace) {
 void report(Sink& sink, const Owner& owner, const Summary& trace, std::uint64_t executions) {
   Work work = work_in(trace);
   work[Quantity::executions] = executions;
-  sink.add(shader_meter(sink), owner, work);
+  shader_meter(sink).add(owner, work);
   report_details(sink, trace);
 }
 

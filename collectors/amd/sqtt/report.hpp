@@ -11,7 +11,8 @@ namespace accelstat::sqtt {
 inline constexpr std::string_view kName = "sqtt";
 inline constexpr std::string_view kEngine = "shader";
 
-inline constexpr Detail kInstructionsByKind{"sqtt_instructions", "kind",
+inline constexpr Metric kInstructionsByKind{"accelstat_sqtt_instructions_total",
+                                            Metric::Type::counter, "device kind",
                                             "Instructions of the sampled waves, by kind."};
 
 /// Makes the device's series exist, at 0, before its first trace.

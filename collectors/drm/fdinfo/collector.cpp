@@ -7,11 +7,10 @@
 #include <set>
 #include <thread>
 
-#include "collectors/drm/fdinfo/back_off.hpp"
-#include "collectors/drm/fdinfo/client_owners.hpp"
 #include "collectors/drm/fdinfo/clients.hpp"
 #include "collectors/drm/fdinfo/engines.hpp"
 #include "collectors/drm/fdinfo/no_times.hpp"
+#include "collectors/drm/fdinfo/read_schedule.hpp"
 #include "collectors/drm/fdinfo/timer_rate.hpp"
 #include "collectors/model/losses.hpp"
 #include "common/base/file.hpp"
@@ -49,6 +48,12 @@ bool is_only_a_path(std::string_view text) {
   return false;
 }
 
+/// These hold a device open on behalf of whoever uses it.
+bool is_broker(const host::HostTask& process) {
+  return process.id == 1 || process.name == "systemd-logind" || process.name == "elogind" ||
+         process.name == "seatd";
+}
+
 class UsageCollector final : public Collector {
  public:
   explicit UsageCollector(Setup setup) : setup_(std::move(setup)) {
@@ -59,34 +64,27 @@ class UsageCollector final : public Collector {
     }
   }
 
-  bool adapt(const Setup& setup) {
-    setup_.poll_interval = setup.poll_interval;
-    return setup.gpu == setup_.gpu;
-  }
+  bool adapt(const Setup& setup) { return setup.gpu == setup_.gpu; }
 
-  Result<void> start() override {
+  Result<void> start(Sink& sink) override {
     if (count_) return {};
-    count_.emplace(setup_.now());
+    count_.emplace(sink.now());
     refusals_ = setup_.scan->refusals();
     return {};
   }
 
   Result<void> read(Sink& sink) override {
-    const Time now = setup_.now();
-    sink.loss(kImplausibleLoss, 0);
-    setup_.shared->owners.end_those_gone(sink, now);
+    const Time now = sink.now();
+    sink.health().loss(kImplausibleLoss, 0);
     const auto holders =
         setup_.gpu.check_present().and_then([&] { return find_holders(sink, now); });
     if (!holders) return Failure{holders.error()};
     if (!count_->older) count_->older = *holders;
     if (!must_let_sleep(*holders, now)) count(sink, *holders, now);
     count_->holders = *holders;
-    if (lacks_times_) sink.degraded(explain_no_times(setup_.gpu));
+    if (lacks_times_) sink.health().degraded(explain_no_times(setup_.gpu));
     return {};
   }
-
-  /// These counters are the clients' own, and cannot be cleared.
-  Result<void> restart(Sink& /*sink*/) override { return {}; }
 
   Result<void> stop(Sink& sink, Stop why) override {
     if (why == Stop::failure || !count_) return {};
@@ -101,6 +99,7 @@ class UsageCollector final : public Collector {
     Client client;
     std::set<std::uint64_t> pids{};
   };
+  using Readings = std::map<std::uint64_t, ClientReading>;  ///< by client
 
   /// All that lasts from a start until counting is given up.
   struct Count {
@@ -113,27 +112,26 @@ class UsageCollector final : public Collector {
     std::set<OpenDescriptor> holders;
     /// Those of the first poll, until the GPU is awake and they can be read.
     std::optional<std::set<OpenDescriptor>> older;
-    ClientOwners owners;
     /// Of each holder: its client, and when that was read.
     std::map<OpenDescriptor, std::pair<std::uint64_t, Time>> last_read;
-    BackOff back_off;
+    ReadSchedule schedule;
   };
 
   Result<std::set<OpenDescriptor>> find_holders(Sink& sink, Time now) {
     // Whoever submits jobs has a client, however lately the scan has been by.
-    auto found = setup_.scan->find(
-        {now, nodes_, setup_.poll_interval, count_->began,
-         setup_.shared->history.submitters_since(now - (setup_.poll_interval * 2)),
-         [&] { return sink.heartbeat(); }});
+    auto found =
+        setup_.scan->find({now, nodes_, sink.poll_interval(), count_->began,
+                           setup_.history->submitters_since(now - (sink.poll_interval() * 2)),
+                           [&] { return sink.keep_going(); }});
     const std::uint64_t refusals = setup_.scan->refusals();
     count_refusals(sink, refusals - std::exchange(refusals_, refusals));
     return found;
   }
 
   void count_refusals(Sink& sink, std::uint64_t count) const {
-    sink.count_errors(Reason::denied, count);
+    sink.health().count_errors(Reason::denied, count);
     if (count > 0 && setup_.scan->is_first_to_warn()) {
-      sink.warn(
+      sink.health().warn(
           "some processes' descriptors cannot be read, so their work is not counted; run as root, "
           "or with both CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH, and with no AppArmor profile");
     }
@@ -146,7 +144,7 @@ class UsageCollector final : public Collector {
       return true;
     }
     return now < count_->rests_until && holders == count_->holders &&
-           setup_.shared->history.submitters_since(count_->read_at).empty();
+           setup_.history->submitters_since(count_->read_at).empty();
   }
 
   void count(Sink& sink, const std::set<OpenDescriptor>& holders, Time now) {
@@ -156,18 +154,16 @@ class UsageCollector final : public Collector {
     for (const auto& [id, reading] : read_clients(sink, holders, now)) {
       engines_.declare(sink, reading.client);
       const std::vector<Delta> deltas = count_->clients.update(reading.client, now);
-      const IdentityPtr owner =
-          deltas.empty() ? nullptr : count_->owners.choose(setup_, reading.pids, now);
+      const IdentityPtr owner = deltas.empty() ? nullptr : choose_owner(sink, reading.pids, now);
       for (const Delta& delta : deltas) {
-        if (delta.is_implausible) sink.loss(kImplausibleLoss, 1);
+        if (delta.is_implausible) sink.health().loss(kImplausibleLoss, 1);
         engines_.add(sink, owner, delta);
       }
       has_worked = has_worked || !deltas.empty();
     }
     find_rate(sink, holders, now);
     if (rate_.kilohertz() != 0) engines_.convert_ticks(sink, rate_.kilohertz());
-    count_->owners.keep_only(holders);
-    count_->back_off.keep_only(holders);
+    count_->schedule.keep_only(holders);
     count_->clients.forget_gone(now);
     count_->older->clear();
     count_->read_at = now;
@@ -175,37 +171,58 @@ class UsageCollector final : public Collector {
     count_->rests_until = may_rest ? now + kRest : Time{};
   }
 
-  std::map<std::uint64_t, ClientReading> read_clients(Sink& sink,
-                                                      const std::set<OpenDescriptor>& holders,
-                                                      Time now) {
+  /// Of the processes that hold a client, one that submits jobs, else the oldest. Null if all have
+  /// exited.
+  IdentityPtr choose_owner(Sink& sink, const std::set<std::uint64_t>& pids, Time now) const {
+    std::vector<IdentityPtr> holders;
+    for (const std::uint64_t pid : pids) {
+      if (IdentityPtr who = sink.processes().find_live(pid)) holders.push_back(std::move(who));
+    }
+    if (holders.empty()) return nullptr;
+    const Time lately = now - (sink.poll_interval() * 2) - 10s;
+    return std::ranges::min(holders, {}, [&](const IdentityPtr& who) {
+      const host::HostTask& process = *who->process;
+      return std::tuple{!setup_.history->has_submitted(process.id, lately), is_broker(process),
+                        process.born, process.id};
+    });
+  }
+
+  Readings read_clients(Sink& sink, const std::set<OpenDescriptor>& holders, Time now) {
     // If an older one has gone unread, any other could have inherited its client.
-    const bool all_are_older = !std::ranges::includes(holders, *count_->older);
+    if (!std::ranges::includes(holders, *count_->older)) count_->older = holders;
     std::erase_if(count_->last_read,
                   [&](const auto& entry) { return now - entry.second.second > kTrustCopy; });
-    std::map<std::uint64_t, ClientReading> readings;
+    Readings readings;
     std::map<std::uint64_t, std::size_t> descriptors;  // by pid
     for (const OpenDescriptor& holder : holders) {
-      const auto last = count_->last_read.find(holder);
-      const auto copied =
-          last != count_->last_read.end() ? readings.find(last->second.first) : readings.end();
-      if (++descriptors[holder.pid] > kAlwaysRead && copied != readings.end() &&
-          copied->second.pids.contains(holder.pid)) {
-        continue;
+      const bool is_among_first = ++descriptors[holder.pid] <= kAlwaysRead;
+      if ((is_among_first || !is_copy(holder, readings)) && is_due(holder, now)) {
+        add_reading(sink, holder, now, readings);
       }
-      if (is_skipped(holder, now)) continue;
-      std::ignore = sink.heartbeat();
-      auto client = read_client(sink, holder);
-      if (!client) continue;
-      plan_next_read(holder, *client, now);
-      if (!is_of_this_gpu(*client)) continue;
-      if (all_are_older || count_->older->contains(holder)) count_->clients.mark_older(client->id);
-      count_->last_read[holder] = {client->id, now};
-      ClientReading& reading = readings[client->id];
-      reading.client = *std::move(client);
-      reading.pids.insert(holder.pid);
     }
     judge_driver(readings);
     return readings;
+  }
+
+  /// Whether it lately had a client that this poll has already read in the same process.
+  [[nodiscard]] bool is_copy(const OpenDescriptor& holder, const Readings& readings) const {
+    const auto last = count_->last_read.find(holder);
+    if (last == count_->last_read.end()) return false;
+    const auto reading = readings.find(last->second.first);
+    return reading != readings.end() && reading->second.pids.contains(holder.pid);
+  }
+
+  void add_reading(Sink& sink, const OpenDescriptor& holder, Time now, Readings& readings) {
+    std::ignore = sink.keep_going();
+    auto client = read_client(sink, holder);
+    if (!client) return;
+    plan_next_read(sink, holder, *client, now);
+    if (!is_of_this_gpu(*client)) return;
+    if (count_->older->contains(holder)) count_->clients.mark_older(client->id);
+    count_->last_read[holder] = {client->id, now};
+    ClientReading& reading = readings[client->id];
+    reading.client = *std::move(client);
+    reading.pids.insert(holder.pid);
   }
 
   /// A partition's node may be another GPU's, and a descriptor may have been reused since the scan.
@@ -213,24 +230,24 @@ class UsageCollector final : public Collector {
     return client.pci_address.empty() || client.pci_address == setup_.gpu.id;
   }
 
-  [[nodiscard]] bool is_skipped(const OpenDescriptor& holder, Time now) const {
-    return !count_->back_off.is_due(holder, now) &&
-           !setup_.shared->history.has_submitted(holder.pid, count_->read_at);
+  [[nodiscard]] bool is_due(const OpenDescriptor& holder, Time now) const {
+    return count_->schedule.is_due(holder, now) ||
+           setup_.history->has_submitted(holder.pid, count_->read_at);
   }
 
   /// ROCm opens every node for its memory alone, and submits its work past the kernel.
-  void plan_next_read(const OpenDescriptor& holder, const Client& client, Time now) {
+  void plan_next_read(Sink& sink, const OpenDescriptor& holder, const Client& client, Time now) {
     const bool is_of_rocm =
-        client.engines.empty() && setup_.shared->rocm_processes.contains(holder.pid);
+        client.engines.empty() && sink.processes().direct_submitters().contains(holder.pid);
     if (is_of_this_gpu(client) && !is_of_rocm) {
-      count_->back_off.note_useful(holder);
+      count_->schedule.note_useful(holder);
     } else {
-      count_->back_off.note_useless(holder, now);
+      count_->schedule.note_useless(holder, now);
     }
   }
 
   /// With no client, the last verdict stands.
-  void judge_driver(const std::map<std::uint64_t, ClientReading>& readings) {
+  void judge_driver(const Readings& readings) {
     if (readings.empty()) return;
     // amdgpu leaves out the engines that a client has not used.
     lacks_times_ =
@@ -246,7 +263,7 @@ class UsageCollector final : public Collector {
     // The search keeps the GPU awake, and a timer that stands still would ask for it at every poll.
     next_rate_search_ = now + 1min;
     // A read that is held up is too vague to go by.
-    for (int tries = 0; tries < 8 && rate_.kilohertz() == 0 && sink.heartbeat(); ++tries) {
+    for (int tries = 0; tries < 8 && rate_.kilohertz() == 0 && sink.keep_going(); ++tries) {
       std::this_thread::sleep_for(150ms);
       read_client(sink, *holders.begin());
     }
@@ -254,22 +271,24 @@ class UsageCollector final : public Collector {
 
   [[nodiscard]] Result<std::string> read_text(const OpenDescriptor& holder) const {
     const std::string name = fmt::format("fdinfo/{}", holder.descriptor);
-    auto text = read_file(setup_.procfs / std::to_string(holder.pid) / name, kLargestText);
+    auto text = read_file(setup_.proc->folder() / std::to_string(holder.pid) / name, kLargestText);
     if (text) return text;
-    return read_file(host::live_folder_of(setup_.procfs, holder.pid) / name, kLargestText);
+    const std::filesystem::path folder = setup_.proc->read(holder.pid, host::live_folder_of);
+    return folder.empty() ? text : read_file(folder / name, kLargestText);
   }
 
   std::optional<Client> read_client(Sink& sink, const OpenDescriptor& holder) {
-    const Time before = setup_.now();
+    const Time before = sink.now();
     const auto text = read_text(holder);
-    const Time after = setup_.now();
+    const Time after = sink.now();
     if (!text && text.error().reason == Reason::denied) count_refusals(sink, 1);
     if (!text) return std::nullopt;  // closed
     const auto client = parse_client(*text);
     if (!client) {
-      const auto path = setup_.procfs / fmt::format("{}/fdinfo/{}", holder.pid, holder.descriptor);
-      sink.count_errors(Reason::corrupt, 1);
-      sink.warn(fail_at(path.native(), client.error()).value().message);
+      const auto path =
+          setup_.proc->folder() / fmt::format("{}/fdinfo/{}", holder.pid, holder.descriptor);
+      sink.health().count_errors(Reason::corrupt, 1);
+      sink.health().warn(fail_at(path.native(), client.error()).value().message);
       return std::nullopt;
     }
     if (!*client) {
@@ -295,7 +314,7 @@ class UsageCollector final : public Collector {
   Setup setup_;
   std::vector<host::NodeNumber> nodes_;
   std::optional<Count> count_;
-  Engines engines_{*setup_.shared};
+  Engines engines_{*setup_.history};
   TimerRate rate_;
   Time next_rate_search_;
   std::string time_suspended_;

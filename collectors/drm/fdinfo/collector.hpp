@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "collectors/collector.hpp"
-#include "collectors/drm/shared.hpp"
+#include "collectors/drm/job_history.hpp"
 #include "collectors/host/proc/descriptor_scan.hpp"
 #include "collectors/host/sysfs/gpu.hpp"
 #include "common/base/clock.hpp"
@@ -15,11 +15,9 @@ inline constexpr std::string_view kName = "fdinfo";
 
 struct Setup {
   host::Gpu gpu;
-  std::filesystem::path procfs;
+  std::shared_ptr<host::Proc> proc;
   std::shared_ptr<host::DescriptorScan> scan;
-  std::shared_ptr<drm::Shared> shared;
-  Duration poll_interval;
-  std::function<Time()> now = Clock::now;
+  std::shared_ptr<drm::JobHistory> history;
 };
 
 /// Busy time for each process, from the fdinfo of its clients.

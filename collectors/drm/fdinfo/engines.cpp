@@ -2,8 +2,6 @@
 
 #include <vector>
 
-#include "collectors/capacity.hpp"
-
 namespace accelstat::fdinfo {
 
 void Engines::declare(Sink& sink, const Client& client) {
@@ -18,7 +16,7 @@ void Engines::declare(Sink& sink, const Client& client) {
     if (measures.empty() || !has_room) continue;
     Engine& engine = engines_[name];
     if (engine.label.empty()) engine.label = host::engine_named(name);
-    engine.meter = sink.meter(engine.label, measures);
+    engine.meter = sink.meter({engine.label, measures});
     engine.capacity = usage.capacity;
   }
   std::map<std::string, double> capacities;
@@ -27,10 +25,7 @@ void Engines::declare(Sink& sink, const Client& client) {
     capacities[engine.label] =
         std::max(capacities[engine.label], static_cast<double>(engine.capacity));
   }
-  std::vector<Reading> readings;
-  readings.reserve(capacities.size());
-  for (const auto& [label, capacity] : capacities) readings.push_back({{label}, capacity});
-  sink.set(kCapacity, std::move(readings));
+  for (const auto& [label, capacity] : capacities) sink.record(kCapacity, {label}, capacity);
 }
 
 void Engines::add(Sink& sink, const host::IdentityPtr& owner, const Delta& delta) {
@@ -43,7 +38,7 @@ void Engines::add(Sink& sink, const host::IdentityPtr& owner, const Delta& delta
 }
 
 void Engines::convert_ticks(Sink& sink, std::uint32_t kilohertz) {
-  sink.timer_frequency(kilohertz * 1e3);
+  sink.record(kTimerFrequency, {}, kilohertz * 1e3);
   for (const auto& [key, ticks] : std::exchange(ticks_, {})) {
     Engine& engine = engines_.at(key.second);
     Work work;
@@ -54,10 +49,10 @@ void Engines::convert_ticks(Sink& sink, std::uint32_t kilohertz) {
 
 void Engines::report(Sink& sink, const host::IdentityPtr& owner, const Engine& engine,
                      const Work& work) {
-  shared_.owners.add(sink, engine.meter, owner, work);
+  engine.meter.add_for(owner, work);
   if (drm::runs_shaders(engine.label)) {
-    shared_.graphics_ns += work[Quantity::busy_seconds];
-    shared_.history.add_busy(owner, work[Quantity::busy_seconds]);
+    sink.processes().busy().add(owner, work[Quantity::busy_seconds]);
+    history_.add_busy(owner, work[Quantity::busy_seconds]);
   }
 }
 

@@ -7,7 +7,7 @@
 
 #include "collectors/collector.hpp"
 #include "collectors/drm/fdinfo/clients.hpp"
-#include "collectors/drm/shared.hpp"
+#include "collectors/drm/job_history.hpp"
 #include "collectors/model/ticks.hpp"
 
 namespace accelstat::fdinfo {
@@ -15,7 +15,7 @@ namespace accelstat::fdinfo {
 /// The meters of one GPU's engines, which become known as its clients name them.
 class Engines {
  public:
-  explicit Engines(drm::Shared& shared) : shared_(shared) {}
+  explicit Engines(drm::JobHistory& history) : history_(history) {}
 
   void declare(Sink& sink, const Client& client);
   /// Ticks wait for convert_ticks(); the rest is reported at once.
@@ -33,7 +33,7 @@ class Engines {
 
   void report(Sink& sink, const host::IdentityPtr& owner, const Engine& engine, const Work& work);
 
-  drm::Shared& shared_;
+  drm::JobHistory& history_;
   std::map<std::string, Engine> engines_;  ///< by the kernel's name
   std::map<std::pair<host::IdentityPtr, std::string>, std::uint64_t>
       ticks_;  ///< by owner and engine

@@ -20,13 +20,12 @@ class JobCollector final : public Collector {
     return true;
   }
 
-  Result<void> start() override {
+  Result<void> start(Sink& /*sink*/) override {
     return setup_.feed->subscribe(device_).map([this] { is_subscribed_ = true; });
   }
 
   Result<void> read(Sink& sink) override {
-    setup_.shared->owners.end_those_gone(sink, Clock::now());
-    const auto batch = setup_.feed->take(device_, sink.wants_spans());
+    const auto batch = setup_.feed->take(device_, sink.timeline() != nullptr);
     if (!batch) return Failure{batch.error()};
     count(sink, *batch);
     tell_of_trouble(sink, *batch);
@@ -34,16 +33,13 @@ class JobCollector final : public Collector {
     if (setup_.feed->hears(driver)) {
       follow(*batch);
     } else {
-      setup_.shared->history.set_known_until(std::nullopt);
-      sink.degraded(
+      setup_.history->set_known_until(std::nullopt);
+      sink.health().degraded(
           {Reason::unsupported,
            "tracefs has no usable event for this driver's jobs; they are taken up if they appear"});
     }
     return setup_.gpu ? setup_.gpu->check_present() : Result<void>{};
   }
-
-  /// There is no counter to clear.
-  Result<void> restart(Sink& /*sink*/) override { return {}; }
 
   Result<void> stop(Sink& sink, Stop /*why*/) override {
     if (is_subscribed_) {
@@ -57,33 +53,32 @@ class JobCollector final : public Collector {
   void leave() {
     if (!std::exchange(is_subscribed_, false)) return;
     setup_.feed->unsubscribe(device_);
-    setup_.shared->history.set_known_until(std::nullopt);
+    setup_.history->set_known_until(std::nullopt);
   }
 
   void count(Sink& sink, const Batch& batch) {
     for (const auto& [source, work] : batch.work) {
-      setup_.shared->owners.add(sink, engines_.meter(sink, source.engine, source.is_timed),
-                                source.who, work);
+      engines_.meter(sink, source.engine, source.is_timed).add_for(source.who, work);
       if (source.who && source.who->process) {
-        setup_.shared->history.note_submission(source.who->process->id, Clock::now());
+        setup_.history->note_submission(source.who->process->id, sink.now());
       }
     }
-    host::report_spans(sink, batch.spans);
-    sink.loss(kLostEvents, batch.lost_events);
-    sink.loss(kUnfinishedJobs, batch.abandoned_jobs);
-    sink.loss(kQueueLoss, batch.dropped_reports);
-    sink.loss("no_device", batch.homeless_jobs);
+    batch.spans.write_to(sink.timeline());
+    sink.health().loss(kLostEvents, batch.lost_events);
+    sink.health().loss(kUnfinishedJobs, batch.abandoned_jobs);
+    sink.health().loss(kQueueLoss, batch.dropped_reports);
+    sink.health().loss("no_device", batch.homeless_jobs);
   }
 
   static void tell_of_trouble(Sink& sink, const Batch& batch) {
     for (const Error& error : batch.errors) {
-      sink.count_errors(error.reason, 1);
-      sink.warn(error.message);
+      sink.health().count_errors(error.reason, 1);
+      sink.health().warn(error.message);
     }
   }
 
   void follow(const Batch& batch) const {
-    drm::JobHistory& history = setup_.shared->history;
+    drm::JobHistory& history = *setup_.history;
     if (batch.gap) history.lose_track(*batch.gap);
     for (const Batch::Change& change : batch.changes) {
       if (change.opens) {

@@ -4,15 +4,15 @@
 #include <optional>
 
 #include "collectors/collector.hpp"
+#include "collectors/drm/job_history.hpp"
 #include "collectors/drm/jobs/feed.hpp"
-#include "collectors/drm/shared.hpp"
 
 namespace accelstat::jobs {
 
 struct Setup {
   std::optional<host::Gpu> gpu;  ///< absent for kUnknownDevice
   std::shared_ptr<Feed> feed;
-  std::shared_ptr<drm::Shared> shared;
+  std::shared_ptr<drm::JobHistory> history;
 };
 
 /// Submissions and estimated busy time for each thread.

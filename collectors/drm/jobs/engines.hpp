@@ -24,7 +24,8 @@ class Engines {
     if (is_new) {
       constexpr std::array kMeasures{Measure{Quantity::executions, Method::exact},
                                      Measure{Quantity::estimated_busy_seconds, Method::estimated}};
-      entry->second = sink.meter(entry->first.first, std::span{kMeasures}.first(is_timed ? 2 : 1));
+      entry->second =
+          sink.meter({entry->first.first, std::span{kMeasures}.first(is_timed ? 2 : 1)});
     }
     return entry->second;
   }

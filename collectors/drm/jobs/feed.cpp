@@ -13,8 +13,8 @@ constexpr Duration kLookEvery = host::TracePump::kLongestRest;
 /// The life of one tracefs instance.
 class Feed::Session {
  public:
-  Session(std::unique_ptr<host::TraceInstance> instance, const std::filesystem::path& procfs)
-      : instance_(std::move(instance)), router_(procfs) {}
+  Session(std::unique_ptr<host::TraceInstance> instance, std::shared_ptr<host::Proc> proc)
+      : instance_(std::move(instance)), router_(std::move(proc)) {}
 
   /// A failure is final.
   Result<Time> read() {
@@ -126,7 +126,7 @@ Result<void> Feed::subscribe(const std::string& device) {
     auto pump = host::TracePump::start([this] { return this->pump(); });
     if (!pump) return Failure{pump.error()};
     pump_ = *std::move(pump);
-    session_ = std::make_unique<Session>(*std::move(instance), host_.procfs);
+    session_ = std::make_unique<Session>(*std::move(instance), host_.proc);
     session_->router().set_gpus(gpus_, has_unknown_device_);
   } else if (const auto read = session_->read(); !read) {  // so that earlier jobs do not count
     return Failure{read.error()};

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "collectors/drm/shared.hpp"
+#include "collectors/drm/job_history.hpp"
 #include "collectors/host/sysfs/pci_address.hpp"
 
 namespace accelstat::jobs {

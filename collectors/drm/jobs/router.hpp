@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "collectors/drm/jobs/tracker.hpp"
-#include "collectors/host/proc/threads.hpp"
+#include "collectors/host/proc/proc.hpp"
 #include "collectors/host/spans.hpp"
 #include "collectors/host/sysfs/gpu.hpp"
 #include "common/base/clock.hpp"
@@ -60,7 +60,7 @@ struct Batch {
 /// Finds each live job's thread and GPU, and adds it to that GPU's batch.
 class Router final : public Tracker::Listener {
  public:
-  explicit Router(std::filesystem::path procfs) : threads_(std::move(procfs)) {}
+  explicit Router(std::shared_ptr<host::Proc> proc) : proc_(std::move(proc)) {}
 
   void set_gpus(std::vector<host::Gpu> gpus, bool has_unknown_device = false) {
     gpus_ = std::move(gpus);
@@ -69,11 +69,11 @@ class Router final : public Tracker::Listener {
   /// By device. Jobs of a device that has none are dropped.
   std::map<std::string, Batch>& batches() { return batches_; }
 
-  void advance(Time now) { threads_.advance(now); }
+  void advance(Time now) { now_ = now; }
   void lose_events(std::uint64_t count, Time time);
   void report_error(const Error& error);
 
-  host::IdentityPtr who_is(std::uint64_t tid) override { return threads_.find(tid); }
+  host::IdentityPtr who_is(std::uint64_t tid) override { return proc_->find_thread(tid, now_); }
   std::string device_of(std::string_view name, Driver driver) override;
   void add(const Job& job, const Work& work, std::uint64_t time_ns) override;
   void opened(const Job& job, std::uint64_t time_ns) override { change(job, time_ns, true); }
@@ -84,7 +84,8 @@ class Router final : public Tracker::Listener {
   Batch* batch_of(const Job& job);
   void change(const Job& job, std::uint64_t time_ns, bool opens);
 
-  host::Threads threads_;
+  std::shared_ptr<host::Proc> proc_;
+  Time now_;
   std::vector<host::Gpu> gpus_;
   bool has_unknown_device_ = false;
   std::map<std::string, Batch> batches_;

@@ -4,7 +4,7 @@
 #include "collectors/drm/jobs/engines.hpp"
 #include "collectors/drm/jobs/saved_tgids.hpp"
 #include "collectors/drm/jobs/tracker.hpp"
-#include "collectors/host/proc/owners.hpp"
+#include "collectors/host/proc/processes.hpp"
 #include "common/base/text.hpp"
 
 namespace accelstat::jobs {
@@ -19,7 +19,8 @@ class Player final : public Tracker::Listener {
     const auto pid_of = [this](std::uint64_t tid) { return process_of(tid); };
     auto read = read_dat(file, pid_of, [this](const DatItem& item) { take(item); });
     tracker_.finish();
-    for (const auto& [device, engines] : devices_) sink_of_(device).loss(kLostEvents, lost_events_);
+    for (const auto& [device, engines] : devices_)
+      sink_of_(device).health().loss(kLostEvents, lost_events_);
     if (!read || !devices_.empty()) return read;
     return fail(
         Reason::absent,
@@ -41,12 +42,12 @@ class Player final : public Tracker::Listener {
   void add(const Job& job, const Work& work, std::uint64_t time_ns) override {
     Sink& sink = sink_of_(job.device);
     const Owner owner = job.who ? host::owner_of(*job.who) : Owner{};
-    sink.add(devices_.at(job.device).meter(sink, job.engine, job.is_timed), owner, work);
-    if (sink.wants_spans()) sink.span(owner, span_of(job, work, time_ns));
+    devices_.at(job.device).meter(sink, job.engine, job.is_timed).add(owner, work);
+    if (sink.timeline() != nullptr) sink.timeline()->add(owner, span_of(job, work, time_ns));
   }
 
   void abandoned(const Job& job) override {
-    if (job.is_timed) sink_of_(job.device).loss(kUnfinishedJobs, 1);
+    if (job.is_timed) sink_of_(job.device).health().loss(kUnfinishedJobs, 1);
   }
 
  private:

@@ -10,6 +10,7 @@
 #include "collectors/drm/jobs/events.hpp"
 #include "collectors/drm/options.hpp"
 #include "collectors/host/proc/tasks.hpp"
+#include "collectors/model/device_info.hpp"
 #include "collectors/model/work.hpp"
 #include "common/timeline/span.hpp"
 

@@ -41,8 +41,7 @@ std::pair<host::IdentityPtr, std::string_view> judge(const Slice& slice,
 
 }  // namespace
 
-void Attribution::report(Sink& sink, Meter meter, drm::Shared& shared, bool is_last) {
-  drm::JobHistory& history = shared.history;
+void Attribution::report(Sink& sink, Meter meter, drm::JobHistory& history, bool is_last) {
   std::set<std::uint64_t> untraced = history.take_untraced_processes();
   untraced.merge(std::exchange(last_untraced_, untraced));
   const std::optional<Time> known_until = history.known_until();
@@ -52,10 +51,12 @@ void Attribution::report(Sink& sink, Meter meter, drm::Shared& shared, bool is_l
     const Slice& slice = waiting_.front();
     if (!is_last && known_until && slice.time.second > *known_until) break;
     const auto [who, reason] = judge(slice, history, untraced);
-    shared.owners.add(sink, meter, who, slice.work);
+    meter.add_for(who, slice.work);
     if (!reason.empty()) reasons[reason] += slice.work[Quantity::cycles];
   }
-  for (const auto& [reason, cycles] : reasons) sink.count(kUnattributedCycles, reason, cycles);
+  for (const auto& [reason, cycles] : reasons) {
+    sink.record(kUnattributedCycles, {reason}, static_cast<double>(cycles));
+  }
   if (known_until) history.forget_before(*known_until - kHistory);
 }
 
@@ -69,35 +70,22 @@ std::vector<Measure> Estimate::measures_for(std::span<const Measure> exact) {
   return measures;
 }
 
-void Estimate::report(Sink& sink, Meter meter, drm::Shared& shared, Time now, bool is_last) {
-  if (now < window_end_ && !is_last) return;
-  window_end_ = now + kWindow;
-  for (const auto& [pid, share] : shared.history.take_shares()) {
-    shares_[pid] = {share.process, shares_[pid].busy_ns + share.busy_ns};
-  }
-  // Where only one of the two has seen work, the other gets one more window to do so.
-  const bool is_lopsided = shares_.empty() != (work_ == Work{});
-  has_waited_ = is_lopsided && !has_waited_ && !is_last;
-  if (!has_waited_) share_out(sink, meter, shared.owners);
+void Estimate::add(const Work& counted) {
+  for (const auto& [exact, estimated] : kEstimates) work_[estimated] += counted[exact];
 }
 
-void Estimate::share_out(Sink& sink, Meter meter, host::Owners& owners) {
-  Work rest = std::exchange(work_, {});
-  drm::JobHistory::Shares shares = std::exchange(shares_, {});
-  if (shares.empty()) shares[0] = {nullptr, 1};
-  std::uint64_t rest_ns = 0;
-  for (const auto& [pid, share] : shares) rest_ns += share.busy_ns;
-  // Each takes its part of what is left, so the parts add up exactly.
-  for (const auto& [pid, share] : shares) {
-    Work part;
-    for (const auto& [counted, estimated] : kEstimates) {
-      part[estimated] =
-          static_cast<std::uint64_t>(__uint128_t{rest[counted]} * share.busy_ns / rest_ns);
-      rest[counted] -= part[estimated];
-    }
-    rest_ns -= share.busy_ns;
-    if (part != Work{}) owners.add(sink, meter, share.process, part);
-  }
+void Estimate::report(Meter meter, Time now, bool is_last) {
+  if (now < window_end_ && !is_last) return;
+  window_end_ = now + kWindow;
+  // Where only one of the two has seen work, the other gets one more window to do so.
+  const bool is_lopsided = (shares_.total() == 0) != (work_ == Work{});
+  has_waited_ = is_lopsided && !has_waited_ && !is_last;
+  if (has_waited_) return;
+  shares_.divide(work_, [&](const host::IdentityPtr& who, const Work& part) {
+    if (part != Work{}) meter.add_for(who, part);
+  });
+  shares_ = {};
+  work_ = {};
 }
 
 }  // namespace accelstat::oa

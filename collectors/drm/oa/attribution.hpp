@@ -7,13 +7,13 @@
 #include <vector>
 
 #include "collectors/collector.hpp"
-#include "collectors/drm/shared.hpp"
+#include "collectors/drm/job_history.hpp"
 #include "common/base/clock.hpp"
 
 namespace accelstat::oa {
 
-inline constexpr Detail kUnattributedCycles{
-    "oa_unattributed_cycles", "reason",
+inline constexpr Metric kUnattributedCycles{
+    "accelstat_oa_unattributed_cycles_total", Metric::Type::counter, "device reason",
     "Busy cycles that could be given to no process, by the reason."};
 
 /// The work of one interval, and the time that surely holds it.
@@ -29,7 +29,7 @@ class Attribution {
  public:
   void add(const Slice& slice) { waiting_.push_back(slice); }
   /// Reports the slices that jobs has caught up with, and at the last all of them.
-  void report(Sink& sink, Meter meter, drm::Shared& shared, bool is_last);
+  void report(Sink& sink, Meter meter, drm::JobHistory& history, bool is_last);
 
  private:
   std::deque<Slice> waiting_;
@@ -42,14 +42,13 @@ class Estimate {
  public:
   static std::vector<Measure> measures_for(std::span<const Measure> exact);
 
-  void add(const Work& work) { work_ += work; }
-  void report(Sink& sink, Meter meter, drm::Shared& shared, Time now, bool is_last);
+  void add(const Work& counted);
+  void add_busy(const host::Shares& busy) { shares_.add(busy); }
+  void report(Meter meter, Time now, bool is_last);
 
  private:
-  void share_out(Sink& sink, Meter meter, host::Owners& owners);
-
   Work work_;
-  drm::JobHistory::Shares shares_;
+  host::Shares shares_;
   Time window_end_;
   bool has_waited_ = false;
 };

@@ -26,7 +26,7 @@ class OaCollector final : public Collector {
     return !stream_ || sampling_exponent(metrics_->chip(), setup.poll_interval) == exponent_;
   }
 
-  Result<void> start() override {
+  Result<void> start(Sink& /*sink*/) override {
     auto driver = setup_.gpu.check_present().and_then(
         [this] { return Driver::open(setup_.host, setup_.gpu); });
     if (!driver) return Failure{driver.error()};
@@ -47,14 +47,17 @@ class OaCollector final : public Collector {
         {[this](const Interval& interval) { take(interval); }, [this] { period_->sums.settle(); }});
     if (!stream) return Failure{stream.error()};
     stream_ = *std::move(stream);
-    setup_.shared->history.keep_history(true);
+    setup_.history->keep_history(true);
     return stream_->enable();
   }
 
   Result<void> read(Sink& sink) override {
-    setup_.shared->owners.end_those_gone(sink, Clock::now());
-    for (const std::string& warning : warnings_) sink.warn(warning);
-    return setup_.gpu.check_present().and_then([&] { return collect(sink, false); });
+    for (const std::string& warning : warnings_) sink.health().warn(warning);
+    return setup_.gpu.check_present().and_then([&] {
+      auto collected = collect(sink, false);
+      has_polls_busy_times_ = false;
+      return collected;
+    });
   }
 
   Result<void> restart(Sink& sink) override {
@@ -72,8 +75,9 @@ class OaCollector final : public Collector {
       report(sink, true);
     }
     stream_.reset();
-    setup_.shared->history.keep_history(false);
-    sink.set(kCounter, {});
+    has_polls_busy_times_ = false;
+    setup_.history->keep_history(false);
+    sink.clear(kCounter);
     return {};
   }
 
@@ -155,35 +159,38 @@ class OaCollector final : public Collector {
   }
 
   Result<void> collect(Sink& sink, bool is_last) {
-    const Time began = Clock::now();
-    if (sink.wants_input())
+    const Time began = sink.now();
+    // A restart and a read are in one poll.
+    if (!has_polls_busy_times_) estimate_.add_busy(sink.processes().busy());
+    has_polls_busy_times_ = true;
+    if (sink.capture() != nullptr)
       stream_->copy_to(recording_ ? *recording_ : recording_.emplace(*metrics_));
     auto drained = stream_->drain(losses_);
     if (recording_ && newest_) {
-      const TimerReading timer = read_timer(began);
+      const TimerReading timer = read_timer(sink, began);
       recording_->correlate(timer.latest, timer.ticks);
-      sink.keep_input("stream.record", recording_->take());
+      sink.capture()->append("stream.record", recording_->take());
     }
-    place_in_time(began);
+    place_in_time(sink, began);
     report(sink, is_last);
     return drained;
   }
 
   /// Reads the timer, and believes it if the newest report then is recent. Otherwise that report
   /// stands in for it: it is at most a period old, and the time that the driver takes to notice it.
-  TimerReading read_timer(Time drain_began) {
-    const Time before = Clock::now();
+  TimerReading read_timer(const Sink& sink, Time drain_began) {
+    const Time before = sink.now();
     const auto ticks = stream_->driver().read_timer();
-    const Time after = Clock::now();
+    const Time after = sink.now();
     if (ticks && duration_of(static_cast<std::uint32_t>(*ticks - *newest_)) < 1s) {
       return {static_cast<std::uint32_t>(*ticks), before, after};
     }
     return {*newest_, drain_began - duration_of(period_ticks(exponent_)) - 20ms, before};
   }
 
-  void place_in_time(Time drain_began) {
+  void place_in_time(const Sink& sink, Time drain_began) {
     if (unplaced_.empty()) return;
-    const TimerReading timer = read_timer(drain_began);
+    const TimerReading timer = read_timer(sink, drain_began);
     for (auto& [slice, end, ticks] : std::exchange(unplaced_, {})) {
       const Duration age = duration_of(elapsed_ticks_ - end) + duration_of(timer.ticks - *newest_);
       // Our clock is steered by up to 0.05%, and the GPU's is not.
@@ -195,19 +202,17 @@ class OaCollector final : public Collector {
   }
 
   void report(Sink& sink, bool is_last) {
-    sink.timer_frequency(static_cast<double>(metrics_->chip().timer_hertz));
+    sink.record(kTimerFrequency, {}, static_cast<double>(metrics_->chip().timer_hertz));
     report_losses(sink, std::exchange(losses_, {}), std::exchange(bad_intervals_, 0));
-    if (const auto sums = std::exchange(ended_period_, std::nullopt)) {
-      sink.set(kCounter, metrics_->evaluate(*sums));
-    }
+    if (ended_period_) metrics_->publish(sink, *ended_period_);
+    ended_period_.reset();
     const std::vector<Measure> measures = metrics_->measures();
     if (measures.empty()) {
-      setup_.shared->history.keep_history(false);
+      setup_.history->keep_history(false);
       return;
     }
-    attribution_.report(sink, sink.meter(kEngine, measures), *setup_.shared, is_last);
-    estimate_.report(sink, sink.meter(kEngine, Estimate::measures_for(measures)), *setup_.shared,
-                     Clock::now(), is_last);
+    attribution_.report(sink, sink.meter({kEngine, measures}), *setup_.history, is_last);
+    estimate_.report(sink.meter({kEngine, Estimate::measures_for(measures)}), sink.now(), is_last);
   }
 
   Setup setup_;
@@ -227,6 +232,7 @@ class OaCollector final : public Collector {
   std::optional<Sums> ended_period_;
   Attribution attribution_;
   Estimate estimate_;
+  bool has_polls_busy_times_ = false;
 };
 
 }  // namespace
@@ -234,7 +240,8 @@ class OaCollector final : public Collector {
 Offer make_offer(DeviceInfo device, const Setup& setup) {
   return {std::move(device), std::string{kName},
           [=] { return std::make_unique<OaCollector>(setup); },
-          [=](Collector& running) { return dynamic_cast<OaCollector&>(running).adapt(setup); }};
+          [=](Collector& running) { return dynamic_cast<OaCollector&>(running).adapt(setup); },
+          Stage::derive};
 }
 
 }  // namespace accelstat::oa

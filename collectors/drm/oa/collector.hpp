@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "collectors/collector.hpp"
+#include "collectors/drm/job_history.hpp"
 #include "collectors/drm/oa/options.hpp"
-#include "collectors/drm/shared.hpp"
 #include "collectors/host/host.hpp"
 #include "collectors/host/sysfs/gpu.hpp"
 #include "common/base/clock.hpp"
@@ -14,7 +14,7 @@ namespace accelstat::oa {
 struct Setup {
   Host host;
   host::Gpu gpu;
-  std::shared_ptr<drm::Shared> shared;
+  std::shared_ptr<drm::JobHistory> history;
   Options options;
   Duration poll_interval;
 };

@@ -112,10 +112,17 @@ std::vector<Reading> Metrics::evaluate(const Sums& sums) const {
     // Others refer to a counter even where the chip lacks it.
     values.emplace(counter.name, value);
     if (holds(counter.availability).value_or(false)) {
-      readings.push_back({{set_.name, counter.name, counter.units}, real_of(value)});
+      readings.push_back({counter.name, counter.units, real_of(value)});
     }
   }
   return readings;
+}
+
+void Metrics::publish(Sink& sink, const Sums& sums) const {
+  sink.clear(kCounter);
+  for (const auto& [counter, units, value] : evaluate(sums)) {
+    sink.record(kCounter, {set_.name, counter, units}, value);
+  }
 }
 
 std::vector<std::string> Metrics::lacks() const {
@@ -142,9 +149,9 @@ std::vector<std::string> Metrics::lacks() const {
 }
 
 void report_losses(Sink& sink, const Losses& losses, std::uint64_t bad_intervals) {
-  sink.loss("reports", losses[Loss::reports]);
-  sink.loss("buffer", losses[Loss::buffer]);
-  sink.loss("bad_interval", bad_intervals);
+  sink.health().loss("reports", losses[Loss::reports]);
+  sink.health().loss("buffer", losses[Loss::buffer]);
+  sink.health().loss("bad_interval", bad_intervals);
 }
 
 }  // namespace accelstat::oa

@@ -15,10 +15,15 @@ namespace accelstat::oa {
 
 inline constexpr std::string_view kEngine = "render";
 
-inline constexpr std::array<std::string_view, 3> kCounterLabels{"set", "counter", "units"};
-inline constexpr Gauge kCounter{
-    "oa_counter", kCounterLabels,
+inline constexpr Metric kCounter{
+    "accelstat_oa_counter", Metric::Type::gauge, "device set counter units",
     "A counter of the OA metric set, over the last aggregation period that has ended."};
+
+struct Reading {
+  std::string counter;
+  std::string units;
+  double value;
+};
 
 /// By RegisterKind.
 using Registers = std::array<std::vector<Register>, 3>;
@@ -44,8 +49,10 @@ class Metrics {
   /// Whether it claims more busy cycles than its own clock had, or has no clock to vouch for them.
   [[nodiscard]] bool outruns_clock(const Interval& interval) const;
 
-  /// For kCounter: each counter that this chip has, and whose equation has all that it needs.
+  /// Each counter that this chip has, and whose equation has all that it needs.
   [[nodiscard]] std::vector<Reading> evaluate(const Sums& sums) const;
+  /// Makes those the series of kCounter.
+  void publish(Sink& sink, const Sums& sums) const;
   /// Says why counters are left out, if any are.
   [[nodiscard]] std::vector<std::string> lacks() const;
 

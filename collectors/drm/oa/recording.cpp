@@ -25,7 +25,7 @@ class Tally {
         take_run_(take_run),
         period_(options.aggregation_period),
         time_(time_field(metrics_.chip().platform.format())),
-        meter_(sink.meter(kEngine, metrics_.measures())),
+        meter_(sink.meter({kEngine, metrics_.measures()})),
         decoder_(metrics_.chip().platform) {}
 
   Result<void> add(RecordType type, Bytes payload) {
@@ -41,10 +41,10 @@ class Tally {
 
   void finish() {
     end_run();
-    sink_.timer_frequency(static_cast<double>(metrics_.chip().timer_hertz));
-    if (has_counted_) sink_.set(kCounter, metrics_.evaluate(all_.take()));
-    for (const std::string& lack : metrics_.lacks()) sink_.warn(lack);
-    if (!has_counted_ && !playback_.contexts.empty()) sink_.warn("no such context ran");
+    if (has_counted_) metrics_.publish(sink_, all_.take());
+    sink_.record(kTimerFrequency, {}, static_cast<double>(metrics_.chip().timer_hertz));
+    for (const std::string& lack : metrics_.lacks()) sink_.health().warn(lack);
+    if (!has_counted_ && !playback_.contexts.empty()) sink_.health().warn("no such context ran");
     report_losses(sink_, decoder_.take_losses(), bad_intervals_);
   }
 
@@ -86,9 +86,9 @@ class Tally {
     }
     const Work work = metrics_.work_in(interval);
     if (context) {
-      sink_.add(meter_, {Task{*context}}, work);
+      meter_.add({Task{*context}}, work);
     } else if (work != Work{}) {
-      sink_.add(meter_, {}, work);
+      meter_.add({}, work);
     }
   }
 
@@ -150,8 +150,9 @@ class Heading {
                   options.metric_file.native(), in_quotes(set->chipset));
     }
     if (lower_case(set->guid) != lower_case(set_guid_)) {
-      sink.warn(fmt::format("recorded with the set {} {}; the counters of {} {} may mean nothing",
-                            set_name_, set_guid_, set->name, set->guid));
+      sink.health().warn(
+          fmt::format("recorded with the set {} {}; the counters of {} {} may mean nothing",
+                      set_name_, set_guid_, set->name, set->guid));
     }
     return Metrics{*set, *chip_, options.properties};
   }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "collectors/collector.hpp"
+#include "collectors/drm/oa/metrics.hpp"
 #include "collectors/drm/oa/options.hpp"
 #include "common/base/bytes.hpp"
 #include "common/base/file.hpp"
@@ -17,7 +18,7 @@ namespace accelstat::oa {
 struct Run {
   std::optional<std::uint32_t> context{};  ///< absent if it was idle, or several ran
   double start_seconds = 0;                ///< since the first report
-  std::vector<Reading> counters{};         ///< as for kCounter
+  std::vector<Reading> counters{};
 };
 
 struct Playback {

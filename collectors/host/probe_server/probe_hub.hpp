@@ -8,7 +8,6 @@
 #include <string>
 #include <vector>
 
-#include "collectors/collector.hpp"
 #include "collectors/host/proc/tasks.hpp"
 #include "collectors/host/spans.hpp"
 #include "collectors/model/losses.hpp"

@@ -6,7 +6,7 @@
 #include <cerrno>
 
 #include "collectors/host/probe_server/discard.hpp"
-#include "collectors/ranges/options.hpp"
+#include "collectors/model/device_info.hpp"
 #include "common/base/text.hpp"
 #include "common/protocol/particulars.hpp"
 
@@ -31,7 +31,7 @@ ProbePeer::ProbePeer(std::uint64_t id, Descriptor socket, IdentityPtr process, P
       socket_(std::move(socket)),
       tenant_(tenant),
       setting_(setting),
-      threads_(setting.procfs, std::move(process), tenant) {
+      threads_(*setting.proc, std::move(process), tenant) {
   ++tenant_.connections;
 }
 
@@ -97,7 +97,7 @@ Result<void> ProbePeer::take(const wire::Hello& hello) {
   }
   platform_ = hello.platform;
   if (platform_ == wire::Platform::ranges) {
-    const std::string host{ranges::kHost};
+    const std::string host{kHostDevice};
     gpus_.emplace(0, Gpu{host, false, device_at(host)});
   }
   return {};

@@ -17,7 +17,7 @@ class ProbePeer {
  public:
   /// The server's, which outlives its peers.
   struct Setting {
-    std::filesystem::path procfs;
+    std::shared_ptr<Proc> proc;
     ProbeHub& hub;
     ProbeHub::Subscriptions subscriptions;
     std::function<void(ProbeError, const IdentityPtr&, const std::string& text)> report_error;

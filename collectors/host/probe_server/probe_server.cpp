@@ -21,13 +21,13 @@ constexpr std::size_t kMostPeers = 4096;
 
 }  // namespace
 
-ProbeServer::ProbeServer(Descriptor listener, std::filesystem::path procfs, ProbeHub& hub,
+ProbeServer::ProbeServer(Descriptor listener, std::shared_ptr<Proc> proc, ProbeHub& hub,
                          std::function<void(const ErrorReport&)> on_error)
     : listener_(std::move(listener)),
       epoll_(::epoll_create1(EPOLL_CLOEXEC)),
       on_error_(std::move(on_error)),
-      setting_{std::move(procfs), hub, {}, std::bind_front(&ProbeServer::report_error, this)},
-      shares_our_pids_(shows_our_pids(setting_.procfs)),
+      setting_{std::move(proc), hub, {}, std::bind_front(&ProbeServer::report_error, this)},
+      shares_our_pids_(shows_our_pids(setting_.proc->folder())),
       // The devices and the scrapes need descriptors too.
       most_connections_(
           std::min(kMostPeers, static_cast<std::size_t>(::sysconf(_SC_OPEN_MAX)) / 4)) {}
@@ -93,8 +93,12 @@ IdentityPtr ProbeServer::identify(std::uint64_t pid) {
                  "host's pid namespace");
     return nullptr;
   }
-  const HostTask process = find_process(setting_.procfs, pid).value_or(HostTask{pid});
-  return std::make_shared<const Identity>(identify_process(setting_.procfs, process));
+  const IdentityPtr who =
+      setting_.proc->read(pid, [](const std::filesystem::path& procfs, std::uint64_t id) {
+        const HostTask process = find_process(procfs, id).value_or(HostTask{id});
+        return std::make_shared<const Identity>(identify_process(procfs, process));
+      });
+  return who ? who : std::make_shared<const Identity>(Identity{HostTask{pid}});
 }
 
 bool ProbeServer::admit(Descriptor& socket, Time now) {

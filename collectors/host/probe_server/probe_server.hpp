@@ -19,7 +19,7 @@ class ProbeServer {
   };
 
   /// `on_error` hears of each kind of error at most once in ten minutes.
-  ProbeServer(Descriptor listener, std::filesystem::path procfs, ProbeHub& hub,
+  ProbeServer(Descriptor listener, std::shared_ptr<Proc> proc, ProbeHub& hub,
               std::function<void(const ErrorReport&)> on_error);
 
   /// Waits for something to do, or for the hub's wake(), and does it. Only one thread may call it.

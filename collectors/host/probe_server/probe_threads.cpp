@@ -16,10 +16,10 @@ constexpr std::uint64_t kLargestThreadId = 1U << 22U;
 
 }  // namespace
 
-ProbeThreads::ProbeThreads(std::filesystem::path procfs, IdentityPtr process, ProbeTenant& tenant)
-    : procfs_(std::move(procfs)), process_(std::move(process)), tenant_(tenant) {
+ProbeThreads::ProbeThreads(Proc& proc, IdentityPtr process, ProbeTenant& tenant)
+    : proc_(proc), process_(std::move(process)), tenant_(tenant) {
   // One that has gone cannot be shown to share our namespace.
-  is_nested_ = process_ && nested_ids(procfs_ / std::to_string(process_->process->id)).size() != 1;
+  is_nested_ = process_ && ids_of(process_->process->id).size() != 1;
 }
 
 std::optional<IdentityPtr> ProbeThreads::find(std::uint64_t id, Time now) {
@@ -43,17 +43,16 @@ std::optional<IdentityPtr> ProbeThreads::find(std::uint64_t id, Time now) {
 }
 
 std::optional<HostTask> ProbeThreads::look_up(std::uint64_t id, Time now) {
-  const std::uint64_t pid = process_->process->id;
   if (!is_nested_) {
     tenant_.bytes.spend(kLookCost);
-    return find_thread(procfs_, pid, id);
+    return thread_of(id);
   }
   const auto translate = [&]() -> std::optional<HostTask> {
     const auto ours = our_ids_.find(id);
     if (ours == our_ids_.end()) return std::nullopt;
     tenant_.bytes.spend(kLookCost);
-    const auto ids = nested_ids(procfs_ / fmt::format("{}/task/{}", pid, ours->second));
-    if (!ids.empty() && ids.back() == id) return find_thread(procfs_, pid, ours->second);
+    const auto ids = ids_of(ours->second);
+    if (!ids.empty() && ids.back() == id) return thread_of(ours->second);
     our_ids_.erase(ours);
     return std::nullopt;
   };
@@ -63,14 +62,28 @@ std::optional<HostTask> ProbeThreads::look_up(std::uint64_t id, Time now) {
   return translate();
 }
 
+std::optional<HostTask> ProbeThreads::thread_of(std::uint64_t our_id) const {
+  return proc_.read(process_->process->id,
+                    [our_id](const std::filesystem::path& procfs, std::uint64_t pid) {
+                      return find_thread(procfs, pid, our_id);
+                    });
+}
+
+std::vector<std::uint64_t> ProbeThreads::ids_of(std::uint64_t our_id) const {
+  return proc_.read(process_->process->id,
+                    [our_id](const std::filesystem::path& procfs, std::uint64_t pid) {
+                      return nested_ids(procfs / fmt::format("{}/task/{}", pid, our_id));
+                    });
+}
+
 void ProbeThreads::list_threads() {
-  const auto folders = entries_of(procfs_ / fmt::format("{}/task", process_->process->id));
+  const auto folders = entries_of(proc_.folder() / fmt::format("{}/task", process_->process->id));
   std::set<std::uint64_t> unread;
   for (const auto& folder : folders)
     unread.insert(parse_decimal(folder.filename().native()).value_or(0));
   std::erase_if(our_ids_, [&](const auto& entry) { return unread.erase(entry.second) == 0; });
   for (const std::uint64_t ours : unread) {
-    const auto ids = nested_ids(folders.front().parent_path() / std::to_string(ours));
+    const auto ids = ids_of(ours);
     if (!ids.empty()) our_ids_[ids.back()] = ours;
   }
   tenant_.bytes.spend(((unread.size() + 1) * kLookCost) + (folders.size() * kLookCost / 16));

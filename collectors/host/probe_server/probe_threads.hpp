@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "collectors/host/probe_server/probe_limits.hpp"
-#include "collectors/host/proc/tasks.hpp"
+#include "collectors/host/proc/proc.hpp"
 #include "common/base/clock.hpp"
 
 namespace accelstat::host {
@@ -15,7 +15,7 @@ namespace accelstat::host {
 class ProbeThreads {
  public:
   /// Reading /proc is charged to the tenant's bytes.
-  ProbeThreads(std::filesystem::path procfs, IdentityPtr process, ProbeTenant& tenant);
+  ProbeThreads(Proc& proc, IdentityPtr process, ProbeTenant& tenant);
 
   [[nodiscard]] const IdentityPtr& process() const { return process_; }
 
@@ -29,10 +29,12 @@ class ProbeThreads {
   };
 
   std::optional<HostTask> look_up(std::uint64_t id, Time now);
+  [[nodiscard]] std::optional<HostTask> thread_of(std::uint64_t our_id) const;
+  [[nodiscard]] std::vector<std::uint64_t> ids_of(std::uint64_t our_id) const;
   void list_threads();
   void forget_ended(Time now);
 
-  std::filesystem::path procfs_;
+  Proc& proc_;
   IdentityPtr process_;
   ProbeTenant& tenant_;
   bool is_nested_ = false;  ///< in a pid namespace below ours

@@ -52,11 +52,7 @@ std::optional<NodeNumber> node_behind(int folder, const char* link, std::string_
   return node_named(target.substr(target.rfind('/') + 1));
 }
 
-struct Search {
-  std::vector<std::pair<std::uint64_t, NodeNumber>> nodes;  ///< by descriptor
-  std::size_t descriptors = 0;
-  bool was_refused = false;
-};
+using Search = DescriptorScan::Search;
 
 Search search_descriptors(const std::filesystem::path& task) {
   Search search;
@@ -77,6 +73,14 @@ Search search_descriptors(const std::filesystem::path& task) {
   return search;
 }
 
+Search search_process(const std::filesystem::path& procfs, std::uint64_t pid) {
+  const std::filesystem::path own = procfs / std::to_string(pid);
+  Search search = search_descriptors(own);
+  if (search.descriptors > 0 || search.was_refused) return search;
+  const std::filesystem::path live = live_folder_of(procfs, pid);
+  return live != own ? search_descriptors(live) : search;
+}
+
 }  // namespace
 
 std::optional<NodeNumber> node_named(std::string_view name) {
@@ -92,7 +96,7 @@ Result<std::set<OpenDescriptor>> DescriptorScan::find(const Request& request) {
   // Another device's complete scan may take longer than a thread may be silent.
   std::unique_lock lock{mutex_, std::defer_lock};
   while (!lock.try_lock()) {
-    if (!request.heartbeat()) return fail(Reason::busy, "stopped while waiting for /proc");
+    if (!request.keep_going()) return fail(Reason::busy, "stopped while waiting for /proc");
     std::this_thread::sleep_for(2ms);
   }
   // GPUs that are polled together share one listing.
@@ -106,7 +110,7 @@ Result<std::set<OpenDescriptor>> DescriptorScan::find(const Request& request) {
     if (process == processes_.end()) continue;
     process->second.due = std::min(process->second.due, request.now + 3s);
     const auto held = known.lower_bound({pid, 0});
-    if (held == known.end() || held->pid != pid) look_at(pid);
+    if (held == known.end() || held->pid != pid) look_at(pid, process->second);
   }
   return holders_of(request.nodes);
 }
@@ -126,23 +130,24 @@ Result<void> DescriptorScan::refresh(const Request& request) {
   const bool is_complete = completed_at_ < request.complete_since;
   bool was_stopped = false;
   ++listings_;
-  const int error = for_each_number(procfs_, [&](int, const dirent& entry, std::uint64_t pid) {
-    Process& process = processes_[pid];
-    if (process.listing == 0 || process.inode != entry.d_ino) {
-      // Those that were there before us count as old.
-      process = {.inode = entry.d_ino, .found = is_complete ? now - 1h : now, .due = now};
-    }
-    process.listing = listings_;
-    // Rather a poll early than a poll late.
-    if (!is_complete && process.due >= now + request.poll_interval) return true;
-    look_at(pid);
-    const Duration rest = std::min((now - process.found) / 4, kLongestRest);
-    // After a complete scan the turns are spread out, or they would all fall on one poll.
-    process.due = now + (is_complete ? rest * static_cast<int>(1 + (pid % 101)) / 101 : rest);
-    was_stopped = !request.heartbeat();
-    return !was_stopped;
-  });
-  if (error != 0) return fail_errno(error, "cannot list " + procfs_.native());
+  const int error =
+      for_each_number(proc_->folder(), [&](int, const dirent& entry, std::uint64_t pid) {
+        Process& process = processes_[pid];
+        if (process.listing == 0 || process.inode != entry.d_ino) {
+          // Those that were there before us count as old.
+          process = {.inode = entry.d_ino, .found = is_complete ? now - 1h : now, .due = now};
+        }
+        process.listing = listings_;
+        // Rather a poll early than a poll late.
+        if (!is_complete && process.due >= now + request.poll_interval) return true;
+        look_at(pid, process);
+        const Duration rest = std::min((now - process.found) / 4, kLongestRest);
+        // After a complete scan the turns are spread out, or they would all fall on one poll.
+        process.due = now + (is_complete ? rest * static_cast<int>(1 + (pid % 101)) / 101 : rest);
+        was_stopped = !request.keep_going();
+        return !was_stopped;
+      });
+  if (error != 0) return fail_errno(error, "cannot list " + proc_->folder().native());
   if (was_stopped) return fail(Reason::busy, "stopped while scanning /proc");
 
   std::erase_if(processes_, [&](const auto& entry) { return entry.second.listing != listings_; });
@@ -152,14 +157,10 @@ Result<void> DescriptorScan::refresh(const Request& request) {
   return {};
 }
 
-void DescriptorScan::look_at(std::uint64_t pid) {
-  const std::filesystem::path own = procfs_ / std::to_string(pid);
-  Search search = search_descriptors(own);
-  if (search.descriptors == 0 && !search.was_refused) {
-    if (const auto live = live_folder_of(procfs_, pid); live != own) {
-      search = search_descriptors(live);
-    }
-  }
+void DescriptorScan::look_at(std::uint64_t pid, Process& process) {
+  if (!process.search.valid()) process.search = proc_->ask(pid, search_process);
+  if (!is_ready(process.search)) return;
+  Search search = process.search.get();
   if (search.was_refused) ++refusals_;
   if (search.nodes.empty()) {
     open_nodes_.erase(pid);
@@ -170,9 +171,12 @@ void DescriptorScan::look_at(std::uint64_t pid) {
 
 bool DescriptorScan::still_holds(const OpenDescriptor& holder,
                                  std::span<const NodeNumber> nodes) const {
-  const auto link = live_folder_of(procfs_, holder.pid) / "fd" / std::to_string(holder.descriptor);
-  std::error_code closed;
-  const auto node = node_behind(AT_FDCWD, link.c_str(), read_symlink(link, closed).native());
+  const auto node =
+      proc_->read(holder.pid, [holder](const std::filesystem::path& procfs, std::uint64_t pid) {
+        const auto link = live_folder_of(procfs, pid) / "fd" / std::to_string(holder.descriptor);
+        std::error_code closed;
+        return node_behind(AT_FDCWD, link.c_str(), read_symlink(link, closed).native());
+      });
   return node && std::ranges::count(nodes, *node) > 0;
 }
 

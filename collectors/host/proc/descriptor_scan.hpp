@@ -13,6 +13,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "collectors/host/proc/proc.hpp"
 #include "common/base/clock.hpp"
 #include "common/base/result.hpp"
 
@@ -50,10 +51,17 @@ class DescriptorScan {
     /// Processes that are known to use the GPU. One with no node of it is due at once, and any
     /// other soon.
     std::set<std::uint64_t> suspects{};
-    std::function<bool()> heartbeat;
+    std::function<bool()> keep_going;
   };
 
-  explicit DescriptorScan(std::filesystem::path procfs) : procfs_(std::move(procfs)) {}
+  /// What one look at a process's descriptors found.
+  struct Search {
+    std::vector<std::pair<std::uint64_t, NodeNumber>> nodes;  ///< by descriptor
+    std::size_t descriptors = 0;
+    bool was_refused = false;
+  };
+
+  explicit DescriptorScan(std::shared_ptr<Proc> proc) : proc_(std::move(proc)) {}
 
   Result<std::set<OpenDescriptor>> find(const Request& request);
 
@@ -74,13 +82,14 @@ class DescriptorScan {
     std::uint64_t listing = 0;  ///< the last that had it
     Time found;
     Time due;
+    std::future<Search> search{};  ///< valid while a look is overdue
   };
 
   Result<void> refresh(const Request& request);
   [[nodiscard]] std::set<OpenDescriptor> holders_of(std::span<const NodeNumber> nodes) const;
-  void look_at(std::uint64_t pid);
+  void look_at(std::uint64_t pid, Process& process);
 
-  std::filesystem::path procfs_;
+  std::shared_ptr<Proc> proc_;
   std::atomic<std::uint64_t> refusals_ = 0;
   std::atomic<bool> has_warned_ = false;
 

@@ -1,43 +1,76 @@
 #pragma once
 
-#include <filesystem>
+#include <cstdint>
+#include <functional>
 #include <map>
-
+#include <memory>
+#include <optional>
+#include <set>
+#include <utility>
+#include "collectors/host/proc/pod_names.hpp"
+#include "collectors/host/proc/proc.hpp"
+#include "collectors/host/proc/shares.hpp"
 #include "collectors/host/proc/tasks.hpp"
 #include "common/base/clock.hpp"
 
 namespace accelstat::host {
 
-/// Tells whose the host pids are that a driver reports, and reads each one's cgroup only once.
+/// It borrows from `identity`.
+Owner owner_of(const Identity& identity);
+
+/// The host's processes and threads on one device. All its collectors report through this, so that
+/// a task has one name and one workload, ends once, and never inherits from an id's last owner.
 class Processes {
  public:
-  explicit Processes(std::filesystem::path procfs)
-      : procfs_(std::move(procfs)), has_host_pids_(shows_host_pids(procfs_)) {}
+  explicit Processes(std::function<void(const Owner&)> on_end) : on_end_(std::move(on_end)) {}
 
-  /// Null if `procfs` is a container's. One that has just ended is still known.
-  IdentityPtr find(std::uint64_t pid, Time now) {
-    if (!has_host_pids_) return nullptr;
-    auto& [who, seen] = known_[pid];
-    const auto process = find_process(procfs_, pid);
-    if (process && !(who && who->process->is(*process))) {
-      who = std::make_shared<const Identity>(identify_process(procfs_, *process));
-    } else if (!who) {
-      who = std::make_shared<const Identity>(Identity{HostTask{pid}});
-    }
-    seen = now;
-    return who;
-  }
+  // For collectors.
 
-  void forget_idle(Time now) {
-    std::erase_if(known_, [&](const auto& entry) {
-      return now - entry.second.second > std::chrono::seconds{10};
-    });
-  }
+  /// The process that has a pid of /proc now. Null if there is none.
+  IdentityPtr find_live(std::uint64_t pid);
+  /// Whose a pid from a driver is: one that has just ended is still known. Null if /proc is a
+  /// container's.
+  IdentityPtr find(std::uint64_t pid);
+  /// Valid until the next call, and while `who` is.
+  Owner owner(const IdentityPtr& who);
+
+  /// Each process's time on the render and compute engines in this poll, in nanoseconds.
+  Shares& busy() { return busy_; }
+  /// The pids that submit their work past the kernel, so that the driver has no times for them.
+  std::set<std::uint64_t>& direct_submitters() { return direct_submitters_; }
+
+  // For the device.
+
+  void look_in(std::shared_ptr<Proc> proc);
+  /// Ends those that have exited. It looks at most once a second.
+  void sweep(Time now);
+  void end_poll() { busy_ = {}; }
 
  private:
-  std::filesystem::path procfs_;
-  bool has_host_pids_;
-  std::map<std::uint64_t, std::pair<IdentityPtr, Time>> known_;
+  struct Process {
+    IdentityPtr who;    ///< without a thread
+    Workload workload;  ///< with its names
+    std::map<std::uint64_t, HostTask> threads{};
+    int looks_for_name = 0;
+  };
+
+  Process& entry_for(const IdentityPtr& who);
+  Workload name(const Workload& workload);
+  /// Ends the threads that have exited. Returns false if the process has.
+  bool follow(Process& process);
+  void rename(Process& process);
+
+  std::function<void(const Owner&)> on_end_;
+  std::shared_ptr<Proc> proc_;
+  std::optional<PodNames> pod_names_;
+  std::map<std::uint64_t, Process> processes_;
+  std::map<std::uint64_t, std::pair<IdentityPtr, Time>> ended_;  ///< lately, and when
+  /// Threads of no known process cannot be looked up, so they end when idle. By id: the last work.
+  std::map<std::uint64_t, Time> strays_;
+  Shares busy_;
+  std::set<std::uint64_t> direct_submitters_;
+  Time now_;
+  Time next_sweep_;
 };
 
 }  // namespace accelstat::host

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "collectors/collector.hpp"
+#include "collectors/model/device_info.hpp"
 #include "common/base/result.hpp"
 
 /// GPUs and other accelerators under the kernel's Direct Rendering Manager.

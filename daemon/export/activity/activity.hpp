@@ -6,8 +6,7 @@
 #include <map>
 #include <string>
 #include <vector>
-
-#include "collectors/ranges/options.hpp"
+#include "collectors/model/device_info.hpp"
 
 /// What is happening now, as `top`, the status page and `doctor` show it.
 namespace accelstat::activity {
@@ -62,7 +61,7 @@ struct Device {
 using Devices = std::vector<Device>;
 
 inline bool has_no_accelerator(const Devices& devices) {
-  return std::ranges::all_of(devices, [](const Device& each) { return each.id == ranges::kHost; });
+  return std::ranges::all_of(devices, [](const Device& each) { return each.id == kHostDevice; });
 }
 
 /// By `figure`, and then by the others in turn, and then by id.

@@ -32,11 +32,16 @@ Node& node_at(Node& root, Level level, const LabelSet& labels) {
   return process.parts[{labels.value("thread_id"), labels.value("thread_name")}];
 }
 
-Work work_at(const TotalsTable& table, std::size_t row, Work work = {}) {
-  for (std::size_t column = 0; column < table.quantities.size(); ++column) {
-    work[table.quantities[column]] = table.at(row, column);
+Work work_at(const Table& table, std::size_t row, Work work = {}) {
+  for (std::size_t column = 0; column < table.columns.size(); ++column) {
+    work[table.columns[column].quantity] = table.at(row, column);
   }
   return work;
+}
+
+bool has_rates(const Table& table) {
+  return table.level != Level::workload && table.breakdown == nullptr &&
+         table.columns.front().metric->type == Metric::Type::counter;
 }
 
 /// By labels.
@@ -44,7 +49,8 @@ using Rows = std::unordered_map<std::string_view, Work>;
 
 std::map<Level, Rows> rows_of(const Totals& totals) {
   std::map<Level, Rows> levels;
-  for (const TotalsTable& table : totals.tables) {
+  for (const Table& table : totals.tables) {
+    if (!has_rates(table)) continue;
     Rows& rows = levels[table.level];
     for (std::size_t row = 0; row < table.rows(); ++row) {
       Work& work = rows[table.labels_at(row).text()];
@@ -55,7 +61,7 @@ std::map<Level, Rows> rows_of(const Totals& totals) {
 }
 
 /// A series that is new has grown from zero.
-void add_growth(Node& root, const Rows& earlier, const TotalsTable& table) {
+void add_growth(Node& root, const Rows& earlier, const Table& table) {
   for (std::size_t row = 0; row < table.rows(); ++row) {
     const auto old = earlier.find(table.labels_at(row).text());
     Work work = work_at(table, row);
@@ -63,7 +69,7 @@ void add_growth(Node& root, const Rows& earlier, const TotalsTable& table) {
       std::ranges::transform(old->second.values, work.values, work.values.begin(), growth);
     if (work.sum() == 0 && table.level != Level::device) continue;
     Node& node = node_at(root, table.level, table.labels_at(row));
-    for (const Quantity quantity : table.quantities) node.work[quantity] += work[quantity];
+    for (const Column& column : table.columns) node.work[column.quantity] += work[column.quantity];
   }
 }
 
@@ -115,7 +121,7 @@ class EngineReader {
       const auto method = collector.methods.find({engine_, quantity});
       if (work == node.work.end() || method == collector.methods.end()) continue;
       if (work->second == 0 && collector.state != State::running) continue;
-      const double unit = info_of(quantity).is_time ? 1e9 : 1;
+      const auto unit = static_cast<double>(info_of(quantity).scale());
       return Figure{static_cast<double>(work->second) / unit / seconds_,
                     method->second == Method::exact};
     }
@@ -175,9 +181,9 @@ std::vector<Engine> rates_between(const DeviceSnapshot& before, const DeviceSnap
                                   Bounds bounds) {
   Node root;
   const auto earlier = rows_of(before.totals);
-  for (const TotalsTable& table : after.totals.tables) {
+  for (const Table& table : after.totals.tables) {
     // A level that a reload has just brought back has its whole past.
-    if (table.level == Level::workload || !earlier.contains(table.level)) continue;
+    if (!has_rates(table) || !earlier.contains(table.level)) continue;
     add_growth(root, earlier.at(table.level), table);
   }
   std::vector<Engine> engines;

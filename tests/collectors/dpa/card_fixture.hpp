@@ -4,15 +4,16 @@
 #include "collectors/simulated/doca_library.hpp"
 #include "daemon/devices/device.hpp"
 #include "tests/support/card.hpp"
+#include "tests/support/recording.hpp"
 
 namespace accelstat::test {
 
 /// The real collector, runner and ledger over a simulated card, polled by hand.
-struct Polled {
+struct Polled : SteppedSupervisor {
   Polled() { simulated::doca::attach(machine); }
   Polled(const Polled&) = delete;
   Polled& operator=(const Polled&) = delete;
-  ~Polled() { device.shut_down(); }
+  ~Polled() override { device.shut_down(); }
 
   /// Applies `options`, as a start or a reload does, and polls.
   void assign(std::optional<State> hold = {}, std::optional<Command> order = {}) {
@@ -20,14 +21,17 @@ struct Polled {
     Assignment assignment{{dpa::offer_for(doca, card_address, options)},
                           std::chrono::seconds{1},
                           {1'000'000, Level::thread, std::chrono::hours{1000}, {}}};
-    if (hold) assignment.holds["dpa"] = *hold;
-    if (order) assignment.orders["dpa"] = *order;
-    device.assign(assignment, now);
+    if (hold) assignment.suspensions["dpa"] = *hold;
+    if (order) assignment.commands["dpa"] = *order;
+    device.assign(assignment);
     poll();
   }
 
   /// Past any back-off.
-  void poll() { device.poll(now += Runner::kLongestBackOff); }
+  void poll() {
+    time += Runner::kLongestBackOff;
+    device.poll();
+  }
 
   void spawn(std::uint32_t process, const std::string& name = "app", std::uint32_t threads = 1) {
     card.spawn(process, name);
@@ -47,13 +51,7 @@ struct Polled {
   std::shared_ptr<simulated::DpaMachine> machine = simulated::DpaMachine::open().value();
   DpaCard& card = machine->add_card(card_address);
   dpa::Options options;
-  Time now;
-  /// Called between the collector's calls to the card.
-  std::function<void()> meanwhile = [] {};
-  Device device{{.id = card_address, .id_space = IdSpace::device}, [this] {
-                  meanwhile();
-                  return true;
-                }};
+  Device device{{.id = card_address, .id_space = IdSpace::device}, *this};
 };
 
 }  // namespace accelstat::test

@@ -25,11 +25,11 @@ TEST_CASE_METHOD(Recording, "dpa: of an id that is listed twice the first name c
   dpa::Roster roster{{}, {}};
   const std::array<dpa::ProcessInfo, 2> listed{{{1, 1, {"new"}}, {1, 1, {"old"}}}};
   const dpa::ThreadInfo thread{1, 7, {"worker"}};
-  const Meter meter = sink.meter("dpa", kCycles);
+  const Meter meter = sink.meter({"dpa", kCycles});
   roster.update(sink, std::span{listed}.last(1), {&thread, 1});
-  sink.add(meter, roster.threads()[0].owner(), cycles(1));
+  meter.add(roster.threads()[0].owner(), cycles(1));
   roster.update(sink, listed, {&thread, 1});
-  sink.add(meter, roster.threads()[0].owner(), cycles(10));
+  meter.add(roster.threads()[0].owner(), cycles(10));
   CHECK(scrape().count("accelstat_thread_cycles_total") == 1);
   CHECK(scrape().sum("accelstat_thread_cycles_total", {{"process_name", "new"}}) == 10);
 }
@@ -177,7 +177,7 @@ TEST_CASE_METHOD(Polled, "dpa: a reused id is a new owner") {
   card.run(1, 0, some_work(4));
   poll();
   CHECK(total() == card.done);
-  now += 1001h;
+  time += 1001h;
   poll();
   CHECK(scrape().count("accelstat_thread_cycles_total") == 1);
 }
@@ -449,14 +449,14 @@ TEST_CASE_METHOD(Polled, "dpa: discovery offers the capable cards and tells of t
   dpa::Finder finder{[] { return dpa::bind_doca(doca::find_symbol); }};
   const auto offered = [&](Duration later) {
     std::string ids;
-    for (const Offer& offer : dpa::discover(finder.look(now += later), options)) {
+    for (const Offer& offer : dpa::discover(finder.look(time += later), options)) {
       ids += offer.device.id.substr(5) + " ";
     }
     return ids;
   };
   CHECK(offered(1s) == "03:00.0 03:00.1 ");
   std::string notes;
-  for (const Note& note : finder.look(now).notes) notes += note.text + "\n";
+  for (const Note& note : finder.look(time).notes) notes += note.text + "\n";
   CHECK_THAT(notes, has("loaded DOCA 3.0.0") && has("are one card") && has("0000:81:00.0: "));
   CHECK(card.handles == 0);
 

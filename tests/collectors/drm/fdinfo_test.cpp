@@ -31,17 +31,14 @@ struct Clients : Recording {
     if (!collector) {
       const Host host = machine.host();
       collector =
-          fdinfo::make_offer({}, {host::find_gpus(host.sysfs).at(0), host.procfs,
-                                  std::make_shared<host::DescriptorScan>(host.procfs), shared, 1s,
-                                  [this] {
-                                    ++clock_reads;
-                                    return now;
-                                  }})
+          fdinfo::make_offer({}, {host::find_gpus(host.sysfs).at(0), host.proc,
+                                  std::make_shared<host::DescriptorScan>(host.proc), history})
               .make();
+      state.processes.look_in(host.proc);
     }
-    for (; times > 0; --times, now += 1s) {
-      must(collector->start());
-      ledger.advance(now);
+    for (; times > 0; --times, time += 1s) {
+      must(collector->start(sink));
+      begin_poll();
       must(collector->read(sink));
     }
   }
@@ -53,9 +50,7 @@ struct Clients : Recording {
   TempDir folder;
   simulated::Machine machine{folder.path()};
   simulated::Machine::Gpu gpu;
-  std::shared_ptr<drm::Shared> shared = std::make_shared<drm::Shared>(machine.host());
-  Time now{100h};
-  int clock_reads = 0;
+  std::shared_ptr<drm::JobHistory> history = std::make_shared<drm::JobHistory>();
   std::unique_ptr<Collector> collector;
 };
 
@@ -110,7 +105,7 @@ TEST_CASE_METHOD(Clients, "fdinfo: a client counts once through dup and fork and
   CHECK(total("busy_seconds") == 2);
   CHECK(busy("30") == 2);
 
-  shared->history.note_submission(20, now);
+  history->note_submission(20, time);
   set_all({{5, 9}, {30, 5}, {30, 6}, {20, 5}}, 3);
   poll();
   CHECK(busy("20") == 1);
@@ -160,14 +155,14 @@ TEST_CASE_METHOD(Clients, "fdinfo: a new client of any long-running process is s
   for (std::uint64_t pid = 100; pid < 201; ++pid) set(pid, 5, pid, 1);
   poll();
   CHECK(total("busy_seconds") < 10);  // each poll looks at only a few
-  shared->history.note_submission(150, now);
+  history->note_submission(150, time);
   poll();
   CHECK(busy("150") == 1);
   poll(27);
   CHECK(total("busy_seconds") == 101);
 
   set(150, 6, 1000, 1);
-  shared->history.note_submission(150, now);
+  history->note_submission(150, time);
   poll(5);
   CHECK(busy("150") == 2);
 }
@@ -222,7 +217,7 @@ TEST_CASE("fdinfo: xe's ticks become seconds and an idle xe is left to fall asle
     xe.set(
         10, 5, 1,
         fmt::format("drm-cycles-ccs:\t{}\ndrm-total-cycles-ccs:\t{}\ndrm-engine-capacity-ccs:\t4\n",
-                    busy_seconds * hertz, xe.now.time_since_epoch() / 1s * hertz));
+                    busy_seconds * hertz, xe.time.time_since_epoch() / 1s * hertz));
     xe.poll();
     return xe.busy("10");
   };
@@ -234,7 +229,7 @@ TEST_CASE("fdinfo: xe's ticks become seconds and an idle xe is left to fall asle
 
   CHECK(poll_with(5) == 5);
   CHECK(poll_with(6) == 5);
-  xe.shared->history.note_submission(10, xe.now);
+  xe.history->note_submission(10, xe.time);
   CHECK(poll_with(6) == 6);
 }
 
@@ -264,7 +259,7 @@ TEST_CASE("fdinfo: a timer with no likely rate does not keep the GPU awake") {
   };
   const int searching = clock_reads_with(100);
   CHECK(clock_reads_with(200) == searching - 16);
-  xe.now += 1min;
+  xe.time += 1min;
   CHECK(clock_reads_with(300) == searching);
   CHECK(clock_reads_with(300) == searching - 16);
   CHECK(clock_reads_with(300) == searching - 18);  // it was idle, and so has its rest

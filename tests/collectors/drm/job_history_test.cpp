@@ -31,8 +31,8 @@ struct SharedGpu : Recording {
     Recording own;
     oa::Attribution attribution;
     attribution.add({cycles(1), has_loss, std::pair{at(from), at(to)}});
-    drm::Shared copy = shared;  // a report uses up the history
-    attribution.report(own.sink, own.sink.meter("render", kCycles), copy, true);
+    drm::JobHistory copy = history;  // a report uses up the history
+    attribution.report(own.sink, own.sink.meter({"render", kCycles}), copy, true);
     const Scrape page = own.scrape();
     for (const auto& [labels, value] : page.select("accelstat_oa_unattributed_cycles_total")) {
       if (value > 0) return labels.at("reason");
@@ -50,8 +50,7 @@ struct SharedGpu : Recording {
   }
 
   static constexpr std::array kCycles{Measure{Quantity::cycles, Method::exact}};
-  drm::Shared shared{{"/nonexistent", "/nonexistent", "/nonexistent"}};
-  drm::JobHistory& history = shared.history;
+  drm::JobHistory history;
   std::uint64_t serial = 0;
 };
 
@@ -109,15 +108,15 @@ TEST_CASE_METHOD(SharedGpu, "attribution: a slice waits until the jobs of its ti
   job(thread(10, 11), 9000, 9990);
   oa::Attribution attribution;
   attribution.add({cycles(7), false, std::pair{at(9980), at(10'020)}});
-  attribution.report(sink, sink.meter("render", kCycles), shared, false);
+  attribution.report(sink, sink.meter({"render", kCycles}), history, false);
   CHECK(total("cycles") == 0);
   history.set_known_until(at(11'000));
-  attribution.report(sink, sink.meter("render", kCycles), shared, false);
+  attribution.report(sink, sink.meter({"render", kCycles}), history, false);
   CHECK(scrape().sum("accelstat_thread_cycles_total", {{"thread_id", "11"}}) == 7);
 }
 
 TEST_CASE_METHOD(SharedGpu, "estimate: the total is shared by busy time and nothing is left over") {
-  const Meter meter = sink.meter("render", oa::Estimate::measures_for(kCycles));
+  const Meter meter = sink.meter({"render", oa::Estimate::measures_for(kCycles)});
   const auto estimated = [&](const std::string& pid) {
     return scrape().sum("accelstat_process_estimated_cycles_total", {{"process_id", pid}});
   };
@@ -126,16 +125,17 @@ TEST_CASE_METHOD(SharedGpu, "estimate: the total is shared by busy time and noth
   };
   oa::Estimate estimate;
   estimate.add(cycles(1'000'003));
-  estimate.report(sink, meter, shared, at(0), false);
+  estimate.report(meter, at(0), false);
   CHECK(total("estimated_cycles") == 0);  // fdinfo may be a poll behind
-  for (const std::uint64_t part : {1, 2, 7}) history.add_busy(process(part), part * 900);
-  estimate.report(sink, meter, shared, at(1000), false);
+  for (const std::uint64_t part : {1, 2, 7}) sink.processes().busy().add(process(part), part * 900);
+  estimate.add_busy(sink.processes().busy());
+  estimate.report(meter, at(1000), false);
   CHECK(estimated("1") == 100'000);
   CHECK(estimated("2") == 200'000);
   CHECK(estimated("7") == 700'003);
 
   estimate.add(cycles(50));
-  for (const int time : {2000, 3000}) estimate.report(sink, meter, shared, at(time), false);
+  for (const int when : {2000, 3000}) estimate.report(meter, at(when), false);
   CHECK(estimated("unattributed") == 50);
   CHECK(scrape().count("accelstat_device_estimated_instructions_total") == 0);
 }

@@ -201,7 +201,7 @@ TEST_CASE("jobs: a ring that is named after its client gives no engine of its ow
 }
 
 TEST_CASE("jobs: an event that names a core goes to the GPU that is made of such cores") {
-  jobs::Router router{"/nonexistent"};
+  jobs::Router router{std::make_shared<host::Proc>("/nonexistent", "/nonexistent")};
   router.set_gpus({{"etnaviv", "etnaviv"}, {"4d900000.gpu", "panthor"}});
   CHECK(router.device_of("38000000.gpu", jobs::Driver::other) == "etnaviv");
   CHECK(router.device_of("4d900000.gpu", jobs::Driver::other) == "4d900000.gpu");
@@ -211,7 +211,7 @@ TEST_CASE("jobs: an event that names a core goes to the GPU that is made of such
 TEST_CASE("jobs: an event goes to the one GPU that could own it and else to unknown") {
   using jobs::Driver;
   const host::Gpu intel{.id = "intel", .driver = "i915", .nodes = {"class/drm/card1"}};
-  jobs::Router router{"/nonexistent"};
+  jobs::Router router{std::make_shared<host::Proc>("/nonexistent", "/nonexistent")};
   router.set_gpus({intel, {"amd", "amdgpu"}, {"npu", "amdxdna"}, {"virtual", "virtio-pci"}});
   CHECK(router.device_of("card1", Driver::i915) == "intel");
   CHECK(router.device_of("card2", Driver::i915) == "unknown");

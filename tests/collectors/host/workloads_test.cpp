@@ -1,5 +1,5 @@
 #include "collectors/host/proc/cgroup.hpp"
-#include "collectors/host/proc/owners.hpp"
+#include "collectors/host/proc/processes.hpp"
 #include "collectors/simulated/machine.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/recording.hpp"
@@ -178,7 +178,7 @@ TEST_CASE_METHOD(
     "workloads: a process is billed as it was found even if it has gone and its pid is reused") {
   const TempDir root;
   simulated::Machine machine{root.path()};
-  host::Owners owners{machine.host()};
+  state.processes.look_in(machine.host().proc);
   const auto found = [&](const std::string& cgroup) {
     machine.spawn(10, "python", cgroup);
     const auto who =
@@ -187,11 +187,11 @@ TEST_CASE_METHOD(
     return who;
   };
   const Meter meter =
-      sink.meter("render", std::array{Measure{Quantity::executions, Method::exact}});
+      sink.meter({"render", std::array{Measure{Quantity::executions, Method::exact}}});
   const auto add = [&](const host::IdentityPtr& who, std::uint64_t executions) {
     Work work;
     work[Quantity::executions] = executions;
-    owners.add(sink, meter, who, work);
+    meter.add_for(who, work);
   };
   machine.add_pod({"ml", "train-0", "torch", "", "", pod_uid, container_id});
   const host::IdentityPtr first = found("/kubepods/pod" + pod_uid + "/" + container_id);
@@ -205,7 +205,7 @@ TEST_CASE_METHOD(
   CHECK(scrape().count("accelstat_process_info",
                        {{"pod_uid", pod_uid}, {"container_id", container_id}}) == 1);
 
-  owners.end_those_gone(sink, Time{1h});
+  state.processes.sweep(Time{1h});
   ledger.advance(Time{10min});
   const Scrape page = scrape();
   const std::string metric = "accelstat_workload_executions_total";
@@ -218,18 +218,18 @@ TEST_CASE_METHOD(
 TEST_CASE_METHOD(Recording, "workloads: a container gets its name once the kubelet has linked it") {
   const TempDir root;
   simulated::Machine machine{root.path()};
-  host::Owners owners{machine.host()};
+  state.processes.look_in(machine.host().proc);
   machine.spawn(10, "python", "/kubepods/pod" + pod_uid + "/" + container_id);
   const auto who =
       std::make_shared<host::Identity>(host::identify_thread(machine.host().procfs, 10).value());
   const Meter meter =
-      sink.meter("render", std::array{Measure{Quantity::executions, Method::exact}});
+      sink.meter({"render", std::array{Measure{Quantity::executions, Method::exact}}});
   Work work;
   work[Quantity::executions] = 1;
-  owners.add(sink, meter, who, work);
+  meter.add_for(who, work);
   machine.add_pod({"ml", "train-0", "torch", "", "", pod_uid, container_id});
-  owners.end_those_gone(sink, Time{1h});
-  for (int more = 0; more < 5; ++more) owners.add(sink, meter, who, work);
+  state.processes.sweep(Time{1h});
+  for (int more = 0; more < 5; ++more) meter.add_for(who, work);
 
   ledger.advance(Time{10min});
   const Scrape page = scrape();

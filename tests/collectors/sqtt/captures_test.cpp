@@ -72,7 +72,7 @@ TEST_CASE("captures: a watched folder gives the expected totals of each") {
     const TempDir watched;
     Recording recording;
     const auto collector = sqtt::make_folder_collector(watched.path());
-    REQUIRE(collector->start());
+    REQUIRE(collector->start(recording.sink));
     REQUIRE(collector->read(recording.sink));
     for (const auto& [name, unused] : expected["files"].items()) {
       write_file(watched / name, contents(folder / name));

@@ -32,19 +32,18 @@ std::string name(int dispatch, int engine = 0) {
 struct Watched : Recording {
   TempDir outside;
   fs::path root = outside / "watched";
-  Time now;
   std::unique_ptr<Collector> collector;
 
   Watched() { fs::create_directory(root); }
 
   void start() {
-    collector = sqtt::make_folder_collector(root, [this] { return now; });
-    REQUIRE(collector->start());
+    collector = sqtt::make_folder_collector(root);
+    REQUIRE(collector->start(sink));
     poll();
   }
 
   void poll(Duration after = 1ms) {
-    now += after;
+    time += after;
     REQUIRE(collector->read(sink));
   }
 
@@ -140,10 +139,10 @@ TEST_CASE_METHOD(Watched, "folder: what was there first is a baseline") {
 }
 
 TEST_CASE_METHOD(Watched, "folder: a file that comes before the first scan ends is no baseline") {
-  collector = sqtt::make_folder_collector(root, [this] { return now; });
+  collector = sqtt::make_folder_collector(root);
   std::this_thread::sleep_for(30ms);  // file dates are as coarse as the kernel's tick
   write_file(root / "sub" / name(1), trace.bytes);
-  REQUIRE(collector->start());
+  REQUIRE(collector->start(sink));
   poll();
   CHECK(total("executions") == 1);
 }
@@ -343,7 +342,7 @@ TEST_CASE_METHOD(Watched, "folder: no file is lost or doubled when the watch que
   poll(sqtt::kSettleTime);
   CHECK(total("executions") == 5);
 
-  write_file(root / "unseen" / name(6), trace.bytes);  // that folder is now watched
+  write_file(root / "unseen" / name(6), trace.bytes);  // that folder is time watched
   poll();
   CHECK(total("instructions") == 6 * instructions);
 }
@@ -351,8 +350,8 @@ TEST_CASE_METHOD(Watched, "folder: no file is lost or doubled when the watch que
 TEST_CASE_METHOD(Watched, "folder: the flood of the test above does overflow the queue") {
   struct Deaf final : sqtt::FolderWatch::Listener {
     void on_file(const fs::path& /*path*/, sqtt::FolderWatch::Change /*change*/) override {}
-    void on_trouble(const Error& /*error*/) override {}
-    bool heartbeat() override { return true; }
+    void on_error(const Error& /*error*/) override {}
+    bool keep_going() override { return true; }
   } listener;
   auto watch = sqtt::FolderWatch::open(root).value();
   CHECK(watch.drain(listener));
@@ -425,14 +424,14 @@ TEST_CASE_METHOD(Watched, "folder: it may appear late and go and come back") {
   fs::remove(root);
   write_file(outside / "old" / name(1), trace.bytes);
   std::this_thread::sleep_for(30ms);  // file dates are as coarse as the kernel's tick
-  collector = sqtt::make_folder_collector(root, [this] { return now; });
-  CHECK(collector->start().error().reason == Reason::absent);
+  collector = sqtt::make_folder_collector(root);
+  CHECK(collector->start(sink).error().reason == Reason::absent);
   REQUIRE(collector->stop(sink, Stop::failure));
 
   // As when a file system is mounted: its older files are still a baseline.
   fs::rename(outside / "old", root);
   write_file(root / name(2), trace.bytes);
-  REQUIRE(collector->start());
+  REQUIRE(collector->start(sink));
   poll();
   CHECK(total("executions") == 1);
 
@@ -440,7 +439,7 @@ TEST_CASE_METHOD(Watched, "folder: it may appear late and go and come back") {
   CHECK(collector->read(sink).error().reason == Reason::absent);
   REQUIRE(collector->stop(sink, Stop::failure));
   fs::rename(outside / "away", root);
-  REQUIRE(collector->start());
+  REQUIRE(collector->start(sink));
   settle();
   CHECK(total("executions") == 1);
 

@@ -11,7 +11,7 @@ namespace accelstat::fdinfo {
 
 /// Reading a descriptor takes its client's locks in the driver. So one that gives nothing to count
 /// is read less and less often.
-class BackOff {
+class ReadSchedule {
  public:
   [[nodiscard]] bool is_due(const host::OpenDescriptor& holder, Time now) const {
     const auto wait = waits_.find(holder);

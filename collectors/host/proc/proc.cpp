@@ -1,0 +1,113 @@
+#include "collectors/host/proc/proc.hpp"
+
+#include <pthread.h>
+#include <system_error>
+#include <thread>
+#include "common/base/condition.hpp"
+
+namespace accelstat::host {
+namespace {
+
+/// A thread's id is not given out again so soon after it ends.
+constexpr Duration kTrustThread = std::chrono::milliseconds{250};
+constexpr Duration kKeepThread = std::chrono::seconds{2};
+
+}  // namespace
+
+/// Its thread shares it, and ends once it is dismissed and has no job.
+struct Proc::Helper {
+  void serve() {
+    ::pthread_setname_np(::pthread_self(), "proc");
+    std::unique_lock lock{mutex};
+    while (true) {
+      changed.wait(lock, [this] { return job || is_dismissed; });
+      if (!job) return;
+      lock.unlock();
+      job();
+      lock.lock();
+      job = nullptr;
+      changed.notify_all();
+    }
+  }
+
+  /// Returns whether it was done in time.
+  bool run(std::function<void()> next) {
+    std::unique_lock lock{mutex};
+    job = std::move(next);
+    changed.notify_all();
+    return changed.wait_for(lock, kTimeout, [this] { return !job; });
+  }
+
+  void dismiss() {
+    const std::lock_guard lock{mutex};
+    is_dismissed = true;
+    changed.notify_all();
+  }
+
+  std::mutex mutex;
+  Condition changed;
+  std::function<void()> job;
+  bool is_dismissed = false;
+};
+
+Proc::Proc(std::filesystem::path folder, std::filesystem::path rootfs)
+    : folder_(std::move(folder)),
+      rootfs_(std::move(rootfs)),
+      has_host_pids_(shows_host_pids(folder_)) {}
+
+Proc::~Proc() {
+  if (helper_) helper_->dismiss();
+}
+
+bool Proc::run(std::uint64_t pid, std::function<void()> job) {
+  const std::lock_guard lock{helper_mutex_};
+  std::erase_if(stuck_, [](const auto& entry) { return entry.second.expired(); });
+  if (stuck_.contains(pid)) return false;
+  if (!helper_) {
+    auto helper = std::make_shared<Helper>();
+    try {
+      std::thread{[helper] { helper->serve(); }}.detach();
+    } catch (const std::system_error&) {
+      return false;  // the stuck ones have used up the daemon's threads
+    }
+    helper_ = std::move(helper);
+  }
+  if (!helper_->run(std::move(job))) {
+    helper_->dismiss();
+    stuck_[pid] = std::exchange(helper_, nullptr);
+  }
+  return true;
+}
+
+Proc::KnownThread Proc::recall_thread(std::uint64_t tid, Time now) {
+  const std::lock_guard lock{threads_mutex_};
+  if (now >= next_sweep_) {
+    next_sweep_ = now + kTrustThread;
+    std::erase_if(threads_,
+                  [&](const auto& entry) { return now - entry.second.looked_up > kKeepThread; });
+  }
+  const auto known = threads_.find(tid);
+  return known != threads_.end() ? known->second : KnownThread{};
+}
+
+IdentityPtr Proc::find_thread(std::uint64_t tid, Time now) {
+  if (tid == 0) return nullptr;
+  KnownThread thread = recall_thread(tid, now);
+  if (thread.who && now - thread.looked_up < kTrustThread) return thread.who;
+
+  const auto identify = [before = thread.who](const std::filesystem::path& procfs,
+                                              std::uint64_t id) {
+    return identify_thread(procfs, id, before);
+  };
+  const auto found = has_host_pids_ ? read(tid, identify) : std::nullopt;
+  // The last events of a thread that has just ended are still its own.
+  if (!found && thread.who) return thread.who;
+  if (!thread.who || *thread.who != found) {
+    thread.who = std::make_shared<Identity>(found.value_or(Identity{.thread = HostTask{tid}}));
+  }
+  const std::lock_guard lock{threads_mutex_};
+  threads_[tid] = {thread.who, now};
+  return thread.who;
+}
+
+}  // namespace accelstat::host

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <functional>
+#include <future>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <type_traits>
+#include <unordered_map>
+#include <utility>
+#include "collectors/host/proc/tasks.hpp"
+#include "common/base/clock.hpp"
+
+namespace accelstat::host {
+
+template <class T>
+bool is_ready(const std::future<T>& answer) {
+  return answer.valid() && answer.wait_for(Duration{}) == std::future_status::ready;
+}
+
+/// One machine's /proc, for all devices. Any thread may call it.
+///
+/// A read below /proc/PID blocks for as long as that process is stuck in exec, and cannot be
+/// interrupted. So such reads run on a helper thread. If one does not return, that thread is left
+/// to it, and the process is not read again until it has.
+class Proc {
+ public:
+  static constexpr Duration kTimeout = std::chrono::milliseconds{500};
+
+  Proc(std::filesystem::path folder, std::filesystem::path rootfs);
+  Proc(const Proc&) = delete;
+  Proc& operator=(const Proc&) = delete;
+  ~Proc();
+
+  [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
+  [[nodiscard]] const std::filesystem::path& rootfs() const { return rootfs_; }
+  /// See shows_host_pids().
+  [[nodiscard]] bool has_host_pids() const { return has_host_pids_; }
+
+  /// Calls `reader(folder(), pid)`, which must own all that it uses. The answer is not ready if the
+  /// call is still under way after kTimeout, and not valid if an earlier one is.
+  template <class Reader>
+  auto ask(std::uint64_t pid, Reader reader) {
+    using Answer = std::invoke_result_t<Reader, const std::filesystem::path&, std::uint64_t>;
+    const auto task = std::make_shared<std::packaged_task<Answer()>>(
+        [reader = std::move(reader), folder = folder_, pid] { return reader(folder, pid); });
+    auto answer = task->get_future();
+    return run(pid, [task] { (*task)(); }) ? std::move(answer) : std::future<Answer>{};
+  }
+
+  /// The same, but with an empty value in place of an answer that does not come in time.
+  template <class Reader>
+  auto read(std::uint64_t pid, Reader reader) {
+    auto answer = ask(pid, std::move(reader));
+    return is_ready(answer) ? answer.get() : decltype(answer.get()){};
+  }
+
+  /// Whose a thread id from tracefs is; without its process, if that cannot be found. A busy thread
+  /// keeps one identity.
+  IdentityPtr find_thread(std::uint64_t tid, Time now);
+
+ private:
+  struct Helper;
+  struct KnownThread {
+    IdentityPtr who;
+    Time looked_up;
+  };
+
+  /// Returns false if `job` was not begun.
+  bool run(std::uint64_t pid, std::function<void()> job);
+  KnownThread recall_thread(std::uint64_t tid, Time now);
+
+  std::filesystem::path folder_;
+  std::filesystem::path rootfs_;
+  bool has_host_pids_;
+
+  std::mutex helper_mutex_;
+  std::shared_ptr<Helper> helper_;
+  std::map<std::uint64_t, std::weak_ptr<Helper>> stuck_;  ///< by pid
+
+  std::mutex threads_mutex_;
+  std::unordered_map<std::uint64_t, KnownThread> threads_;
+  Time next_sweep_;
+};
+
+}  // namespace accelstat::host

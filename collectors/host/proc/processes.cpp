@@ -1,0 +1,156 @@
+#include "collectors/host/proc/processes.hpp"
+
+#include <vector>
+
+namespace accelstat::host {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// One a second. A link that takes longer will not come.
+constexpr int kMostLooksForName = 60;
+/// A driver may tell of a process's work only after its exit.
+constexpr Duration kRememberEnded = 5s;
+
+std::optional<Task> task_of(const std::optional<HostTask>& task) {
+  if (!task) return std::nullopt;
+  return Task{task->id, task->name};
+}
+
+/// A task that was gone before it could be looked up has no date of birth. It is taken for the last
+/// one known by its id.
+bool is_same_task(const HostTask& known, const HostTask& reported) {
+  return reported.born == 0 || known.is(reported);
+}
+
+struct Exits {
+  bool of_process = false;
+  std::vector<std::uint64_t> of_threads{};
+};
+
+Exits find_exits(const std::filesystem::path& procfs, const HostTask& process,
+                 const std::map<std::uint64_t, HostTask>& threads) {
+  const auto has_gone = [](const HostTask& task, const std::optional<HostTask>& found) {
+    return !found || !found->is(task);
+  };
+  if (has_gone(process, find_process(procfs, process.id))) return {true};
+  Exits exits;
+  for (const auto& [tid, thread] : threads) {
+    if (has_gone(thread, find_thread(procfs, process.id, tid))) exits.of_threads.push_back(tid);
+  }
+  return exits;
+}
+
+}  // namespace
+
+Owner owner_of(const Identity& identity) {
+  return {task_of(identity.process), task_of(identity.thread)};
+}
+
+void Processes::look_in(std::shared_ptr<Proc> proc) {
+  if (proc == proc_) return;
+  pod_names_.emplace(proc->rootfs());
+  proc_ = std::move(proc);
+}
+
+IdentityPtr Processes::find_live(std::uint64_t pid) {
+  const auto entry = processes_.find(pid);
+  const IdentityPtr known = entry != processes_.end() ? entry->second.who : nullptr;
+  auto answer = proc_->ask(pid, [known](const std::filesystem::path& procfs, std::uint64_t id) {
+    const auto process = find_process(procfs, id);
+    if (!process) return IdentityPtr{};
+    if (known && known->process->is(*process)) return known;
+    return std::make_shared<const Identity>(identify_process(procfs, *process));
+  });
+  const IdentityPtr who = is_ready(answer) ? answer.get() : known;
+  return who ? entry_for(who).who : nullptr;
+}
+
+IdentityPtr Processes::find(std::uint64_t pid) {
+  if (!proc_->has_host_pids()) return nullptr;
+  const IdentityPtr live = find_live(pid);
+  return live ? live : entry_for(std::make_shared<const Identity>(Identity{HostTask{pid}})).who;
+}
+
+Processes::Process& Processes::entry_for(const IdentityPtr& who) {
+  const HostTask& task = *who->process;
+  Process& process = processes_[task.id];
+  if (process.who && is_same_task(*process.who->process, task)) return process;
+  if (process.who) on_end_({Task{task.id}});
+
+  IdentityPtr best = who->thread ? std::make_shared<const Identity>(who->without_thread()) : who;
+  if (const auto ended = ended_.extract(task.id);
+      ended && is_same_task(*ended.mapped().first->process, task)) {
+    best = ended.mapped().first;
+  }
+  return process = {best, name(best->workload)};
+}
+
+Owner Processes::owner(const IdentityPtr& who) {
+  if (!who) return {};
+  if (!who->process) {
+    if (who->thread) strays_[who->thread->id] = now_;
+    return owner_of(*who);
+  }
+  Process& process = entry_for(who);
+  Owner owner{task_of(process.who->process), std::nullopt, &process.workload};
+  if (!who->thread) return owner;
+
+  HostTask& thread = process.threads.try_emplace(who->thread->id, *who->thread).first->second;
+  if (!is_same_task(thread, *who->thread)) {
+    on_end_({owner.process, Task{thread.id}});
+    thread = *who->thread;
+  }
+  owner.thread = Task{thread.id, thread.name};
+  return owner;
+}
+
+Workload Processes::name(const Workload& workload) {
+  return pod_names_ ? pod_names_->name(workload, now_) : workload;
+}
+
+void Processes::sweep(Time now) {
+  now_ = now;
+  if (!proc_ || now < next_sweep_) return;
+  next_sweep_ = now + 1s;
+  std::erase_if(ended_,
+                [&](const auto& entry) { return now - entry.second.second > kRememberEnded; });
+  for (auto entry = processes_.begin(); entry != processes_.end();) {
+    entry = follow(entry->second) ? std::next(entry) : processes_.erase(entry);
+  }
+  std::erase_if(strays_, [&](const auto& stray) {
+    const bool is_idle = now - stray.second > 1min;
+    if (is_idle) on_end_({.thread = Task{stray.first}});
+    return is_idle;
+  });
+}
+
+bool Processes::follow(Process& process) {
+  const HostTask& task = *process.who->process;
+  const Exits exits = proc_->read(task.id, [task, threads = process.threads](
+                                               const std::filesystem::path& procfs, std::uint64_t) {
+    return find_exits(procfs, task, threads);
+  });
+  if (exits.of_process) {
+    on_end_({Task{task.id}});
+    ended_[task.id] = {process.who, now_};
+    return false;
+  }
+  for (const std::uint64_t tid : exits.of_threads) {
+    on_end_({Task{task.id}, Task{tid}});
+    process.threads.erase(tid);
+  }
+  if (awaits_name(process.workload) && ++process.looks_for_name <= kMostLooksForName)
+    rename(process);
+  return true;
+}
+
+/// Its later work then goes to the named workload. The ledger takes its series up where they were.
+void Processes::rename(Process& process) {
+  const Workload named = name(process.who->workload);
+  if (awaits_name(named)) return;
+  on_end_({Task{process.who->process->id}});
+  process.workload = named;
+}
+
+}  // namespace accelstat::host

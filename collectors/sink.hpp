@@ -1,0 +1,110 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include "collectors/host/proc/processes.hpp"
+#include "collectors/model/meter_spec.hpp"
+#include "common/base/bytes.hpp"
+#include "common/base/clock.hpp"
+#include "common/base/result.hpp"
+#include "common/timeline/span.hpp"
+
+namespace accelstat {
+
+/// What goes wrong while a collector runs on.
+class Health {
+ public:
+  virtual ~Health() = default;
+
+  /// Work went uncounted. A count of 0 makes the series exist, so that its first rise is seen.
+  virtual void loss(std::string_view reason, std::uint64_t count) = 0;
+  /// One input was bad, and the collector goes on with the rest.
+  virtual void error(const Error& error) = 0;
+  /// The same for an error that comes back at every poll: it is counted, and left to warn().
+  virtual void count_errors(Reason reason, std::uint64_t count) = 0;
+  /// Tells the operator, once for each text.
+  virtual void warn(const std::string& text) = 0;
+  /// This read succeeded for only a part of the device. The state shows it, but nothing is stopped.
+  virtual void degraded(const Error& error) = 0;
+};
+
+/// Takes the times of single pieces of work, which have been added to a meter too.
+class Timeline {
+ public:
+  virtual ~Timeline() = default;
+
+  virtual void add(const Owner& owner, timeline::Span span) = 0;
+  virtual void drop(std::uint64_t count) = 0;
+};
+
+/// Takes a device's raw input, for `accelstat record`.
+class Capture {
+ public:
+  virtual ~Capture() = default;
+
+  /// Appends to one of the device's files in the recording.
+  virtual void append(const std::string& file, Bytes bytes) = 0;
+};
+
+class Meter;
+
+/// A collector's only way out. Its device implements it.
+class Sink {
+ public:
+  virtual ~Sink() = default;
+
+  [[nodiscard]] virtual Time now() const = 0;
+  [[nodiscard]] virtual Duration poll_interval() const = 0;
+  /// Call this often during long work, or it looks like a hang. False means: return soon.
+  [[nodiscard]] virtual bool keep_going() = 0;
+
+  /// Declares what is measured. A counter's device total exists from the first call on.
+  virtual Meter meter(const MeterSpec& spec) = 0;
+  /// The thread has ended or, with no thread given, the process and all its threads. The host's
+  /// processes need no such call.
+  virtual void end(const Owner& owner) = 0;
+
+  /// Adds to a counter, sets a gauge, or observes for a histogram: one of the device as a whole.
+  virtual void record(const Metric& metric, LabelValues own_labels, double value) = 0;
+  /// Removes all that has been recorded of a gauge.
+  virtual void clear(const Metric& gauge) = 0;
+
+  virtual host::Processes& processes() = 0;
+  virtual Health& health() = 0;
+  /// Null when none is written.
+  virtual Timeline* timeline() = 0;
+  /// Null unless `accelstat record` runs.
+  virtual Capture* capture() = 0;
+
+ private:
+  friend Meter;
+  virtual void add(MeterId meter, const Owner& owner, const Work& work, LabelValues breakdown) = 0;
+};
+
+/// Where the work of one MeterSpec goes. It is valid for as long as its sink is.
+class Meter {
+ public:
+  Meter() = default;
+  Meter(Sink& sink, MeterId id) : sink_(&sink), id_(id) {}
+
+  /// Adds work that was done since the last report.
+  void add(const Owner& owner, const Work& work, LabelValues breakdown = {}) const {
+    sink_->add(id_, owner, work, breakdown);
+  }
+
+  /// The same for a process or thread of the host.
+  void add_for(const host::IdentityPtr& who, const Work& work) const {
+    add(sink_->processes().owner(who), work);
+  }
+
+  /// Gives a gauge its value until the next poll; calls within one poll add up. An empty owner
+  /// means the device's own figure, which is no sum, as processes can share memory.
+  void set(const Owner& owner, const Work& value) const { add(owner, value); }
+
+ private:
+  Sink* sink_ = nullptr;
+  MeterId id_{};
+};
+
+}  // namespace accelstat

@@ -1,0 +1,61 @@
+#include "daemon/devices/device_sink.hpp"
+
+#include <algorithm>
+
+namespace accelstat {
+namespace {
+
+Sample& sample_in(std::vector<Sample>& samples, LabelValues labels, bool is_sorted) {
+  const auto place = std::ranges::find_if(samples, [&](const Sample& each) {
+    return is_sorted ? !std::ranges::lexicographical_compare(each.own_labels, labels,
+                                                             std::less<std::string_view>{})
+                     : std::ranges::equal(each.own_labels, labels);
+  });
+  if (place != samples.end() && std::ranges::equal(place->own_labels, labels)) return *place;
+  return *samples.insert(place, {{labels.begin(), labels.end()}});
+}
+
+}  // namespace
+
+Meter DeviceSink::meter(const MeterSpec& spec) {
+  const auto meter = device_.ledger.open(target_.collector, spec);
+  if (!meter) {
+    degraded(meter.error());
+    return {*this, device_.ledger.open(target_.collector, {}).value()};  // it takes no quantity
+  }
+  for (const Measure& measure : spec.measures) {
+    if (spec.breakdown == nullptr)
+      status_.methods[{std::string{spec.engine}, measure.quantity}] = measure.method;
+  }
+  return {*this, *meter};
+}
+
+std::vector<Sample>& DeviceSink::samples_of(const Metric& metric) {
+  const auto found = std::ranges::find(status_.recorded, &metric, &RecordedMetric::metric);
+  return (found != status_.recorded.end() ? *found
+                                          : status_.recorded.emplace_back(RecordedMetric{&metric}))
+      .samples;
+}
+
+void DeviceSink::record(const Metric& metric, LabelValues own_labels, double value) {
+  Sample& sample = sample_in(samples_of(metric), own_labels, metric.type == Metric::Type::counter);
+  sample.value = metric.type == Metric::Type::gauge ? value : sample.value + value;
+  if (metric.type != Metric::Type::histogram) return;
+  sample.counts.resize(metric.bounds.size() + 1);
+  ++sample.counts.at(static_cast<std::size_t>(std::ranges::lower_bound(metric.bounds, value) -
+                                              metric.bounds.begin()));
+}
+
+void DeviceSink::error(const Error& error) {
+  ++status_.errors[error.reason];
+  device_.supervisor.on_skipped_input(target_, error);
+}
+
+void DeviceSink::warn(const std::string& text) {
+  // Bad input may give a new text each time.
+  constexpr std::size_t kMostWarnings = 32;
+  if (warnings_.size() < kMostWarnings && warnings_.insert(text).second)
+    device_.supervisor.on_warning(target_, text);
+}
+
+}  // namespace accelstat

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include "collectors/sink.hpp"
+#include "daemon/devices/snapshot.hpp"
+#include "daemon/devices/supervisor.hpp"
+#include "daemon/ledger/ledger.hpp"
+
+namespace accelstat {
+
+/// What the collectors of one device have in common.
+struct DeviceState {
+  Supervisor& supervisor;
+  Ledger ledger;
+  host::Processes processes{[this](const Owner& owner) { ledger.end(owner); }};
+  Duration poll_interval{};
+};
+
+/// The Sink of one collector: work goes to the device's ledger, and the rest to its status.
+class DeviceSink final : public Sink, private Health {
+ public:
+  DeviceSink(Target target, DeviceState& device)
+      : target_(std::move(target)), device_(device), status_{target_.collector} {}
+
+  [[nodiscard]] Time now() const override { return device_.supervisor.now(); }
+  [[nodiscard]] Duration poll_interval() const override { return device_.poll_interval; }
+  bool keep_going() override { return device_.supervisor.keep_going(); }
+  Meter meter(const MeterSpec& spec) override;
+  void end(const Owner& owner) override { device_.ledger.end(owner); }
+  void record(const Metric& metric, LabelValues own_labels, double value) override;
+  void clear(const Metric& gauge) override { samples_of(gauge).clear(); }
+  host::Processes& processes() override { return device_.processes; }
+  Health& health() override { return *this; }
+  Timeline* timeline() override { return device_.supervisor.timeline(); }
+  Capture* capture() override { return device_.supervisor.capture(); }
+
+  /// What degraded() was last told, once.
+  std::optional<Error> take_degradation() { return std::exchange(degradation_, std::nullopt); }
+  [[nodiscard]] const Target& target() const { return target_; }
+  CollectorStatus& status() { return status_; }
+  [[nodiscard]] const CollectorStatus& status() const { return status_; }
+
+ private:
+  void add(MeterId meter, const Owner& owner, const Work& work, LabelValues breakdown) override {
+    device_.ledger.add(meter, owner, work, breakdown);
+  }
+
+  void loss(std::string_view reason, std::uint64_t count) override {
+    status_.losses[std::string{reason}] += count;
+  }
+  void error(const Error& error) override;
+  void count_errors(Reason reason, std::uint64_t count) override {
+    status_.errors[reason] += count;
+  }
+  void warn(const std::string& text) override;
+  void degraded(const Error& error) override { degradation_ = error; }
+
+  std::vector<Sample>& samples_of(const Metric& metric);
+
+  Target target_;
+  DeviceState& device_;
+  CollectorStatus status_;
+  std::set<std::string> warnings_;
+  std::optional<Error> degradation_;
+};
+
+}  // namespace accelstat

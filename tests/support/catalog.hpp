@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+#include "daemon/devices/sources.hpp"
+#include "daemon/export/catalog.hpp"
+#include "daemon/ledger/totals.hpp"
+
+namespace accelstat::test {
+
+/// Every metric that a collector in use can publish.
+inline std::vector<Metric> catalog() {
+  std::vector<Metric> all;
+  for (const Level level : kLevels) {
+    for (const QuantityInfo& info : kQuantities) {
+      if (info.is_in_use) all.push_back(metric_of(level, info.quantity));
+    }
+  }
+  for (const Metric* metric : all_metrics()) all.push_back(*metric);
+  for (const Metric* metric : metrics::kDaemonMetrics) all.push_back(*metric);
+  return all;
+}
+
+}  // namespace accelstat::test
