@@ -7,6 +7,7 @@
 #include "collectors/host/host.hpp"
 #include "collectors/model/device_info.hpp"
 #include "collectors/sink.hpp"
+#include "common/base/options.hpp"
 #include "common/base/result.hpp"
 
 namespace accelstat {
@@ -35,6 +36,8 @@ class Collector {
   /// Reports what work it still can, unless it has failed, and gives back all that start() took. It
   /// may be called at any time. Every handle is released even if it fails.
   virtual Result<void> stop(Sink& /*sink*/, Stop /*why*/) { return {}; }
+  /// Takes on the settings of a reload. If it cannot, it returns false and is replaced.
+  virtual bool configure(const OptionValues& /*values*/) { return true; }
 };
 
 /// In each poll, those that derive come after all that measure, and can use what those found.
@@ -47,18 +50,14 @@ struct Offer {
   std::string collector;
   /// Called on the device's thread.
   std::function<std::unique_ptr<Collector>()> make;
-  std::function<bool(Collector&)> adapt;
+  /// A running collector is replaced when this changes.
+  std::string key{};
   Stage stage = Stage::measure;
   /// Where its processes are looked up; null if they are not the host's.
   std::shared_ptr<host::Proc> proc{};
-};
-
-/// Something that discovery found and that an operator should know. It is logged once.
-struct Note {
-  std::string text;
-  bool is_warning = false;
-
-  auto operator<=>(const Note&) const = default;
+  /// For `stat` and `record`, which run with no daemon.
+  bool needs_probes = false;
+  Duration longest_interval = Duration::max();
 };
 
 }  // namespace accelstat

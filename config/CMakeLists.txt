@@ -1,2 +1,2 @@
 accelstat_library(accelstat_config)
-target_link_libraries(accelstat_config PUBLIC accelstat_collectors PRIVATE PkgConfig::yaml)
+target_link_libraries(accelstat_config PUBLIC accelstat_common PRIVATE PkgConfig::yaml)

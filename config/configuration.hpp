@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "common/base/result.hpp"
-#include "config/settings.hpp"
-#include "config/table.hpp"
+#include "config/file.hpp"
+#include "config/schema.hpp"
 
 namespace accelstat::config {
 
@@ -14,21 +14,25 @@ namespace accelstat::config {
 class Configuration {
  public:
   /// `file` may be empty.
-  static Result<Configuration> load(std::filesystem::path file, Values flags);
+  static Result<Configuration> load(Schema schema, std::filesystem::path file, Values flags);
 
   /// Reads the file again. On failure nothing changes. Returns the settings whose new value has to
   /// wait for a restart.
   Result<std::vector<std::string_view>> reload();
 
-  [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] const OptionValues& options() const { return options_; }
 
  private:
   Configuration() = default;
 
+  /// On failure nothing changes.
+  Result<void> adopt(const ConfigFile& read);
+
+  Schema schema_;
   std::filesystem::path file_;
   Values flags_;
   Values values_;
-  Settings settings_;
+  OptionValues options_;
 };
 
 }  // namespace accelstat::config

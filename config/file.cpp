@@ -8,23 +8,23 @@
 namespace accelstat::config {
 namespace {
 
-const Setting* find_setting(const std::string& key) {
-  const auto found = std::ranges::find(table(), key, &Setting::key);
-  return found == table().end() ? nullptr : &*found;
+const OptionRow* find_setting(const Schema& schema, const std::string& key) {
+  const auto found = std::ranges::find(schema.rows, key, &OptionRow::key);
+  return found == schema.rows.end() ? nullptr : &*found;
 }
 
 /// The first key in a section; empty if `key` is not one.
-std::string first_key_in(const std::string& key) {
-  for (const Setting& setting : table()) {
+std::string first_key_in(const Schema& schema, const std::string& key) {
+  for (const OptionRow& setting : schema.rows) {
     if (setting.key().starts_with(key + ".")) return setting.key();
   }
   return {};
 }
 
 /// The key or section that was most likely meant.
-std::string suggestion_for(const std::string& key) {
+std::string suggestion_for(const Schema& schema, const std::string& key) {
   std::vector<std::string> names;
-  for (const Setting& setting : table()) {
+  for (const OptionRow& setting : schema.rows) {
     std::string name = setting.key();
     if (name.ends_with("." + key)) return name;  // right, but outside its section
     for (; !name.empty(); name.resize(name.find('.') == std::string::npos ? 0 : name.rfind('.'))) {
@@ -37,7 +37,7 @@ std::string suggestion_for(const std::string& key) {
 /// Walks only the sections that the table has, so aliases cannot make the walk long or endless.
 class Reader {
  public:
-  explicit Reader(std::string file) : file_(std::move(file)) {}
+  Reader(const Schema& schema, std::string file) : schema_(schema), file_(std::move(file)) {}
 
   Result<ConfigFile> read(const YAML::Node& root) {
     if (!root.IsNull() && !root.IsMap()) {
@@ -59,11 +59,12 @@ class Reader {
       const std::string key = prefix + name.Scalar();
       if (auto once = check_once(name, key); !once) return once;
       Result<void> read;
-      if (const Setting* setting = find_setting(key)) {
+      if (const OptionRow* setting = find_setting(schema_, key)) {
         read = read_setting(*setting, name, value);
-      } else if (const std::string example = first_key_in(key); example.empty()) {
-        read = fail_on(name, fmt::format("unknown key {}; did you mean {}?",
-                                         in_quotes(key.substr(0, 200)), suggestion_for(key)));
+      } else if (const std::string example = first_key_in(schema_, key); example.empty()) {
+        read =
+            fail_on(name, fmt::format("unknown key {}; did you mean {}?",
+                                      in_quotes(key.substr(0, 200)), suggestion_for(schema_, key)));
       } else if (value.IsMap() || value.IsNull()) {
         read = read_section(value, key + ".");
       } else {
@@ -74,10 +75,10 @@ class Reader {
     return {};
   }
 
-  Result<void> read_setting(const Setting& setting, const YAML::Node& name,
+  Result<void> read_setting(const OptionRow& setting, const YAML::Node& name,
                             const YAML::Node& value) {
     const bool may_be_empty = setting.is_repeatable() && setting.default_text.empty();
-    if (setting.shape == Setting::Shape::map && value.IsMap()) return read_map(setting, value);
+    if (setting.shape == OptionRow::Shape::map && value.IsMap()) return read_map(setting, value);
     if (value.IsNull() || (value.IsSequence() && value.size() == 0)) {
       if (!may_be_empty) return fail_on(name, setting.key() + " has no value");
       values_[setting.name] = {};
@@ -90,7 +91,7 @@ class Reader {
     return {};
   }
 
-  Result<void> read_map(const Setting& setting, const YAML::Node& map) {
+  Result<void> read_map(const OptionRow& setting, const YAML::Node& map) {
     values_[setting.name] = {};
     for (const auto& outer : map) {
       if (auto once = check_once(outer.first, setting.key() + "." + outer.first.Scalar()); !once) {
@@ -114,7 +115,7 @@ class Reader {
     return fail_on(name, fmt::format("{} is repeated; it is first on line {}", key, first->second));
   }
 
-  Result<void> read_value(const Setting& setting, const YAML::Node& place,
+  Result<void> read_value(const OptionRow& setting, const YAML::Node& place,
                           const YAML::Node& value) {
     if (!value.IsScalar()) {
       return fail_on(
@@ -128,16 +129,18 @@ class Reader {
     return {};
   }
 
+  const Schema& schema_;
   std::string file_;
   std::map<std::string, int> lines_;
   Values values_;
-  Settings checked_;
+  OptionValues checked_;
 };
 
 }  // namespace
 
-Result<ConfigFile> read_config_file(const std::filesystem::path& path) {
-  return read_yaml(path).and_then([&](const YAML::Node& root) { return Reader{path}.read(root); });
+Result<ConfigFile> read_config_file(const Schema& schema, const std::filesystem::path& path) {
+  return read_yaml(path).and_then(
+      [&](const YAML::Node& root) { return Reader{schema, path}.read(root); });
 }
 
 }  // namespace accelstat::config

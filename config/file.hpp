@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "common/base/result.hpp"
-#include "config/table.hpp"
+#include "config/schema.hpp"
 
 namespace accelstat::config {
 
@@ -13,6 +13,6 @@ struct ConfigFile {
 };
 
 /// Reads and checks a YAML file of settings. Errors begin with "FILE:LINE".
-Result<ConfigFile> read_config_file(const std::filesystem::path& path);
+Result<ConfigFile> read_config_file(const Schema& schema, const std::filesystem::path& path);
 
 }  // namespace accelstat::config

@@ -4,8 +4,8 @@
 #include <functional>
 
 #include "common/base/file.hpp"
+#include "common/base/parse.hpp"
 #include "common/base/text.hpp"
-#include "config/parse.hpp"
 #include "config/web_values.hpp"
 #include "config/yaml.hpp"
 

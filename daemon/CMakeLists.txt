@@ -8,7 +8,7 @@ accelstat_library(accelstat_daemon
   EXCEPT main.cpp)
 target_sources(accelstat_daemon PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/status_page.cpp)
 target_link_libraries(accelstat_daemon
-  PUBLIC accelstat_config PkgConfig::prometheus Threads::Threads
+  PUBLIC accelstat_collectors accelstat_config PkgConfig::prometheus Threads::Threads
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json OpenSSL::SSL PkgConfig::crypt
           PkgConfig::deflate spdlog::spdlog)
 set_source_files_properties(system/version.cpp PROPERTIES

@@ -1,7 +1,7 @@
 #include <exception>
 #include <span>
 
-#include "collectors/amd/sqtt/library_child.hpp"
+#include "config/configuration.hpp"
 #include "daemon/cli/command_line.hpp"
 #include "daemon/cli/console.hpp"
 #include "daemon/cli/control.hpp"
@@ -20,46 +20,39 @@ namespace {
 
 using config::Configuration;
 
-Exit run(const PrintCommand& command, const Configuration& /*unused*/) {
-  return print(command.text);
-}
-Exit run(const ReplayCommand& command, const Configuration& configuration) {
-  return replay(command, configuration.settings());
+Exit run(const PrintCommand& command, const Settings& /*unused*/) { return print(command.text); }
+Exit run(const ReplayCommand& command, const Settings& settings) {
+  return replay(command, settings);
 }
 
-Exit run(const CopyProbesCommand& command, const Configuration& /*unused*/) {
+Exit run(const CopyProbesCommand& command, const Settings& /*unused*/) {
   return copy_probes(command.folder);
 }
 
-Exit run(const StatCommand& command, const Configuration& configuration) {
-  return stat(command, configuration.settings());
+Exit run(const StatCommand& command, const Settings& settings) { return stat(command, settings); }
+
+Exit run(const RecordCommand& command, const Settings& settings) {
+  return record(command, settings);
 }
 
-Exit run(const RecordCommand& command, const Configuration& configuration) {
-  return record(command, configuration.settings());
+Exit run(const TopCommand& command, const Settings& settings) { return top(command, settings); }
+
+Exit run(const DoctorCommand& /*unused*/, const Settings& settings) { return doctor(settings); }
+
+int run(const ControlCommand& command, const Settings& settings) {
+  return control_daemon(command, settings);
 }
 
-Exit run(const TopCommand& command, const Configuration& configuration) {
-  return top(command, configuration.settings());
-}
-
-Exit run(const DoctorCommand& /*unused*/, const Configuration& configuration) {
-  return doctor(configuration.settings());
-}
-
-int run(const ControlCommand& command, const Configuration& configuration) {
-  return control_daemon(command, configuration.settings());
-}
-
-Exit run(const DaemonCommand& command, const Configuration& configuration) {
-  const auto policy = http::load_policy(configuration.settings().web_config_file);
+Exit serve(const DaemonCommand& command, const Configuration& configuration,
+           const Settings& settings) {
+  const auto policy = http::load_policy(settings.web_config_file);
   if (!policy) return report_error(policy.error(), Exit::usage);
-  if (const std::string& name = configuration.settings().control_group; !name.empty()) {
+  if (const std::string& name = settings.control_group; !name.empty()) {
     if (const auto group = control::find_group(name); !group)
       return report_error(group.error(), Exit::usage);
   }
   if (command.check_only) return print("The configuration is valid.\n");
-  const auto served = run_daemon(configuration, *policy);
+  const auto served = run_daemon(configuration, settings, *policy);
   if (served) return Exit::done;
   log::error("cannot start", {{"err", served.error().message}});
   log::flush(Clock::now() + std::chrono::seconds{3});
@@ -67,16 +60,25 @@ Exit run(const DaemonCommand& command, const Configuration& configuration) {
 }
 
 int run(std::span<const char* const> arguments) {
-  if (arguments.size() > 1 && arguments[1] == sqtt::kChildArgument) {
-    return sqtt::serve_as_child(arguments);
+  const Sources sources = all_sources();
+  for (const Source* source : sources) {
+    if (source->run_child == nullptr) continue;
+    if (const auto status = source->run_child(arguments)) return *status;
   }
-  const auto line = parse_command_line(arguments);
-  const auto configuration = line.and_then([](const CommandLine& parsed) {
-    return Configuration::load(parsed.config_file, parsed.flags);
+  const auto line = parse_command_line(sources, arguments);
+  const auto configuration = line.and_then([&](const CommandLine& parsed) {
+    return Configuration::load(schema_of(sources), parsed.config_file, parsed.flags);
   });
   if (!configuration) return static_cast<int>(report_error(configuration.error(), Exit::usage));
+  const Settings settings = settings_of(sources, configuration->options());
   return std::visit(
-      [&](const auto& command) { return static_cast<int>(run(command, *configuration)); },
+      [&]<class Command>(const Command& command) {
+        if constexpr (std::is_same_v<Command, DaemonCommand>) {
+          return static_cast<int>(serve(command, *configuration, settings));
+        } else {
+          return static_cast<int>(run(command, settings));
+        }
+      },
       line->command);
 }
 

@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "config/table.hpp"
+#include "daemon/system/settings.hpp"
 #include "tests/support/catalog.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/test.hpp"
@@ -29,7 +29,7 @@ void check_table(const fs::path& file, const std::string& table) {
   }
 }
 
-std::string meaning_of(const config::Setting& setting) {
+std::string meaning_of(const OptionRow& setting) {
   return fmt::format("{}{}{}", setting.help, setting.is_repeatable() ? " Repeatable." : "",
                      setting.needs_restart ? " A new value needs a restart." : "");
 }
@@ -53,7 +53,7 @@ TEST_CASE("docs: metrics.md lists the code's metrics") {
 
 TEST_CASE("docs: settings.md lists the code's settings") {
   std::string table = "| Flag | Default | Meaning |\n|---|---|---|\n";
-  for (const config::Setting& setting : config::table()) {
+  for (const OptionRow& setting : schema_of(all_sources()).rows) {
     const std::string flag = setting.is_switch()
                                  ? fmt::format("`--{0}`, `--no-{0}`", setting.name)
                                  : fmt::format("`--{}={}`", setting.name, setting.placeholder);
@@ -67,7 +67,7 @@ TEST_CASE("docs: settings.md lists the code's settings") {
 
 TEST_CASE("docs: the man page lists the code's settings") {
   std::string table;
-  for (const config::Setting& setting : config::table()) {
+  for (const OptionRow& setting : schema_of(all_sources()).rows) {
     const std::string flag =
         setting.is_switch()
             ? fmt::format(R"(\fB--{0}\fR, \fB--no-{0}\fR)", setting.name)

@@ -27,7 +27,7 @@ class CudaCollector final : public Collector {
         has_our_pids_(host::shows_our_pids(setup_.host.procfs)) {}
 
   Result<void> start(Sink& sink) override {
-    setup_.hub->subscribe(setup_.gpu.id, wire::Platform::cuda);
+    setup_.host.probes->subscribe(setup_.gpu.id, wire::Platform::cuda);
     is_started_ = true;
     if (!rest_) rest_.emplace(setup_.host.procfs, setup_.gpu, sink.now());
     busy_time_ = BusyTime{Moment::at(sink.now())};
@@ -39,7 +39,7 @@ class CudaCollector final : public Collector {
 
   Result<void> read(Sink& sink) override {
     const Moment now = Moment::at(sink.now());
-    host::count_kernels(sink, kEngine, setup_.hub->take(setup_.gpu.id));
+    host::count_kernels(sink, kEngine, setup_.host.probes->take(setup_.gpu.id));
     if (now.time - std::exchange(read_at_, now.time) > BusyTime::kDriversMemory + 500ms) {
       sink.health().warn(
           "the driver keeps only 12 s of samples, so the work of this poll is extrapolated; keep "
@@ -68,8 +68,8 @@ class CudaCollector final : public Collector {
 
   Result<void> stop(Sink& sink, Stop why) override {
     if (std::exchange(is_started_, false)) {
-      setup_.hub->withdraw(setup_.gpu.id);
-      host::count_kernels(sink, kEngine, setup_.hub->take(setup_.gpu.id));
+      setup_.host.probes->withdraw(setup_.gpu.id);
+      host::count_kernels(sink, kEngine, setup_.host.probes->take(setup_.gpu.id));
       if (why == Stop::request && outcome_ && !setup_.gpu.is_suspended()) poll_nvml(sink);
     }
     setup_.session->release(setup_.gpu.id);
@@ -187,7 +187,7 @@ Offer make_offer(const Setup& setup) {
   return {setup.gpu.info(),
           std::string{kName},
           [=] { return std::make_unique<CudaCollector>(setup); },
-          [](Collector&) { return true; },
+          "",
           Stage::measure,
           setup.host.proc};
 }

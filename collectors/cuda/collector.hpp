@@ -8,15 +8,13 @@
 #include "collectors/host/probe_server/probe_hub.hpp"
 #include "collectors/host/sysfs/gpu.hpp"
 
-/// GPUs under NVIDIA's own driver.
 namespace accelstat::cuda {
 
 inline constexpr std::string_view kName = "cuda";
 
 struct Setup {
   Host host;
-  host::Gpu gpu;  ///< it has no nodes, so check_present() is not for it
-  std::shared_ptr<host::ProbeHub> hub;
+  host::SysfsDevice gpu;
   std::shared_ptr<nvml::Session> session;
 };
 

@@ -7,16 +7,24 @@
 namespace accelstat::nvml {
 namespace {
 
+constexpr std::string_view kAccess = "nvidia.access=runtime|default-runtime|nri|gke";
+constexpr Remedy kInstallLibrary{"sudo apt install libnvidia-ml1  # Debian's name for it",
+                                 "vendor=nvidia", kAccess, "0x10de"};
+constexpr Remedy kInstallDriver{"sudo apt install nvidia-driver  # Debian's name for it"};
+constexpr Remedy kMakeNodes{"sudo nvidia-modprobe -c 0 && sudo systemctl restart accelstat",
+                            "vendor=nvidia", kAccess};
+
 Result<Api> load_api() {
   constexpr std::string_view kRemedy =
       "install the library of NVIDIA's driver, or set --no-collector.cuda";
   const auto library = load_library("libnvidia-ml.so.1");
   if (!library && library.error().reason == Reason::absent) {
-    return fail(Reason::absent, "libnvidia-ml is not installed; for NVIDIA GPUs, {}", kRemedy);
+    return fail(&kInstallLibrary, Reason::absent,
+                "libnvidia-ml is not installed; for NVIDIA GPUs, {}", kRemedy);
   }
   if (!library) {
-    return fail(Reason::failed, "cannot load libnvidia-ml: {}; {}", library.error().message,
-                kRemedy);
+    return fail(&kInstallDriver, Reason::failed, "cannot load libnvidia-ml: {}; {}",
+                library.error().message, kRemedy);
   }
   Api api{};
   Binder binder{*library};
@@ -24,19 +32,21 @@ Result<Api> load_api() {
   binder.optional(api.get_samples, "nvmlDeviceGetSamples");
   binder.optional(api.get_rates, "nvmlDeviceGetUtilizationRates");
   if (binder.missing().empty()) return api;
-  return fail(Reason::unsupported, "libnvidia-ml lacks {}; upgrade NVIDIA's driver",
-              binder.missing());
+  return fail(&kInstallDriver, Reason::unsupported,
+              "libnvidia-ml lacks {}; upgrade NVIDIA's driver", binder.missing());
 }
 
-std::pair<Reason, std::string_view> meaning_of(Status status) {
+/// Its message goes at the end of the whole.
+Error meaning_of(Status status) {
   switch (status) {
     case kNotSupported:
       return {Reason::unsupported, "; it gives no use by process under MIG, or before Maxwell"};
     case kNoPermission:
     case kBlocked:
-      return {Reason::denied, "; give the daemon access to /dev/nvidia*"};
+      return {Reason::denied, "; give the daemon access to /dev/nvidia*", &kMakeNodes};
     case kNoDriver:
-      return {Reason::absent, "; load NVIDIA's driver, and give the daemon access to /dev/nvidia*"};
+      return {Reason::absent, "; load NVIDIA's driver, and give the daemon access to /dev/nvidia*",
+              &kMakeNodes};
     case kNotFound:
     case kGpuLost:
       return {Reason::absent, ""};
@@ -50,9 +60,9 @@ std::pair<Reason, std::string_view> meaning_of(Status status) {
 Result<void> check(const Api& api, std::string_view call, Status status) {
   if (status == kSuccess) return {};
   const char* text = api.error_string(status);
-  const auto [reason, remedy] = meaning_of(status);
-  return fail(reason, "NVML's {} failed with {} ({}){}", call, text != nullptr ? text : "an error",
-              status, remedy);
+  const auto [reason, advice, remedy] = meaning_of(status);
+  return fail(remedy, reason, "NVML's {} failed with {} ({}){}", call,
+              text != nullptr ? text : "an error", status, advice);
 }
 
 Gpu describe(const Api& api, unsigned index) {

@@ -16,7 +16,7 @@ constexpr Duration kAfterUselessRest = 10min;
 
 }  // namespace
 
-Rest::Rest(const std::filesystem::path& procfs, host::Gpu gpu, Time now)
+Rest::Rest(const std::filesystem::path& procfs, host::SysfsDevice gpu, Time now)
     : power_file_(procfs / "driver/nvidia/gpus" / gpu.id / "power"),
       gpu_(std::move(gpu)),
       last_work_(now) {}

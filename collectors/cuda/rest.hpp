@@ -11,7 +11,7 @@ namespace accelstat::cuda {
 /// while when it is idle. No other GPU ever is.
 class Rest {
  public:
-  Rest(const std::filesystem::path& procfs, host::Gpu gpu, Time now);
+  Rest(const std::filesystem::path& procfs, host::SysfsDevice gpu, Time now);
 
   enum class Verdict : std::uint8_t { read, rest, asleep };
   /// Once for each poll.
@@ -23,7 +23,7 @@ class Rest {
   [[nodiscard]] bool can_suspend() const;
 
   std::filesystem::path power_file_;
-  host::Gpu gpu_;
+  host::SysfsDevice gpu_;
   Time last_work_;
   Time rests_until_;
   Time next_rest_;

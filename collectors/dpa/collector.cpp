@@ -29,7 +29,7 @@ class DpaCollector final : public Collector {
     if (tape_ == nullptr && sink.capture() != nullptr) begin_tape();
     if (auto caught_up = catch_up(sink); !caught_up) return caught_up;
     const auto conflict = counters_.conflict(roster_);
-    if (conflict && counting_.visiting) return Failure{*conflict};
+    if (conflict && counting_.is_brief) return Failure{*conflict};
 
     const auto obstacle = counters_.arm(card(sink));
     if (!obstacle) return Failure{obstacle.error()};
@@ -54,10 +54,8 @@ class DpaCollector final : public Collector {
     return disarmed;
   }
 
-  /// Takes on the new options if the card need not know of them.
-  bool adapt(const Options& options) {
-    if (options.counting != counting_) return false;
-    roster_.set_workloads(options.workloads);
+  bool configure(const OptionValues& values) override {
+    roster_.set_workloads(values.get<Options>().workloads);
     return true;
   }
 
@@ -147,17 +145,19 @@ class DpaCollector final : public Collector {
 }  // namespace
 
 Offer offer_for(const Doca& doca, const std::string& address, const Options& options) {
+  const Counting& counting = options.counting;
+  // One busy thread can fill the tracer's buffer in a tenth of a second.
+  const bool traces = counting.type == CounterType::event_tracer;
   return {.device = {.id = address,
                      .vendor = "nvidia",
                      .driver = "mlx5_fwctl",
                      .id_space = IdSpace::device},
           .collector = std::string{kName},
           .make = [=] { return std::make_unique<DpaCollector>(doca, address, options); },
-          .adapt =
-              [=](Collector& running) {
-                auto* collector = dynamic_cast<DpaCollector*>(&running);
-                return collector != nullptr && collector->adapt(options);
-              }};
+          .key = fmt::format("{} {} {} {} {}", traces, counting.event_samples,
+                             counting.process.value_or(UINT32_MAX),
+                             counting.thread.value_or(UINT32_MAX), counting.rearm_for_new_threads),
+          .longest_interval = traces ? std::chrono::milliseconds{5} : Duration::max()};
 }
 
 }  // namespace accelstat::dpa

@@ -87,7 +87,7 @@ Result<void> Counters::revive_unconfirmed(const Card& card) const {
 }
 
 std::optional<Error> Counters::conflict(Roster& roster) const {
-  const std::string_view remedy = counting_.visiting
+  const std::string_view remedy = counting_.is_brief
                                       ? "end it or, if it is the daemon, use accelstat pause"
                                       : "end it, or take over with accelstat restart";
   if (const Processes foreign = select(roster, is_foreign); !foreign.empty()) {
@@ -96,7 +96,7 @@ std::optional<Error> Counters::conflict(Roster& roster) const {
                 name_of(other_than(counting_.type)), foreign.front()->id, remedy)
         .value();
   }
-  if (counting_.visiting || may_rearm_adopted()) return std::nullopt;
+  if (counting_.is_brief || may_rearm_adopted()) return std::nullopt;
   for (const Process* process : select(roster, is_adopted)) {
     if (!process->needs_rearm || process->is_full) continue;
     return fail(Reason::busy,
@@ -109,7 +109,7 @@ std::optional<Error> Counters::conflict(Roster& roster) const {
 
 /// A tracer that stays full from one poll to the next has lost its program.
 void Counters::claim_abandoned(Roster& roster) const {
-  if (counting_.visiting || counting_.type != CounterType::event_tracer) return;
+  if (counting_.is_brief || counting_.type != CounterType::event_tracer) return;
   for (auto& [id, process] : roster.processes()) {
     const bool stays_full = std::exchange(process.was_full, process.is_full) && process.is_full;
     if (stays_full && is_adopted(process)) process.arming = Arming::ours;

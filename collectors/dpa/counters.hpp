@@ -53,7 +53,7 @@ class Counters {
   /// Whether counters that we did not start may be stopped for a moment. That harms no reader of
   /// totals, but would empty a tracer's buffer under its owner.
   [[nodiscard]] bool may_rearm_adopted() const {
-    return !counting_.visiting && counting_.type == CounterType::cumulative;
+    return !counting_.is_brief && counting_.type == CounterType::cumulative;
   }
   void claim_abandoned(Roster& roster) const;
   [[nodiscard]] Result<std::optional<Error>> rearm(const Card& card, const Processes& running,

@@ -11,6 +11,10 @@ namespace {
 
 constexpr std::string_view kRemedy = "install NVIDIA DOCA 3.0 or later";
 
+constexpr Remedy kInstallDoca{"sudo apt install doca-all  # from NVIDIA's DOCA repository",
+                              "vendor=bluefield", "doca.libraryPaths={FOLDER}", "0x15b3"};
+constexpr Remedy kLoadFwctl{"sudo modprobe mlx5_fwctl"};
+
 constexpr std::array kFolders{
     "",  // the loader's own path
 #ifdef __aarch64__
@@ -34,8 +38,10 @@ Result<FindSymbol> open_library(std::string_view name) {
       if (!trouble && library.error().reason != Reason::absent) trouble = library.error().message;
     }
   }
-  if (trouble) return fail(Reason::failed, "cannot load {}: {}; {}", name, *trouble, kRemedy);
-  return fail(Reason::absent, "{} is not installed; for BlueField DPA counters, {}", name, kRemedy);
+  if (trouble)
+    return fail(&kInstallDoca, Reason::failed, "cannot load {}: {}; {}", name, *trouble, kRemedy);
+  return fail(&kInstallDoca, Reason::absent, "{} is not installed; for BlueField DPA counters, {}",
+              name, kRemedy);
 }
 
 Reason reason_for(Status status) {
@@ -55,26 +61,30 @@ Reason reason_for(Status status) {
   }
 }
 
-std::string_view remedy_for(std::string_view call, Reason reason) {
+std::pair<std::string_view, const Remedy*> remedy_for(std::string_view call, Reason reason) {
   // These calls write a register, which the kernel's fwctl may allow only with that capability.
   const bool is_refused_write =
       call.starts_with("counter_") && (reason == Reason::denied || reason == Reason::failed);
   if (is_refused_write && !has_capability(CAP_SYS_RAWIO)) {
-    return "; it may need CAP_SYS_RAWIO, which this process lacks. Under systemd, copy "
-           "dpa-rawio.conf from /usr/share/accelstat to /etc/systemd/system/accelstat.service.d";
+    return {
+        "; it may need CAP_SYS_RAWIO, which this process lacks. Under systemd, copy "
+        "dpa-rawio.conf from /usr/share/accelstat to /etc/systemd/system/accelstat.service.d",
+        &kRunPrivileged};
   }
   switch (reason) {
     case Reason::denied:
-      return "; run as root, with access to /dev/fwctl and /dev/infiniband";
+      return {"; run as root, with access to /dev/fwctl and /dev/infiniband", &kRunPrivileged};
     case Reason::unsupported:
-      return "; DPA telemetry needs a BlueField-3, ConnectX-7 or later, with firmware xx.43.1000 "
-             "or later";
+      return {
+          "; DPA telemetry needs a BlueField-3, ConnectX-7 or later, with firmware xx.43.1000 "
+          "or later",
+          nullptr};
     case Reason::absent:
-      return "; load the driver with: modprobe mlx5_fwctl";
+      return {"; load the driver with: modprobe mlx5_fwctl", &kLoadFwctl};
     case Reason::failed:
-      return "; look for mlx5 and fwctl errors in the kernel's log";
+      return {"; look for mlx5 and fwctl errors in the kernel's log", nullptr};
     default:
-      return "";
+      return {"", nullptr};
   }
 }
 
@@ -85,9 +95,10 @@ Result<void> Doca::check(std::string_view call, Status status) const {
   if (status == kSuccess) return {};
   const char* name = error_get_name != nullptr ? error_get_name(status) : nullptr;
   const Reason reason = reason_for(status);
-  return fail(reason, "DOCA's {} failed with {} ({}){}{}{}", call,
-              name != nullptr ? name : "an error", static_cast<std::uint32_t>(status),
-              remedy_for(call, reason), log.empty() ? "" : ". DOCA's log: ", log);
+  const auto [advice, remedy] = remedy_for(call, reason);
+  return fail(remedy, reason, "DOCA's {} failed with {} ({}){}{}{}", call,
+              name != nullptr ? name : "an error", static_cast<std::uint32_t>(status), advice,
+              log.empty() ? "" : ". DOCA's log: ", log);
 }
 
 Result<Doca> bind_doca(const FindSymbol& find) {
@@ -132,7 +143,8 @@ Result<Doca> bind_doca(const FindSymbol& find) {
   dpa(doca.read_perf_event_list, "read_perf_event_list");
 
   if (!binder.missing().empty()) {
-    return fail(Reason::unsupported, "the DOCA libraries lack {}; {}", binder.missing(), kRemedy);
+    return fail(&kInstallDoca, Reason::unsupported, "the DOCA libraries lack {}; {}",
+                binder.missing(), kRemedy);
   }
   return doca;
 }

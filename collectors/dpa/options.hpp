@@ -31,7 +31,7 @@ struct Counting {
   bool rearm_for_new_threads = false;
   /// For a short measurement, perhaps beside the daemon: never touch counters that were running,
   /// and give up at a conflict.
-  bool visiting = false;
+  bool is_brief = false;
   /// False where a daemon arms the card, and would lose work if we disarmed a process on leaving.
   bool arms = true;
 

@@ -15,11 +15,6 @@ namespace accelstat::drm {
 
 using host::IdentityPtr;
 
-/// Whether the OA unit's busy cycles cover the engine.
-inline bool runs_shaders(std::string_view engine) {
-  return engine == "render" || engine == "compute";
-}
-
 /// Who is active on one GPU. `jobs` and `fdinfo` write it, and they and `oa` read it, all on the
 /// device's thread.
 class JobHistory {

@@ -20,8 +20,6 @@ class NpuCollector final : public Collector {
  public:
   explicit NpuCollector(host::Gpu npu) : npu_(std::move(npu)) {}
 
-  [[nodiscard]] bool is_for(const host::Gpu& npu) const { return npu == npu_; }
-
   Result<void> read(Sink& sink) override {
     if (last_ && sink.now() < last_->time + kBetweenReads) return {};
     return count(sink);
@@ -77,7 +75,7 @@ class NpuCollector final : public Collector {
 
 Offer make_offer(const host::Gpu& npu) {
   return {npu.info(), std::string{kName}, [=] { return std::make_unique<NpuCollector>(npu); },
-          [=](Collector& running) { return dynamic_cast<NpuCollector&>(running).is_for(npu); }};
+          npu.key()};
 }
 
 }  // namespace accelstat::npu

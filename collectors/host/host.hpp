@@ -20,6 +20,10 @@ class Kernel {
   virtual int rmdir(const std::filesystem::path& path);
 };
 
+namespace host {
+class ProbeHub;
+}
+
 /// The machine whose devices and processes are measured.
 struct Host {
   std::filesystem::path procfs;
@@ -27,6 +31,9 @@ struct Host {
   std::filesystem::path rootfs;
   std::shared_ptr<Kernel> kernel = std::make_shared<Kernel>();
   std::shared_ptr<host::Proc> proc = std::make_shared<host::Proc>(procfs, rootfs);
+  std::shared_ptr<host::ProbeHub> probes{};
+  /// A folder of ours, for a simulated machine's files.
+  std::filesystem::path scratch{};
 };
 
 }  // namespace accelstat

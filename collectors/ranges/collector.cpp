@@ -3,6 +3,7 @@
 #include "collectors/host/probe_server/probe_hub.hpp"
 #include "collectors/ranges/marker_feed.hpp"
 #include "collectors/ranges/report.hpp"
+#include "collectors/source.hpp"
 
 namespace accelstat::ranges {
 namespace {
@@ -12,12 +13,17 @@ using namespace std::chrono_literals;
 /// The socket goes on whatever becomes of tracefs, which most machines keep from a plain user.
 class RangeCollector final : public Collector {
  public:
-  explicit RangeCollector(Setup setup) : setup_(std::move(setup)) {}
+  RangeCollector(Host host, const OptionValues& values) : host_(std::move(host)) {
+    configure(values);
+  }
 
-  void adapt(const Options& options) { setup_.options = options; }
+  bool configure(const OptionValues& values) override {
+    takes_markers_ = values.get<Options>().takes_markers && !values.get<General>().is_demo;
+    return true;
+  }
 
   Result<void> start(Sink& /*sink*/) override {
-    setup_.hub->subscribe(device_, wire::Platform::ranges);
+    host_.probes->subscribe(device_, wire::Platform::ranges);
     is_subscribed_ = true;
     next_try_ = {};
     return {};
@@ -25,8 +31,8 @@ class RangeCollector final : public Collector {
 
   Result<void> read(Sink& sink) override {
     count_reports(sink);
-    if (markers_) count_markers(sink, !setup_.options.takes_markers);
-    if (setup_.options.takes_markers && !markers_ && sink.now() >= next_try_) open_markers(sink);
+    if (markers_) count_markers(sink, !takes_markers_);
+    if (takes_markers_ && !markers_ && sink.now() >= next_try_) open_markers(sink);
     return {};
   }
 
@@ -35,7 +41,7 @@ class RangeCollector final : public Collector {
 
   Result<void> stop(Sink& sink, Stop /*why*/) override {
     if (!std::exchange(is_subscribed_, false)) return {};
-    setup_.hub->withdraw(device_);
+    host_.probes->withdraw(device_);
     count_reports(sink);
     if (markers_) count_markers(sink, true);
     return {};
@@ -51,7 +57,7 @@ class RangeCollector final : public Collector {
   }
 
   void count_reports(Sink& sink) {
-    const host::ProbeBatch batch = setup_.hub->take(device_);
+    const host::ProbeBatch batch = host_.probes->take(device_);
     count(sink, batch.ranges);
     batch.spans.write_to(sink.timeline());
     for (const auto& [reason, count] : batch.losses) sink.health().loss(reason, count);
@@ -73,7 +79,7 @@ class RangeCollector final : public Collector {
 
   void open_markers(Sink& sink) {
     next_try_ = sink.now() + 30s;
-    auto opened = MarkerFeed::open(setup_.host, sink.timeline() != nullptr);
+    auto opened = MarkerFeed::open(host_, sink.timeline() != nullptr);
     if (opened) {
       markers_ = *std::move(opened);
     } else {
@@ -83,7 +89,8 @@ class RangeCollector final : public Collector {
     }
   }
 
-  Setup setup_;
+  Host host_;
+  bool takes_markers_ = false;
   std::string device_{kHostDevice};
   bool is_subscribed_ = false;
   std::unique_ptr<MarkerFeed> markers_;
@@ -92,16 +99,11 @@ class RangeCollector final : public Collector {
 
 }  // namespace
 
-Offer make_offer(const Setup& setup) {
-  return {{std::string{kHostDevice}},
-          std::string{kName},
-          [=] { return std::make_unique<RangeCollector>(setup); },
-          [=](Collector& running) {
-            dynamic_cast<RangeCollector&>(running).adapt(setup.options);
-            return true;
-          },
-          Stage::measure,
-          setup.host.proc};
+Offer make_offer(const Host& host, const OptionValues& values) {
+  return {.device = {std::string{kHostDevice}},
+          .collector = std::string{kName},
+          .make = [=] { return std::make_unique<RangeCollector>(host, values); },
+          .proc = host.proc};
 }
 
 }  // namespace accelstat::ranges

@@ -6,19 +6,9 @@
 #include "collectors/host/host.hpp"
 #include "collectors/ranges/options.hpp"
 
-namespace accelstat::host {
-class ProbeHub;
-}
-
 namespace accelstat::ranges {
 
-struct Setup {
-  Host host;
-  std::shared_ptr<host::ProbeHub> hub;
-  Options options;
-};
-
 /// Counts the ranges that the library reports, and those that programs write to tracefs.
-Offer make_offer(const Setup& setup);
+Offer make_offer(const Host& host, const OptionValues& values);
 
 }  // namespace accelstat::ranges

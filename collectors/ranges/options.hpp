@@ -9,8 +9,6 @@ inline constexpr std::string_view kName = "ranges";
 struct Options {
   bool enabled = true;
   bool takes_markers = true;
-
-  bool operator==(const Options&) const = default;
 };
 
 }  // namespace accelstat::ranges

@@ -79,8 +79,7 @@ Offer amd_gpu() {
                           .model = "Simulated gfx9 GPU",
                           .id_space = IdSpace::recorded,
                           .simulated = true};
-  return {device, std::string{sqtt::kName}, [] { return std::make_unique<AmdGpu>(); },
-          [](Collector& running) { return dynamic_cast<AmdGpu*>(&running) != nullptr; }};
+  return {device, std::string{sqtt::kName}, [] { return std::make_unique<AmdGpu>(); }};
 }
 
 }  // namespace accelstat::simulated

@@ -3,7 +3,7 @@
 #include <array>
 #include <mutex>
 
-#include "collectors/dpa/discover.hpp"
+#include "collectors/dpa/scanner.hpp"
 #include "collectors/simulated/doca_library.hpp"
 #include "collectors/simulated/driven.hpp"
 #include "common/base/clock.hpp"
@@ -35,8 +35,13 @@ class WorkingCard final : public Driven {
     populate(threads);
   }
 
-  /// Returns the real collector.
-  Collector& populate(std::uint32_t threads) {
+  bool configure(const OptionValues& values) override {
+    populate(values.get<BlueFieldOptions>().threads);
+    return Driven::configure(values);
+  }
+
+ private:
+  static void populate(std::uint32_t threads) {
     const std::lock_guard lock{machine()};
     DpaCard& card = machine().cards().front();
     if (card.threads().size() > threads) {
@@ -51,10 +56,8 @@ class WorkingCard final : public Driven {
       }
       card.spawn_thread(process, id, fmt::format("worker_{}", id % kThreadsPerProcess));
     }
-    return real();
   }
 
- private:
   void work() override {
     const auto periods = (Clock::now() - worked_until_) / kPeriod;
     worked_until_ += periods * kPeriod;
@@ -73,21 +76,18 @@ class WorkingCard final : public Driven {
 
 }  // namespace
 
-std::vector<Offer> bluefield(const dpa::Options& options, std::uint32_t threads) {
-  if (!options.enabled) return {};
+std::vector<Offer> bluefield(const OptionValues& values) {
+  const std::uint32_t threads = values.get<BlueFieldOptions>().threads;
+  if (!values.get<dpa::Options>().enabled) return {};
   machine();
-  const dpa::Inventory inventory{
-      dpa::bind_doca(doca::find_symbol).value(), {{std::string{kAddress}, true}}, {}};
-  std::vector<Offer> offers = dpa::discover(inventory, options);
+  std::vector<Offer> offers = dpa::offers_for(dpa::bind_doca(doca::find_symbol).value(),
+                                              {{std::string{kAddress}, true}}, values);
   std::erase_if(offers, [](const Offer& offer) { return offer.device.id != kAddress; });
   for (Offer& offer : offers) {
     // Not its address, which a real card may have.
     offer.device = {"demo-bluefield", "nvidia", "Simulated BlueField-3", "", IdSpace::device, true};
     offer.make = [make = offer.make, threads] {
       return std::make_unique<WorkingCard>(make(), threads);
-    };
-    offer.adapt = [adapt = offer.adapt, threads](Collector& running) {
-      return adapt(dynamic_cast<WorkingCard&>(running).populate(threads));
     };
   }
   return offers;

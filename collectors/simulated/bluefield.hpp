@@ -8,8 +8,12 @@
 
 namespace accelstat::simulated {
 
-/// A made-up BlueField whose `threads` DPA threads work as time passes. The real collector reads
+struct BlueFieldOptions {
+  std::uint32_t threads = 0;
+};
+
+/// A made-up BlueField whose DPA threads work as time passes. The real collector reads
 /// it, through the simulated DOCA calls. There is one such card in a program.
-std::vector<Offer> bluefield(const dpa::Options& options, std::uint32_t threads);
+std::vector<Offer> bluefield(const OptionValues& values);
 
 }  // namespace accelstat::simulated

@@ -30,7 +30,7 @@ class Driven : public Collector {
     return collector_->stop(sink, why);
   }
 
-  Collector& real() { return *collector_; }
+  bool configure(const OptionValues& values) override { return collector_->configure(values); }
 
  private:
   virtual void work() = 0;

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "collectors/drm/discover.hpp"
+#include "collectors/drm/scanner.hpp"
 #include "collectors/simulated/driven.hpp"
 #include "collectors/simulated/intel_machine.hpp"
 
@@ -94,29 +94,44 @@ class WorkingGpu final : public Driven {
   std::shared_ptr<DemoMachine> demo_;
 };
 
-}  // namespace
-
-Result<IntelGpuOffers> intel_gpu(const std::filesystem::path& folder) {
+Inventory make_inventory(const std::filesystem::path& folder, Time now) {
   std::shared_ptr<DemoMachine> demo;
   try {
     std::filesystem::remove_all(folder);
     demo = std::make_shared<DemoMachine>(folder);
   } catch (const std::exception& error) {
-    return fail(Reason::failed, "cannot set up the simulated Intel GPU: {}", error.what());
+    return {
+        .notes = {{fmt::format("cannot set up the simulated Intel GPU: {}", error.what()), true}}};
   }
-  drm::Finder finder{demo->host()};
-  finder.look();
-  return [demo, finder](const drm::Options& options, Duration poll_interval) {
-    std::vector<Offer> offers = finder.discover(options, poll_interval);
+  return {[demo,
+           real = drm::GpuScanner{demo->host()}.scan(now, false)](const OptionValues& values) {
+    std::vector<Offer> offers = real.offers(values);
     for (Offer& offer : offers) {
       offer.device = {"demo-intel-gpu", "intel", "Simulated Lunar Lake", "xe", IdSpace::host, true};
       offer.make = [make = offer.make, demo] { return std::make_unique<WorkingGpu>(make(), demo); };
-      offer.adapt = [adapt = offer.adapt](Collector& running) {
-        return adapt(dynamic_cast<WorkingGpu&>(running).real());
-      };
     }
     return offers;
-  };
+  }};
+}
+
+class IntelScanner final : public Scanner {
+ public:
+  explicit IntelScanner(const Host& host) : folder_(host.scratch / "demo-machine") {}
+
+  Inventory scan(Time now, bool /*is_suspended*/) override {
+    if (!inventory_) inventory_ = make_inventory(folder_, now);
+    return *inventory_;
+  }
+
+ private:
+  std::filesystem::path folder_;
+  std::optional<Inventory> inventory_;
+};
+
+}  // namespace
+
+std::unique_ptr<Scanner> make_intel_scanner(const Host& host) {
+  return make_scanner<IntelScanner>(host);
 }
 
 }  // namespace accelstat::simulated

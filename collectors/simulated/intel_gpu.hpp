@@ -1,19 +1,12 @@
 #pragma once
 
-#include <filesystem>
-#include <functional>
-#include <vector>
-
-#include "collectors/collector.hpp"
-#include "collectors/drm/options.hpp"
-#include "common/base/clock.hpp"
+#include <memory>
+#include "collectors/source.hpp"
 
 namespace accelstat::simulated {
 
-using IntelGpuOffers =
-    std::function<std::vector<Offer>(const drm::Options&, Duration poll_interval)>;
-
-/// The Intel GPU of --demo: the real collectors, on a machine whose files replace `folder`.
-Result<IntelGpuOffers> intel_gpu(const std::filesystem::path& folder);
+/// Finds the Intel GPU of --demo: the real collectors, on a machine of files in the scratch folder.
+/// Writing those is no work for the event loop.
+std::unique_ptr<Scanner> make_intel_scanner(const Host& host);
 
 }  // namespace accelstat::simulated

@@ -25,7 +25,7 @@ Reason reason_for(int code) {
 }  // namespace
 
 Failure fail_at(std::string_view place, const Error& error) {
-  return fail(error.reason, "{}: {}", place, error.message);
+  return fail(error.remedy, error.reason, "{}: {}", place, error.message);
 }
 
 Failure fail_errno(int code, std::string_view what) {

@@ -21,10 +21,24 @@ constexpr std::string_view name_of(Reason reason) {
   return kReasonNames.at(static_cast<std::size_t>(reason));
 }
 
+/// What `accelstat doctor` advises for an error. It is a constant, and any field may be empty.
+struct Remedy {
+  std::string_view command{};
+  /// Under the Helm chart, the values to set, as `helm --set` takes them.
+  std::string_view chart_values{};
+  /// What to set instead where those name the vendor that the chart already has.
+  std::string_view further_chart_values{};
+  /// It is worth advising only on a machine that has hardware of this PCI vendor.
+  std::string_view pci_vendor{};
+};
+
+inline constexpr Remedy kRunPrivileged{.chart_values = "privileged=true"};
+
 struct Error {
   Reason reason;
   /// For an operator: what went wrong and, where there is one, the remedy.
   std::string message;
+  const Remedy* remedy = nullptr;
 };
 
 template <class T>
@@ -34,6 +48,12 @@ using Failure = tl::unexpected<Error>;
 template <class... Args>
 Failure fail(Reason reason, fmt::format_string<Args...> format, Args&&... args) {
   return Failure{Error{reason, fmt::format(format, std::forward<Args>(args)...)}};
+}
+
+template <class... Args>
+Failure fail(const Remedy* remedy, Reason reason, fmt::format_string<Args...> format,
+             Args&&... args) {
+  return Failure{Error{reason, fmt::format(format, std::forward<Args>(args)...), remedy}};
 }
 
 /// The same error with its place in front: "PLACE: message".

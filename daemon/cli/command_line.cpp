@@ -5,15 +5,14 @@
 #include <CLI/CLI.hpp>
 #include <array>
 
+#include "common/base/parse.hpp"
 #include "common/base/text.hpp"
-#include "config/parse.hpp"
 #include "daemon/cli/top_table.hpp"
+#include "daemon/system/settings.hpp"
 #include "daemon/system/version.hpp"
 
 namespace accelstat::cli {
 namespace {
-
-using config::Setting;
 
 constexpr std::array<std::string_view, 3> kFormats{"table", "json", "prometheus"};
 
@@ -69,11 +68,13 @@ CLI::Option* add_value_flag(CLI::App& app, std::string_view name, std::string_vi
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
-void add_setting(CLI::App& app, const Setting& setting) {
+void add_setting(CLI::App& app, const OptionRow& setting) {
   std::string help{setting.help};
   if (setting.is_repeatable()) help += " Repeatable.";
   if (!setting.default_text.empty()) help += fmt::format(" (default: {})", setting.default_text);
-  if (setting.is_switch()) {
+  if (setting.shape == OptionRow::Shape::bare) {
+    app.add_flag(fmt::format("--{}", setting.name))->description(help);
+  } else if (setting.is_switch()) {
     app.add_flag(fmt::format("--{0},!--no-{0}", setting.name))->description(help);
   } else {
     add_value_flag(app, setting.name, setting.placeholder, help);
@@ -90,9 +91,39 @@ std::optional<std::string> last(const CLI::App& app, std::string_view name) {
   return texts.empty() ? std::nullopt : std::optional{texts.back()};
 }
 
-const Setting& setting_named(std::string_view name) {
-  return *std::ranges::find(config::table(), name, &Setting::name);
-}
+/// What the sources add to the command line.
+struct Tables {
+  explicit Tables(Sources sources) : settings(schema_of(sources).rows) {
+    for (const Source* source : sources) {
+      for (const FileFormat& format : source->formats)
+        std::ranges::copy(format.flags, std::back_inserter(replay.rows));
+    }
+  }
+
+  [[nodiscard]] const OptionRow& named(std::string_view name) const {
+    return *std::ranges::find(settings, name, &OptionRow::name);
+  }
+
+  /// Whether a command reads one of the daemon's flags.
+  [[nodiscard]] bool has_use_for(std::string_view command, std::string_view flag) const {
+    if (command == "doctor" || command == "copy-probes") return command == "doctor";
+    if (flag == "config.file" || flag == "runtime.directory" || flag == "control.socket")
+      return command != "replay";
+    const auto row = std::ranges::find(settings, flag, &OptionRow::name);
+    return row != settings.end() && std::ranges::count(words_of(row->commands), command) > 0;
+  }
+
+  /// For a command that measures: the collectors that it has no use for are off.
+  void switch_off_others(std::string_view command, config::Values& flags) const {
+    for (const OptionRow& row : settings) {
+      if (row.shape == OptionRow::Shape::toggle && !has_use_for(command, row.name))
+        flags[row.name] = {"false"};
+    }
+  }
+
+  std::vector<OptionRow> settings;
+  config::Schema replay;
+};
 
 /// The settings' flags may stand on either side of a command.
 CLI::App& add_command(CLI::App& app, std::string_view name, const std::string& help,
@@ -106,31 +137,13 @@ void add_arguments(CLI::App& command, const std::string& name, const std::string
   command.add_option(name)->description(help)->expected(0, -1)->allow_extra_args();
 }
 
-/// Whether a command reads one of the daemon's flags.
-bool has_use_for(std::string_view command, std::string_view flag) {
-  // A name that ends in a dot stands for all that begin so.
-  const auto is_among = [&](std::initializer_list<std::string_view> names) {
-    return std::ranges::any_of(names, [&](std::string_view name) {
-      return name.ends_with('.') ? flag.starts_with(name) : flag == name;
-    });
-  };
-  if (command == "doctor" || command == "copy-probes") return command == "doctor";
-  if (command == "replay") return is_among({"collector.oa.", "collector.sqtt.decoder-library"});
-  if (is_among({"config.file", "runtime.directory", "control.socket"})) return true;
-  if (command != "stat" && command != "record") return false;
-  if (is_among({"demo", "demo.", "collector.dpa."})) return true;
-  return command == "record" && flag != "collector.sqtt.directory" &&
-         is_among({"poll.", "log.", "path.", "probe.", "collector.dpa", "collector.oa",
-                   "collector.oa.", "collector.sqtt", "collector.sqtt."});
-}
-
 /// The shells' completions read these too.
-void list_daemons_flags(CLI::App& command) {
+void list_daemons_flags(const Tables& tables, CLI::App& command) {
   std::vector<std::string_view> names{"config.file"};
-  for (const Setting& setting : config::table()) names.push_back(setting.name);
+  for (const OptionRow& setting : tables.settings) names.push_back(setting.name);
   std::string lines;
   for (const std::string_view name : names) {
-    if (has_use_for(command.get_name(), name)) lines += fmt::format("\n  --{}", name);
+    if (tables.has_use_for(command.get_name(), name)) lines += fmt::format("\n  --{}", name);
   }
   if (!lines.empty())
     command.footer("It also takes these, which accelstat --help explains:" + lines);
@@ -145,7 +158,7 @@ void add_looking_commands(CLI::App& app) {
       ->fallthrough();
 }
 
-void add_commands(CLI::App& app) {
+void add_commands(const Tables& tables, CLI::App& app) {
   for (std::size_t verb = 0; verb < kVerbHelp.size(); ++verb) {
     CLI::App& command =
         add_command(app, control::kVerbNames.at(verb), kVerbHelp.at(verb), " or json.");
@@ -163,8 +176,8 @@ void add_commands(CLI::App& app) {
   add_value_flag(stat, "for", "DURATION", "How long to measure. (default: 2s)");
   add_value_flag(stat, "sample-run-time", "MILLISECONDS", "The same, as NVIDIA's sample takes it.");
   for (const auto& [flag, name] : kSampleFlags) {
-    add_value_flag(stat, flag, setting_named(name).placeholder,
-                   std::string{setting_named(name).help});
+    add_value_flag(stat, flag, tables.named(name).placeholder,
+                   std::string{tables.named(name).help});
   }
 
   CLI::App& record =
@@ -180,15 +193,11 @@ void add_commands(CLI::App& app) {
       "A file from rocprofv3, i915-perf-recorder or trace-cmd, the text of ftrace, a folder from "
       "record, or a folder to search.");
   add_value_flag(replay, "timeline", "FILE", "Also write a timeline there, for Perfetto to open.");
-  add_value_flag(replay, "context", "ID",
-                 "Of an OA recording, only this hardware context: decimal, or hexadecimal after "
-                 "0x. Repeatable.");
-  replay.add_flag("--runs")->description(
-      "Of an OA recording, also list the counters between each two context switches.");
+  for (const OptionRow& row : tables.replay.rows) add_setting(replay, row);
 
   CLI::App& copy = *app.add_subcommand("copy-probes", "Copy the ROCm and CUDA probes to a folder.");
   add_arguments(copy, "DIR", "It is made if it is not there.");
-  for (CLI::App* command : app.get_subcommands({})) list_daemons_flags(*command);
+  for (CLI::App* command : app.get_subcommands({})) list_daemons_flags(tables, *command);
   app.require_subcommand(0, 1);
 }
 
@@ -216,17 +225,18 @@ Result<void> check_arguments(const CLI::App& app, const CLI::App& command) {
 }
 
 /// `stop --collector.oa`, a slip for `--collector oa`, must not stop everything.
-Result<void> check_flags_have_use(const CLI::App& app, const std::string& command) {
+Result<void> check_flags_have_use(const Tables& tables, const CLI::App& app,
+                                  const std::string& command) {
   for (const CLI::Option* flag : app.parse_order()) {
     const std::string& name = flag->get_single_name();
-    if (has_use_for(command, name)) continue;
+    if (tables.has_use_for(command, name)) continue;
     return fail(Reason::corrupt, "--{0} is for the daemon, not for {1}; see accelstat {1} --help",
                 name, command);
   }
   return {};
 }
 
-void add_values(config::Values& flags, const Setting& setting,
+void add_values(config::Values& flags, const OptionRow& setting,
                 const std::vector<std::string>& texts) {
   if (!texts.empty()) {
     flags[setting.name] = setting.is_repeatable() ? texts : std::vector{texts.back()};
@@ -234,8 +244,8 @@ void add_values(config::Values& flags, const Setting& setting,
 }
 
 Result<Format> format_of(const CLI::App& command, std::size_t choices) {
-  const auto format = config::parse_choice(last(command, "format").value_or("table"),
-                                           std::span{kFormats}.first(choices));
+  const auto format =
+      parse_choice(last(command, "format").value_or("table"), std::span{kFormats}.first(choices));
   if (!format) return fail_at("--format", format.error());
   return static_cast<Format>(*format);
 }
@@ -244,32 +254,28 @@ Result<Format> format_of(const CLI::App& command, std::size_t choices) {
 Result<std::optional<Duration>> duration_of(const CLI::App& command) {
   const auto text = last(command, "for");
   if (!text) return std::nullopt;
-  const auto duration = config::parse_interval(*text);
+  const auto duration = parse_interval(*text);
   if (!duration) return fail_at("--for", duration.error());
   return *duration;
 }
 
-Result<Command> replay_command(const CLI::App& replay, std::vector<std::string> paths) {
-  oa::Playback playback{.by_context = last(replay, "runs").has_value()};
-  for (const std::string& text : given(replay, "context")) {
-    const std::uint64_t context = parse_number(text).value_or(UINT64_MAX);
-    if (context > UINT32_MAX) {
-      return fail(Reason::corrupt, "--context: expected an id such as 32 or 0x20, but got {}",
-                  in_quotes(text));
-    }
-    playback.contexts.insert(static_cast<std::uint32_t>(context));
-  }
+Result<Command> replay_command(const Tables& tables, const CLI::App& replay,
+                               std::vector<std::string> paths) {
+  config::Values texts;
+  for (const OptionRow& row : tables.replay.rows) add_values(texts, row, given(replay, row.name));
+  const auto flags = tables.replay.parse(texts);
+  if (!flags) return Failure{flags.error()};
   const auto& before = replay.get_option("PATH")->results();
   paths.insert(paths.begin(), before.begin(), before.end());
   if (paths.empty()) return fail(Reason::corrupt, "replay needs at least one file or folder");
   return format_of(replay, 3).map([&](Format format) -> Command {
     return ReplayCommand{
-        {paths.begin(), paths.end()}, format, playback, last(replay, "timeline").value_or("")};
+        {paths.begin(), paths.end()}, format, *flags, last(replay, "timeline").value_or("")};
   });
 }
 
 Result<Command> top_command(const CLI::App& top) {
-  const auto sort = config::parse_choice(last(top, "sort").value_or("busy"), kTopFigures);
+  const auto sort = parse_choice(last(top, "sort").value_or("busy"), kTopFigures);
   if (!sort) return fail_at("--sort", sort.error());
   return TopCommand{*sort, last(top, "filter").value_or("")};
 }
@@ -281,17 +287,19 @@ Result<Command> copy_command(const CLI::App& copy) {
   return CopyProbesCommand{folders[0]};
 }
 
-Result<Command> stat_command(const CLI::App& stat, config::Values& flags) {
+Result<Command> stat_command(const Tables& tables, const CLI::App& stat, config::Values& flags) {
+  tables.switch_off_others("stat", flags);
+  flags["collector.dpa"] = {"true"};
   for (const auto& [flag, name] : kSampleFlags) {
-    Settings checked;
+    OptionValues checked;
     for (const std::string& text : given(stat, flag)) {
-      const auto applied = setting_named(name).apply(checked, text);
+      const auto applied = tables.named(name).apply(checked, text);
       if (!applied) return fail_at(fmt::format("--{}", flag), applied.error());
     }
-    add_values(flags, setting_named(name), given(stat, flag));
+    add_values(flags, tables.named(name), given(stat, flag));
   }
   const auto milliseconds =
-      config::parse_count(last(stat, "sample-run-time").value_or("2000"), 0, UINT32_MAX);
+      parse_count(last(stat, "sample-run-time").value_or("2000"), 0, UINT32_MAX);
   if (!milliseconds) return fail_at("--sample-run-time", milliseconds.error());
   const auto duration = duration_of(stat);
   if (!duration) return Failure{duration.error()};
@@ -300,10 +308,12 @@ Result<Command> stat_command(const CLI::App& stat, config::Values& flags) {
   });
 }
 
-Result<Command> record_command(const CLI::App& record, config::Values& flags) {
+Result<Command> record_command(const Tables& tables, const CLI::App& record,
+                               config::Values& flags) {
   const std::string folder = last(record, "output").value_or("");
   if (folder.empty()) return fail(Reason::corrupt, "record needs -o DIR");
-  flags.try_emplace(setting_named("collector.oa").name, 1, "true");
+  tables.switch_off_others("record", flags);
+  flags.try_emplace("collector.oa", 1, "true");
   const auto duration = duration_of(record);
   if (!duration) return Failure{duration.error()};
   return format_of(record, 3).map([&](Format format) -> Command {
@@ -312,8 +322,8 @@ Result<Command> record_command(const CLI::App& record, config::Values& flags) {
 }
 
 Result<Command> control_command(const CLI::App& command, const std::vector<std::string>& program) {
-  const auto verb = static_cast<control::Verb>(
-      config::parse_choice(command.get_name(), control::kVerbNames).value());
+  const auto verb =
+      static_cast<control::Verb>(parse_choice(command.get_name(), control::kVerbNames).value());
   control::Request request{verb, command.get_option("DEVICE")->results(),
                            last(command, "collector").value_or("")};
   if (verb == control::Verb::pause) {
@@ -331,7 +341,8 @@ Result<Command> control_command(const CLI::App& command, const std::vector<std::
 }
 
 /// `rest` is what follows "--".
-Result<CommandLine> interpret(const CLI::App& app, const std::vector<std::string>& rest) {
+Result<CommandLine> interpret(const Tables& tables, const CLI::App& app,
+                              const std::vector<std::string>& rest) {
   const CLI::App& chosen = app.get_subcommands().empty() ? app : *app.get_subcommands().front();
   if (auto checked = check_arguments(app, chosen); !checked) return Failure{checked.error()};
   if (last(app, "version")) {
@@ -343,20 +354,20 @@ Result<CommandLine> interpret(const CLI::App& app, const std::vector<std::string
   }
 
   config::Values flags;
-  for (const Setting& setting : config::table()) {
+  for (const OptionRow& setting : tables.settings) {
     add_values(flags, setting, given(app, setting.name));
   }
   const bool check_only = last(app, "config.check").has_value();
   const auto command = [&]() -> Result<Command> {
     if (&chosen == &app) return DaemonCommand{check_only};
     if (check_only) return fail(Reason::corrupt, "--config.check does not go with {}", name);
-    if (auto used = check_flags_have_use(app, name); !used) return Failure{used.error()};
-    if (name == "replay") return replay_command(chosen, rest);
-    if (name == "record") return record_command(chosen, flags);
+    if (auto used = check_flags_have_use(tables, app, name); !used) return Failure{used.error()};
+    if (name == "replay") return replay_command(tables, chosen, rest);
+    if (name == "record") return record_command(tables, chosen, flags);
     if (name == "top") return top_command(chosen);
     if (name == "doctor") return DoctorCommand{};
     if (name == "copy-probes") return copy_command(chosen);
-    return name == "stat" ? stat_command(chosen, flags) : control_command(chosen, rest);
+    return name == "stat" ? stat_command(tables, chosen, flags) : control_command(chosen, rest);
   }();
   if (!command) return Failure{command.error()};
   return CommandLine{*command, last(app, "config.file").value_or(""), flags};
@@ -364,7 +375,7 @@ Result<CommandLine> interpret(const CLI::App& app, const std::vector<std::string
 
 }  // namespace
 
-Result<CommandLine> parse_command_line(std::span<const char* const> arguments) {
+Result<CommandLine> parse_command_line(Sources sources, std::span<const char* const> arguments) {
   const std::span ours{arguments.begin(), std::ranges::find(arguments, std::string_view{"--"})};
   const auto rest = arguments.subspan(std::min(ours.size() + 1, arguments.size()));
   for (const std::string_view argument : ours) {
@@ -374,6 +385,7 @@ Result<CommandLine> parse_command_line(std::span<const char* const> arguments) {
     }
   }
 
+  const Tables tables{sources};
   CLI::App app{"Tells Prometheus which process and thread used each accelerator.", "accelstat"};
   app.formatter(std::make_shared<HelpFormatter>());
   app.allow_extras();
@@ -382,8 +394,8 @@ Result<CommandLine> parse_command_line(std::span<const char* const> arguments) {
   add_value_flag(app, "config.file", "FILE",
                  "YAML file of settings. A flag replaces the file's value.");
   app.add_flag("--config.check")->description("Check the file and the flags, then exit.");
-  for (const Setting& setting : config::table()) add_setting(app, setting);
-  add_commands(app);
+  for (const OptionRow& setting : tables.settings) add_setting(app, setting);
+  add_commands(tables, app);
 
   try {
     app.parse(static_cast<int>(ours.size()), ours.data());
@@ -392,7 +404,7 @@ Result<CommandLine> parse_command_line(std::span<const char* const> arguments) {
   } catch (const CLI::ParseError& error) {
     return fail(Reason::corrupt, "{}; see accelstat --help", error.what());
   }
-  return interpret(app, {rest.begin(), rest.end()});
+  return interpret(tables, app, {rest.begin(), rest.end()});
 }
 
 }  // namespace accelstat::cli

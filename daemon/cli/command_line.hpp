@@ -6,10 +6,10 @@
 #include <variant>
 #include <vector>
 
-#include "collectors/drm/oa/recording.hpp"
+#include "collectors/source.hpp"
 #include "common/base/clock.hpp"
 #include "common/base/result.hpp"
-#include "config/table.hpp"
+#include "config/schema.hpp"
 #include "daemon/cli/results.hpp"
 #include "daemon/control/protocol.hpp"
 
@@ -27,7 +27,7 @@ struct DaemonCommand {
 struct ReplayCommand {
   std::vector<std::filesystem::path> paths;
   Format format = Format::table;
-  oa::Playback oa{};
+  OptionValues flags{};              ///< those of the file formats
   std::filesystem::path timeline{};  ///< empty for none
 };
 
@@ -70,6 +70,6 @@ struct CommandLine {
 };
 
 /// `arguments` begins with the program's name.
-Result<CommandLine> parse_command_line(std::span<const char* const> arguments);
+Result<CommandLine> parse_command_line(Sources sources, std::span<const char* const> arguments);
 
 }  // namespace accelstat::cli

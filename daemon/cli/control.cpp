@@ -85,14 +85,14 @@ Result<Reply> ask_activity(const Settings& settings) {
   return fail(Reason::failed, "{}", response->reply.errors.front());
 }
 
-std::set<std::string> devices_in_use(const Settings& settings, std::string_view collector) {
+std::set<std::pair<std::string, std::string>> running_collectors(const Settings& settings) {
   const auto status = ask(find_socket(settings), {control::Verb::status}, 2);
   if (!status) return {};
-  std::set<std::string> devices;
+  std::set<std::pair<std::string, std::string>> running;
   for (const control::CollectorReport& report : status->reply.collectors) {
-    if (report.collector == collector && report.state == "running") devices.insert(report.device);
+    if (report.state == "running") running.emplace(report.device, report.collector);
   }
-  return devices;
+  return running;
 }
 
 int control_daemon(const ControlCommand& command, const Settings& settings) {

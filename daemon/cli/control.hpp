@@ -3,9 +3,9 @@
 #include <set>
 #include <string>
 
-#include "config/settings.hpp"
 #include "daemon/cli/command_line.hpp"
 #include "daemon/cli/console.hpp"
+#include "daemon/system/settings.hpp"
 
 namespace accelstat::cli {
 
@@ -16,7 +16,7 @@ int control_daemon(const ControlCommand& command, const Settings& settings);
 /// The status of every collector, and each device's rates. Reason::absent: no daemon runs.
 Result<control::Reply> ask_activity(const Settings& settings);
 
-/// The devices whose `collector` a daemon is running. None if there is no daemon to ask.
-std::set<std::string> devices_in_use(const Settings& settings, std::string_view collector);
+/// A daemon's, each after its device. None if no daemon answers.
+std::set<std::pair<std::string, std::string>> running_collectors(const Settings& settings);
 
 }  // namespace accelstat::cli

@@ -68,7 +68,8 @@ Result<std::vector<http::Listener>> open_listeners(const Settings& settings) {
 /// The event loop: signals, the fleet's upkeep, HTTP and control. Nothing on it waits for a device.
 class Daemon {
  public:
-  explicit Daemon(config::Configuration configuration) : configuration_(std::move(configuration)) {}
+  Daemon(config::Configuration configuration, Settings settings)
+      : configuration_(std::move(configuration)), settings_(std::move(settings)) {}
 
   Result<void> run(std::vector<http::Listener> listeners, http::Policy policy) {
     for (http::Listener& listener : listeners) {
@@ -76,18 +77,17 @@ class Daemon {
       server_.add(std::move(listener));
     }
     server_.set_policy(std::move(policy));
-    if (auto bound = control_.listen(control_socket(settings()), settings().control_group);
-        !bound) {
+    if (auto bound = control_.listen(control_socket(settings_), settings_.control_group); !bound) {
       return bound;
     }
-    if (auto bound = probes_.listen(settings(), host_.proc); !bound) return bound;
+    if (auto bound = probes_.listen(settings_); !bound) return bound;
     announce_traces();
-    if (auto opened = timeline_.open(settings().timeline); !opened) return opened;
-    probes_.hub()->has_timeline = timeline_.tally().has_value();
+    if (auto opened = timeline_.open(settings_.timeline); !opened) return opened;
+    host_.probes->has_timeline = timeline_.tally().has_value();
     log::info("starting", {{"version", version()}});
-    if (settings().demo) log::info("demo mode: the devices marked simulated are not real");
+    if (settings_.demo) log::info("demo mode: the devices marked simulated are not real");
     wait_for_signal();
-    discovery_.configure(settings());
+    discovery_.configure(settings_);
     update_devices();
     watch_pauses();
     watch_web_config();
@@ -100,11 +100,8 @@ class Daemon {
   }
 
  private:
-  [[nodiscard]] const Settings& settings() const { return configuration_.settings(); }
-
   void announce_traces() const {
-    const sqtt::Options& sqtt = settings().sqtt;
-    probes_.announce_traces(sqtt.enabled && sqtt.sample_interval && !settings().demo);
+    probes_.announce_traces(settings_.options.get<General>().takes_live_traces);
   }
 
   void shut_down() {
@@ -113,9 +110,9 @@ class Daemon {
     const Time deadline = Clock::now() + kStopGrace;
     discovery_.request_stop();
     if (web_watcher_) web_watcher_->request_stop();
-    probes_.hub()->is_closing = true;
+    host_.probes->is_closing = true;
     const bool devices_ended = fleet_.shut_down(deadline);
-    probes_.request_stop();  // only now, as the devices take their turns back through it
+    probes_.request_stop();  // only now, as the devices take their trace grants back through it
     const bool is_written = timeline_.close(deadline + 500ms);
     const bool all_ended = discovery_.wait_until(deadline) && devices_ended && is_written &&
                            probes_.wait_until(deadline + 200ms) && server_.shut_down(deadline) &&
@@ -152,7 +149,7 @@ class Daemon {
     const char* scheme = server_.policy().tls ? "https://" : "http://";
     for (const std::string& address : addresses_) {
       log::info("listening",
-                {{"address", address}, {"metrics", scheme + address + settings().telemetry_path}});
+                {{"address", address}, {"metrics", scheme + address + settings_.telemetry_path}});
     }
     tick();
     is_ready_ = true;
@@ -183,8 +180,8 @@ class Daemon {
   }
 
   void watch_web_config() {
-    if (settings().web_config_file.empty()) return;
-    web_watcher_.emplace("web-config", [this, file = settings().web_config_file](Worker& worker) {
+    if (settings_.web_config_file.empty()) return;
+    web_watcher_.emplace("web-config", [this, file = settings_.web_config_file](Worker& worker) {
       http::watch_web_config(worker, file, [this](const Result<config::WebSettings>& read) {
         boost::asio::post(loop_, [this, read] { follow_web_config(read); });
       });
@@ -206,20 +203,20 @@ class Daemon {
 
   void update_devices() {
     has_looked_ = discovery_.has_looked();
-    const std::vector<Offer> offers = discovery_.offers(settings());
-    const bool has_none =
-        std::ranges::count(offers, ranges::kName, &Offer::collector) == std::ssize(offers);
+    const std::vector<Offer> offers = discovery_.offers(settings_);
+    const bool has_none = std::ranges::none_of(
+        offers, [](const Offer& each) { return is_accelerator(each.device.id); });
     if (has_looked_ && std::exchange(has_devices_, !has_none) && has_none) {
       log::info("no device found; staying up and ready",
                 {{"hint", "watch traces with --collector.sqtt.directory, or try --demo"}});
     }
-    fleet_.update(offers, settings(), Clock::now());
+    fleet_.update(offers, settings_, Clock::now());
   }
 
   /// Nothing signals that a pause's holder has gone, so look, but only while there are pauses.
   void watch_pauses() {
     const bool has_pauses = controller_.expire_pauses();
-    discovery_.set_held(controller_.held_collectors());
+    discovery_.set_suspended(controller_.suspended_collectors());
     if (!has_pauses) return;
     pause_timer_.expires_after(50ms);
     pause_timer_.async_wait([this](error_code cancelled) {
@@ -227,12 +224,10 @@ class Daemon {
     });
   }
 
-  control::Pending obey(control::Request request) {
-    const bool wants_activity = request.verb == control::Verb::activity;
-    if (wants_activity) request.verb = control::Verb::status;
+  control::Pending obey(const control::Request& request) {
     control::Pending pending = controller_.begin(request);
     watch_pauses();
-    if (!wants_activity) return pending;
+    if (request.verb != control::Verb::activity) return pending;
     return [this, pending] {
       auto answer = pending();
       if (answer)
@@ -262,12 +257,13 @@ class Daemon {
       log::error("reload refused; the old settings stay", {{"err", waiting.error().message}});
       return;
     }
-    log::configure(settings().log_level, settings().log_format);
+    settings_ = settings_of(settings_.sources, configuration_.options());
+    log::configure(settings_.log_level, settings_.log_format);
     for (const std::string_view name : *waiting) {
       log::warn("this change needs a restart", {{"setting", name}});
     }
     announce_traces();
-    discovery_.configure(settings());
+    discovery_.configure(settings_);
     update_devices();
     log::info("settings reloaded");
   }
@@ -275,12 +271,13 @@ class Daemon {
   http::Response answer(const http::Request& request) {
     const Time now = Clock::now();
     return routes_.answer(request,
-                          {settings().telemetry_path, fleet_.views(now), are_files_in_force(),
+                          {settings_.telemetry_path, fleet_.views(now), are_files_in_force(),
                            probes_.health(), timeline_.tally()},
                           now);
   }
 
   config::Configuration configuration_;
+  Settings settings_;
   bool last_reload_succeeded_ = true;
   bool is_web_config_in_force_ = true;
   bool is_ready_ = false;
@@ -293,17 +290,17 @@ class Daemon {
   boost::asio::signal_set signals_{loop_, SIGHUP, SIGINT, SIGTERM};
   boost::asio::steady_timer timer_{loop_};
   boost::asio::steady_timer pause_timer_{loop_};
-  ProbeService probes_;
-  Host host_ = settings().host();
+  Host host_ = host_of(settings_);
+  ProbeService probes_{host_};
   TimelineFile timeline_;
   Fleet fleet_{&timeline_, [this] { boost::asio::post(loop_, [this] { on_device_settled(); }); }};
-  Discovery discovery_{surveyors(host_, runtime_directory(settings()), probes_.hub()), [this] {
+  Discovery discovery_{settings_.sources, host_, [this] {
                          boost::asio::post(loop_, [this] {
                            update_devices();
                            serve_if_settled();
                          });
                        }};
-  control::Controller controller_{fleet_, runtime_directory(settings()),
+  control::Controller controller_{fleet_, runtime_directory(settings_),
                                   [this] { return discovery_.notes(); }};
   control::Server control_{loop_,
                            [this](const control::Request& request) { return obey(request); }};
@@ -316,8 +313,8 @@ class Daemon {
 
 }  // namespace
 
-Result<void> run_daemon(config::Configuration configuration, http::Policy policy) {
-  const Settings& settings = configuration.settings();
+Result<void> run_daemon(config::Configuration configuration, const Settings& settings,
+                        http::Policy policy) {
   log::configure(settings.log_level, settings.log_format);
   std::ignore = std::signal(SIGPIPE, SIG_IGN);  // whoever reads the log may go away
   raise_descriptor_limit();
@@ -326,7 +323,7 @@ Result<void> run_daemon(config::Configuration configuration, http::Policy policy
   if (!lock) return Failure{lock.error()};
   auto listeners = open_listeners(settings);
   if (!listeners) return Failure{listeners.error()};
-  return Daemon{std::move(configuration)}.run(*std::move(listeners), std::move(policy));
+  return Daemon{std::move(configuration), settings}.run(*std::move(listeners), std::move(policy));
 }
 
 }  // namespace accelstat

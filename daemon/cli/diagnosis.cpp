@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include "collectors/drm/jobs/router.hpp"
-#include "collectors/drm/npu.hpp"
 #include "common/base/file.hpp"
 #include "common/base/text.hpp"
 #include "daemon/cli/copy_probes.hpp"
@@ -15,84 +13,27 @@
 namespace accelstat::cli {
 namespace {
 
-/// A command for troubles whose messages have these words. The first that fits is given.
-struct Cure {
-  std::string_view words;
-  std::string_view command;
-};
-constexpr std::string_view kNvidia = "0x10de";
-constexpr std::string_view kMellanox = "0x15b3";
-constexpr std::array kCures{
-    Cure{"modprobe mlx5_fwctl", "sudo modprobe mlx5_fwctl"},
-    Cure{"tracefs is not mounted", "sudo mount -t tracefs nodev /sys/kernel/tracing"},
-    Cure{"perf_stream_paranoid", "sudo sysctl dev.i915.perf_stream_paranoid=0"},
-    Cure{"observation_paranoid", "sudo sysctl dev.xe.observation_paranoid=0"},
-    Cure{"install NVIDIA DOCA", "sudo apt install doca-all  # from NVIDIA's DOCA repository"},
-    Cure{"libnvidia-ml is not installed", "sudo apt install libnvidia-ml1  # Debian's name for it"},
-    Cure{"/dev/nvidia", "sudo nvidia-modprobe -c 0 && sudo systemctl restart accelstat"},
-    Cure{"NVIDIA's driver", "sudo apt install nvidia-driver  # Debian's name for it"},
-    Cure{"host's pid namespace", "podman run --pid=host ...  # hostPID: true in a pod"}};
-
-/// A kind of accelerator on the PCI bus, and how to load its driver.
-struct Driver {
-  std::string_view vendor;
-  std::string_view kind;  ///< the start of its PCI class
-  std::string_view command;
-};
-constexpr std::array kDrivers{
-    Driver{"0x1002", "0x03", "sudo modprobe amdgpu"},
-    Driver{"0x1002", "0x12", "sudo modprobe amdgpu"},
-    Driver{kNvidia, "0x03", "sudo modprobe nvidia"},
-    Driver{"0x8086", "0x03", "sudo modprobe i915  # xe from Lunar Lake on"}};
-
-bool has_words(std::string_view text, std::string_view words) {
-  return text.find(words) != std::string_view::npos;
-}
-
-std::string helm_command(std::string_view values) {
-  // A vendor takes a release's pods off all other nodes.
-  return fmt::format(
-      "helm upgrade RELEASE CHART --reuse-values --set {}{}", values,
-      values.starts_with("vendor=") ? "  # other vendors' nodes then need a release each" : "");
-}
-
-/// The command that changes one setting.
-std::string command_to_set(std::string_view flag, std::string_view setting) {
-  return chart::is_used() ? helm_command(fmt::format("config.{}", setting)) : std::string{flag};
-}
-
-std::string cure_for(std::string_view trouble) {
-  if (const auto values = chart::values_for(trouble); !values.empty()) {
-    return helm_command(values);
-  }
-  const auto* cure = std::ranges::find_if(
-      kCures, [&](const Cure& each) { return has_words(trouble, each.words); });
-  // In a pod, drivers and libraries come from the cluster's operators.
-  if (cure == kCures.end() || (chart::is_used() && has_words(cure->command, "apt install")))
-    return "";
-  return std::string{cure->command};
-}
-
 std::string cure_for_denial() {
   return chart::is_used()
-             ? helm_command("privileged=true")
+             ? chart::command_for(kRunPrivileged)
              : "sudo systemctl restart accelstat  # as shipped, the unit has the privileges";
 }
 
-std::string cure_for(const control::CollectorReport& report, bool has_daemon) {
+control::Advice advice_on(const control::Reply& found, const std::string& text) {
+  const auto advice = found.advice.find(text);
+  return advice != found.advice.end() ? advice->second : control::Advice{};
+}
+
+std::string cure_for(const control::Reply& found, const control::CollectorReport& report,
+                     bool has_daemon) {
   const std::string target =
       fmt::format("{} --collector={}{}", in_quotes(report.device), report.collector,
                   has_daemon ? "" : "  # once the daemon runs");
   if (report.state == "stopped" || report.state == "paused") return "accelstat start " + target;
-  if (std::string cure = cure_for(report.why); !cure.empty()) return cure;
+  if (std::string cure = advice_on(found, report.why).command; !cure.empty()) return cure;
   if (report.state == "denied") return cure_for_denial();
   if (report.state == "busy" && report.collector == "dpa") return "accelstat restart " + target;
   return report.state == "stalled" ? "sudo dmesg  # for what the driver says" : "";
-}
-
-std::string opt_in(std::string_view variable, std::string_view probe) {
-  const auto folder = find_probes().value_or("/usr/lib/accelstat");
-  return fmt::format("{}={} PROGRAM", variable, (folder / probe).native());
 }
 
 const activity::Collector* collector_of(const activity::Device& device, std::string_view name) {
@@ -117,10 +58,10 @@ bool is_unmeasured(const activity::Device& device) {
          std::ranges::none_of(device.collectors, times);
 }
 
-class Examination {
+class Examination final : private Advisor {
  public:
-  Examination(const control::Reply& found, bool has_daemon)
-      : found_(found), has_daemon_(has_daemon) {}
+  Examination(const control::Reply& found, Sources sources, bool has_daemon)
+      : found_(found), sources_(sources), has_daemon_(has_daemon) {}
 
   void device(const activity::Device& device) {
     say(fmt::format("{}  {} {}{}", device.id, device.vendor, device.model,
@@ -133,7 +74,10 @@ class Examination {
       result.has_fault = true;
       finding("cannot", "measure this device's busy time, so its users are billed nothing");
     }
-    if (!device.simulated) suggest_more(device);
+    device_ = &device;
+    for (const Source* source : sources_) {
+      if (source->advise != nullptr && !device.simulated) source->advise(*this);
+    }
     say("");
   }
 
@@ -141,11 +85,9 @@ class Examination {
     for (const auto& folder : entries_of(sysfs / "bus/pci/devices")) {
       const std::string kind = read_attribute(folder / "class");
       const std::string& vendor = *vendors_.insert(read_attribute(folder / "vendor")).first;
-      const auto* driver = std::ranges::find_if(kDrivers, [&](const Driver& each) {
-        return each.vendor == vendor && kind.starts_with(each.kind);
-      });
+      const PciDriver* driver = driver_for(vendor, kind);
       const std::string address = folder.filename();
-      if (driver == kDrivers.end() ||
+      if (driver == nullptr ||
           std::ranges::count(found_.activity, address, &activity::Device::id) > 0)
         continue;
       std::error_code unbound;
@@ -168,10 +110,8 @@ class Examination {
     if (activity::has_no_accelerator(found_.activity))
       say("No device is measured. To see what it would look like: accelstat --demo");
     for (const std::string& note : found_.notes) {
-      const bool is_idle =
-          (has_words(note, "install NVIDIA DOCA") && !vendors_.contains(kMellanox)) ||
-          (has_words(note, "libnvidia-ml is not installed") && !vendors_.contains(kNvidia));
-      finding("note", note, is_idle ? "" : cure_for(note));
+      const auto [command, vendor] = advice_on(found_, note);
+      finding("note", note, vendor.empty() || vendors_.contains(vendor) ? command : "");
     }
   }
 
@@ -190,7 +130,7 @@ class Examination {
   void collector(const activity::Collector& collector, const control::CollectorReport& report) {
     std::vector<std::string> measures;
     measures.reserve(collector.methods.size());
-    if (report.collector == ranges::kName)
+    if (report.device == kHostDevice)
       measures.emplace_back("those of programs that link the library");
     for (const auto& [quantity, method] : collector.methods) {
       measures.push_back(method == "sampled" ? quantity + " (sampled)" : quantity);
@@ -213,59 +153,56 @@ class Examination {
       result.has_fault = result.has_fault || report.state == fault;
     }
     finding(report.state, fmt::format("{}: {}", report.collector, report.why),
-            cure_for(report, has_daemon_));
+            cure_for(found_, report, has_daemon_));
   }
 
-  /// What is off, or waits for a workload to opt in.
-  void suggest_more(const activity::Device& device) {
-    const auto lacks = [&](std::string_view name, const std::string& quantity) {
-      const auto* collector = collector_of(device, name);
-      return collector != nullptr && !collector->methods.contains(quantity);
-    };
-    const auto if_off = [&](std::string_view name, std::string_view what) {
-      if (collector_of(device, name) != nullptr) return;
-      finding(
-          "off", fmt::format("{}: {}", name, what),
-          command_to_set(
-              fmt::format("accelstat --collector.{0}  # or collector: {{{0}: {{enabled: true}}}}",
-                          name),
-              fmt::format("collector.{}.enabled=true", name)));
-    };
-    if (!device.driver.empty() && device.driver != "nvidia" &&
-        collector_of(device, "dpa") == nullptr) {
-      if_off("fdinfo", "each process's busy time");
-      if (jobs::has_jobs(device.driver)) if_off("jobs", "each thread's jobs");
+  [[nodiscard]] const PciDriver* driver_for(std::string_view vendor, std::string_view kind) const {
+    for (const Source* source : sources_) {
+      for (const PciDriver& driver : source->drivers) {
+        if (driver.vendor == vendor && kind.starts_with(driver.kind)) return &driver;
+      }
     }
-    if (device.driver == npu::kDriver) if_off("npu", "the device's busy time");
-    if (device.driver == "i915" || device.driver == "xe") if_off("oa", "cycles and instructions");
-    if (lacks("cuda", "executions")) {
-      finding("opt-in", "cuda: each thread's kernels, from the probe, which slows every kernel",
-              opt_in("CUDA_INJECTION64_PATH", "libaccelstat-cuda.so"));
-    }
-    if (device.driver != "amdgpu") return;
-    if (lacks("sqtt", "executions")) {
-      finding("opt-in",
-              "sqtt: each thread's dispatches, from the probe; ROCm aborts a program that lacks "
-              "rocprofiler-sdk",
-              opt_in("ROCP_TOOL_LIBRARIES", "libaccelstat-rocm.so"));
-    }
-    if (lacks("sqtt", "cycles")) {
-      finding("opt-in",
-              "sqtt: cycles and instructions; no trace has come, which takes the probe and this "
-              "setting",
-              command_to_set("accelstat --collector.sqtt.sample-interval=10s",
-                             "collector.sqtt.sample-interval=10s"));
-    }
-    if (collector_of(device, "sqtt") == nullptr && collector_of(device, "kfd") == nullptr) {
-      finding("off", "kfd and sqtt: they are switched off, or the kernel's KFD lacks this GPU",
-              "sudo dmesg | grep kfd");
-    } else {
-      if_off("kfd", "each ROCm process's busy time");
-      if_off("sqtt", "ROCm's dispatches, cycles and instructions");
-    }
+    return nullptr;
+  }
+
+  [[nodiscard]] std::string_view driver() const override { return device_->driver; }
+
+  [[nodiscard]] bool has(std::string_view name) const override {
+    return collector_of(*device_, name) != nullptr;
+  }
+
+  [[nodiscard]] bool lacks(std::string_view name, std::string_view quantity) const override {
+    return has(name) && !collector_of(*device_, name)->methods.contains(std::string{quantity});
+  }
+
+  void if_off(std::string_view name, std::string_view gives) override {
+    if (has(name)) return;
+    off(fmt::format("{}: {}", name, gives),
+        chart::is_used()
+            ? chart::command_to_set(fmt::format("config.collector.{}.enabled=true", name))
+            : fmt::format("accelstat --collector.{0}  # or collector: {{{0}: {{enabled: true}}}}",
+                          name));
+  }
+
+  void off(std::string_view text, std::string_view command) override {
+    finding("off", text, command);
+  }
+
+  void suggest_probe(std::string_view text, std::string_view variable,
+                     std::string_view file) override {
+    const auto folder = find_probes().value_or("/usr/lib/accelstat");
+    finding("opt-in", text, fmt::format("{}={} PROGRAM", variable, (folder / file).native()));
+  }
+
+  void suggest_setting(std::string_view text, std::string_view assignment) override {
+    finding("opt-in", text,
+            chart::is_used() ? chart::command_to_set(fmt::format("config.{}", assignment))
+                             : fmt::format("accelstat --{}", assignment));
   }
 
   const control::Reply& found_;
+  Sources sources_;
+  const activity::Device* device_ = nullptr;  ///< the one that the sources advise on
   bool has_daemon_;
   std::set<std::string, std::less<>> vendors_;  ///< on the PCI bus
 };
@@ -273,7 +210,7 @@ class Examination {
 }  // namespace
 
 Diagnosis diagnose(const control::Reply& found, const Settings& settings, bool has_daemon) {
-  Examination examination{found, has_daemon};
+  Examination examination{found, settings.sources, has_daemon};
   for (const activity::Device& device : found.activity) examination.device(device);
   if (!settings.demo) examination.look_for_idle_hardware(settings.sysfs);
   examination.notes();

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "config/settings.hpp"
 #include "daemon/control/protocol.hpp"
+#include "daemon/system/settings.hpp"
 
 namespace accelstat::cli {
 

@@ -7,7 +7,6 @@
 #include <cstdlib>
 #include <thread>
 
-#include "collectors/host/probe_server/probe_hub.hpp"
 #include "common/base/signals.hpp"
 #include "daemon/cli/control.hpp"
 #include "daemon/cli/diagnosis.hpp"
@@ -42,7 +41,7 @@ Exit print_diagnosis(const control::Reply& found, const Settings& settings, bool
 
 /// The daemon's first poll, under the stops and pauses that are in force.
 Exit try_collectors(Settings settings) {
-  settings.dpa.counting.visiting = true;
+  settings.options.edit<General>().is_brief = true;
   const auto folder = runtime_directory(settings);
   const auto lock = lock_runtime_directory(folder);
   if (!lock) return report_error(lock.error(), Exit::failed);
@@ -54,15 +53,14 @@ Exit try_collectors(Settings settings) {
   log::configure(LogLevel::error, settings.log_format);
 
   Fleet fleet;
-  Discovery discovery{surveyors(settings.host(), folder, std::make_shared<host::ProbeHub>()),
-                      [] {}};
+  Discovery discovery{settings.sources, host_of(settings), [] {}};
   control::Controller controller{fleet, folder, [&] { return discovery.notes(); }};
   discovery.configure(settings);
   const bool has_looked = comes_true([&] { return discovery.has_looked(); });
   fleet.update(discovery.offers(settings), settings, Clock::now());
   comes_true([&] { return std::ranges::all_of(fleet.views(Clock::now()), &DeviceView::settled); });
 
-  const control::Pending status = controller.begin({control::Verb::status});
+  const control::Pending status = controller.begin({control::Verb::activity});
   comes_true([&] { return status().has_value(); });
   control::Reply found = status().value_or(control::Answer{}).reply;
   found.activity = activity::Monitor{}.describe(fleet.views(Clock::now()), {});

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "config/settings.hpp"
 #include "daemon/cli/console.hpp"
+#include "daemon/system/settings.hpp"
 
 namespace accelstat::cli {
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "config/settings.hpp"
 #include "daemon/cli/command_line.hpp"
 #include "daemon/cli/console.hpp"
+#include "daemon/system/settings.hpp"
 
 namespace accelstat::cli {
 

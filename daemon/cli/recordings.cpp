@@ -6,14 +6,6 @@
 #include <optional>
 #include <set>
 
-#include "collectors/amd/sqtt/discover.hpp"
-#include "collectors/amd/sqtt/trace_name.hpp"
-#include "collectors/dpa/tape_player.hpp"
-#include "collectors/drm/jobs/trace_file.hpp"
-#include "collectors/drm/jobs/tracker.hpp"
-#include "collectors/drm/oa/recording.hpp"
-#include "collectors/ranges/ftrace_file.hpp"
-#include "collectors/ranges/options.hpp"
 #include "common/base/file.hpp"
 #include "common/base/text.hpp"
 #include "daemon/cli/recording_folder.hpp"
@@ -23,70 +15,87 @@ namespace {
 
 namespace fs = std::filesystem;
 
-using Kind = Recording::Kind;
+/// Tells which of the sources' formats a file has.
+class Formats {
+ public:
+  explicit Formats(Sources sources) {
+    for (const Source* source : sources) {
+      for (const FileFormat& format : source->formats)
+        (format.is_start != nullptr ? by_content_ : by_folder_).push_back(&format);
+    }
+  }
 
-struct Known {
-  Kind kind;
-  std::string_view extension;
-  bool (*is_start)(Bytes);
+  /// One that is damaged goes by its name, so that the error is about what it was meant to be.
+  [[nodiscard]] const FileFormat& of(const fs::path& path) const {
+    if (const FileFormat* format = by_name(by_folder_, path)) return *format;
+    if (const FileFormat* format = by_start(path)) return *format;
+    if (const FileFormat* format = by_name(by_content_, path)) return *format;
+    return *by_folder_.at(0);
+  }
+
+  [[nodiscard]] bool is_taken_by_search(const fs::path& path) const {
+    if (by_name(by_folder_, path) != nullptr) return true;
+    const FileFormat* format = by_name(by_content_, path);
+    return format != nullptr && (!format->has_common_extension || by_start(path) != nullptr);
+  }
+
+  [[nodiscard]] Error none_in(const fs::path& folder) const {
+    return fail(Reason::absent, "{}: holds no {} file, and no {} file that is a recording",
+                folder.native(), extensions_of(by_folder_), extensions_of(by_content_))
+        .value();
+  }
+
+ private:
+  using List = std::vector<const FileFormat*>;
+
+  static const FileFormat* by_name(const List& formats, const fs::path& path) {
+    const auto found = std::ranges::find_if(
+        formats, [&](const FileFormat* each) { return path.native().ends_with(each->extension); });
+    return found != formats.end() ? *found : nullptr;
+  }
+
+  [[nodiscard]] const FileFormat* by_start(const fs::path& path) const {
+    std::array<char, 4096> buffer{};
+    const auto start = File::open(path, Links::follow).and_then([&](const File& file) {
+      return file.read(0, buffer);
+    });
+    for (const FileFormat* format : by_content_) {
+      if (start && format->is_start(*start)) return format;
+    }
+    return nullptr;
+  }
+
+  /// Such as ".a, .b or .c".
+  static std::string extensions_of(const List& formats) {
+    std::string text;
+    for (const FileFormat* format : formats) {
+      if (!text.empty()) text += format == formats.back() ? " or " : ", ";
+      text += format->extension;
+    }
+    return text;
+  }
+
+  List by_content_;
+  List by_folder_;
 };
 
-constexpr std::array kKnown{
-    Known{Kind::oa, ".record", oa::is_recording}, Known{Kind::jobs, ".dat", jobs::is_trace_file},
-    Known{Kind::dpa, ".dpa", dpa::is_tape}, Known{Kind::ftrace, ".txt", ranges::is_ftrace_text}};
-
-std::optional<Kind> kind_by_name(const fs::path& path) {
-  const auto* known = std::ranges::find(kKnown, path.extension().native(), &Known::extension);
-  return known != kKnown.end() ? std::optional{known->kind} : std::nullopt;
-}
-
-std::optional<Kind> kind_by_content(const fs::path& path) {
-  std::array<char, 4096> buffer{};
-  const auto start = File::open(path, Links::follow).and_then([&](const File& file) {
-    return file.read(0, buffer);
-  });
-  for (const Known& known : kKnown) {
-    if (start && known.is_start(*start)) return known.kind;
-  }
-  return std::nullopt;
-}
-
-/// One that is damaged goes by its name, so that the error is about what it was meant to be.
-Kind kind_of(const fs::path& path) {
-  if (sqtt::has_trace_extension(path)) return Kind::sqtt;
-  return kind_by_content(path).value_or(kind_by_name(path).value_or(Kind::sqtt));
-}
-
 /// The traces below a folder, in the order of their paths.
-std::vector<fs::path> search(const fs::path& top, std::vector<Error>& errors) {
+std::vector<fs::path> search(const Formats& formats, const fs::path& top,
+                             std::vector<Error>& errors) {
   const std::size_t errors_before = errors.size();
   std::vector<fs::path> traces;
   for (std::vector folders{top}; !folders.empty();) {
     const fs::path folder = std::move(folders.back());
     folders.pop_back();
     const auto listed = list_folder(folder, folders, [&](const fs::path& file) {
-      // Many programs write .dat and .txt files.
-      const bool is_common = file.extension() == ".dat" || file.extension() == ".txt";
-      if (sqtt::has_trace_extension(file) ||
-          (kind_by_name(file) && (!is_common || kind_by_content(file)))) {
-        traces.push_back(file);
-      }
+      if (formats.is_taken_by_search(file)) traces.push_back(file);
       return true;
     });
     if (!listed) errors.push_back(listed.error());
   }
-  if (traces.empty() && errors.size() == errors_before) {
-    errors.push_back(
-        {Reason::absent,
-         top.native() +
-             ": holds no .att file, and no .record, .dat, .dpa or .txt file that is a recording"});
-  }
+  if (traces.empty() && errors.size() == errors_before) errors.push_back(formats.none_in(top));
   std::ranges::sort(traces);
   return traces;
-}
-
-bool is_reserved(std::string_view device) {
-  return device == kHostDevice || device == kUnknownDevice;
 }
 
 /// By the path of a folder, or of a file that stands alone.
@@ -97,16 +106,15 @@ std::vector<Recording> name_devices(std::map<fs::path, Recording> by_path) {
   std::map<std::string, std::set<fs::path>> uses;
   for (auto& [path, recording] : by_path) {
     if (recording.named_after.empty()) recording.named_after = path;
-    uses[sqtt::default_device_name(recording.named_after)].insert(recording.named_after);
+    uses[device_named_after(recording.named_after)].insert(recording.named_after);
   }
   std::vector<Recording> recordings;
   for (auto& [path, recording] : by_path) {
-    recording.device = sqtt::default_device_name(recording.named_after);
+    recording.device = device_named_after(recording.named_after);
     // Those of one name are told apart by their whole path, also from the devices of ranges and
     // jobs.
-    if (uses[recording.device].size() > 1 || is_reserved(recording.device))
+    if (uses[recording.device].size() > 1 || !is_accelerator(recording.device))
       recording.device = printable(recording.named_after.native());
-    sqtt::sort_by_dispatch(recording.files);
     recordings.push_back(std::move(recording));
   }
   return recordings;
@@ -132,10 +140,10 @@ struct Sorter {
 
     const auto device = std::ranges::find(*devices, folder.filename(), RecordingFolder::folder_of);
     const bool is_listed = device != devices->end();
-    const Kind kind = kind_of(file);
+    const FileFormat& format = formats.of(file);
     const fs::path& of_traces = is_listed ? folder : group;
-    Recording& home = by_path[kind == Kind::sqtt ? of_traces : file];
-    home.kind = kind;
+    Recording& home = by_path[format.is_start == nullptr ? of_traces : file];
+    home.format = &format;
     home.was_searched_for = was_searched_for;
     home.files.push_back(file);
     home.bytes += stamp->size;
@@ -144,20 +152,21 @@ struct Sorter {
     home.described = *device;
   }
 
-  std::map<fs::path, Recording> by_path;
-  std::map<fs::path, Result<std::vector<DeviceInfo>>> manifests;
-  std::set<FileId> seen;
+  Formats formats;
+  std::map<fs::path, Recording> by_path{};
+  std::map<fs::path, Result<std::vector<DeviceInfo>>> manifests{};
+  std::set<FileId> seen{};
 };
 
 }  // namespace
 
-std::vector<Recording> find_recordings(std::span<const fs::path> paths) {
+std::vector<Recording> find_recordings(Sources sources, std::span<const fs::path> paths) {
   std::set<fs::path> folders;
   for (const fs::path& given : paths) {
     if (std::error_code unknown; fs::is_directory(given, unknown)) folders.insert(full_path(given));
   }
 
-  Sorter sorter;
+  Sorter sorter{Formats{sources}};
   for (const fs::path& given : paths) {
     const fs::path path = full_path(given);
     const bool is_folder = folders.contains(path);
@@ -168,7 +177,7 @@ std::vector<Recording> find_recordings(std::span<const fs::path> paths) {
     if (!is_folder) {
       sorter.add(path, group, false);
     } else if (sorter.devices_in(path) != nullptr) {
-      for (const fs::path& file : search(path, sorter.by_path[group].errors)) {
+      for (const fs::path& file : search(sorter.formats, path, sorter.by_path[group].errors)) {
         sorter.add(file, group, true);
       }
     }

@@ -2,14 +2,6 @@
 
 #include <list>
 
-#include "collectors/amd/sqtt/discover.hpp"
-#include "collectors/amd/sqtt/file_reporter.hpp"
-#include "collectors/amd/sqtt/library_run.hpp"
-#include "collectors/amd/sqtt/report.hpp"
-#include "collectors/dpa/tape_player.hpp"
-#include "collectors/drm/jobs/events.hpp"
-#include "collectors/drm/jobs/trace_file.hpp"
-#include "collectors/ranges/ftrace_file.hpp"
 #include "daemon/cli/recordings.hpp"
 #include "daemon/devices/device.hpp"
 #include "daemon/devices/timeline.hpp"
@@ -18,7 +10,7 @@ namespace accelstat::cli {
 namespace {
 
 /// Runs recordings through the daemon's own decoders and ledger.
-class Replay {
+class Replay final : private Replayer {
  public:
   Replay(const ReplayCommand& command, const Settings& settings, std::uint64_t total_bytes,
          timeline::Writer* timeline)
@@ -29,16 +21,14 @@ class Replay {
     if (recording.described) described_[recording.device] = *recording.described;
     if (recording.files.empty()) {
       for (const Error& error : recording.errors) report(error);
-    } else if (recording.kind == Recording::Kind::sqtt) {
-      play_sqtt(recording);
-    } else if (recording.kind == Recording::Kind::oa) {
-      play_oa(recording.device, recording.files.at(0));
-    } else if (recording.kind == Recording::Kind::dpa) {
-      play_dpa(recording.device, recording.files.at(0));
-    } else if (recording.kind == Recording::Kind::ftrace) {
-      play_ftrace(recording);
-    } else {
-      play_jobs(recording.files.at(0));
+    } else if (const auto played = recording.format->play(recording, *this); !played) {
+      const bool is_unrelated = recording.was_searched_for && recording.format->may_be_unrelated &&
+                                played.error().reason == Reason::absent;
+      if (is_unrelated) {
+        passed_over_ = played.error();
+      } else {
+        report(played.error());
+      }
     }
     done_bytes_ = bytes_before + recording.bytes;
     progress_.clear();
@@ -88,72 +78,18 @@ class Replay {
     Device device{info, *this};
   };
 
-  Sink& sink_of(const DeviceInfo& info, std::string_view collector) {
+  Sink& sink(const DeviceInfo& info, std::string_view collector) override {
     auto found = std::ranges::find_if(
         devices_, [&](const RecordedDevice& each) { return each.info.id == info.id; });
     if (found == devices_.end()) found = devices_.emplace(found, *this, info, devices_.size());
     return found->device.sink_of(std::string{collector});
   }
 
-  void play_sqtt(const Recording& recording) {
-    Sink& sink = sink_of(sqtt::recorded_device(recording.device), sqtt::kName);
-    for (const Error& error : recording.errors) sink.health().error(error);
-    sqtt::FileReporter reporter{Links::follow};
-    for (const auto& path : recording.files) {
-      const auto trace = File::open(path, Links::follow).and_then([&](const File& file) {
-        return sqtt::decode_with(settings_.sqtt.decoder_library, file, file.stamp().size,
-                                 show_progress(), sink);
-      });
-      if (trace) {
-        reporter.report(sink, path, *trace);
-      } else {
-        sink.health().error(trace.error());
-      }
-    }
+  void add_run(const std::string& device, Run run) override {
+    results_.runs[device].push_back(std::move(run));
   }
-
-  void play_oa(const std::string& device, const std::filesystem::path& path) {
-    Sink& sink = sink_of({device, "intel", "", "i915", IdSpace::device}, oa::kName);
-    const auto played = File::open(path, Links::follow).and_then([&](const File& file) {
-      return oa::replay(
-          file, settings_.drm.oa, command_.oa, sink,
-          [&](oa::Run run) { results_.runs[device].push_back(std::move(run)); }, show_progress());
-    });
-    if (!played) sink.health().error(played.error());
-  }
-
-  void play_jobs(const std::filesystem::path& path) {
-    const auto played = File::open(path, Links::follow).and_then([this](const File& file) {
-      return jobs::replay(file, [this](const std::string& device) -> Sink& {
-        return sink_of({.id = device, .id_space = IdSpace::recorded}, jobs::kName);
-      });
-    });
-    if (!played) report(played.error());
-  }
-
-  void play_dpa(const std::string& device, const std::filesystem::path& path) {
-    Sink& sink = sink_of({device, "nvidia", "", "", IdSpace::device}, dpa::kName);
-    const auto played = File::open(path, Links::follow).and_then([&](const File& file) {
-      return dpa::replay(file, sink, show_progress());
-    });
-    if (!played) sink.health().error(played.error());
-  }
-
-  void play_ftrace(const Recording& recording) {
-    const DeviceInfo host{.id = std::string{kHostDevice}, .id_space = IdSpace::recorded};
-    const auto played =
-        File::open(recording.files.at(0), Links::follow).and_then([&](const File& file) {
-          return ranges::replay(
-              file, [&]() -> Sink& { return sink_of(host, ranges::kName); }, show_progress());
-        });
-    if (played) return;
-    // A trace's text often lies beside its .dat file.
-    if (recording.was_searched_for && played.error().reason == Reason::absent) {
-      passed_over_ = played.error();
-    } else {
-      report(played.error());
-    }
-  }
+  [[nodiscard]] const OptionValues& options() const override { return settings_.options; }
+  [[nodiscard]] const OptionValues& flags() const override { return command_.flags; }
 
   void finish_timeline() {
     timeline_->close();
@@ -172,7 +108,7 @@ class Replay {
     }
   }
 
-  File::Progress show_progress() {
+  File::Progress progress() override {
     return [this](std::size_t bytes) {
       progress_.update(done_bytes_ += bytes);
       return true;
@@ -200,7 +136,7 @@ class Replay {
 }  // namespace
 
 Exit replay(const ReplayCommand& command, const Settings& settings) {
-  const std::vector<Recording> recordings = find_recordings(command.paths);
+  const std::vector<Recording> recordings = find_recordings(settings.sources, command.paths);
   std::uint64_t bytes = 0;
   for (const Recording& recording : recordings) bytes += recording.bytes;
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "collectors/drm/oa/recording.hpp"
+#include "collectors/file_format.hpp"
 #include "collectors/model/work.hpp"
 #include "daemon/devices/snapshot.hpp"
 #include "daemon/ledger/settings.hpp"
@@ -32,7 +32,7 @@ struct Execution {
 struct Results {
   std::vector<DeviceView> devices;
   std::vector<Execution> spans;
-  std::map<std::string, std::vector<oa::Run>> runs;  ///< by device
+  std::map<std::string, std::vector<Run>> runs;  ///< by device
 };
 
 enum class Format : std::uint8_t { table, json, prometheus };

@@ -1,6 +1,7 @@
 #include "daemon/cli/stat.hpp"
 
-#include "daemon/cli/visit.hpp"
+#include "daemon/cli/measurement.hpp"
+#include "daemon/devices/discovery.hpp"
 
 namespace accelstat::cli {
 namespace {
@@ -33,18 +34,27 @@ class ListedMeasurement final : public Measurement, private Timeline {
   Results& results_;
 };
 
+Result<std::vector<Offer>> find_cards(const Settings& settings) {
+  std::vector<Offer> offers;
+  for (Found& found : find_devices(settings, host_of(settings))) {
+    if (found.why_none) return Failure{*found.why_none};
+    std::ranges::move(found.offers, std::back_inserter(offers));
+  }
+  if (offers.empty()) return fail(Reason::absent, "no DPA card found; --demo has a simulated one");
+  return offers;
+}
+
 }  // namespace
 
 // clang-tidy 19 overlooks every change to a variable in this function.
-// NOLINTBEGIN(misc-const-correctness,performance-unnecessary-value-param)
-Exit stat(const StatCommand& command, Settings settings) {
-  settings.dpa.enabled = true;
-  const auto offers = cards_to_visit(settings);
+// NOLINTBEGIN(misc-const-correctness)
+Exit stat(const StatCommand& command, const Settings& settings) {
+  const auto offers = find_cards(settings);
   if (!offers) return report_error(offers.error(), Exit::failed);
 
   catch_signals();
   Results results;
-  const Duration interval = dpa_interval(settings, std::chrono::milliseconds{50});
+  const Duration interval = interval_for(*offers, std::chrono::milliseconds{50});
   Measurements measurements;
   for (const Offer& offer : *offers) {
     measurements.push_back(std::make_unique<ListedMeasurement>(offer, interval, results));
@@ -53,9 +63,9 @@ Exit stat(const StatCommand& command, Settings settings) {
   poll_for(measurements, command.duration, interval);
   const bool is_whole = finish_all(measurements, results);
 
-  const dpa::Counting& counting = settings.dpa.counting;
-  if ((counting.process || counting.thread) && !results.devices.empty() &&
-      std::ranges::none_of(results.devices, has_processes)) {
+  const auto& given = settings.options.given;
+  if ((given.contains("collector.dpa.process-id") || given.contains("collector.dpa.thread-id")) &&
+      !results.devices.empty() && std::ranges::none_of(results.devices, has_processes)) {
     return report_error({Reason::absent, "no DPA process or thread with that id was counted"},
                         Exit::failed);
   }
@@ -63,6 +73,6 @@ Exit stat(const StatCommand& command, Settings settings) {
       results.devices.empty() ? Exit::failed : print(render(results, command.format));
   return is_whole ? printed : Exit::failed;
 }
-// NOLINTEND(misc-const-correctness,performance-unnecessary-value-param)
+// NOLINTEND(misc-const-correctness)
 
 }  // namespace accelstat::cli

@@ -50,12 +50,12 @@ Json number_json(double value) {
   return is_count ? Json(static_cast<std::uint64_t>(value)) : Json(value);
 }
 
-Json run_json(const oa::Run& run) {
+Json run_json(const Run& run) {
   Json json;
-  if (run.context) json["process_id"] = std::to_string(*run.context);
+  if (run.process) json["process_id"] = std::to_string(*run.process);
   json["start_seconds"] = run.start_seconds;
-  for (const oa::Reading& reading : run.counters) {
-    json["counters"][reading.counter] = number_json(reading.value);
+  for (const auto& [counter, value] : run.counters) {
+    json["counters"][counter] = number_json(value);
   }
   return json;
 }
@@ -118,7 +118,7 @@ std::string totals_json(const Results& results) {
   for (const DeviceView& view : results.devices) {
     list.push_back(device_json(*view.snapshot));
     if (const auto runs = results.runs.find(view.snapshot->info.id); runs != results.runs.end()) {
-      for (const oa::Run& run : runs->second) list.back()["runs"].push_back(run_json(run));
+      for (const Run& run : runs->second) list.back()["runs"].push_back(run_json(run));
     }
     for (const Execution& span : results.spans) {
       if (span.device == view.snapshot->info.id) {

@@ -134,15 +134,15 @@ std::string runs_table(const Results& results, const std::string& device) {
   const auto runs = results.runs.find(device);
   if (runs == results.runs.end()) return {};
   std::vector<Row> rows{{"PROCESS", "START_SECONDS"}};
-  for (const oa::Run& run : runs->second) {
-    rows.push_back({run.context ? std::to_string(*run.context) : "-",
+  for (const Run& run : runs->second) {
+    rows.push_back({run.process ? std::to_string(*run.process) : "-",
                     fmt::format("{:.6f}", run.start_seconds)});
-    for (const oa::Reading& reading : run.counters) {
+    for (const auto& [counter, value] : run.counters) {
       const auto column =
-          static_cast<std::size_t>(std::ranges::find(rows[0], reading.counter) - rows[0].begin());
-      if (column == rows[0].size()) rows[0].push_back(reading.counter);
+          static_cast<std::size_t>(std::ranges::find(rows[0], counter) - rows[0].begin());
+      if (column == rows[0].size()) rows[0].push_back(counter);
       rows.back().resize(rows[0].size());
-      rows.back()[column] = number_text(reading.value);
+      rows.back()[column] = number_text(value);
     }
   }
   for (Row& row : rows) row.resize(rows[0].size());

@@ -6,6 +6,7 @@
 
 #include "collectors/host/sysfs/pci_address.hpp"
 #include "common/base/text.hpp"
+#include "daemon/system/chart.hpp"
 #include "daemon/system/log.hpp"
 
 namespace accelstat::control {
@@ -68,9 +69,11 @@ bool Controller::expire_pauses() {
   return suspensions_.has_pauses();
 }
 
-Pending Controller::begin(const Request& request) {
+Pending Controller::begin(Request request) {
+  const bool wants_advice = request.verb == Verb::activity;
+  if (wants_advice) request.verb = Verb::status;
   expire_pauses();
-  auto job = std::make_shared<Job>(Job{request.verb});
+  auto job = std::make_shared<Job>(Job{request.verb, wants_advice});
   if (const auto applied = apply(request, *job); !applied) {
     return [error = applied.error()] { return Answer{{.errors = {error.message}}}; };
   }
@@ -111,7 +114,7 @@ Result<Targets> Controller::resolve(const Request& request) const {
   return chosen;
 }
 
-std::set<std::string, std::less<>> Controller::held_collectors() const {
+std::set<std::string, std::less<>> Controller::suspended_collectors() const {
   std::set<std::string, std::less<>> collectors;
   for (const auto& [target, state] : suspensions_.states()) collectors.insert(target.collector);
   return collectors;
@@ -150,11 +153,11 @@ Result<void> Controller::apply(const Request& request, Job& job) {
   }
   if (!saved) return saved;
 
-  std::map<Target, Command> orders;
+  std::map<Target, Command> commands;
   for (const Target& target : job.targets) {
-    orders[target] = request.verb == Verb::restart ? Command::restart : Command::retry;
+    commands[target] = request.verb == Verb::restart ? Command::restart : Command::retry;
   }
-  fleet_.command(suspensions_.states(), orders);
+  fleet_.command(suspensions_.states(), commands);
   return {};
 }
 
@@ -170,18 +173,27 @@ std::optional<Answer> Controller::finish(Job& job) {
   if (Clock::now() < deadline && std::ranges::any_of(job.targets, is_awaited)) return std::nullopt;
 
   Answer answer{{.errors = std::move(job.errors)}};
+  const auto advise = [&](const std::string& text, const Remedy* remedy) {
+    if (!job.wants_advice || remedy == nullptr) return;
+    answer.reply.advice[text] = {chart::command_for(*remedy), std::string{remedy->pci_vendor}};
+  };
   for (const Target& target : job.targets) {
-    answer.reply.collectors.push_back(report_on(target, views));
-    if (job.verb == Verb::status) continue;
     const DeviceView* view = view_of(views, target.device);
-    const std::string why = shortfall(job.verb, view, status_of(view, target.collector),
-                                      view == nullptr || view->settled);
+    const CollectorStatus* status = status_of(view, target.collector);
+    answer.reply.collectors.push_back(report_on(target, views));
+    if (status != nullptr && !view->stalled)
+      advise(answer.reply.collectors.back().why, status->remedy);
+    if (job.verb == Verb::status) continue;
+    const std::string why = shortfall(job.verb, view, status, view == nullptr || view->settled);
     if (!why.empty()) {
       answer.reply.errors.push_back(fmt::format("cannot {} {} on {}: {}", name_of(job.verb),
                                                 target.collector, target.device, why));
     }
   }
-  for (const Note& note : notes_()) answer.reply.notes.push_back(note.text);
+  for (const Note& note : notes_()) {
+    answer.reply.notes.push_back(note.text);
+    advise(note.text, note.remedy);
+  }
 
   if (job.lease && answer.reply.errors.empty()) {
     answer.passed = std::move(job.lease->lock);

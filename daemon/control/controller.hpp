@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "collectors/source.hpp"
 #include "common/base/file.hpp"
 #include "daemon/control/protocol.hpp"
 #include "daemon/control/suspensions.hpp"
@@ -29,17 +30,19 @@ class Controller {
   Controller(Fleet& fleet, const std::filesystem::path& folder,
              std::function<std::vector<Note>()> notes);
 
-  Pending begin(const Request& request);
+  /// It takes `activity` for a status with advice.
+  Pending begin(Request request);
 
   /// Ends the pauses that are over. Returns whether any is left, and so whether to call it again.
   bool expire_pauses();
   /// Those that are stopped or paused on any device.
-  [[nodiscard]] std::set<std::string, std::less<>> held_collectors() const;
+  [[nodiscard]] std::set<std::string, std::less<>> suspended_collectors() const;
 
  private:
   /// A request that has been passed to the devices.
   struct Job {
     Verb verb;
+    bool wants_advice;
     Targets targets{};
     Time deadline = Clock::now() + kTimeout;
     std::vector<std::string> errors{};

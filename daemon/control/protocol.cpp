@@ -82,6 +82,9 @@ std::string encode(const Reply& reply) {
   }
   Json json{{"collectors", collectors}, {"notes", reply.notes}, {"errors", reply.errors}};
   if (!reply.activity.empty()) json["activity"] = nlohmann::json(reply.activity);
+  for (const auto& [text, advice] : reply.advice) {
+    json["advice"][text] = {{"command", advice.command}, {"pci_vendor", advice.pci_vendor}};
+  }
   return line_of(json);
 }
 
@@ -100,6 +103,10 @@ Result<Reply> decode_reply(std::string_view line) {
     const auto json = nlohmann::json::parse(line);
     Reply reply;
     if (json.contains("activity")) json.at("activity").get_to(reply.activity);
+    const auto advice = json.value("advice", nlohmann::json::object());
+    for (const auto& [text, each] : advice.items()) {
+      reply.advice[text] = {each.at("command"), each.at("pci_vendor")};
+    }
     json.at("errors").get_to(reply.errors);
     json.at("notes").get_to(reply.notes);
     for (const auto& each : json.at("collectors")) {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include <map>
 #include "common/base/clock.hpp"
 #include "common/base/result.hpp"
 #include "daemon/export/activity/activity.hpp"
@@ -43,11 +44,19 @@ struct CollectorReport {
   std::string why;
 };
 
+/// From a Remedy.
+struct Advice {
+  std::string command;
+  std::string pci_vendor;
+};
+
 struct Reply {
   std::vector<std::string> errors{};  ///< none if all was done
   std::vector<CollectorReport> collectors{};
   std::vector<std::string> notes{};
   activity::Devices activity{};
+  /// By the text of a note, or of a collector's `why`. Only the reply to `activity` has any.
+  std::map<std::string, Advice> advice{};
 };
 
 /// One line, with its end.

@@ -40,7 +40,7 @@ void Device::assign(const Assignment& assignment) {
   for (const Offer& offer : offers) {
     if (offer.proc) state_.processes.look_in(offer.proc);
     Runner& runner = *in_use_.emplace_back(&runner_of(offer.collector));
-    runner.accept(offer);
+    runner.accept(offer, assignment.options);
     runner.suspend(value_in(assignment.suspensions, offer.collector));
     if (const auto command = value_in(assignment.commands, offer.collector)) runner.obey(*command);
   }

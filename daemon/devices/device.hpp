@@ -22,6 +22,7 @@ struct Assignment {
   /// By collector: `stopped` or `paused`.
   std::map<std::string, State> suspensions{};
   std::map<std::string, Command> commands{};
+  OptionValues options{};
 };
 
 /// One device's collectors and ledger. It has no lock, and takes the time from its supervisor: one

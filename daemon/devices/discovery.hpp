@@ -3,30 +3,34 @@
 #include <atomic>
 #include <functional>
 #include <list>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <set>
+#include <string>
 #include <vector>
-
+#include "collectors/source.hpp"
 #include "common/base/clock.hpp"
 #include "common/base/worker.hpp"
-#include "config/settings.hpp"
-#include "daemon/devices/sources.hpp"
+#include "daemon/system/settings.hpp"
 
 namespace accelstat {
 
-/// Keeps looking for hardware, on a thread for each vendor, so that a library that hangs holds up
+/// The machine, by those of the settings that need a restart to change.
+Host host_of(const Settings& settings);
+
+/// Keeps looking for hardware, on a thread for each source, so that a library that hangs holds up
 /// nothing else. Only the event loop calls it.
 class Discovery {
  public:
   /// `on_change` is called on one of those threads, when offers() or notes() may have changed.
-  Discovery(const std::vector<Surveyor>& surveyors, std::function<void()> on_change);
+  Discovery(Sources sources, Host host, std::function<void()> on_change);
 
   void configure(const Settings& settings);
   /// The collectors that are stopped or paused on any device.
-  void set_held(const std::set<std::string, std::less<>>& collectors);
+  void set_suspended(const std::set<std::string, std::less<>>& collectors);
 
-  /// Whether each wanted vendor has had its first look.
+  /// Whether each source that wants scans has had its first.
   [[nodiscard]] bool has_looked() const;
   [[nodiscard]] std::vector<Offer> offers(const Settings& settings) const;
   [[nodiscard]] std::vector<Note> notes() const;
@@ -36,19 +40,24 @@ class Discovery {
   bool wait_until(Time deadline);
 
  private:
-  struct Scout {
-    Surveyor surveyor;
-    std::atomic<bool> wanted = false;
-    std::optional<Survey> latest{};  ///< under the mutex
-    std::optional<Worker> worker{};  ///< from when it is first wanted
+  struct ScanThread {
+    const Source* source = nullptr;
+    std::atomic<bool> is_wanted = false;
+    std::atomic<bool> is_suspended = false;
+    std::optional<Inventory> latest{};  ///< under the mutex
+    std::optional<Worker> worker{};     ///< from when it is first wanted
   };
 
-  void run(Scout& scout, Worker& worker);
+  void run(ScanThread& thread, Worker& worker);
+  void publish(ScanThread& thread, const Inventory& inventory);
+  /// The mutex must be held.
+  [[nodiscard]] std::vector<Note> distinct_notes() const;
 
+  Host host_;
   std::function<void()> on_change_;
   std::atomic<Duration> interval_{};
   mutable std::mutex mutex_;
-  std::list<Scout> scouts_;
+  std::list<ScanThread> threads_;
 };
 
 }  // namespace accelstat

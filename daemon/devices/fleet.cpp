@@ -41,8 +41,12 @@ void Fleet::update(const std::vector<Offer>& offers, const Settings& settings, T
   for (auto& [id, member] : members_) {
     if (member.gone_since && groups[id].empty()) continue;
     member.gone_since = groups[id].empty() ? std::optional{now} : std::nullopt;
-    member.assigned = {std::move(groups[id]), settings.poll_interval, settings.series,
-                       of_device(suspensions_, id)};
+    member.assigned = {std::move(groups[id]),
+                       settings.poll_interval,
+                       settings.series,
+                       of_device(suspensions_, id),
+                       {},
+                       settings.options};
     member.thread.assign(member.assigned);
   }
 }

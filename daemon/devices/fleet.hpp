@@ -8,9 +8,9 @@
 
 #include "collectors/collector.hpp"
 #include "common/base/clock.hpp"
-#include "config/settings.hpp"
 #include "daemon/devices/device_thread.hpp"
 #include "daemon/devices/timeline.hpp"
+#include "daemon/system/settings.hpp"
 
 namespace accelstat {
 

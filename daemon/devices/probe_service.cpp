@@ -50,12 +50,12 @@ void log_probe_error(const host::ProbeServer::ErrorReport& report) {
 
 }  // namespace
 
-Result<void> ProbeService::listen(const Settings& settings, std::shared_ptr<host::Proc> proc) {
+Result<void> ProbeService::listen(const Settings& settings) {
   return listen_for_anyone(probe_socket(settings)).map([&](Descriptor listener) {
     path_ = probe_socket(settings);
     // Only the default folder is ours alone.
     if (chart::is_used() && settings.probe_socket.empty()) open_to_containers(path_);
-    server_.emplace(std::move(listener), std::move(proc), *hub_, log_probe_error);
+    server_.emplace(std::move(listener), proc_, *hub_, log_probe_error);
   });
 }
 

@@ -6,22 +6,20 @@
 
 #include "collectors/host/probe_server/probe_server.hpp"
 #include "common/base/worker.hpp"
-#include "config/settings.hpp"
+#include "daemon/system/settings.hpp"
 
 namespace accelstat {
 
 /// The probe socket, and the thread that serves it.
 class ProbeService {
  public:
-  ProbeService() = default;
+  explicit ProbeService(const Host& host) : hub_(host.probes), proc_(host.proc) {}
   ProbeService(const ProbeService&) = delete;
   ProbeService& operator=(const ProbeService&) = delete;
   ~ProbeService() { request_stop(); }
 
-  [[nodiscard]] const std::shared_ptr<host::ProbeHub>& hub() const { return hub_; }
-
   /// What probes send from now on waits in their sockets until start().
-  Result<void> listen(const Settings& settings, std::shared_ptr<host::Proc> proc);
+  Result<void> listen(const Settings& settings);
   /// Tells the ROCm workloads that start from now on whether to prepare for live traces.
   void announce_traces(bool are_taken) const;
   void start();
@@ -31,7 +29,8 @@ class ProbeService {
   bool wait_until(Time deadline) { return !worker_ || worker_->wait_until(deadline); }
 
  private:
-  std::shared_ptr<host::ProbeHub> hub_ = std::make_shared<host::ProbeHub>();
+  std::shared_ptr<host::ProbeHub> hub_;
+  std::shared_ptr<host::Proc> proc_;
   std::filesystem::path path_;
   std::optional<host::ProbeServer> server_;
   std::optional<Worker> worker_;

@@ -25,8 +25,9 @@ State state_after(Reason reason) {
 
 }  // namespace
 
-void Runner::accept(const Offer& offer) {
-  if (collector_ && !offer.adapt(*collector_)) withdraw();
+void Runner::accept(const Offer& offer, const OptionValues& options) {
+  if (collector_ && (offer.key != offer_.value().key || !collector_->configure(options)))
+    withdraw();
   offer_ = offer;
 }
 
@@ -112,20 +113,24 @@ Result<void> Runner::stop(Stop why) {
 void Runner::free_device() {
   const auto stopped = stop(Stop::request);
   // A device that has gone runs no counter.
-  const bool is_free = stopped || stopped.error().reason == Reason::absent;
-  if (!is_free) ++sink_.status().errors[stopped.error().reason];
-  change_state(suspension_.value(),
-               is_free ? "" : "its counters may still be running: " + stopped.error().message);
+  if (stopped || stopped.error().reason == Reason::absent) {
+    change_state(suspension_.value());
+    return;
+  }
+  const auto& [reason, message, remedy] = stopped.error();
+  ++sink_.status().errors[reason];
+  change_state(suspension_.value(), "its counters may still be running: " + message, remedy);
 }
 
 void Runner::show(const Error& error) {
   ++sink_.status().errors[error.reason];
-  change_state(state_after(error.reason), chart::with_remedy(error.message));
+  change_state(state_after(error.reason), error.message, error.remedy);
 }
 
-void Runner::change_state(State state, std::string why) {
+void Runner::change_state(State state, std::string_view why, const Remedy* remedy) {
   CollectorStatus& status = sink_.status();
-  status.last_error = std::move(why);
+  status.last_error = chart::with_remedy(why, remedy);
+  status.remedy = remedy;
   if (status.state == state) return;
   status.state = state;
   device_.supervisor.on_new_state(sink_.target(), status);

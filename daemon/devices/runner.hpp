@@ -26,7 +26,7 @@ class Runner {
   Runner(Target target, DeviceState& device) : device_(device), sink_(std::move(target), device) {}
 
   /// Replaces the collector unless it can go on under this offer.
-  void accept(const Offer& offer);
+  void accept(const Offer& offer, const OptionValues& options);
   /// Lets the collector go. The counts are kept, in case it is offered again.
   void withdraw();
   /// Frees the device and keeps it `stopped` or `paused`; with nothing, lets it run again.
@@ -45,7 +45,7 @@ class Runner {
   Result<void> stop(Stop why);
   void free_device();
   void show(const Error& error);
-  void change_state(State state, std::string why = {});
+  void change_state(State state, std::string_view why = {}, const Remedy* remedy = nullptr);
 
   DeviceState& device_;
   DeviceSink sink_;

@@ -66,6 +66,7 @@ struct CollectorStatus {
   State state = State::waiting;
   /// What is wrong; empty if nothing is.
   std::string last_error{};
+  const Remedy* remedy = nullptr;
   std::optional<std::chrono::system_clock::time_point> last_success{};
   Counts<Reason, kReasonNames.size()> errors{};
   std::map<std::string, std::uint64_t, std::less<>> losses{};

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "common/base/file.hpp"
-#include "config/settings.hpp"
+#include "daemon/system/settings.hpp"
 
 namespace accelstat::http {
 

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include "common/base/result.hpp"
 
 /// What differs when the Helm chart has started us: remedies are its values, not a host's commands.
 namespace accelstat::chart {
@@ -9,11 +10,13 @@ namespace accelstat::chart {
 /// The chart says so in the environment, which `kubectl exec` passes on to commands too.
 bool is_used();
 
-/// The values that mend this trouble, as `helm --set` takes them. Empty if none does, or if
-/// there is no chart.
-std::string_view values_for(std::string_view trouble);
+/// The command that sets these, which are as `helm --set` takes them.
+std::string command_to_set(std::string_view values);
 
-/// `trouble`, and under the chart also the values that mend it.
-std::string with_remedy(std::string_view trouble);
+/// `text`, and under the chart also the values that mend it. `remedy` may be null.
+std::string with_remedy(std::string_view text, const Remedy* remedy);
+
+/// What to run, with or without the chart. It may be empty.
+std::string command_for(const Remedy& remedy);
 
 }  // namespace accelstat::chart

@@ -3,7 +3,7 @@
 #include <initializer_list>
 #include <string_view>
 
-#include "config/settings.hpp"
+#include "daemon/system/settings.hpp"
 
 /// One line on standard error for each event. Any thread may call these, and none ever waits for
 /// whoever reads the log: lines that it does not take are dropped, and counted.

@@ -4,7 +4,7 @@
 
 #include "common/base/file.hpp"
 #include "common/base/result.hpp"
-#include "config/settings.hpp"
+#include "daemon/system/settings.hpp"
 
 namespace accelstat {
 

@@ -2,8 +2,11 @@
 
 #include <sys/stat.h>
 
+#include "collectors/amd/sqtt/options.hpp"
+#include "collectors/dpa/options.hpp"
+#include "common/base/parse.hpp"
 #include "config/file.hpp"
-#include "config/parse.hpp"
+#include "daemon/system/settings.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/test.hpp"
 
@@ -12,6 +15,14 @@ namespace {
 
 using config::Configuration;
 
+Settings settings_in(const Configuration& configuration) {
+  return settings_of(all_sources(), configuration.options());
+}
+
+Result<Settings> settings_from(const config::Values& values) {
+  return schema_of(all_sources()).parse(values).map(std::bind_front(settings_of, all_sources()));
+}
+
 struct ConfigFile {
   TempDir folder;
   fs::path path = folder / "a.yaml";
@@ -19,7 +30,7 @@ struct ConfigFile {
   [[nodiscard]] Result<Configuration> load(const std::string& text,
                                            const config::Values& flags = {}) const {
     write_file(path, text);
-    return Configuration::load(path, flags);
+    return Configuration::load(schema_of(all_sources()), path, flags);
   }
 
   [[nodiscard]] std::string refusal(const std::string& text) const {
@@ -31,22 +42,23 @@ struct ConfigFile {
 }  // namespace
 
 TEST_CASE("settings: the defaults") {
-  const Settings settings = config::build_settings({}).value();
+  const Settings settings = settings_from({}).value();
   CHECK(settings.listen_addresses == std::vector{ListenAddress{"", 10098}});
   CHECK(settings.telemetry_path == "/metrics");
   CHECK(settings.poll_interval == 1s);
   CHECK(settings.series == SeriesSettings{20000, Level::thread, 5min, 1min});
-  CHECK(settings.sqtt.enabled);
+  CHECK(settings.options.get<sqtt::Options>().enabled);
   CHECK_FALSE(settings.demo);
-  CHECK(config::build_settings({{"demo", {"true"}}})->series.warmup == 0s);
-  CHECK(config::build_settings({{"demo", {"true"}}, {"series.warmup", {"1m"}}})->series.warmup ==
-        1min);
+  CHECK(settings_from({{"demo", {"true"}}})->series.warmup == 0s);
+  CHECK(settings_from({{"demo", {"true"}}, {"series.warmup", {"1m"}}})->series.warmup == 1min);
 }
 
 TEST_CASE("settings: the shipped file states the defaults") {
   const auto values =
-      config::read_config_file(source_dir() / "config/accelstat.yaml").value().values;
-  for (const config::Setting& setting : config::table()) {
+      config::read_config_file(schema_of(all_sources()), source_dir() / "config/accelstat.yaml")
+          .value()
+          .values;
+  for (const OptionRow& setting : schema_of(all_sources()).rows) {
     INFO(setting.name);
     if (!values.contains(setting.name)) continue;
     const auto& texts = values.at(setting.name);
@@ -56,33 +68,35 @@ TEST_CASE("settings: the shipped file states the defaults") {
 }
 
 TEST_CASE("settings: durations are Prometheus's") {
-  CHECK(config::parse_duration("500ms") == 500ms);
-  CHECK(config::parse_duration("1h30m") == 90min);
-  CHECK(config::parse_duration("1y2w3d4h5m6s7ms") == (365 + 14 + 3) * 24h + 4h + 5min + 6s + 7ms);
-  CHECK(config::parse_duration("0") == 0s);
+  CHECK(parse_duration("500ms") == 500ms);
+  CHECK(parse_duration("1h30m") == 90min);
+  CHECK(parse_duration("1y2w3d4h5m6s7ms") == (365 + 14 + 3) * 24h + 4h + 5min + 6s + 7ms);
+  CHECK(parse_duration("0") == 0s);
   for (const char* text : {"", "5", "1.5s", "-1s", "s", "1s1m", "1m1m", "1 s", "1us", "101y",
                            "99999999999999999999s"}) {
     INFO(text);
-    CHECK_FALSE(config::parse_duration(text));
+    CHECK_FALSE(parse_duration(text));
   }
 }
 
 TEST_CASE("settings: listen addresses") {
-  CHECK(config::parse_listen_address("[::1]:80") == ListenAddress{"::1", 80});
-  CHECK(config::parse_listen_address("localhost:0") == ListenAddress{"localhost", 0});
+  CHECK(parse_listen_address("[::1]:80") == ListenAddress{"::1", 80});
+  CHECK(parse_listen_address("localhost:0") == ListenAddress{"localhost", 0});
   for (const char* text : {"10098", "::1:80", "host:", ":65536", "http://host:80", "[::1]"}) {
     INFO(text);
-    CHECK_FALSE(config::parse_listen_address(text));
+    CHECK_FALSE(parse_listen_address(text));
   }
 }
 
 TEST_CASE("settings: each watched folder is a device of its own") {
   const auto folders = [](const std::vector<std::string>& texts) {
-    return config::build_settings({{"collector.sqtt.directory", texts}});
+    return settings_from({{"collector.sqtt.directory", texts}});
   };
-  CHECK(folders({"/a/out/", "gpu1=/b/x=y", "/c/k=v", "/a/./out"})->sqtt.folders ==
+  CHECK(folders({"/a/out/", "gpu1=/b/x=y", "/c/k=v", "/a/./out"})
+            ->options.get<sqtt::Options>()
+            .folders ==
         std::vector<sqtt::WatchedFolder>{{"out", "/a/out"}, {"gpu1", "/b/x=y"}, {"k=v", "/c/k=v"}});
-  CHECK(folders({"."})->sqtt.folders.at(0).path == fs::current_path());
+  CHECK(folders({"."})->options.get<sqtt::Options>().folders.at(0).path == fs::current_path());
   CHECK(folders({"/a/out", "/a/out2"}));
   CHECK_THAT(folders({"/a/out", "/b/out"}).error().message, has("NAME=DIR"));
   CHECK_THAT(folders({"\xFE=/a", "\xFF=/b"}).error().message, has("would both be"));
@@ -101,7 +115,7 @@ TEST_CASE_METHOD(ConfigFile, "config file: it works as people save it") {
                "{enabled: on}\n---\n",
                "poll.interval: 500ms\nseries.linger: 2m\ndemo.enabled: true\n...\n");
   INFO(text);
-  const Settings settings = load(text).value().settings();
+  const Settings settings = settings_in(load(text).value());
   CHECK(settings.poll_interval == 500ms);
   CHECK(settings.series.linger == 2min);
   CHECK(settings.demo);
@@ -109,7 +123,7 @@ TEST_CASE_METHOD(ConfigFile, "config file: it works as people save it") {
 
 TEST_CASE_METHOD(ConfigFile, "config file: an empty one gives the defaults") {
   for (const char* text : {"", "\n\n", "# nothing\n", "\xEF\xBB\xBF", "---\n", "{}"}) {
-    CHECK(load(text).value().settings().poll_interval == 1s);
+    CHECK(settings_in(load(text).value()).poll_interval == 1s);
   }
 }
 
@@ -153,8 +167,8 @@ collector:
       7: {slurm_job_id: 211}
 )")
                            .value()
-                           .settings()
-                           .dpa;
+                           .options()
+                           .get<dpa::Options>();
   CHECK(options.devices == std::vector<std::string>{"0000:3a:00.0", "0001:03:00.1"});
   CHECK(options.counting == dpa::Counting{dpa::CounterType::event_tracer, 64, 31, 0});
   CHECK(options.workloads == dpa::Workloads{{"a:b=c", {.pod_namespace = "net", .pod = "x=y"}},
@@ -186,16 +200,19 @@ TEST_CASE_METHOD(ConfigFile, "config file: one that would never end is refused")
   CHECK_THAT(refusal(std::string(300'000, '#')), has("larger than the limit"));
 
   REQUIRE(::mkfifo((folder / "pipe").c_str(), 0600) == 0);
-  CHECK_THAT(Configuration::load(folder / "pipe", {}).error().message, has("not a regular file"));
-  CHECK_THAT(Configuration::load(folder / "none", {}).error().message, has("none: No such file"));
+  CHECK_THAT(Configuration::load(schema_of(all_sources()), folder / "pipe", {}).error().message,
+             has("not a regular file"));
+  CHECK_THAT(Configuration::load(schema_of(all_sources()), folder / "none", {}).error().message,
+             has("none: No such file"));
 }
 
 TEST_CASE_METHOD(ConfigFile, "config file: a flag replaces its value through reloads too") {
   const std::string text = "poll: {interval: 2s}\ncollector: {sqtt: {directory: [/a, /b]}}\n";
   auto configuration = load(text, {{"collector.sqtt.directory", {"/c"}}}).value();
-  CHECK(configuration.settings().poll_interval == 2s);
+  CHECK(settings_in(configuration).poll_interval == 2s);
   REQUIRE(configuration.reload());
-  CHECK(configuration.settings().sqtt.folders == std::vector<sqtt::WatchedFolder>{{"c", "/c"}});
+  CHECK(settings_in(configuration).options.get<sqtt::Options>().folders ==
+        std::vector<sqtt::WatchedFolder>{{"c", "/c"}});
 }
 
 TEST_CASE_METHOD(ConfigFile, "config file: a reload applies what it can and names the rest") {
@@ -203,13 +220,13 @@ TEST_CASE_METHOD(ConfigFile, "config file: a reload applies what it can and name
   write_file(path, "poll: {interval: 3s}\nweb: {listen-address: ':1'}\npath: {sysfs: /sys}\n");
   for (int time = 0; time < 2; ++time) {
     CHECK(configuration.reload().value() == std::vector<std::string_view>{"web.listen-address"});
-    CHECK(configuration.settings().poll_interval == 3s);
-    CHECK(configuration.settings().series.limit == 20000);
-    CHECK(configuration.settings().listen_addresses.at(0).port == 10098);
+    CHECK(settings_in(configuration).poll_interval == 3s);
+    CHECK(settings_in(configuration).series.limit == 20000);
+    CHECK(settings_in(configuration).listen_addresses.at(0).port == 10098);
   }
   write_file(path, "poll: {interval: 4s}\noops: 1\n");
   CHECK_FALSE(configuration.reload());
-  CHECK(configuration.settings().poll_interval == 3s);
+  CHECK(settings_in(configuration).poll_interval == 3s);
 }
 
 }  // namespace accelstat::test

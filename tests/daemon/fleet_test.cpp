@@ -136,12 +136,19 @@ TEST_CASE_METHOD(Machine,
 }
 
 TEST_CASE("discovery: a look that throws is a warning and the next look is made") {
-  std::atomic<bool> throws = true;
-  const auto look = [&] {
-    if (throws) throw std::runtime_error{"no memory"};
-    return Survey{[](const Settings&) { return std::vector<Offer>(1); }, {"card"}, {}};
+  static std::atomic<bool> throws = true;
+  struct Throwing final : Scanner {
+    explicit Throwing(const Host& /*host*/) {}
+    Inventory scan(Time /*now*/, bool /*is_suspended*/) override {
+      if (throws) throw std::runtime_error{"no memory"};
+      return {[](const OptionValues&) { return std::vector<Offer>(1); }, {"card"}};
+    }
   };
-  Discovery discovery{{{"vendor", [](const Settings&) { return true; }, look}}, [] {}};
+  const Source vendor{.name = "vendor",
+                      .wants_scans = [](const OptionValues&) { return true; },
+                      .scanner = make_scanner<Throwing>};
+  const std::array sources{&vendor};
+  Discovery discovery{sources, {}, [] {}};
   const Settings settings;
   discovery.configure(settings);
   REQUIRE(eventually([&] { return discovery.has_looked(); }));

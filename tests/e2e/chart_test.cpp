@@ -2,7 +2,7 @@
 
 #include <sys/xattr.h>
 
-#include "config/table.hpp"
+#include "daemon/system/settings.hpp"
 #include "tests/e2e/probe_machine.hpp"
 
 namespace accelstat::test {
@@ -20,7 +20,7 @@ std::string selinux_label_of(const fs::path& path) {
 
 TEST_CASE("chart: it knows each of the daemon's settings") {
   std::string keys;
-  for (const config::Setting& setting : config::table()) keys += setting.key() + "\n";
+  for (const OptionRow& setting : schema_of(all_sources()).rows) keys += setting.key() + "\n";
   CHECK(contents(source_dir() / "packaging/helm/accelstat/files/settings.txt") == keys);
 }
 

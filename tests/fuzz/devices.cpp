@@ -42,7 +42,10 @@ Seeds dpa_seeds() {
   Seeds seeds;
   for (const auto type : {dpa::CounterType::cumulative, dpa::CounterType::event_tracer}) {
     Books books;
-    const auto card = simulated::bluefield({.counting = {.type = type}}, 2).at(0).make();
+    OptionValues values;
+    values.edit<dpa::Options>().counting.type = type;
+    values.edit<simulated::BlueFieldOptions>().threads = 2;
+    const auto card = simulated::bluefield(values).at(0).make();
     std::ignore = card->start(books.sink);
     for (int poll = 0; poll < 3; ++poll) {
       std::ignore = card->read(books.sink);

@@ -35,8 +35,8 @@ Seeds oa_seeds() {
 
 void replay_oa(std::string_view input) {
   Books books;
-  std::ignore = oa::replay(
-      file_of(input), {}, {.by_context = true}, books.sink, [](const oa::Run&) {}, go_on);
+  std::ignore =
+      oa::replay(file_of(input), {}, {.by_context = true}, books.sink, [](const Run&) {}, go_on);
 }
 
 struct AnsweringKernel final : Kernel {

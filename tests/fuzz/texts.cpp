@@ -18,6 +18,7 @@
 #include "daemon/http/gzip.hpp"
 #include "daemon/http/passwords.hpp"
 #include "daemon/ledger/label_set.hpp"
+#include "daemon/system/settings.hpp"
 #include "probes/ranges/settings.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
@@ -109,10 +110,10 @@ Seeds settings_seeds() {
 }
 
 void read_settings(std::string_view input) {
-  std::ignore = config::Configuration::load(put("input", input), {});
+  std::ignore = config::Configuration::load(schema_of(all_sources()), put("input", input), {});
   if (input.size() > 200) return;
-  Settings settings;
-  for (const config::Setting& setting : config::table())
+  OptionValues settings;
+  for (const OptionRow& setting : schema_of(all_sources()).rows)
     std::ignore = setting.apply(settings, input);
   for (const char* name : {"channels", "backends", "file_size", "memory"})
     ranges::Settings{}.set(name, input);

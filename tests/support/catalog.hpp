@@ -1,7 +1,7 @@
 #pragma once
 
 #include <vector>
-#include "daemon/devices/sources.hpp"
+#include "collectors/source.hpp"
 #include "daemon/export/catalog.hpp"
 #include "daemon/ledger/totals.hpp"
 
@@ -15,7 +15,9 @@ inline std::vector<Metric> catalog() {
       if (info.is_in_use) all.push_back(metric_of(level, info.quantity));
     }
   }
-  for (const Metric* metric : all_metrics()) all.push_back(*metric);
+  for (const Source* source : all_sources()) {
+    for (const Metric* metric : source->metrics) all.push_back(*metric);
+  }
   for (const Metric* metric : metrics::kDaemonMetrics) all.push_back(*metric);
   return all;
 }

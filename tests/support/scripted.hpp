@@ -31,11 +31,9 @@ struct Script {
   std::atomic<int> stops = 0;
 
   Offer offer(const std::string& device, const std::string& collector = "scripted",
-              const std::string& options = "") {
+              const std::string& key = "") {
     struct Scripted final : Collector {
-      Scripted(Script& script, std::string options) : script(script), options(std::move(options)) {
-        ++script.made;
-      }
+      explicit Scripted(Script& script) : script(script) { ++script.made; }
       Result<void> start(Sink& /*sink*/) override {
         ++script.starts;
         return script.start();
@@ -46,14 +44,8 @@ struct Script {
         return script.stop(why);
       }
       Script& script;
-      std::string options;
     };
-    return {{device},
-            collector,
-            [this, options] { return std::make_unique<Scripted>(*this, options); },
-            [options](Collector& running) {
-              return dynamic_cast<Scripted&>(running).options == options;
-            }};
+    return {{device}, collector, [this] { return std::make_unique<Scripted>(*this); }, key};
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <fmt/ranges.h>
 #include "collectors/amd/kfd/processes.hpp"
 #include "collectors/model/losses.hpp"
 #include "common/base/text.hpp"
@@ -24,8 +25,6 @@ constexpr Duration kMemoryOfWaves = 1min;
 class BusyCollector final : public Collector {
  public:
   explicit BusyCollector(Setup setup) : setup_(std::move(setup)) {}
-
-  void adapt(const Setup& setup) { setup_ = setup; }
 
   Result<void> start(Sink& /*sink*/) override {
     read_at_.reset();
@@ -56,10 +55,12 @@ class BusyCollector final : public Collector {
     });
     sink.processes().direct_submitters() = std::move(pids);
     if (setup_.ids.empty()) {
+      static constexpr Remedy kChooseAmd{.chart_values = "vendor=amd"};
       sink.health().degraded(
           {Reason::denied,
            "all busy time is unattributed, as the kernel hides this GPU's KFD id; give "
-           "the daemon access to its node in /dev/dri"});
+           "the daemon access to its node in /dev/dri",
+           &kChooseAmd});
     }
     return {};
   }
@@ -163,10 +164,7 @@ Offer make_offer(DeviceInfo device, const Setup& setup) {
   return {std::move(device),
           std::string{kName},
           [=] { return std::make_unique<BusyCollector>(setup); },
-          [=](Collector& running) {
-            dynamic_cast<BusyCollector&>(running).adapt(setup);
-            return true;
-          },
+          fmt::format("{} {}", setup.gpu.key(), fmt::join(setup.ids, " ")),
           Stage::derive,
           setup.host.proc};
 }

@@ -7,6 +7,7 @@
 #include "collectors/amd/sqtt/file_reporter.hpp"
 #include "collectors/amd/sqtt/folder_watch.hpp"
 #include "collectors/amd/sqtt/library_run.hpp"
+#include "collectors/amd/sqtt/options.hpp"
 #include "collectors/amd/sqtt/report.hpp"
 
 namespace accelstat::sqtt {
@@ -94,9 +95,9 @@ class FolderCollector final : public Collector, private FolderWatch::Listener {
     return {};
   }
 
-  bool adapt(const fs::path& root, const fs::path& library) {
-    library_ = library;
-    return root == root_;
+  bool configure(const OptionValues& values) override {
+    library_ = values.get<Options>().decoder_library;
+    return true;
   }
 
  private:
@@ -259,12 +260,6 @@ class FolderCollector final : public Collector, private FolderWatch::Listener {
 
 std::unique_ptr<Collector> make_folder_collector(fs::path root, fs::path decoder_library) {
   return std::make_unique<FolderCollector>(std::move(root), std::move(decoder_library));
-}
-
-bool adapt_folder_collector(Collector& collector, const fs::path& root,
-                            const fs::path& decoder_library) {
-  auto* folder = dynamic_cast<FolderCollector*>(&collector);
-  return folder != nullptr && folder->adapt(root, decoder_library);
 }
 
 }  // namespace accelstat::sqtt

@@ -21,8 +21,4 @@ inline constexpr Duration kScanInterval = std::chrono::seconds{30};
 std::unique_ptr<Collector> make_folder_collector(std::filesystem::path root,
                                                  std::filesystem::path decoder_library = {});
 
-/// Returns false unless `collector` is such a one, of this folder.
-bool adapt_folder_collector(Collector& collector, const std::filesystem::path& root,
-                            const std::filesystem::path& decoder_library);
-
 }  // namespace accelstat::sqtt

@@ -83,7 +83,8 @@ Result<Summary> unpack(const Answer& answer, Sink& sink) {
   return trace;
 }
 
-int serve_as_child(std::span<const char* const> arguments) {
+std::optional<int> serve_as_child(std::span<const char* const> arguments) {
+  if (arguments.size() < 2 || arguments[1] != kChildArgument) return std::nullopt;
   if (arguments.size() != 4) return 2;
   ::prctl(PR_SET_NAME, "accelstat-sqtt");
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);

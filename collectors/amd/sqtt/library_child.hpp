@@ -11,9 +11,11 @@
 
 namespace accelstat::sqtt {
 
-/// The first argument of a LibraryRun's child, on which main() must call serve_as_child().
+/// The first argument of a LibraryRun's child.
 inline constexpr std::string_view kChildArgument = "--internal-sqtt-decoder";
-int serve_as_child(std::span<const char* const> arguments);
+
+/// Absent unless these are such a child's arguments.
+std::optional<int> serve_as_child(std::span<const char* const> arguments);
 
 inline constexpr int kAnswerDescriptor = 3;
 

@@ -23,7 +23,10 @@ class LiveCollector final : public Collector {
   LiveCollector(std::string device, LiveSetup setup)
       : device_(std::move(device)), setup_(std::move(setup)) {}
 
-  void adapt(const LiveSetup& setup) { setup_.options = setup.options; }
+  bool configure(const OptionValues& values) override {
+    setup_.options = values.get<Options>();
+    return true;
+  }
 
   Result<void> start(Sink& /*sink*/) override {
     setup_.hub->subscribe(device_, wire::Platform::rocm);
@@ -156,16 +159,10 @@ class LiveCollector final : public Collector {
 }  // namespace
 
 Offer live_offer(const DeviceInfo& device, const LiveSetup& setup) {
-  return {device,
-          std::string{kName},
-          [=] { return std::make_unique<LiveCollector>(device.id, setup); },
-          [=](Collector& running) {
-            auto* live = dynamic_cast<LiveCollector*>(&running);
-            if (live != nullptr) live->adapt(setup);
-            return live != nullptr;
-          },
-          Stage::measure,
-          setup.proc};
+  return {
+      device, std::string{kName}, [=] { return std::make_unique<LiveCollector>(device.id, setup); },
+      "live", Stage::measure,     setup.proc,
+      true};
 }
 
 }  // namespace accelstat::sqtt

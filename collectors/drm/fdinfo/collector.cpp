@@ -64,8 +64,6 @@ class UsageCollector final : public Collector {
     }
   }
 
-  bool adapt(const Setup& setup) { return setup.gpu == setup_.gpu; }
-
   Result<void> start(Sink& sink) override {
     if (count_) return {};
     count_.emplace(sink.now());
@@ -327,8 +325,7 @@ class UsageCollector final : public Collector {
 
 Offer make_offer(DeviceInfo device, const Setup& setup) {
   return {std::move(device), std::string{kName},
-          [=] { return std::make_unique<UsageCollector>(setup); },
-          [=](Collector& running) { return dynamic_cast<UsageCollector&>(running).adapt(setup); }};
+          [=] { return std::make_unique<UsageCollector>(setup); }, setup.gpu.key()};
 }
 
 }  // namespace accelstat::fdinfo

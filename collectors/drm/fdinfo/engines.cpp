@@ -1,6 +1,7 @@
 #include "collectors/drm/fdinfo/engines.hpp"
 
 #include <vector>
+#include "collectors/drm/engine_names.hpp"
 
 namespace accelstat::fdinfo {
 
@@ -15,7 +16,7 @@ void Engines::declare(Sink& sink, const Client& client) {
     const bool has_room = engines_.size() < kMostEngines || engines_.contains(name);
     if (measures.empty() || !has_room) continue;
     Engine& engine = engines_[name];
-    if (engine.label.empty()) engine.label = host::engine_named(name);
+    if (engine.label.empty()) engine.label = drm::engine_named(name);
     engine.meter = sink.meter({engine.label, measures});
     engine.capacity = usage.capacity;
   }

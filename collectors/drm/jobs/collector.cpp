@@ -14,12 +14,6 @@ class JobCollector final : public Collector {
   JobCollector& operator=(const JobCollector&) = delete;
   ~JobCollector() override { leave(); }
 
-  /// The feed follows a GPU to its new card number by itself.
-  bool adapt(const Setup& setup) {
-    setup_.gpu = setup.gpu;
-    return true;
-  }
-
   Result<void> start(Sink& /*sink*/) override {
     return setup_.feed->subscribe(device_).map([this] { is_subscribed_ = true; });
   }
@@ -100,8 +94,7 @@ class JobCollector final : public Collector {
 
 Offer make_offer(DeviceInfo device, const Setup& setup) {
   return {std::move(device), std::string{kName},
-          [=] { return std::make_unique<JobCollector>(setup); },
-          [=](Collector& running) { return dynamic_cast<JobCollector&>(running).adapt(setup); }};
+          [=] { return std::make_unique<JobCollector>(setup); }, setup.gpu ? setup.gpu->key() : ""};
 }
 
 }  // namespace accelstat::jobs

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "collectors/drm/engine_names.hpp"
 #include "collectors/drm/job_history.hpp"
 #include "collectors/host/sysfs/pci_address.hpp"
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "collectors/drm/engine_names.hpp"
 #include "collectors/host/sysfs/gpu.hpp"
 
 namespace accelstat::jobs {
@@ -28,7 +29,7 @@ Driver driver_of(const Event& event) {
 std::string engine_of(std::string_view ring, Driver driver) {
   // xe's number is that of a client's queue.
   if (driver == Driver::xe) ring = ring.substr(0, ring.find_first_of(kDigits));
-  return ring.empty() ? "other" : host::engine_named(ring);
+  return ring.empty() ? "other" : drm::engine_named(ring);
 }
 
 Work one_execution() {

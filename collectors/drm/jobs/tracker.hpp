@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "collectors/drm/jobs/events.hpp"
-#include "collectors/drm/options.hpp"
 #include "collectors/host/proc/tasks.hpp"
 #include "collectors/model/device_info.hpp"
 #include "collectors/model/work.hpp"

@@ -2,6 +2,7 @@
 
 #include "collectors/drm/oa/attribution.hpp"
 #include "collectors/drm/oa/stream.hpp"
+#include "collectors/source.hpp"
 #include "common/base/text.hpp"
 
 namespace accelstat::oa {
@@ -20,13 +21,13 @@ class OaCollector final : public Collector {
  public:
   explicit OaCollector(Setup setup) : setup_(std::move(setup)) {}
 
-  bool adapt(const Setup& setup) {
-    if (setup.gpu != setup_.gpu || setup.options != setup_.options) return false;
-    setup_.poll_interval = setup.poll_interval;
-    return !stream_ || sampling_exponent(metrics_->chip(), setup.poll_interval) == exponent_;
+  bool configure(const OptionValues& values) override {
+    if (values.get<Options>() != setup_.options) return false;
+    return !stream_ ||
+           sampling_exponent(metrics_->chip(), values.get<General>().poll_interval) == exponent_;
   }
 
-  Result<void> start(Sink& /*sink*/) override {
+  Result<void> start(Sink& sink) override {
     auto driver = setup_.gpu.check_present().and_then(
         [this] { return Driver::open(setup_.host, setup_.gpu); });
     if (!driver) return Failure{driver.error()};
@@ -35,13 +36,15 @@ class OaCollector final : public Collector {
     // See get_default_sseu_config() in i915_perf.c. Asking for the whole GPU instead would force
     // that on media contexts too, which need the half.
     if (chip->platform.generation == Generation::gen11 && !setup_.options.may_halve) {
-      return fail(Reason::unsupported,
+      static constexpr Remedy kAllowHalving{.chart_values =
+                                                "config.collector.oa.allow-halving=true"};
+      return fail(&kAllowHalving, Reason::unsupported,
                   "on {}, i915 switches off half of the GPU while oa runs; to accept that, set "
                   "--collector.oa.allow-halving",
                   chip->platform.name);
     }
     choose_set(*std::move(chip));
-    exponent_ = sampling_exponent(metrics_->chip(), setup_.poll_interval);
+    exponent_ = sampling_exponent(metrics_->chip(), sink.poll_interval());
     auto stream = Stream::open(
         setup_.host, setup_.gpu, *std::move(driver), *metrics_, exponent_,
         {[this](const Interval& interval) { take(interval); }, [this] { period_->sums.settle(); }});
@@ -239,9 +242,7 @@ class OaCollector final : public Collector {
 
 Offer make_offer(DeviceInfo device, const Setup& setup) {
   return {std::move(device), std::string{kName},
-          [=] { return std::make_unique<OaCollector>(setup); },
-          [=](Collector& running) { return dynamic_cast<OaCollector&>(running).adapt(setup); },
-          Stage::derive};
+          [=] { return std::make_unique<OaCollector>(setup); }, setup.gpu.key(), Stage::derive};
 }
 
 }  // namespace accelstat::oa

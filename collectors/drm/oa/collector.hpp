@@ -16,7 +16,6 @@ struct Setup {
   host::Gpu gpu;
   std::shared_ptr<drm::JobHistory> history;
   Options options;
-  Duration poll_interval;
 };
 
 /// Busy cycles, instructions and a metric set's counters, from an Intel GPU's OA stream.

@@ -15,16 +15,17 @@ Result<std::unique_ptr<Driver>> Driver::open(const Host& host, const host::Gpu& 
       failure.value().reason == Reason::denied
           ? "; run as root or in the group render, and allow the device in the unit or container"
           : "; is --path.rootfs the host's root?";
+  failure.value().remedy = &kRunPrivileged;
   return failure;
 }
 
-Failure refusal(int code, std::string_view what, std::string_view sysctl) {
+Failure refusal(int code, std::string_view what, const Remedy& sysctl) {
   constexpr int kNotSupported = 524;  // the kernel's own ENOTSUPP, which i915 lets out
   switch (code) {
     case EACCES:
-      return fail(Reason::denied,
-                  "{}: permission denied; give accelstat CAP_PERFMON, or run: sysctl {}=0", what,
-                  sysctl);
+      return fail(&sysctl, Reason::denied,
+                  "{}: permission denied; give accelstat CAP_PERFMON, or run: {}", what,
+                  sysctl.command.substr(sysctl.command.find("sysctl")));
     case EBUSY:
       return fail(Reason::busy, "{}: another program has the OA unit; it is taken when that ends",
                   what);
@@ -39,7 +40,7 @@ Failure refusal(int code, std::string_view what, std::string_view sysctl) {
   }
 }
 
-Result<std::optional<std::uint64_t>> added_config(int result, std::string_view sysctl) {
+Result<std::optional<std::uint64_t>> added_config(int result, const Remedy& sysctl) {
   if (result >= 0) return result;
   if (errno == EADDRINUSE) return std::nullopt;
   if (errno == EINVAL) {

@@ -55,10 +55,10 @@ std::unique_ptr<Driver> make_i915(std::shared_ptr<Kernel> kernel, Descriptor nod
 std::unique_ptr<Driver> make_xe(std::shared_ptr<Kernel> kernel, Descriptor node);
 
 /// The error for the errno value of an OA ioctl, with its remedy. `sysctl` is the driver's.
-Failure refusal(int code, std::string_view what, std::string_view sysctl);
+Failure refusal(int code, std::string_view what, const Remedy& sysctl);
 
 /// The result of an ioctl that adds a config.
-Result<std::optional<std::uint64_t>> added_config(int result, std::string_view sysctl);
+Result<std::optional<std::uint64_t>> added_config(int result, const Remedy& sysctl);
 
 /// A reading of the command streamer's timer in ticks of the OA unit's, which may run faster.
 inline std::uint64_t oa_ticks(std::uint64_t ticks, std::uint64_t hertz, std::uint64_t oa_hertz) {

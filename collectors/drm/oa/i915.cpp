@@ -8,7 +8,8 @@
 namespace accelstat::oa {
 namespace {
 
-constexpr std::string_view kI915Sysctl = "dev.i915.perf_stream_paranoid";
+constexpr Remedy kI915Sysctl{"sudo sysctl dev.i915.perf_stream_paranoid=0",
+                             kRunPrivileged.chart_values};
 /// I915_PARAM_OA_TIMESTAMP_FREQUENCY, which Debian 12's header lacks.
 constexpr int kOaTimerParameter = 57;
 constexpr std::uint64_t kRenderTimerRegister = 0x2358;

@@ -65,10 +65,11 @@ class Tally {
     const bool is_garbage = is_doubtful && metrics_.outruns_clock(interval);
     if (is_garbage || metrics_.may_hide_wrap(interval)) ++bad_intervals_;
 
-    const auto context = interval.has_loss ? std::nullopt : interval.context;
+    std::optional<std::uint64_t> context;
+    if (!interval.has_loss && interval.context) context = *interval.context;
     const bool is_wanted =
         playback_.contexts.empty() || (context && playback_.contexts.contains(*context));
-    if (run_ && ((playback_.by_context && run_->context != context) ||
+    if (run_ && ((playback_.by_context && run_->process != context) ||
                  (period_ && now() - run_->start_seconds >= seconds_of(*period_)))) {
       end_run();
     }
@@ -76,12 +77,12 @@ class Tally {
     ticks_ += interval.ticks;
   }
 
-  void count(const Interval& interval, std::optional<std::uint32_t> context) {
+  void count(const Interval& interval, const std::optional<std::uint64_t>& context) {
     has_counted_ = true;
     all_.add(interval.before, interval.after);
     if (playback_.by_context || period_) {
       if (!run_) run_ = Run{context, now()};
-      if (run_->context != context) run_->context.reset();
+      if (run_->process != context) run_->process.reset();
       of_run_.add(interval.before, interval.after);
     }
     const Work work = metrics_.work_in(interval);
@@ -94,7 +95,9 @@ class Tally {
 
   void end_run() {
     if (!run_) return;
-    run_->counters = metrics_.evaluate(of_run_.take());
+    for (const Reading& each : metrics_.evaluate(of_run_.take())) {
+      run_->counters.emplace_back(each.counter, each.value);
+    }
     take_run_(*std::exchange(run_, std::nullopt));
   }
 

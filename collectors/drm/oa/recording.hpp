@@ -6,24 +6,16 @@
 #include <set>
 #include <vector>
 
-#include "collectors/collector.hpp"
-#include "collectors/drm/oa/metrics.hpp"
 #include "collectors/drm/oa/options.hpp"
+#include "collectors/file_format.hpp"
 #include "common/base/bytes.hpp"
 #include "common/base/file.hpp"
 
 namespace accelstat::oa {
 
-/// A stretch of a recording.
-struct Run {
-  std::optional<std::uint32_t> context{};  ///< absent if it was idle, or several ran
-  double start_seconds = 0;                ///< since the first report
-  std::vector<Reading> counters{};
-};
-
 struct Playback {
   /// Only these count, unless there is none.
-  std::set<std::uint32_t> contexts{};
+  std::set<std::uint64_t> contexts{};
   /// Asks for a Run at each context switch. An aggregation period asks for one as each ends.
   bool by_context = false;
 };

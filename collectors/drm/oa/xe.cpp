@@ -12,7 +12,8 @@
 namespace accelstat::oa {
 namespace {
 
-constexpr std::string_view kXeSysctl = "dev.xe.observation_paranoid";
+constexpr Remedy kXeSysctl{"sudo sysctl dev.xe.observation_paranoid=0",
+                           kRunPrivileged.chart_values};
 
 template <class T>
 std::optional<T> item_at(Bytes answer, std::size_t offset) {

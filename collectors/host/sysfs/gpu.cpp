@@ -60,12 +60,12 @@ std::string driver_at(const fs::path& folder) {
 }
 
 Gpu describe(const fs::path& folder, std::vector<fs::path> nodes) {
-  Gpu gpu{.id = folder.filename(),
-          .driver = driver_at(folder),
-          .vendor = vendor_named(read_attribute(folder / "vendor")),
-          .model = read_attribute(folder / "product_name"),
-          .folder = folder,
-          .nodes = std::move(nodes)};
+  Gpu gpu{{.id = folder.filename(),
+           .driver = driver_at(folder),
+           .vendor = vendor_named(read_attribute(folder / "vendor")),
+           .model = read_attribute(folder / "product_name"),
+           .folder = folder},
+          std::move(nodes)};
   if (gpu.model.empty()) gpu.model = read_attribute(folder / "device");
   gpu.binding = inode_of(gpu.nodes.front());
   return gpu;
@@ -79,19 +79,23 @@ fs::path Gpu::node(std::string_view kind) const {
   return found != nodes.end() ? *found : fs::path{};
 }
 
+std::string Gpu::key() const {
+  return fmt::format("{} {} {} {}", id, driver, binding, nodes.size() + partition_nodes.size());
+}
+
 Result<void> Gpu::check_present() const {
   if (inode_of(nodes.at(0)) == binding) return {};
   return fail(Reason::absent, "{} has gone; the GPU was unplugged, or its driver unbound",
               nodes[0].native());
 }
 
-bool Gpu::is_suspended() const {
+bool SysfsDevice::is_suspended() const {
   return read_attribute(folder / "power/runtime_status").starts_with("suspend");
 }
 
-bool Gpu::may_suspend() const { return read_attribute(folder / "power/control") == "auto"; }
+bool SysfsDevice::may_suspend() const { return read_attribute(folder / "power/control") == "auto"; }
 
-std::string Gpu::time_suspended() const {
+std::string SysfsDevice::time_suspended() const {
   return read_attribute(folder / "power/runtime_suspended_time");
 }
 
@@ -112,20 +116,6 @@ std::vector<Gpu> find_gpus(const fs::path& sysfs) {
     if (gpu.driver == "amdgpu") gpu.partition_nodes = partition_nodes;
   }
   return gpus;
-}
-
-std::string engine_named(std::string_view name) {
-  static const std::map<std::string_view, std::string_view> engines{
-      {"gfx", "render"},  {"rcs", "render"}, {"comp", "compute"}, {"compute", "compute"},
-      {"ccs", "compute"}, {"sdma", "copy"},  {"dma", "copy"},     {"bcs", "copy"},
-      {"vcn", "video"},   {"uvd", "video"},  {"dec", "video"},    {"enc", "video"},
-      {"vcs", "video"}};
-  // amdxdna and panthor have a ring for each client, and name it after that client.
-  if (name.starts_with("hwctx.")) return "npu";
-  if (name.starts_with("panthor-queue")) return "panthor";
-  // A ring's name goes on with its number: gfx_0.0.0, sdma1, vcn_enc_0.0.
-  const auto found = engines.find(name.substr(0, name.find_first_of("_0123456789")));
-  return valid_utf8(found != engines.end() ? found->second : name);
 }
 
 }  // namespace accelstat::host

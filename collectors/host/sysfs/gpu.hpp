@@ -9,17 +9,26 @@
 #include "collectors/model/device_info.hpp"
 #include "common/base/result.hpp"
 
-/// GPUs and other accelerators under the kernel's Direct Rendering Manager.
 namespace accelstat::host {
 
-/// What sysfs says of one. Nothing here wakes it.
-struct Gpu {
+/// What sysfs says of any accelerator. Nothing here wakes it.
+struct SysfsDevice {
   /// The PCI address, else the kernel's name. Unlike a card's number, it outlasts the driver.
   std::string id;
   std::string driver;
   std::string vendor{};
   std::string model{};
   std::filesystem::path folder{};  ///< the device's own, in sysfs
+
+  [[nodiscard]] DeviceInfo info() const { return {id, vendor, model, driver}; }
+  [[nodiscard]] bool is_suspended() const;
+  [[nodiscard]] bool may_suspend() const;
+  /// Differs if it has been suspended since the last call.
+  [[nodiscard]] std::string time_suspended() const;
+};
+
+/// One under the kernel's Direct Rendering Manager.
+struct Gpu : SysfsDevice {
   /// The folders of its nodes, such as class/drm/card0, in the order of their names.
   std::vector<std::filesystem::path> nodes{};
   /// Differs each time that a driver is bound, even under the same card number.
@@ -28,24 +37,16 @@ struct Gpu {
   /// their clients do.
   std::vector<std::filesystem::path> partition_nodes{};
 
-  [[nodiscard]] DeviceInfo info() const { return {id, vendor, model, driver}; }
+  /// Differs whenever any of the above does.
+  [[nodiscard]] std::string key() const;
   [[nodiscard]] bool is_intel() const { return driver == "i915" || driver == "xe"; }
   /// The folder of its node of one kind: "card" or "renderD". Empty if it has none.
   [[nodiscard]] std::filesystem::path node(std::string_view kind) const;
   /// Fails once it has been unplugged, or its driver unbound.
   [[nodiscard]] Result<void> check_present() const;
-  [[nodiscard]] bool is_suspended() const;
-  [[nodiscard]] bool may_suspend() const;
-  /// Differs if it has been suspended since the last call.
-  [[nodiscard]] std::string time_suspended() const;
-
-  bool operator==(const Gpu&) const = default;
 };
 
 /// Leaves out those that only drive a display.
 std::vector<Gpu> find_gpus(const std::filesystem::path& sysfs);
-
-/// The `engine` label for the kernel's name of a ring, or of a class of them.
-std::string engine_named(std::string_view name);
 
 }  // namespace accelstat::host

@@ -55,8 +55,10 @@ Result<fs::path> find_instances(const fs::path& sysfs) {
   fs::path older = sysfs / "kernel/debug/tracing/instances";
   if (::access(older.c_str(), F_OK) == 0) return older;
   if (code != ENOENT) return refusal(code, usual);
-  return fail(Reason::unsupported, "tracefs is not mounted; run: mount -t tracefs nodev {}",
-              usual.native());
+  static constexpr Remedy kMount{"sudo mount -t tracefs nodev /sys/kernel/tracing",
+                                 "hostPaths.tracefs=/sys/kernel/tracing"};
+  return fail(&kMount, Reason::unsupported,
+              "tracefs is not mounted; run: mount -t tracefs nodev {}", usual.native());
 }
 
 }  // namespace

@@ -21,6 +21,7 @@ struct Polled : SteppedSupervisor {
     Assignment assignment{{dpa::offer_for(doca, card_address, options)},
                           std::chrono::seconds{1},
                           {1'000'000, Level::thread, std::chrono::hours{1000}, {}}};
+    assignment.options.edit<dpa::Options>() = options;
     if (hold) assignment.suspensions["dpa"] = *hold;
     if (order) assignment.commands["dpa"] = *order;
     device.assign(assignment);

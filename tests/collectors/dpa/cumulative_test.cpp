@@ -1,5 +1,5 @@
-#include "collectors/dpa/discover.hpp"
 #include "collectors/dpa/roster.hpp"
+#include "collectors/dpa/scanner.hpp"
 #include "collectors/model/ticks.hpp"
 #include "collectors/simulated/doca_status.hpp"
 #include "tests/collectors/dpa/card_fixture.hpp"
@@ -351,7 +351,7 @@ TEST_CASE_METHOD(Polled, "dpa: another's tracer on such a card is busy until a r
 
 TEST_CASE_METHOD(Polled, "dpa: a visit to such a card leaves the daemon's counters running") {
   card.quirks.hides_state = true;
-  options.counting.visiting = true;
+  options.counting.is_brief = true;
   spawn(1);
   card.start(DpaCard::kAll, DpaCard::kCumulative);
   assign();
@@ -446,23 +446,25 @@ TEST_CASE_METHOD(Polled, "dpa: re-arming for new threads is an option for cards 
 TEST_CASE_METHOD(Polled, "dpa: discovery offers the capable cards and tells of the rest") {
   machine->add_card("0000:03:00.1");
   machine->add_card("0000:81:00.0").faults.capability = doca::kNotSupported;
-  dpa::Finder finder{[] { return dpa::bind_doca(doca::find_symbol); }};
+  dpa::CardScanner scanner{[] { return dpa::bind_doca(doca::find_symbol); }};
   const auto offered = [&](Duration later) {
     std::string ids;
-    for (const Offer& offer : dpa::discover(finder.look(time += later), options)) {
+    OptionValues values;
+    values.edit<dpa::Options>() = options;
+    for (const Offer& offer : scanner.scan(time += later, false).offers(values)) {
       ids += offer.device.id.substr(5) + " ";
     }
     return ids;
   };
   CHECK(offered(1s) == "03:00.0 03:00.1 ");
   std::string notes;
-  for (const Note& note : finder.look(time).notes) notes += note.text + "\n";
+  for (const Note& note : scanner.scan(time, false).notes) notes += note.text + "\n";
   CHECK_THAT(notes, has("loaded DOCA 3.0.0") && has("are one card") && has("0000:81:00.0: "));
   CHECK(card.handles == 0);
 
   for (DpaCard& each : machine->cards().first(2)) each.unbind();
   CHECK(offered(1s) == "03:00.0 03:00.1 ");
-  CHECK(offered(dpa::Finder::kGrace) == "81:00.0 ");  // so that its state tells why
+  CHECK(offered(dpa::CardScanner::kGrace) == "81:00.0 ");  // so that its state tells why
   options.devices = {"0000:05:00.0"};
   CHECK(offered(1s) == "05:00.0 ");
 }

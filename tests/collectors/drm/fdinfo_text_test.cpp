@@ -1,3 +1,4 @@
+#include "collectors/drm/engine_names.hpp"
 #include "collectors/drm/fdinfo/text.hpp"
 #include "collectors/host/sysfs/gpu.hpp"
 #include "tests/support/files.hpp"
@@ -83,10 +84,10 @@ TEST_CASE("drm: the names of engines") {
       {"copy", {"sdma1", "dma", "bcs", "copy"}},
       {"video", {"vcn_unified_0", "uvd_enc1", "dec", "enc_1", "vcs", "video"}}};
   for (const auto& [engine, names] : rings) {
-    for (const std::string& name : names) CHECK(host::engine_named(name) == engine);
+    for (const std::string& name : names) CHECK(drm::engine_named(name) == engine);
   }
   for (const char* name : {"video-enhance", "vecs", "jpeg_dec_0", "vertex-tiler", "decoder"}) {
-    CHECK(host::engine_named(name) == name);
+    CHECK(drm::engine_named(name) == name);
   }
 }
 

@@ -210,7 +210,7 @@ TEST_CASE("jobs: an event that names a core goes to the GPU that is made of such
 
 TEST_CASE("jobs: an event goes to the one GPU that could own it and else to unknown") {
   using jobs::Driver;
-  const host::Gpu intel{.id = "intel", .driver = "i915", .nodes = {"class/drm/card1"}};
+  const host::Gpu intel{{.id = "intel", .driver = "i915"}, {"class/drm/card1"}};
   jobs::Router router{std::make_shared<host::Proc>("/nonexistent", "/nonexistent")};
   router.set_gpus({intel, {"amd", "amdgpu"}, {"npu", "amdxdna"}, {"virtual", "virtio-pci"}});
   CHECK(router.device_of("card1", Driver::i915) == "intel");

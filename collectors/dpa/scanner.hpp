@@ -6,31 +6,23 @@
 #include <string>
 #include <vector>
 
-#include "collectors/collector.hpp"
 #include "collectors/dpa/doca.hpp"
 #include "collectors/dpa/options.hpp"
+#include "collectors/source.hpp"
 #include "common/base/clock.hpp"
 
 namespace accelstat::dpa {
 
-/// What is on the machine, whatever the options say.
-struct Inventory {
-  std::optional<Doca> doca;
-  /// By PCI address: false for a device that is known to have no DPA telemetry.
-  std::map<std::string, bool> capable;
-  std::vector<Note> notes;
-};
-
 /// Looks for cards. It calls DOCA, so it may block.
-class Finder {
+class CardScanner final : public Scanner {
  public:
   /// A card that is no longer listed stays this long, failing, so that a driver's reload is seen as
   /// a fault and not as a device that went and another that came.
   static constexpr Duration kGrace = std::chrono::minutes{1};
 
-  explicit Finder(std::function<Result<Doca>()> load = load_doca) : load_(std::move(load)) {}
+  explicit CardScanner(std::function<Result<Doca>()> load = load_doca) : load_(std::move(load)) {}
 
-  Inventory look(Time now);
+  Inventory scan(Time now, bool is_suspended) override;
 
  private:
   struct Card {
@@ -47,6 +39,8 @@ class Finder {
 
 /// One device for each capable card that the options choose. A card that they name, or the
 /// incapable ones if there is no other, is offered too, so that its state tells what is wrong.
-std::vector<Offer> discover(const Inventory& inventory, const Options& options);
+/// `capable` is by PCI address, and false for a card that is known to have no DPA telemetry.
+std::vector<Offer> offers_for(const Doca& doca, const std::map<std::string, bool>& capable,
+                              const OptionValues& values);
 
 }  // namespace accelstat::dpa

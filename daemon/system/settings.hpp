@@ -5,13 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "collectors/amd/sqtt/options.hpp"
-#include "collectors/dpa/options.hpp"
-#include "collectors/drm/options.hpp"
-#include "collectors/host/host.hpp"
-#include "collectors/ranges/options.hpp"
+#include "collectors/source.hpp"
 #include "common/base/clock.hpp"
 #include "common/timeline/options.hpp"
+#include "config/schema.hpp"
 #include "daemon/ledger/settings.hpp"
 
 namespace accelstat {
@@ -27,7 +24,9 @@ struct ListenAddress {
   bool operator==(const ListenAddress&) const = default;
 };
 
-/// Everything that can be set. The names, defaults and meanings are in table.cpp.
+Result<ListenAddress> parse_listen_address(std::string_view text);
+
+/// The settings in force. The names, defaults and meanings of the daemon's own are in settings.cpp.
 struct Settings {
   std::vector<ListenAddress> listen_addresses;
   std::string telemetry_path;
@@ -45,16 +44,14 @@ struct Settings {
   std::filesystem::path procfs;
   std::filesystem::path sysfs;
   std::filesystem::path rootfs;
-  dpa::Options dpa;
-  drm::Options drm;
-  sqtt::Options sqtt;
-  ranges::Options ranges;
-  bool kfd = true;
-  bool cuda = true;
   bool demo = false;
-  std::uint32_t demo_threads = 0;
 
-  [[nodiscard]] Host host() const { return {procfs, sysfs, rootfs}; }
+  Sources sources;
+  OptionValues options;  ///< for those to read
 };
+
+/// The daemon's own rows, and then those of the sources.
+config::Schema schema_of(Sources sources);
+Settings settings_of(Sources sources, const OptionValues& options);
 
 }  // namespace accelstat

@@ -4,9 +4,9 @@
 #include <memory>
 #include <vector>
 
-#include "config/settings.hpp"
 #include "daemon/cli/results.hpp"
 #include "daemon/devices/device.hpp"
+#include "daemon/system/settings.hpp"
 
 namespace accelstat::cli {
 
@@ -38,11 +38,18 @@ class Measurement : protected Supervisor {
 
 using Measurements = std::vector<std::unique_ptr<Measurement>>;
 
-/// The DPA cards, for a visit: those that a daemon arms are only read.
-Result<std::vector<Offer>> cards_to_visit(Settings settings);
+/// What one source has for a command that runs with no daemon.
+struct Found {
+  const Source* source;
+  std::vector<Offer> offers;
+  std::optional<Error> why_none;
+};
 
-/// How often the cards must be read, if that is more often than `otherwise`.
-Duration dpa_interval(const Settings& settings, Duration otherwise);
+/// Scans once. What a daemon counts meanwhile is only read.
+std::vector<Found> find_devices(const Settings& settings, const Host& host);
+
+/// How often these must be read, if that is more often than `otherwise`.
+Duration interval_for(std::span<const Offer> offers, Duration otherwise);
 
 /// From now on the first signal only ends poll_for() early, so that the counters are put back. A
 /// second one ends the program, in case a device hangs.

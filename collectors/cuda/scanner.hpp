@@ -6,40 +6,34 @@
 #include <set>
 #include <vector>
 
-#include "collectors/collector.hpp"
 #include "collectors/cuda/nvml.hpp"
 #include "collectors/host/host.hpp"
 #include "collectors/host/sysfs/gpu.hpp"
+#include "collectors/source.hpp"
 #include "common/base/back_off.hpp"
 #include "common/base/clock.hpp"
 
 namespace accelstat::cuda {
-
-struct Inventory {
-  std::vector<host::Gpu> gpus;
-  std::vector<Note> notes;
-};
 
 /// Finds the GPUs that NVML lists, and those that sysfs shows under NVIDIA's driver: the probes can
 /// report on one that NVML cannot reach.
 ///
 /// Starting NVML can take seconds and wakes every GPU. So once it has given a whole list, it is
 /// asked again only when sysfs changes.
-class Finder {
+class GpuScanner final : public Scanner {
  public:
-  Finder(Host host, std::shared_ptr<nvml::Session> session)
-      : host_(std::move(host)), session_(std::move(session)) {}
+  explicit GpuScanner(Host host) : host_(std::move(host)) {}
 
   /// While an operator has stopped or paused a GPU, its driver may be being reset or reloaded. NVML
   /// is then left alone, but for the very first look.
-  Inventory look(Time now, bool is_any_held);
+  Inventory scan(Time now, bool is_suspended) override;
 
  private:
-  [[nodiscard]] host::Gpu describe(const std::string& address) const;
+  [[nodiscard]] host::SysfsDevice describe(const std::string& address) const;
   void ask_nvml(Time now);
 
   Host host_;
-  std::shared_ptr<nvml::Session> session_;
+  std::shared_ptr<nvml::Session> session_ = std::make_shared<nvml::Session>();
   std::optional<std::vector<std::string>> bound_;
   std::map<std::string, std::string> models_;  ///< by address, of all that NVML has ever listed
   std::set<std::string> listed_;

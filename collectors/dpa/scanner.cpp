@@ -1,4 +1,4 @@
-#include "collectors/dpa/discover.hpp"
+#include "collectors/dpa/scanner.hpp"
 
 #include <future>
 #include <thread>
@@ -29,23 +29,25 @@ std::optional<Error> why_unsupported(const Doca& doca, const std::string& addres
   return answer.get();
 }
 
-Note note_of(const Error& error) { return {error.message, error.reason != Reason::absent}; }
+Note note_of(const Error& error) {
+  return {error.message, error.reason != Reason::absent, error.remedy};
+}
 
 std::string_view card_of(std::string_view address) { return address.substr(0, address.find('.')); }
 
 }  // namespace
 
-Inventory Finder::look(Time now) {
+Inventory CardScanner::scan(Time now, bool /*is_suspended*/) {
   Inventory inventory;
   if (!doca_) {
     const auto loaded = load_();
     if (!loaded) {
-      const auto& [reason, why] = loaded.error();
-      return {{}, {}, {note_of({reason, why + ", or set --no-collector.dpa"})}};
+      inventory.why_none = loaded.error();
+      inventory.notes.emplace_back(note_of(loaded.error())).text += ", or set --no-collector.dpa";
+      return inventory;
     }
     doca_ = *loaded;
   }
-  inventory.doca = doca_;
   const char* version = doca_->version_runtime != nullptr ? doca_->version_runtime() : nullptr;
   inventory.notes.push_back(
       {fmt::format("loaded DOCA {}", version != nullptr ? version : "of an unknown version")});
@@ -53,9 +55,11 @@ Inventory Finder::look(Time now) {
   if (const auto listed = list_cards(now); !listed) {
     inventory.notes.push_back(note_of(listed.error()));
   }
+  std::map<std::string, bool> capable;
   std::string_view previous;
   for (const auto& [address, card] : cards_) {
-    inventory.capable[address] = !card.unsupported;
+    capable[address] = !card.unsupported;
+    inventory.found.push_back(address);
     if (card.unsupported) {
       inventory.notes.push_back({address + ": " + card.unsupported->message});
     } else if (const auto other = std::exchange(previous, address);
@@ -67,10 +71,15 @@ Inventory Finder::look(Time now) {
            true});
     }
   }
+  inventory.offers = std::bind_front(offers_for, *doca_, capable);
+  const auto warning = std::ranges::find_if(inventory.notes, &Note::is_warning);
+  inventory.why_none = warning != inventory.notes.end()
+                           ? Error{Reason::failed, warning->text}
+                           : Error{Reason::absent, "no DPA card found; --demo has a simulated one"};
   return inventory;
 }
 
-Result<void> Finder::list_cards(Time now) {
+Result<void> CardScanner::list_cards(Time now) {
   std::vector<std::string> addresses;
   auto listed = DeviceList::make(*doca_).map([&](const auto& list) {
     for (const auto& [address, info] : list->devices()) addresses.push_back(address);
@@ -88,19 +97,23 @@ Result<void> Finder::list_cards(Time now) {
   return {};
 }
 
-std::vector<Offer> discover(const Inventory& inventory, const Options& options) {
-  if (!options.enabled || !inventory.doca) return {};
+std::vector<Offer> offers_for(const Doca& doca, const std::map<std::string, bool>& capable,
+                              const OptionValues& values) {
+  Options options = values.get<Options>();
+  if (!options.enabled) return {};
   std::vector<std::string> addresses = options.devices;
   for (const bool wanted : {true, false}) {
     if (!addresses.empty()) break;
-    for (const auto& [address, capable] : inventory.capable) {
-      if (capable == wanted) addresses.push_back(address);
+    for (const auto& [address, is_capable] : capable) {
+      if (is_capable == wanted) addresses.push_back(address);
     }
   }
   std::vector<Offer> offers;
   offers.reserve(addresses.size());
   for (const std::string& address : addresses) {
-    offers.push_back(offer_for(*inventory.doca, address, options));
+    options.counting.is_brief = values.get<General>().is_brief;
+    options.counting.arms = !values.get<General>().in_use.contains({address, std::string{kName}});
+    offers.push_back(offer_for(doca, address, options));
   }
   return offers;
 }

@@ -1,8 +1,9 @@
-#include "collectors/cuda/discover.hpp"
+#include "collectors/cuda/scanner.hpp"
 
 #include <algorithm>
 #include <set>
 
+#include "collectors/cuda/collector.hpp"
 #include "collectors/host/proc/tasks.hpp"
 #include "collectors/host/sysfs/pci_address.hpp"
 #include "common/base/file.hpp"
@@ -21,14 +22,14 @@ std::vector<std::string> bound_addresses(const std::filesystem::path& sysfs) {
 
 }  // namespace
 
-host::Gpu Finder::describe(const std::string& address) const {
+host::SysfsDevice GpuScanner::describe(const std::string& address) const {
   const auto folder = host_.sysfs / "bus/pci/drivers/nvidia" / address;
   const auto model = models_.find(address);
   return {address, "nvidia", "nvidia",
           model != models_.end() ? model->second : read_attribute(folder / "device"), folder};
 }
 
-Inventory Finder::look(Time now, bool is_any_held) {
+Inventory GpuScanner::scan(Time now, bool is_suspended) {
   const bool is_first = !bound_;
   if (auto bound = bound_addresses(host_.sysfs); bound != bound_) {
     bound_ = std::move(bound);
@@ -40,33 +41,39 @@ Inventory Finder::look(Time now, bool is_any_held) {
   const auto is_asleep = [this](const std::string& address) {
     return describe(address).is_suspended();
   };
-  if (!has_whole_list_ && (is_first || !is_any_held) && std::ranges::none_of(*bound_, is_asleep) &&
+  if (!has_whole_list_ && (is_first || !is_suspended) && std::ranges::none_of(*bound_, is_asleep) &&
       (back_off_.is_due(now) || session_->is_started())) {
     ask_nvml(now);
   }
 
-  Inventory inventory{{}, notes_};
+  Inventory inventory{.notes = notes_};
   std::set<std::string> addresses = listed_;
   addresses.insert(bound_->begin(), bound_->end());
-  for (const std::string& address : addresses) inventory.gpus.push_back(describe(address));
+  std::vector<Offer> offers;
+  for (const std::string& address : addresses) {
+    offers.push_back(make_offer({host_, describe(address), session_}));
+    inventory.found.push_back(address);
+  }
+  inventory.offers = [offers](const OptionValues&) { return offers; };
   if (!addresses.empty() &&
       !(host::shows_host_pids(host_.procfs) && host::shows_our_pids(host_.procfs))) {
     inventory.notes.push_back(
         {"NVML's busy time is unattributed, as its pids mean nothing here; "
          "run the daemon in the host's pid namespace",
-         true});
+         true, &kUseHostPids});
   }
   return inventory;
 }
 
-void Finder::ask_nvml(Time now) {
+void GpuScanner::ask_nvml(Time now) {
   using namespace std::chrono_literals;
   back_off_.note_failure(now, 1s, 10min);
   notes_.clear();
   const auto gpus = session_->list();
   if (!gpus) {
-    notes_.push_back(
-        {gpus.error().message, !bound_->empty() || gpus.error().reason != Reason::absent});
+    notes_.push_back({gpus.error().message,
+                      !bound_->empty() || gpus.error().reason != Reason::absent,
+                      gpus.error().remedy});
     return;
   }
   has_whole_list_ = true;
@@ -80,7 +87,7 @@ void Finder::ask_nvml(Time now) {
     has_whole_list_ = has_whole_list_ && nvml::is_lasting(address.error());
     notes_.push_back({fmt::format("NVML's GPU {} ({}) is not measured: {}", index,
                                   model.empty() ? "unnamed" : model, address.error().message),
-                      true});
+                      true, address.error().remedy});
   }
 }
 

@@ -1,18 +1,13 @@
-#include "daemon/cli/visit.hpp"
+#include "daemon/cli/measurement.hpp"
 
 #include <algorithm>
 #include <csignal>
 #include <thread>
 
-#include "collectors/dpa/collector.hpp"
-#include "collectors/dpa/discover.hpp"
-#include "collectors/simulated/bluefield.hpp"
 #include "daemon/cli/control.hpp"
 
 namespace accelstat::cli {
 namespace {
-
-using namespace std::chrono_literals;
 
 volatile std::sig_atomic_t interrupted = 0;
 
@@ -55,36 +50,25 @@ bool finish_all(Measurements& measurements, Results& results) {
   return std::ranges::none_of(measurements, &Measurement::has_failed);
 }
 
-Result<std::vector<Offer>> cards_to_visit(Settings settings) {
-  settings.dpa.counting.visiting = true;
-  std::vector<Offer> offers;
-  if (settings.demo) {
-    offers = simulated::bluefield(settings.dpa, settings.demo_threads);
-  } else {
-    const auto doca = dpa::load_doca();
-    if (!doca) return Failure{doca.error()};
-    const dpa::Inventory inventory = dpa::Finder{[&] { return *doca; }}.look(Clock::now());
-    offers = dpa::discover(inventory, settings.dpa);
-    const auto trouble = std::ranges::find_if(inventory.notes, &Note::is_warning);
-    if (offers.empty() && trouble != inventory.notes.end())
-      return fail(Reason::failed, "{}", trouble->text);
-    dpa::Options only_reading = settings.dpa;
-    only_reading.counting.arms = false;
-    const auto in_use = devices_in_use(settings, dpa::kName);
-    for (Offer& offer : offers) {
-      if (in_use.contains(offer.device.id)) {
-        offer = dpa::offer_for(*doca, offer.device.id, only_reading);
-      }
-    }
+std::vector<Found> find_devices(const Settings& settings, const Host& host) {
+  OptionValues values = settings.options;
+  values.edit<General>().is_brief = true;
+  if (!settings.demo) values.edit<General>().in_use = running_collectors(settings);
+  std::vector<Found> all;
+  for (const Source* source : settings.sources) {
+    Inventory inventory;
+    if (source->is_scanned(values)) inventory = source->scanner(host)->scan(Clock::now(), false);
+    std::vector<Offer> offers = inventory.offers(values);
+    if (source->offers != nullptr)
+      std::ranges::move(source->offers(host, values), std::back_inserter(offers));
+    all.push_back({source, offers, offers.empty() ? inventory.why_none : std::nullopt});
   }
-  if (offers.empty()) return fail(Reason::absent, "no DPA card found; --demo has a simulated one");
-  return offers;
+  return all;
 }
 
-Duration dpa_interval(const Settings& settings, Duration otherwise) {
-  // One busy thread can fill the tracer's buffer in a tenth of a second.
-  const bool traces = settings.dpa.counting.type == dpa::CounterType::event_tracer;
-  return traces ? std::min<Duration>(5ms, otherwise) : otherwise;
+Duration interval_for(std::span<const Offer> offers, Duration otherwise) {
+  for (const Offer& offer : offers) otherwise = std::min(otherwise, offer.longest_interval);
+  return otherwise;
 }
 
 void catch_signals() {

@@ -1,0 +1,17 @@
+#include <array>
+#include "collectors/amd/source.hpp"
+#include "collectors/cuda/source.hpp"
+#include "collectors/dpa/source.hpp"
+#include "collectors/drm/source.hpp"
+#include "collectors/ranges/source.hpp"
+#include "collectors/simulated/source.hpp"
+
+namespace accelstat {
+
+Sources all_sources() {
+  static constexpr std::array kSources{&drm::kSource, &cuda::kSource,   &amd::kSource,
+                                       &dpa::kSource, &ranges::kSource, &simulated::kSource};
+  return kSources;
+}
+
+}  // namespace accelstat

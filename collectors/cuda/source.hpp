@@ -1,0 +1,10 @@
+#pragma once
+
+#include "collectors/source.hpp"
+
+namespace accelstat::cuda {
+
+/// GPUs under NVIDIA's own driver.
+extern const Source kSource;
+
+}  // namespace accelstat::cuda
