@@ -40,11 +40,12 @@ class CudaCollector final : public Collector {
   Result<void> read(Sink& sink) override {
     const Moment now = Moment::at(sink.now());
     host::count_kernels(sink, kEngine, setup_.host.probes->take(setup_.gpu.id));
-    if (now.time - std::exchange(read_at_, now.time) > BusyTime::kDriversMemory + 500ms) {
+    if (now.time - read_at_ > BusyTime::kDriversMemory + 500ms) {
       sink.health().warn(
           "the driver keeps only 12 s of samples, so the work of this poll is extrapolated; keep "
           "--poll.interval below that");
     }
+    read_at_ = now.time;
     const Rest::Verdict verdict = rest_->judge(now.time);
     if (verdict == Rest::Verdict::read && back_off_.is_due(now.time)) {
       poll_nvml(sink);
@@ -67,7 +68,8 @@ class CudaCollector final : public Collector {
   }
 
   Result<void> stop(Sink& sink, Stop why) override {
-    if (std::exchange(is_started_, false)) {
+    if (is_started_) {
+      is_started_ = false;
       setup_.host.probes->withdraw(setup_.gpu.id);
       host::count_kernels(sink, kEngine, setup_.host.probes->take(setup_.gpu.id));
       if (why == Stop::request && outcome_ && !setup_.gpu.is_suspended()) poll_nvml(sink);

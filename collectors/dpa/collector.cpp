@@ -94,7 +94,8 @@ class DpaCollector final : public Collector {
     if (!processes) return Failure{processes.error()};
     if (tape_ != nullptr) tape_->note_lists(*processes, *threads);
     roster_.update(sink, *processes, *threads);
-    if (std::exchange(taking_baseline_, false)) reader_->forget(roster_);
+    if (taking_baseline_) reader_->forget(roster_);
+    taking_baseline_ = false;
     return {};
   }
 
@@ -119,10 +120,10 @@ class DpaCollector final : public Collector {
   /// Makes the series of the owners that are newly counted, so that their first work is a rise.
   void announce() {
     for (auto& [id, process] : roster_.processes()) {
+      if (!process.is_counted() || process.announced) continue;
+      process.announced = true;
       // With one thread chosen, the zeros of other processes would be untrue.
-      if (process.is_counted() && !std::exchange(process.announced, true) && !counting_.thread) {
-        reader_->meter().add(process.owner(), {});
-      }
+      if (!counting_.thread) reader_->meter().add(process.owner(), {});
     }
     for (Thread& thread : roster_.threads()) {
       if (thread.announced || !thread.process->is_counted()) continue;

@@ -26,8 +26,7 @@ class CounterSource {
   /// 0 while it is unknown. It comes with the first report that has a process in it.
   virtual std::uint32_t timer_kilohertz() = 0;
 
-  /// The time of the reading.
-  [[nodiscard]] virtual Time now() const { return Clock::now(); }
+  [[nodiscard]] virtual Time time_of_reading(Time now) const { return now; }
 };
 
 }  // namespace accelstat::dpa

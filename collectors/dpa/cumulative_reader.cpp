@@ -75,7 +75,8 @@ class CumulativeReader final : public Reader {
 
   void count(Thread& thread, const Cumulative& row) const {
     Cumulative before = std::exchange(thread.last, row);
-    if (std::exchange(thread.needs_baseline, false)) return;
+    const bool is_baseline = std::exchange(thread.needs_baseline, false);
+    if (is_baseline) return;
     // A reset, or a new thread under an old id and name. Either way all that it shows is new. No
     // rise is too large: a long run may show only once it has ended.
     if (has_fallen(before, row)) before = {};

@@ -18,7 +18,7 @@ class EventReader final : public Reader {
   Result<void> collect(Sink& sink, CounterSource& source, Roster& roster) override {
     meter_ = sink.meter({kEngine, kTracerMeasures});
     for (const char* reason : {"bad_record", "buffer_full"}) sink.health().loss(reason, 0);
-    last_read_ = std::exchange(this_read_, source.now());
+    last_read_ = std::exchange(this_read_, source.time_of_reading(sink.now()));
     for (auto& [id, process] : roster.processes()) {
       std::ignore = sink.keep_going();
       // One that another program has just stopped may still hold records that we have not seen.

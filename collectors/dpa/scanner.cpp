@@ -62,8 +62,10 @@ Inventory CardScanner::scan(Time now, bool /*is_suspended*/) {
     inventory.found.push_back(address);
     if (card.unsupported) {
       inventory.notes.push_back({address + ": " + card.unsupported->message});
-    } else if (const auto other = std::exchange(previous, address);
-               card_of(other) == card_of(address)) {
+      continue;
+    }
+    const std::string_view other = std::exchange(previous, address);
+    if (card_of(other) == card_of(address)) {
       inventory.notes.push_back(
           {fmt::format("{} and {} are one card, and may show the same DPA processes; if "
                        "they do, choose one with --collector.dpa.device",

@@ -136,7 +136,7 @@ class Player final : private CounterSource {
   [[nodiscard]] std::uint32_t event_capacity() const override { return poll_.event_capacity; }
   bool has_process(std::uint32_t /*process*/) override { return false; }
   std::uint32_t timer_kilohertz() override { return poll_.timer_kilohertz; }
-  [[nodiscard]] Time now() const override { return time_at(poll_.time_ns); }
+  [[nodiscard]] Time time_of_reading(Time /*now*/) const override { return time_at(poll_.time_ns); }
 
   Sink& sink_;
   Roster roster_;

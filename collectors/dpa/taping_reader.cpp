@@ -26,7 +26,7 @@ std::uint64_t id_or_every(std::optional<std::uint32_t> id) { return id ? *id : t
 
 class TapingReader::Tap final : public CounterSource {
  public:
-  Tap(TapingReader& tape, CounterSource& card) : tape_(tape), card_(card), now_(card.now()) {}
+  Tap(TapingReader& tape, CounterSource& card, Time now) : tape_(tape), card_(card), now_(now) {}
 
   Result<std::span<const Cumulative>> cumulative() override {
     auto rows = card_.cumulative();
@@ -43,7 +43,7 @@ class TapingReader::Tap final : public CounterSource {
   [[nodiscard]] std::uint32_t event_capacity() const override { return card_.event_capacity(); }
   bool has_process(std::uint32_t process) override { return card_.has_process(process); }
   std::uint32_t timer_kilohertz() override { return kilohertz_ = card_.timer_kilohertz(); }
-  [[nodiscard]] Time now() const override { return now_; }
+  [[nodiscard]] Time time_of_reading(Time /*now*/) const override { return now_; }
 
   [[nodiscard]] tape::Poll poll() const {
     return {nanoseconds_of(now_), kilohertz_, event_capacity()};
@@ -53,6 +53,7 @@ class TapingReader::Tap final : public CounterSource {
   TapingReader& tape_;
   CounterSource& card_;
   Time now_;
+
   std::uint32_t kilohertz_ = 0;
 };
 
@@ -89,7 +90,7 @@ void TapingReader::write_events(std::uint32_t process, std::span<const Event> bu
 }
 
 Result<void> TapingReader::collect(Sink& sink, CounterSource& source, Roster& roster) {
-  Tap tap{*this, source};
+  Tap tap{*this, source, sink.now()};
   auto collected = reader_->collect(sink, tap, roster);
   std::string poll = bytes_of(tap.poll());
   for (const auto& [id, process] : roster.processes()) {
@@ -106,7 +107,7 @@ void TapingReader::forget(Roster& roster) {
 }
 
 Result<void> TapingReader::prepare(CounterSource& source, Process& process) {
-  Tap tap{*this, source};
+  Tap tap{*this, source, {}};
   auto prepared = reader_->prepare(tap, process);
   write(tape::Type::arming, bytes_of(process.id));
   return prepared;

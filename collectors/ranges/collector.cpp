@@ -40,7 +40,8 @@ class RangeCollector final : public Collector {
   Result<void> restart(Sink& sink) override { return start(sink); }
 
   Result<void> stop(Sink& sink, Stop /*why*/) override {
-    if (!std::exchange(is_subscribed_, false)) return {};
+    if (!is_subscribed_) return {};
+    is_subscribed_ = false;
     host_.probes->withdraw(device_);
     count_reports(sink);
     if (markers_) count_markers(sink, true);

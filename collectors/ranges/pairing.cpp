@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "common/base/counts.hpp"
-#include "common/protocol/particulars.hpp"
+#include "common/timeline/range_arguments.hpp"
 
 namespace accelstat::ranges {
 namespace {

@@ -131,7 +131,8 @@ void DpaCard::put_event(Process& process, const Thread& thread, std::uint32_t ty
 }
 
 void DpaCard::empty_buffer(std::uint32_t process) {
-  if (std::exchange(processes.at(process).held, 0) == 0) return;
+  if (processes.at(process).held == 0) return;
+  processes.at(process).held = 0;
   erase_from(events_, event_count_, [&](const Event& event) { return event.process == process; });
 }
 

@@ -36,7 +36,8 @@ void IntelCard::advance(Time time) {
   while (now < time) {
     const Time done = now + std::chrono::nanoseconds{cycles_to_do};
     run_until(std::min({time, is_enabled ? next_report : time, cycles_to_do > 0 ? done : time}));
-    if (cycles_to_do == 0 && std::exchange(unit.context, OaUnit::kIdle) != OaUnit::kIdle) {
+    if (cycles_to_do == 0 && unit.context != OaUnit::kIdle) {
+      unit.context = OaUnit::kIdle;
       write_report(OaUnit::Cause::context_switch);
     }
     if (is_enabled && now >= next_report) {
@@ -94,7 +95,8 @@ std::size_t IntelCard::take(std::span<char> buffer) {
 }
 
 void IntelCard::enable() {
-  if (std::exchange(is_enabled, true)) return;
+  if (is_enabled) return;
+  is_enabled = true;
   ring_begin = ring_end = 0;
   status = 0;
   next_report = now;

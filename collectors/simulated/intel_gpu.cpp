@@ -51,7 +51,8 @@ class DemoMachine {
   void work() {
     const Time now = Clock::now();
     // Only the first collector of a poll finds new work, or the others would run ahead of it.
-    if (now - std::exchange(called_, now) < 2ms) return;
+    const Time last_call = std::exchange(called_, now);
+    if (now - last_call < 2ms) return;
     time_ = std::max(time_, now - kLongestCatchUp);
     for (; time_ + kSteps.at(next_).length + kPause <= now; next_ = (next_ + 1) % kSteps.size()) {
       const Step& step = kSteps.at(next_);

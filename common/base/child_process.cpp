@@ -13,8 +13,6 @@
 #include <csignal>
 #include <memory>
 
-#include "common/base/file.hpp"
-
 namespace accelstat {
 
 /// Memory that both processes see.
@@ -31,20 +29,16 @@ namespace {
 constexpr std::size_t kPieceSize = 65536;
 
 /// Returns false if the child stopped making progress before it closed the pipe.
-bool receive(int pipe, const std::atomic<std::uint64_t>& place, std::size_t message_size,
+bool receive(ChildProcess& child, const std::atomic<std::uint64_t>& place, std::size_t message_size,
              const std::function<void(Bytes)>& take, Duration timeout) {
-  const auto milliseconds = std::chrono::ceil<std::chrono::milliseconds>(timeout).count();
   std::string received;
   std::string piece(kPieceSize, '\0');
   while (true) {
     const std::uint64_t place_before = place;
-    pollfd watched{pipe, POLLIN, 0};
-    const int ready = ::poll(&watched, 1, static_cast<int>(milliseconds));
-    if (ready == 0 && place == place_before) return false;
-    if (ready <= 0) continue;
-    const ssize_t size = ::read(pipe, piece.data(), piece.size());
-    if (size <= 0) return true;
-    received.append(piece.data(), static_cast<std::size_t>(size));
+    const auto size = child.read(piece, timeout);
+    if (!size && place == place_before) return false;
+    if (size == 0U) return true;
+    received.append(piece.data(), size.value_or(0));
     std::size_t taken = 0;
     for (; taken + message_size <= received.size(); taken += message_size) {
       take({&received[taken], message_size});
@@ -54,6 +48,30 @@ bool receive(int pipe, const std::atomic<std::uint64_t>& place, std::size_t mess
 }
 
 }  // namespace
+
+Result<void> ChildProcess::start(const std::function<Result<pid_t>(int pipe)>& launch) {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) return fail_errno(errno, "cannot make a pipe");
+  pipe_ = Descriptor{ends[0]};
+  const Descriptor writing{ends[1]};
+  return launch(writing.get()).map([this](pid_t pid) { pid_ = pid; });
+}
+
+std::optional<std::size_t> ChildProcess::read(std::span<char> buffer, Duration timeout) {
+  pollfd watched{pipe_.get(), POLLIN, 0};
+  const auto milliseconds =
+      static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(timeout).count());
+  if (TEMP_FAILURE_RETRY(::poll(&watched, 1, milliseconds)) <= 0) return std::nullopt;
+  return std::max<ssize_t>(::read(pipe_.get(), buffer.data(), buffer.size()), 0);
+}
+
+int ChildProcess::end() {
+  int status = 0;
+  if (pid_ <= 0) return status;
+  ::kill(pid_, SIGKILL);
+  ::waitpid(std::exchange(pid_, 0), &status, 0);
+  return status;
+}
 
 void ChildProcess::Child::set_place(std::uint64_t place) {
   shared_.place.store(place, std::memory_order_relaxed);
@@ -65,7 +83,8 @@ void ChildProcess::Child::send(Bytes message) {
 }
 
 void ChildProcess::Child::flush() {
-  if (!write_all(pipe_, std::exchange(unsent_, {}))) ::_exit(1);
+  if (!write_all(pipe_, unsent_)) ::_exit(1);
+  unsent_.clear();
 }
 
 void ChildProcess::Child::run(const std::function<Result<void>(Child&)>& body) {
@@ -98,19 +117,16 @@ ChildProcess::Outcome ChildProcess::run(const std::function<Result<void>(Child&)
   if (memory == MAP_FAILED) return {fail_errno(errno, "cannot map memory")};
   const auto unmap = [](SharedStatus* mapped) { ::munmap(mapped, sizeof(SharedStatus)); };
   const std::unique_ptr<SharedStatus, decltype(unmap)> shared{new (memory) SharedStatus{}};
-
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) return {fail_errno(errno, "cannot make a pipe")};
-  const Descriptor reading{ends[0]};
-  Descriptor writing{ends[1]};
-  const pid_t pid = ::fork();
-  if (pid < 0) return {fail_errno(errno, "cannot start a process")};
-  if (pid == 0) Child{*shared, writing.get()}.run(body);
-  writing = {};
-
-  const bool has_closed = receive(reading.get(), shared->place, message_size, take, timeout);
-  ::kill(pid, SIGKILL);
-  ::waitpid(pid, nullptr, 0);
+  ChildProcess child;
+  const auto started = child.start([&](int pipe) -> Result<pid_t> {
+    const pid_t pid = ::fork();
+    if (pid < 0) return fail_errno(errno, "cannot start a process");
+    if (pid == 0) Child{*shared, pipe}.run(body);
+    return pid;
+  });
+  if (!started) return {started};
+  const bool has_closed = receive(child, shared->place, message_size, take, timeout);
+  child.end();
   Outcome outcome{{}, shared->place};
   if (!shared->has_ended) {
     outcome.result = fail(Reason::corrupt, "is damaged or cut off: its reader {}",

@@ -69,7 +69,8 @@ bool Queue::flush(Time deadline) {
 bool Queue::close(Time deadline) {
   {
     const std::lock_guard lock{mutex_};
-    if (!std::exchange(is_closing_, true)) ++flushes_asked_;
+    if (!is_closing_) ++flushes_asked_;
+    is_closing_ = true;
   }
   if (!flush(deadline)) return false;
   join();

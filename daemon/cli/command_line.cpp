@@ -94,14 +94,14 @@ std::optional<std::string> last(const CLI::App& app, std::string_view name) {
 /// What the sources add to the command line.
 struct Tables {
   explicit Tables(Sources sources) : settings(schema_of(sources).rows) {
+    for (const auto& [flag, name] : kSampleFlags) {
+      const auto row = std::ranges::find(settings, name, &OptionRow::name);
+      if (row != settings.end()) sample_flags.emplace_back(flag, *row);
+    }
     for (const Source* source : sources) {
       for (const FileFormat& format : source->formats)
         std::ranges::copy(format.flags, std::back_inserter(replay.rows));
     }
-  }
-
-  [[nodiscard]] const OptionRow& named(std::string_view name) const {
-    return *std::ranges::find(settings, name, &OptionRow::name);
   }
 
   /// Whether a command reads one of the daemon's flags.
@@ -122,6 +122,7 @@ struct Tables {
   }
 
   std::vector<OptionRow> settings;
+  std::vector<std::pair<std::string_view, OptionRow>> sample_flags;
   config::Schema replay;
 };
 
@@ -175,9 +176,8 @@ void add_commands(const Tables& tables, CLI::App& app) {
                                ", json or prometheus.");
   add_value_flag(stat, "for", "DURATION", "How long to measure. (default: 2s)");
   add_value_flag(stat, "sample-run-time", "MILLISECONDS", "The same, as NVIDIA's sample takes it.");
-  for (const auto& [flag, name] : kSampleFlags) {
-    add_value_flag(stat, flag, tables.named(name).placeholder,
-                   std::string{tables.named(name).help});
+  for (const auto& [flag, row] : tables.sample_flags) {
+    add_value_flag(stat, flag, row.placeholder, std::string{row.help});
   }
 
   CLI::App& record =
@@ -290,13 +290,13 @@ Result<Command> copy_command(const CLI::App& copy) {
 Result<Command> stat_command(const Tables& tables, const CLI::App& stat, config::Values& flags) {
   tables.switch_off_others("stat", flags);
   flags["collector.dpa"] = {"true"};
-  for (const auto& [flag, name] : kSampleFlags) {
+  for (const auto& [flag, row] : tables.sample_flags) {
     OptionValues checked;
     for (const std::string& text : given(stat, flag)) {
-      const auto applied = tables.named(name).apply(checked, text);
+      const auto applied = row.apply(checked, text);
       if (!applied) return fail_at(fmt::format("--{}", flag), applied.error());
     }
-    add_values(flags, tables.named(name), given(stat, flag));
+    add_values(flags, row, given(stat, flag));
   }
   const auto milliseconds =
       parse_count(last(stat, "sample-run-time").value_or("2000"), 0, UINT32_MAX);

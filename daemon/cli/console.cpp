@@ -46,7 +46,8 @@ void Progress::update(std::uint64_t done_bytes) {
 }
 
 void Progress::clear() {
-  if (std::exchange(visible_, false)) write(stderr, kClearLine);
+  if (visible_) write(stderr, kClearLine);
+  visible_ = false;
 }
 
 }  // namespace accelstat::cli

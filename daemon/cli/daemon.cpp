@@ -206,10 +206,11 @@ class Daemon {
     const std::vector<Offer> offers = discovery_.offers(settings_);
     const bool has_none = std::ranges::none_of(
         offers, [](const Offer& each) { return is_accelerator(each.device.id); });
-    if (has_looked_ && std::exchange(has_devices_, !has_none) && has_none) {
+    if (has_looked_ && has_devices_ && has_none) {
       log::info("no device found; staying up and ready",
                 {{"hint", "watch traces with --collector.sqtt.directory, or try --demo"}});
     }
+    if (has_looked_) has_devices_ = !has_none;
     fleet_.update(offers, settings_, Clock::now());
   }
 

@@ -30,7 +30,11 @@ class TopScreen {
   /// Returns false to quit.
   bool press(std::string_view key) {
     if (key == "\003" || (key == "q" && !is_typing_)) return false;
-    is_typing_ ? type(key) : command(key);
+    if (is_typing_) {
+      type(key);
+    } else {
+      command(key);
+    }
     return true;
   }
 

@@ -21,8 +21,7 @@ class DeviceThread : private Supervisor {
   static constexpr Duration kStallAfter = std::chrono::seconds{3};
 
   /// `timeline` may be null. `on_settled` is called on the thread, whenever the snapshot has come
-  /// to
-  /// show all that the device was asked.
+  /// to show all that the device was asked.
   DeviceThread(const DeviceInfo& info, std::unique_ptr<Timeline> timeline,
                std::function<void()> on_settled);
   DeviceThread(const DeviceThread&) = delete;

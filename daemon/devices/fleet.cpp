@@ -70,7 +70,8 @@ void Fleet::command(std::map<Target, State> suspensions,
 void Fleet::tick(Time now) {
   for (auto& [id, member] : members_) {
     const bool stalled = member.thread.view(now).stalled;
-    if (std::exchange(member.stalled, stalled) == stalled) continue;
+    if (member.stalled == stalled) continue;
+    member.stalled = stalled;
     if (stalled) {
       log::warn("device stalled: a call to it has not returned", {{"device", id}});
     } else {

@@ -96,7 +96,8 @@ void Reporter::tick(std::span<const DeviceView> devices, bool last_reload_succee
   if (watchdog_) notify("WATCHDOG=1");
   const std::string status =
       summary_of(devices) + (last_reload_succeeded ? "" : "; the last reload was refused");
-  if (std::exchange(status_, status) != status) notify("STATUS=" + status);
+  if (status_ != status) notify("STATUS=" + status);
+  status_ = status;
 }
 
 }  // namespace accelstat::systemd

@@ -5,20 +5,12 @@
 #include <string>
 #include <string_view>
 
+#include <optional>
+#include "common/base/token_bucket.hpp"
 #include "daemon/http/passwords.hpp"
 #include "daemon/http/policy.hpp"
 
 namespace accelstat::http {
-
-/// Allows a burst of requests at once, and one more for each interval that passes.
-class TokenBucket {
- public:
-  bool take(const config::RateLimit& limit, Time now);
-
- private:
-  double owed_ = 0;  ///< tokens
-  Time updated_;
-};
 
 enum class Verdict : std::uint8_t { allowed, unauthorized, too_many, pending };
 
@@ -36,10 +28,12 @@ class Gate {
   bool shut_down(Time deadline) { return passwords_.shut_down(deadline); }
 
  private:
+  bool takes_token(const std::string& peer, bool is_known);
+
   Policy policy_;
   Passwords passwords_;
   // With only one, wrong passwords would use up the scrapes' tokens.
-  TokenBucket for_known_;
+  std::optional<TokenBucket> for_known_;
   std::map<std::string, TokenBucket> for_strangers_;  ///< by peer
 };
 

@@ -96,7 +96,11 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
     place_ = state_.connections.insert(state_.connections.end(), shared_from_this());
     error_code ignored;
     std::ignore = socket_.set_option(tcp::no_delay{true}, ignored);
-    tls_context_ ? wait_for_hello() : read_request();
+    if (tls_context_) {
+      wait_for_hello();
+    } else {
+      read_request();
+    }
   }
 
   void close() {
@@ -292,7 +296,11 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
   /// Closing with bytes unread would reset the connection, and might destroy the response.
   void hang_up() {
     allow(std::chrono::seconds{1});
-    tls_ ? tls_->async_shutdown(then(&Connection::stop_sending)) : stop_sending({});
+    if (tls_) {
+      tls_->async_shutdown(then(&Connection::stop_sending));
+    } else {
+      stop_sending({});
+    }
   }
 
   void stop_sending(error_code error) {

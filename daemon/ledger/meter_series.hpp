@@ -79,8 +79,8 @@ class MeterSeries {
 
   struct Process {
     Series* series = nullptr;
-    Series* workload_series =
-        nullptr;  ///< null under a breakdown, and for the unattributed process
+    /// Null under a breakdown, and for the unattributed process.
+    Series* workload_series = nullptr;
     LiveWorkload* workload = nullptr;
     Time last_work{};
     std::map<ChildKey, Child> children{};

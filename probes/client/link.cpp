@@ -51,15 +51,25 @@ bool Link::connect(wire::Platform platform) {
   const int buffer_bytes = 212992;  // Linux doubles it
   ::setsockopt(socket, SOL_SOCKET, SO_SNDBUF, &buffer_bytes, sizeof buffer_bytes);
   if (::connect(socket, reinterpret_cast<const sockaddr*>(&address_), sizeof address_) != 0) {
-    close();
+    socket_.close();
     return false;
   }
+  connected_at_ = milliseconds_now();
   add(wire::make<wire::Hello>(wire::kMagic, wire::kVersion, platform));
   flush();
   return true;
 }
 
-void Link::close() { socket_.close(); }
+void Link::note_hang_up() {
+  socket_.close();
+  refused_until_ = connected_at_ + 1000;
+}
+
+void Link::leave_to_parent() {
+  socket_.close();
+  unsent_size_ = 0;
+  refused_until_ = 0;
+}
 
 bool Link::flush() {
   if (unsent_size_ == 0) return true;
@@ -68,7 +78,7 @@ bool Link::flush() {
   if (::send(socket, unsent_.data(), unsent_size_, MSG_NOSIGNAL | MSG_DONTWAIT) >= 0) {
     unsent_size_ = 0;
   } else if (errno != EAGAIN && errno != EINTR && errno != ENOBUFS && errno != ENOMEM) {
-    close();
+    note_hang_up();
   }
   return unsent_size_ == 0;
 }
@@ -119,7 +129,7 @@ std::span<const char> Link::receive() {
   if (socket < 0) return {};
   const ssize_t size = ::recv(socket, received_.data(), received_.size(), MSG_DONTWAIT);
   if (size > 0) return {received_.data(), static_cast<std::size_t>(size)};
-  if (size == 0 || (errno != EAGAIN && errno != EINTR)) close();
+  if (size == 0 || (errno != EAGAIN && errno != EINTR)) note_hang_up();
   return {};
 }
 

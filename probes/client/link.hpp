@@ -31,7 +31,10 @@ class Link {
 
   /// Makes a new connection and says hello, or returns false. No packet may be waiting to go.
   bool connect(wire::Platform platform);
-  void close();
+  /// A daemon that hangs up at once has refused us, and would again. It is then left for a second.
+  [[nodiscard]] bool was_refused() const { return milliseconds_now() < refused_until_; }
+  /// For a forked child.
+  void leave_to_parent();
   [[nodiscard]] int descriptor() { return socket_.get(); }
 
   /// Adds to the next packet, which must have room.
@@ -70,10 +73,13 @@ class Link {
  private:
   /// Empty if there is none.
   std::span<const char> receive();
+  void note_hang_up();
   bool is_writable_by(std::uint64_t deadline);
 
   sockaddr_un address_;
   GuardedDescriptor socket_;
+  std::uint64_t connected_at_;
+  std::uint64_t refused_until_;
   std::array<char, wire::kLargestPacket> unsent_;
   std::size_t unsent_size_;
   std::array<char, 1024> received_;

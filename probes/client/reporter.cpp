@@ -64,9 +64,8 @@ void Reporter::leave_to_parent() {
   Reporter& reporter = *started_reporter;
   reporter.is_in_forked_child_ = true;
   reporter.is_busy_ = false;
-  reporter.link_.close();
-  reporter.link_.take_unsent();
-  reporter.connected_at_ = reporter.connect_after_ = 0;
+  reporter.link_.leave_to_parent();
+  reporter.introduced_ = 0;
   reporter.backlog.clear_after_fork();
 }
 
@@ -121,24 +120,13 @@ void Reporter::reconnect() {
   for_each<wire::Dropped>(unsent, [this](const wire::Dropped& lost) {
     backlog.drop(lost.gpu, lost.reason, lost.count);
   });
-  const std::uint64_t now = milliseconds_now();
-  if (connected_at_ != 0) {
-    // A daemon that hangs up at once has refused us, and would again.
-    connect_after_ = now - std::exchange(connected_at_, 0) < 1000 ? now + 1000 : 0;
-    for (std::uint32_t gpu = 0; gpu < wire::kMostGpus && hooks_.take_grant != nullptr; ++gpu) {
-      if ((introduced_ & bit(gpu)) != 0) hooks_.take_grant(make<wire::TraceGrant>(gpu, 0U));
-    }
+  for (std::uint32_t gpu = 0; gpu < wire::kMostGpus && hooks_.take_grant != nullptr; ++gpu) {
+    if ((introduced_ & bit(gpu)) != 0) hooks_.take_grant(make<wire::TraceGrant>(gpu, 0U));
   }
-  if (now < connect_after_ && !has_finished_) return;
+  introduced_ = grants_ended_ = trouble_sent_ = 0;
+  if (link_.was_refused() && !has_finished_) return;
   backlog.keeps_dispatches = link_.connect(platform_);
-  if (!backlog.keeps_dispatches) {
-    forget_backlog();
-    return;
-  }
-  connected_at_ = now;
-  introduced_ = 0;
-  grants_ended_ = 0;
-  trouble_sent_ = 0;
+  if (!backlog.keeps_dispatches) forget_backlog();
 }
 
 /// A daemon counts only what was done while it ran.
@@ -166,7 +154,8 @@ void Reporter::listen() {
 /// While the daemon is slow to take a packet, the rest goes on adding up in the backlog.
 void Reporter::report() {
   if (link_.descriptor() < 0 || !link_.flush()) return;
-  if (const std::uint64_t trouble = trouble_; std::exchange(trouble_sent_, trouble) != trouble) {
+  if (const std::uint64_t trouble = trouble_; trouble != trouble_sent_) {
+    trouble_sent_ = trouble;
     link_.add(make<wire::Trouble>(static_cast<wire::Fault>(trouble & UINT32_MAX),
                                   static_cast<std::uint32_t>(trouble >> 32U)));
   }

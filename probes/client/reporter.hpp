@@ -85,8 +85,7 @@ class Reporter {
   std::uint64_t trouble_sent_;
   std::uint64_t introduced_;    ///< a bit for each GPU
   std::uint64_t grants_ended_;  ///< the same; the daemon has yet to be told
-  std::uint64_t connected_at_;
-  std::uint64_t connect_after_;
+
   std::uint64_t last_seen_daemon_;
   std::array<Backlog::Entry, Backlog::kMostInShard> entries_;
 };

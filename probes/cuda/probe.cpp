@@ -184,7 +184,8 @@ void flush(std::uint32_t flags) {
   }
   // Until CUPTI has asked us for a buffer, any that it has are another's.
   if (cuda.callbacks > 0) cuda.api.flush_all(flags);
-  if (std::exchange(cuda.callbacks_seen, cuda.callbacks) != cuda.callbacks) cuda.heard_at = now;
+  if (cuda.callbacks_seen != cuda.callbacks) cuda.heard_at = now;
+  cuda.callbacks_seen = cuda.callbacks;
 }
 
 void collect_records(bool is_last) {

@@ -15,23 +15,16 @@ void DaemonLink::reconnect() {
       unsent, [this](const wire::Ranges& lost) { drops_[Drop::no_daemon] += lost.completed; });
   probes::for_each<wire::Dropped>(
       unsent, [this](const wire::Dropped& lost) { drops_[lost.reason] += lost.count; });
-  // A daemon that hangs up at once has refused us, and would again.
-  const std::uint64_t now = probes::milliseconds_now();
-  is_connected_ = now >= connect_after_ && link_.connect(wire::Platform::ranges);
-  if (!is_connected_) return;
-  connect_after_ = now + 1000;
-  has_timeline_ = true;
+  is_connected_ = !link_.was_refused() && link_.connect(wire::Platform::ranges);
+  if (is_connected_) has_timeline_ = true;
 }
 
-void DaemonLink::listen() {
+void DaemonLink::catch_up() {
   link_.listen([this](std::span<const char> packet) {
     probes::for_each<wire::Timeline>(
         packet, [this](const wire::Timeline& said) { has_timeline_ = said.is_written != 0; });
   });
-}
 
-void DaemonLink::catch_up() {
-  listen();
   if (link_.descriptor() < 0) reconnect();
 }
 
@@ -39,21 +32,20 @@ void DaemonLink::report(const Harvest& harvest, std::uint64_t deadline) {
   for (const auto& [key, sum] : harvest.sums.by_key) sums_.add(key, sum);
   drops_ += harvest.drops;
   const bool was_connected = is_connected_;
-  // The program has closed our descriptor, which is no refusal.
-  if (was_connected && link_.descriptor() < 0) connect_after_ = 0;
-  listen();
-  const bool is_broken = link_.descriptor() < 0;
-  if (is_broken) reconnect();
-  if (is_broken && !(was_connected && is_connected_)) {
-    // A daemon counts only what was done while it ran.
-    for (const auto& [key, sum] : std::exchange(sums_.by_key, {})) {
-      drops_[Drop::no_daemon] += sum.completed;
-    }
-    drops_[Drop::timeline] = 0;
-    return;
+  catch_up();
+  if (was_connected && is_connected_) {
+    send_all(harvest.records, deadline);
+  } else {
+    drop_sums();
   }
-  send_all(harvest.records, deadline);
   is_connected_ = link_.descriptor() >= 0;
+}
+
+/// A daemon counts only what was done while it ran.
+void DaemonLink::drop_sums() {
+  for (const auto& [key, sum] : sums_.by_key) drops_[Drop::no_daemon] += sum.completed;
+  sums_.by_key.clear();
+  drops_[Drop::timeline] = 0;
 }
 
 void DaemonLink::send_all(const std::vector<Record>& records, std::uint64_t deadline) {

@@ -17,10 +17,10 @@ class DaemonLink {
   void report(const Harvest& harvest, std::uint64_t deadline);
   [[nodiscard]] bool wants_records() const { return is_connected_ && has_timeline_; }
 
-  void leave_to_parent() { link_.close(); }
+  void leave_to_parent() { link_.leave_to_parent(); }
 
  private:
-  void listen();
+  void drop_sums();
   void reconnect();
   void send_all(const std::vector<Record>& records, std::uint64_t deadline);
   /// Returns false if there is no room by the deadline.
@@ -34,7 +34,7 @@ class DaemonLink {
   probes::Link link_{};
   bool is_connected_ = false;
   bool has_timeline_ = true;
-  std::uint64_t connect_after_ = 0;
+
   Sums<std::uint64_t> sums_;
   Drops drops_;
 };

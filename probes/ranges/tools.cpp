@@ -46,7 +46,8 @@ int Tools::marker(bool has_failed) {
   if ((open >= 0 && !has_failed) || Clock::now() < next_try_) return open;
   next_try_ = Clock::now() + std::chrono::seconds{1};
   const int file = ::open(marker_path_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC | O_NONBLOCK);
-  if (file < 0 && !std::exchange(has_warned_, true)) {
+  if (file < 0 && !has_warned_) {
+    has_warned_ = true;
     report_error(std::string{marker_path_}
                      .append(": ")
                      .append(std::generic_category().message(errno))

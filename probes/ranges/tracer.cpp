@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "common/base/quiet_thread.hpp"
-#include "common/protocol/particulars.hpp"
+#include "common/timeline/range_arguments.hpp"
 #include "probes/ranges/figures.hpp"
 
 namespace accelstat::ranges {

@@ -144,7 +144,11 @@ void advance_turns(bool /*is_last*/) {
 void take_grant(const wire::TraceGrant& grant) {
   if (grant.gpu >= rocm.gpu_count || !rocm.gpus[grant.gpu].can_trace) return;
   GrantState& ours = rocm.gpus[grant.gpu].grant;
-  grant.most_bytes > 0 ? ours.open(grant.most_bytes) : ours.cancel();
+  if (grant.most_bytes > 0) {
+    ours.open(grant.most_bytes);
+  } else {
+    ours.cancel();
+  }
 }
 
 void follow_daemon(bool is_wanted) {

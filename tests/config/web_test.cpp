@@ -149,10 +149,10 @@ TEST_CASE("web config: durations are Go's") {
 }
 
 TEST_CASE("web config: a rate limit gives a token back each interval up to its burst") {
-  http::TokenBucket bucket;
+  TokenBucket bucket{3, 1};
   const auto taken_at = [&](Duration time) {
     int taken = 0;
-    while (taken < 100 && bucket.take({1s, 3}, Time{time})) ++taken;
+    while (taken < 100 && bucket.take(Time{time})) ++taken;
     return taken;
   };
   CHECK(taken_at(10s) == 3);

@@ -57,9 +57,8 @@ void Estimator::add_sample(const host::LaunchKey& launcher, const Summary& trace
   // A kernel that missed the traced unit tells nothing; it did not do nothing.
   Kernel* kernel = trace.sampled_waves > 0 ? kernel_of(launcher) : nullptr;
   if (kernel == nullptr) return;
-  if (std::exchange(kernel->sampled_waves, trace.sampled_waves) != trace.sampled_waves) {
-    kernel->remainder = {};
-  }
+  if (kernel->sampled_waves != trace.sampled_waves) kernel->remainder = {};
+  kernel->sampled_waves = trace.sampled_waves;
   kernel->sample[Quantity::estimated_cycles] = trace.cycles;
   kernel->sample[Quantity::estimated_instructions] = trace.instructions.sum();
   for (const auto& [who, waves] : kernel->waiting) report(who, kernel->extend(waves));

@@ -137,8 +137,8 @@ class Gfx9Reader final : public TokenReader {
         if (field<13, 15>(token) == kPacketLost) tally_.lose_packet();
         return true;
       case kTime:
-        if (std::exchange(clock_taken_, false))
-          counts_.time -= std::uint64_t{4} * field<4, 4>(token);
+        if (clock_taken_) counts_.time -= std::uint64_t{4} * field<4, 4>(token);
+        clock_taken_ = false;
         return true;
       case kRegister:
         tally_.clock().write_register(counts_.time, field<16, 31>(token), field<32, 63>(token));

@@ -1,14 +1,11 @@
 #include "collectors/amd/sqtt/library_run.hpp"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <cerrno>
-#include <csignal>
-
+#include <bit>
 #include "collectors/amd/sqtt/decoder.hpp"
 #include "collectors/amd/sqtt/library_child.hpp"
 
@@ -20,26 +17,11 @@ using namespace std::chrono_literals;
 /// The library wants a trace all in memory.
 constexpr std::uint64_t kLargestForLibrary = std::uint64_t{1} << 30U;
 
-}  // namespace
-
-LibraryRun::LibraryRun(const std::filesystem::path& library, const File& file, std::uint64_t size)
-    : name_(file.path()),
-      // The library has been seen to decode 40 MB a second.
-      timeout_(5s + std::chrono::seconds{size / 2'000'000}),
-      deadline_(Clock::now() + timeout_) {
-  spawned_ = spawn(library, file, size);
-}
-
-Result<void> LibraryRun::spawn(const std::filesystem::path& library, const File& file,
-                               std::uint64_t size) {
+Result<pid_t> spawn(const std::filesystem::path& library, const File& file, std::uint64_t size,
+                    int pipe) {
   if (size > kLargestForLibrary) {
     return fail(Reason::unsupported, "is larger than the decoder library's limit of 1 GiB");
   }
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) return fail_errno(errno, "cannot make a pipe");
-  answers_ = Descriptor{ends[0]};
-  const Descriptor writing{ends[1]};
-
   std::array<std::string, 4> words{"accelstat", std::string{kChildArgument}, library,
                                    std::to_string(size)};
   const std::array<char*, 5> arguments{words[0].data(), words[1].data(), words[2].data(),
@@ -47,48 +29,45 @@ Result<void> LibraryRun::spawn(const std::filesystem::path& library, const File&
   posix_spawn_file_actions_t actions;
   ::posix_spawn_file_actions_init(&actions);
   ::posix_spawn_file_actions_adddup2(&actions, file.descriptor(), STDIN_FILENO);
-  ::posix_spawn_file_actions_adddup2(&actions, writing.get(), kAnswerDescriptor);
+  ::posix_spawn_file_actions_adddup2(&actions, pipe, kAnswerDescriptor);
   ::posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
   ::posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+  pid_t pid = 0;
   const int error =
-      ::posix_spawn(&child_, "/proc/self/exe", &actions, nullptr, arguments.data(), environ);
+      ::posix_spawn(&pid, "/proc/self/exe", &actions, nullptr, arguments.data(), environ);
   ::posix_spawn_file_actions_destroy(&actions);
-  if (error != 0)
-    return fail(Reason::failed, "{}",
-                fail_errno(error, "cannot start the decoder").value().message);
-  return {};
+  if (error == 0) return pid;
+  return fail(Reason::failed, "{}", fail_errno(error, "cannot start the decoder").value().message);
 }
 
-int LibraryRun::end_child() {
-  int status = 0;
-  if (child_ <= 0) return status;
-  ::kill(child_, SIGKILL);
-  ::waitpid(std::exchange(child_, 0), &status, 0);
-  return status;
-}
-
-std::optional<Result<Summary>> LibraryRun::wait(Duration time, Sink& sink) {
-  if (!spawned_) return fail_at(name_, spawned_.error());
-  pollfd answered{answers_.get(), POLLIN, 0};
-  const auto milliseconds = std::chrono::ceil<std::chrono::milliseconds>(time).count();
-  if (::poll(&answered, 1, static_cast<int>(milliseconds)) > 0) {
-    const auto trace = read_answer(sink);
-    return trace ? trace : fail_at(name_, trace.error());
-  }
-  if (Clock::now() < deadline_) return std::nullopt;
-  end_child();
-  return fail(Reason::corrupt, "{}: the decoder library hung, and was killed after {} s", name_,
-              seconds_of(timeout_));
-}
-
-Result<Summary> LibraryRun::read_answer(Sink& sink) {
-  Answer answer{};
-  const bool is_whole = ::read(answers_.get(), &answer, sizeof answer) == sizeof answer;
-  const int status = end_child();
-  if (is_whole) return unpack(answer, sink);
+Failure crashed(int status) {
   return fail(Reason::corrupt, "the decoder library crashed, with {} {}",
               WIFSIGNALED(status) ? "signal" : "status",
               WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
+}
+
+}  // namespace
+
+LibraryRun::LibraryRun(const std::filesystem::path& library, const File& file, std::uint64_t size)
+    : name_(file.path()),
+      // The library has been seen to decode 40 MB a second.
+      timeout_(5s + std::chrono::seconds{size / 2'000'000}),
+      deadline_(Clock::now() + timeout_),
+      spawned_(child_.start([&](int pipe) { return spawn(library, file, size, pipe); })) {}
+
+std::optional<Result<Summary>> LibraryRun::wait(Duration time, Sink& sink) {
+  if (!spawned_) return fail_at(name_, spawned_.error());
+  std::array<char, sizeof(Answer)> bytes{};
+  const auto size = child_.read(bytes, time);
+  if (!size && Clock::now() < deadline_) return std::nullopt;
+  const int status = child_.end();
+  if (!size) {
+    return fail(Reason::corrupt, "{}: the decoder library hung, and was killed after {} s", name_,
+                seconds_of(timeout_));
+  }
+  const auto trace =
+      *size == bytes.size() ? unpack(std::bit_cast<Answer>(bytes), sink) : crashed(status);
+  return trace ? trace : fail_at(name_, trace.error());
 }
 
 Result<Summary> decode_with(const std::filesystem::path& library, const File& file,

@@ -1,15 +1,12 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <filesystem>
 #include <optional>
 #include <string>
 
 #include "collectors/amd/sqtt/summary.hpp"
 #include "collectors/collector.hpp"
-#include "common/base/clock.hpp"
-#include "common/base/file.hpp"
+#include "common/base/child_process.hpp"
 
 namespace accelstat::sqtt {
 
@@ -18,24 +15,15 @@ class LibraryRun {
  public:
   /// Of the first `size` bytes of `file`.
   LibraryRun(const std::filesystem::path& library, const File& file, std::uint64_t size);
-  LibraryRun(const LibraryRun&) = delete;
-  LibraryRun& operator=(const LibraryRun&) = delete;
-  ~LibraryRun() { end_child(); }
 
   /// Absent if it is still at work after `time`. The library's notes become the sink's warnings.
   std::optional<Result<Summary>> wait(Duration time, Sink& sink);
 
  private:
-  Result<void> spawn(const std::filesystem::path& library, const File& file, std::uint64_t size);
-  Result<Summary> read_answer(Sink& sink);
-  /// Returns how it ended, as waitpid() says.
-  int end_child();
-
   std::string name_;
   Duration timeout_;
   Time deadline_;
-  pid_t child_ = 0;
-  Descriptor answers_;
+  ChildProcess child_;
   Result<void> spawned_;
 };
 

@@ -43,7 +43,8 @@ class LiveCollector final : public Collector {
   }
 
   Result<void> stop(Sink& sink, Stop /*why*/) override {
-    if (!std::exchange(is_subscribed_, false)) return {};
+    if (!is_subscribed_) return {};
+    is_subscribed_ = false;
     setup_.hub->withdraw(device_);
     count(sink, setup_.hub->take(device_));
     decoding_.reset();

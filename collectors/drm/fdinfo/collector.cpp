@@ -147,7 +147,8 @@ class UsageCollector final : public Collector {
 
   void count(Sink& sink, const std::set<OpenDescriptor>& holders, Time now) {
     const std::string slept = setup_.gpu.time_suspended();
-    if (std::exchange(time_suspended_, slept) != slept) rate_.interrupt();
+    if (time_suspended_ != slept) rate_.interrupt();
+    time_suspended_ = slept;
     bool has_worked = false;
     for (const auto& [id, reading] : read_clients(sink, holders, now)) {
       engines_.declare(sink, reading.client);

@@ -45,7 +45,8 @@ class JobCollector final : public Collector {
 
  private:
   void leave() {
-    if (!std::exchange(is_subscribed_, false)) return;
+    if (!is_subscribed_) return;
+    is_subscribed_ = false;
     setup_.feed->unsubscribe(device_);
     setup_.history->set_known_until(std::nullopt);
   }

@@ -80,9 +80,8 @@ class Feed::Session {
 
   void report_once(const Tracepoint& tracepoint, const Error& error) {
     if (router_.batches().empty()) return;  // nobody would hear it
-    if (std::exchange(last_errors_[&tracepoint], error.message) != error.message) {
-      router_.report_error(error);
-    }
+    if (last_errors_[&tracepoint] != error.message) router_.report_error(error);
+    last_errors_[&tracepoint] = error.message;
   }
 
   void take(const host::TraceRecord& record) {

@@ -123,7 +123,8 @@ class Tally {
 class Heading {
  public:
   Result<void> add(RecordType type, Bytes payload) {
-    if (!std::exchange(has_begun_, true) && type != RecordType::version) {
+    const bool is_first = !std::exchange(has_begun_, true);
+    if (is_first && type != RecordType::version) {
       is_of_xe_ = type == kXeVersion;
       if (!is_of_xe_)
         return fail(Reason::corrupt, "is not the version with which i915-perf-recorder begins");

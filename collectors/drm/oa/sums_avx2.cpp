@@ -97,7 +97,11 @@ WITH_AVX2 void add_rises(Sums& sums, const char* first, const char* last, const 
 void add_with_avx2(Sums& sums, Chain chain, bool has_tops) {
   Falls falls{};
   watch_narrow(chain, falls);
-  has_tops ? watch_wide<true>(chain, falls, sums) : watch_wide<false>(chain, falls, sums);
+  if (has_tops) {
+    watch_wide<true>(chain, falls, sums);
+  } else {
+    watch_wide<false>(chain, falls, sums);
+  }
   add_rises(sums, chain.front(), chain.back(), falls);
 }
 

@@ -22,6 +22,17 @@ std::size_t* share_of(ProbeBatch& batch, std::uint64_t tenant) {
   return entries < kTenantsShare ? &entries : nullptr;
 }
 
+/// Null if the batch is full.
+LaunchTotals* entry_for(ProbeBatch& batch, LaunchKey launcher) {
+  auto& kernels = batch.kernels;
+  if (std::size_t* share = share_of(batch, launcher.tenant)) {
+    if (!kernels.contains(launcher)) ++*share;
+    return &kernels[launcher];
+  }
+  if (kernels.size() >= kMostQueued / 2 && !kernels.contains(launcher)) launcher.kernel = 0;
+  return kernels.size() < kMostQueued || kernels.contains(launcher) ? &kernels[launcher] : nullptr;
+}
+
 bool would_wrap(std::uint64_t sum, std::uint64_t more) { return sum + more < sum; }
 
 }  // namespace
@@ -52,7 +63,9 @@ ProbeBatch ProbeHub::take(const std::string& device) {
 
 void ProbeHub::request_trace(const std::string& device, std::uint64_t most_bytes) {
   const std::lock_guard lock{mutex_};
-  if (std::exchange(inboxes_[device].subscription.trace_bytes, most_bytes) != most_bytes) wake();
+  std::uint64_t& wanted = inboxes_[device].subscription.trace_bytes;
+  if (wanted != most_bytes) wake();
+  wanted = most_bytes;
 }
 
 ProbeHub::Subscriptions ProbeHub::subscriptions() {
@@ -74,26 +87,16 @@ void ProbeHub::add(const std::string& device, LaunchKey launcher, const LaunchTo
   const std::lock_guard lock{mutex_};
   ProbeBatch* batch = open_batch(device);
   if (batch == nullptr) return;
-  auto& kernels = batch->kernels;
-  std::size_t* share = share_of(*batch, launcher.tenant);
-  const auto lacks_room = [&](std::size_t most) {
-    return share == nullptr && kernels.size() >= most && !kernels.contains(launcher);
-  };
-  if (lacks_room(kMostQueued / 2)) launcher.kernel = 0;
-  if (lacks_room(kMostQueued)) {
+  LaunchTotals* sum = entry_for(*batch, std::move(launcher));
+  if (sum == nullptr) {
     batch->losses[kQueueLoss] += more.executions;
-    return;
-  }
-  const auto [entry, is_new] = kernels.try_emplace(launcher);
-  if (share != nullptr && is_new) ++*share;
-  LaunchTotals& sum = entry->second;
-  if (would_wrap(sum.nanoseconds, more.nanoseconds) || would_wrap(sum.waves, more.waves)) {
+  } else if (would_wrap(sum->nanoseconds, more.nanoseconds) || would_wrap(sum->waves, more.waves)) {
     ++batch->losses[kImplausibleLoss];
-    return;
+  } else {
+    sum->executions += more.executions;
+    sum->nanoseconds += more.nanoseconds;
+    sum->waves += more.waves;
   }
-  sum.executions += more.executions;
-  sum.nanoseconds += more.nanoseconds;
-  sum.waves += more.waves;
 }
 
 void ProbeHub::add(const std::string& device, std::uint64_t tenant,
@@ -147,7 +150,8 @@ void ProbeHub::end_grant(const std::string& device, std::optional<ProbeTrace> tr
   Inbox& inbox = inboxes_[device];
   inbox.has_grant = false;
   grant_ended_.notify_all();
-  if (std::exchange(inbox.subscription.trace_bytes, 0) == 0) return;
+  if (inbox.subscription.trace_bytes == 0) return;
+  inbox.subscription.trace_bytes = 0;
   inbox.batch.has_grant_ended = true;
   inbox.batch.trace = std::move(trace);
   wake();

@@ -8,7 +8,7 @@
 #include "collectors/host/probe_server/discard.hpp"
 #include "collectors/model/device_info.hpp"
 #include "common/base/text.hpp"
-#include "common/protocol/particulars.hpp"
+#include "common/timeline/range_arguments.hpp"
 
 namespace accelstat::host {
 namespace {
@@ -220,9 +220,9 @@ Result<void> ProbePeer::take(const wire::GrantEnded& over) {
 bool ProbePeer::admits_span(const Gpu& gpu, std::size_t size) {
   span_bytes_ += size;
   if (!setting_.hub.has_timeline || gpu.device.empty()) return false;
-  const bool has_room = tenant_.spans.left(now_) >= 1;
-  has_room ? tenant_.spans.spend(1) : setting_.hub.drop_spans(gpu.device, 1);
-  return has_room;
+  if (tenant_.spans.take(now_)) return true;
+  setting_.hub.drop_spans(gpu.device, 1);
+  return false;
 }
 
 Result<void> ProbePeer::take(const wire::Dispatch& dispatch) {

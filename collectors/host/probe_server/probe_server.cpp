@@ -48,8 +48,8 @@ void ProbeServer::serve() {
     for (auto& [id, peer] : peers_) peer.follow_subscriptions(now);
     for (auto each = tenants_.begin(); each != tenants_.end();) {
       ProbeTenant& tenant = each->second;
-      const bool owes = !tenant.bytes.is_whole(now) || !tenant.spans.is_whole(now) ||
-                        !tenant.series.is_whole(now) || now < tenant.no_grants_until;
+      const bool owes = !tenant.bytes.is_full(now) || !tenant.spans.is_full(now) ||
+                        !tenant.series.is_full(now) || now < tenant.no_grants_until;
       each = tenant.connections == 0 && !owes ? tenants_.erase(each) : std::next(each);
     }
   }
@@ -118,12 +118,12 @@ bool ProbeServer::admit(Descriptor& socket, Time now) {
     report_error(ProbeError::connections, who, "it is refused: there are too many connections");
     return false;
   }
-  if (tenant.series.left(now) < 1) {
+  if (!tenant.series.take(now)) {
     report_error(ProbeError::series, who,
                  "it is refused: its pod or user has too many new processes");
     return false;
   }
-  tenant.series.spend(1);
+
   epoll_event interest{EPOLLIN, {.u64 = id}};
   if (::epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, socket.get(), &interest) != 0) return false;
   peers_.try_emplace(id, id, std::move(socket), who, tenant, setting_);

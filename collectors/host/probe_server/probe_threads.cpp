@@ -57,7 +57,8 @@ std::optional<HostTask> ProbeThreads::look_up(std::uint64_t id, Time now) {
     return std::nullopt;
   };
   auto thread = translate();
-  if (thread || std::exchange(listed_at_, now) == now) return thread;
+  if (thread || listed_at_ == now) return thread;
+  listed_at_ = now;
   list_threads();
   return translate();
 }

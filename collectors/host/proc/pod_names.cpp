@@ -63,7 +63,8 @@ bool PodNames::refresh(Time now) {
   const std::pair stamps{stamp_of(logs_ / "pods", Links::follow).value_or(FileStamp{}),
                          stamp_of(logs_ / "containers", Links::follow).value_or(FileStamp{})};
   // Two changes within a tick of the kernel's clock leave one stamp.
-  if (std::exchange(stamps_, stamps) == stamps && now < next_listing_) return false;
+  if (stamps_ == stamps && now < next_listing_) return false;
+  stamps_ = stamps;
   pods_ = names_in(logs_ / "pods");
   containers_ = names_in(logs_ / "containers");
   next_listing_ = now + 100ms;

@@ -9,14 +9,14 @@
 namespace accelstat::ranges {
 
 /// What is known of a range beside its tag and time. Empty text and a level of 0 are left out.
-struct Particulars {
+struct RangeDetails {
   std::uint16_t channel = 0;
   std::uint64_t level = 0;
   std::string_view payload{}, function{}, device{};
 };
 
 /// The same in the library's files and in the daemon's.
-inline std::vector<timeline::Argument> arguments_of(const Particulars& range) {
+inline std::vector<timeline::Argument> arguments_of(const RangeDetails& range) {
   std::vector<timeline::Argument> arguments{
       {"channel", std::string{kChannelNames.at(range.channel)}},
       {"payload", std::string{range.payload}},
