@@ -55,6 +55,7 @@ accelstat_tests(unit
   collectors/sqtt/captures_test.cpp
   collectors/sqtt/decoder_test.cpp
   collectors/sqtt/folder_collector_test.cpp
+  collectors/sqtt/live_collector_test.cpp
   collectors/sqtt/names_test.cpp
   collectors/timeline_test.cpp
   config/configuration_test.cpp
@@ -64,10 +65,13 @@ accelstat_tests(unit
   daemon/ledger_property_test.cpp
   daemon/ledger_test.cpp
   daemon/metrics_test.cpp
+  daemon/new_vendor_test.cpp
+  daemon/suspensions_test.cpp
   docs_test.cpp
   e2e/atrace_test.cpp
   e2e/gpu_replay_test.cpp
-  golden/scrape_test.cpp)
+  golden/scrape_test.cpp
+  layers_test.cpp)
 add_dependencies(unit_tests accelstat)
 
 accelstat_tests(threaded
@@ -90,6 +94,7 @@ accelstat_tests(e2e
   e2e/live_sqtt_test.cpp
   e2e/looking_test.cpp
   e2e/nvidia_test.cpp
+  e2e/owners_test.cpp
   e2e/probe_harm_test.cpp
   e2e/probe_socket_test.cpp
   e2e/probe_storm_test.cpp

@@ -95,6 +95,24 @@ TEST_CASE_METHOD(Driven, "device: only new options replace a collector and the t
   CHECK(scrape().sum("accelstat_process_cycles_total") == 2);
 }
 
+TEST_CASE_METHOD(Driven,
+                 "device: collectors are polled by stage and then as offered and not by name") {
+  std::string order;
+  Script third;
+  for (const auto& [each, name] : {std::pair{&script, 'a'}, {&second, 'z'}, {&third, 'm'}}) {
+    each->read = [&order, name = name](Sink&) {
+      order += name;
+      return Result<void>{};
+    };
+  }
+  Offer deriving = script.offer("gpu", "a");
+  deriving.stage = Stage::derive;
+  assign({deriving, second.offer("gpu", "z"), third.offer("gpu", "m")});
+  poll();
+  CHECK(order == "zma");
+  assign({});
+}
+
 TEST_CASE_METHOD(Driven, "device: the owners of a withdrawn collector end") {
   assign({script.offer("gpu")});
   poll();

@@ -269,4 +269,18 @@ TEST_CASE_METHOD(Books, "ledger: a quantity of an engine has one meter") {
   CHECK(scrape().count(processes) == 0);  // no zero is invented for the other meter
 }
 
+TEST_CASE_METHOD(Books, "ledger: a meter that overlaps two earlier ones repeats no series") {
+  const std::array second{Measure{Quantity::executions, Method::exact}};
+  const std::array both{kCycles[0], second[0]};
+  Work work = cycles(3);
+  work[Quantity::executions] = 5;
+  ledger.add(meter, {Task{1}}, work);
+  ledger.add(ledger.open("test", {"render", second}).value(), {Task{1}}, work);
+  ledger.add(ledger.open("test", {"render", both}).value(), {Task{1}}, work);
+  CHECK(scrape().sum(processes) == 6);
+  CHECK(scrape().sum("accelstat_process_executions_total") == 10);
+  CHECK_THAT(ledger.open("other", {"render", second}).error().message,
+             has("test already reports the executions"));
+}
+
 }  // namespace accelstat::test

@@ -71,13 +71,16 @@ struct ProbeMachine {
         {"--path.procfs=/proc", "--poll.interval=20ms", "--no-collector.jobs",
          "--no-collector.fdinfo", "--collector.cuda", "--path.sysfs=" + files.host().sysfs.native(),
          "--path.rootfs=" + files.root().native(), "--probe.socket=" + socket.native()});
-    daemon.emplace(flags, Launch{{library_path, "STAND_IN_NVML=" + (folder / "nvml").native()}});
+    Launch launch{daemons_environment};
+    launch.environment.insert(launch.environment.end(),
+                              {library_path, "STAND_IN_NVML=" + (folder / "nvml").native()});
+    daemon.emplace(flags, launch);
   }
 
   /// Runs a script of tests/stand_ins/gpu_workload.cpp, in which {} is a folder for files.
   [[nodiscard]] Process workload(const Platform& platform, const std::string& script,
                                  Words environment = {}, Words command = {}) const {
-    command.insert(command.end(), {gpu_stand_in("gpu_workload"), platform.runtime});
+    command.insert(command.end(), {program, platform.runtime});
     environment.insert(environment.end(),
                        {library_path, "ACCELSTAT_PROBE_SOCKET=" + socket.native(),
                         "STAND_IN_TRACES=" + folder.path().native(),
@@ -125,6 +128,8 @@ struct ProbeMachine {
   KfdFolders kfd{files.host().sysfs};
   fs::path socket = folder / "probe.sock";
   std::string library_path = "LD_LIBRARY_PATH=" + gpu_stand_in("").native();
+  fs::path program = gpu_stand_in("gpu_workload");
+  Words daemons_environment;
   Time nvidia_busy_until;
   std::optional<Daemon> daemon;
 };

@@ -1,6 +1,8 @@
-# A file system that has stopped answering. It is preloaded, so it must do without sanitizers.
+# A file system that has stopped answering, and a process that hangs in exec. They are preloaded, so
+# they must do without sanitizers.
 add_library(hung_mount MODULE hung_mount.cpp)
-set_target_properties(hung_mount PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS ""
+add_library(stuck_exec MODULE stuck_exec.cpp)
+set_target_properties(hung_mount stuck_exec PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS ""
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand_ins)
 
 # i915, xe and tracefs, behind the C library's calls.
@@ -84,4 +86,4 @@ target_link_libraries(ranges_workload PRIVATE ranges)
 target_compile_options(ranges_workload PRIVATE -O0)
 
 add_custom_target(stand_ins DEPENDS hung_mount intel_kernel doca_telemetry old_doca_telemetry
-  gpu_workload nvml nvtx_tool ranges_workload trace_decoder)
+  gpu_workload nvml nvtx_tool ranges_workload stuck_exec trace_decoder)
