@@ -47,8 +47,8 @@ class DpaCollector final : public Collector {
 
   Result<void> stop(Sink& sink, Stop why) override {
     // After a failure the counters run on, so that nothing is lost by the time we are back.
-    const Result<void> disarmed =
-        why == Stop::failure ? Result<void>{} : disarm(sink, why == Stop::request);
+    const bool will_return = why == Stop::failure && !counting_.is_brief;
+    const Result<void> disarmed = will_return ? Result<void>{} : disarm(sink, why == Stop::request);
     session_.reset();
     if (why == Stop::request) taking_baseline_ = true;
     return disarmed;

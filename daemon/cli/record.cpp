@@ -41,6 +41,9 @@ std::vector<Offer> find_recordable(Settings settings, const Host& host, ProbeSer
     }
     std::ranges::move(offers, std::back_inserter(all));
   }
+  // The output lists them in this order.
+  std::ranges::sort(
+      all, {}, [](const Offer& offer) { return std::tie(offer.device.vendor, offer.device.id); });
   return all;
 }
 

@@ -34,10 +34,10 @@ void Device::assign(const Assignment& assignment) {
     info_ = assignment.offers.front().device;  // it may have come back under another driver
   }
 
-  std::vector<Offer> offers = assignment.offers;
-  std::ranges::stable_sort(offers, {}, &Offer::stage);
+  std::multimap<Stage, const Offer&> by_stage;
+  for (const Offer& offer : assignment.offers) by_stage.emplace(offer.stage, offer);
   in_use_.clear();
-  for (const Offer& offer : offers) {
+  for (const auto& [stage, offer] : by_stage) {
     if (offer.proc) state_.processes.look_in(offer.proc);
     Runner& runner = *in_use_.emplace_back(&runner_of(offer.collector));
     runner.accept(offer, assignment.options);

@@ -1,6 +1,7 @@
 #include "daemon/devices/device_sink.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace accelstat {
 namespace {
@@ -39,8 +40,12 @@ std::vector<Sample>& DeviceSink::samples_of(const Metric& metric) {
 
 void DeviceSink::record(const Metric& metric, LabelValues own_labels, double value) {
   Sample& sample = sample_in(samples_of(metric), own_labels, metric.type == Metric::Type::counter);
-  sample.value = metric.type == Metric::Type::gauge ? value : sample.value + value;
-  if (metric.type != Metric::Type::histogram) return;
+  if (metric.type != Metric::Type::histogram) {
+    sample.value = metric.type == Metric::Type::gauge ? value : sample.value + value;
+    return;
+  }
+  // In whole nanoseconds, so that the sum does not drift.
+  sample.value = (std::round(sample.value * 1e9) + std::round(value * 1e9)) / 1e9;
   sample.counts.resize(metric.bounds.size() + 1);
   ++sample.counts.at(static_cast<std::size_t>(std::ranges::lower_bound(metric.bounds, value) -
                                               metric.bounds.begin()));

@@ -216,8 +216,11 @@ Result<ListenAddress> parse_listen_address(std::string_view text) {
 
 config::Schema schema_of(Sources sources) {
   std::vector<OptionRow> rows{kOwnRows.begin(), kOwnRows.end()};
-  for (const Source* source : sources) std::ranges::copy(source->options, std::back_inserter(rows));
-  std::ranges::stable_sort(std::span{rows}.subspan(kOwnRows.size()), {}, section_of);
+  std::multimap<std::string_view, OptionRow> by_section;
+  for (const Source* source : sources) {
+    for (const OptionRow& row : source->options) by_section.emplace(section_of(row), row);
+  }
+  for (const auto& [section, row] : by_section) rows.push_back(row);
 
   return {std::move(rows), [sources](OptionValues& values) -> Result<void> {
             for (const Source* source : sources) {

@@ -22,7 +22,7 @@ struct Watched : Recording {
     observe(3s);
   }
 
-  void add(std::uint64_t pid, std::uint64_t tid, Quantity quantity, std::uint64_t amount) {
+  void add(std::uint64_t pid, std::uint64_t tid, Quantity quantity, std::uint64_t amount) const {
     Work work;
     work[quantity] = amount;
     counts.add({Task{pid, "program"}, Task{tid, "worker"}}, work);

@@ -113,6 +113,13 @@ TEST_CASE_METHOD(Driven,
   assign({});
 }
 
+TEST_CASE_METHOD(Recording, "device: the sum of a histogram does not drift") {
+  static constexpr Metric kTimes{"accelstat_times_seconds", Metric::Type::histogram, "device",
+                                 "Times."};
+  for (int count = 0; count < 1000; ++count) sink.record(kTimes, {}, 0.0044173);
+  CHECK(scrape().sum("accelstat_times_seconds_sum") == 4.4173);
+}
+
 TEST_CASE_METHOD(Driven, "device: the owners of a withdrawn collector end") {
   assign({script.offer("gpu")});
   poll();

@@ -49,9 +49,8 @@ class Board final : public Collector {
 
   Result<void> read(Sink& sink) override {
     for (const auto& [partition, pid] : {std::pair{"left", 10U}, {"right", 20U}}) {
-      const host::IdentityPtr who = sink.processes().find_live(pid);
-      if (!who) continue;
-      Owner owner = sink.processes().owner(who);
+      if (!sink.processes().find_live(pid)) continue;
+      Owner owner = sink.processes().owner(sink.processes().find(pid));
       const Meter requests = sink.meter({"tensor", kExecutions, partition, &kByModel});
       for (std::uint64_t model = 0; model < options_.models; ++model) {
         requests.add(owner, amount(Quantity::executions, 1),

@@ -10,19 +10,20 @@ namespace accelstat::fuzz {
 
 /// A real ledger. Whatever is put on its timeline must be JSON.
 struct Books final : Supervisor, Timeline, Capture {
-  void add(const Owner& /*owner*/, timeline::Span span) override {
+  static void check(timeline::Span span) {
     require(nlohmann::json::accept(
         timeline::lines_of({std::move(span), {}, {}}, 1).insert(0, "[0") + "]"));
   }
 
+  void add(const Owner& /*owner*/, timeline::Span span) override { check(std::move(span)); }
   void drop(std::uint64_t /*count*/) override {}
   void append(const std::string& /*file*/, Bytes bytes) override {
     kept.append(bytes.begin(), bytes.end());
   }
   Timeline* timeline() override { return this; }
   Capture* capture() override { return this; }
-  void on_skipped_input(const Target& /*target*/, const Error& /*error*/) override {}
-  void on_warning(const Target& /*target*/, const std::string& /*text*/) override {}
+  void on_skipped_input(const accelstat::Target& /*target*/, const Error& /*error*/) override {}
+  void on_warning(const accelstat::Target& /*target*/, const std::string& /*text*/) override {}
 
   ~Books() override { state.ledger.snapshot(); }
 

@@ -51,7 +51,8 @@ void take_packet(std::string_view input) {
   hub.subscribe(gpu, wire::Platform::rocm);
   hub.request_trace(gpu, 100);
   hub.subscribe("host", wire::Platform::ranges);
-  host::ProbePeer::Setting setting{scratch(), hub, hub.subscriptions(), [](auto&&...) {}};
+  static const auto proc = std::make_shared<host::Proc>(scratch(), scratch());
+  host::ProbePeer::Setting setting{proc, hub, hub.subscriptions(), [](auto&&...) {}};
   host::ProbeTenant tenant{1};
   std::array<int, 2> ends{};
   require(::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, ends.data()) == 0);
@@ -68,7 +69,7 @@ void take_packet(std::string_view input) {
     send_with_trace(probe, last);
     peer.read(Clock::now());
   }
-  for (const auto& [who, span] : hub.take("host").spans.kept) Books::check({}, span);
+  for (const auto& [who, span] : hub.take("host").spans.kept) Books::check(span);
 }
 
 }  // namespace

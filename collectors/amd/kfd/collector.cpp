@@ -99,8 +99,8 @@ class BusyCollector final : public Collector {
   void accrue(Sink& sink, std::uint64_t percent, Time now) {
     // One reading says little of a long gap.
     const Duration time = std::min(now - read_at_.value_or(now), sink.poll_interval() * 2);
+    const Duration graphics{read_at_ ? sink.processes().busy().total() : 0};
     read_at_ = now;
-    const Duration graphics{sink.processes().busy().total()};
     // The two figures may be a poll apart, so a poll's worth of surplus graphics is carried over.
     const Duration least = percent > 0 ? -sink.poll_interval() : Duration{};
     const Duration busy = time / 100 * static_cast<int>(percent);

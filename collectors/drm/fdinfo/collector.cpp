@@ -77,7 +77,7 @@ class UsageCollector final : public Collector {
     const auto holders =
         setup_.gpu.check_present().and_then([&] { return find_holders(sink, now); });
     if (!holders) return Failure{holders.error()};
-    if (!count_->older) count_->older = *holders;
+    note_older(*holders);
     if (!must_let_sleep(*holders, now)) count(sink, *holders, now);
     count_->holders = *holders;
     if (lacks_times_) sink.health().degraded(explain_no_times(setup_.gpu));
@@ -110,6 +110,8 @@ class UsageCollector final : public Collector {
     std::set<OpenDescriptor> holders;
     /// Those of the first poll, until the GPU is awake and they can be read.
     std::optional<std::set<OpenDescriptor>> older;
+    /// The pids that the first poll could not search in time, until they have been.
+    std::set<std::uint64_t> unsearched;
     /// Of each holder: its client, and when that was read.
     std::map<OpenDescriptor, std::pair<std::uint64_t, Time>> last_read;
     ReadSchedule schedule;
@@ -120,10 +122,22 @@ class UsageCollector final : public Collector {
     auto found =
         setup_.scan->find({now, nodes_, sink.poll_interval(), count_->began,
                            setup_.history->submitters_since(now - (sink.poll_interval() * 2)),
-                           [&] { return sink.keep_going(); }});
+                           [&] { return sink.keep_going(); }, &unanswered_});
     const std::uint64_t refusals = setup_.scan->refusals();
     count_refusals(sink, refusals - std::exchange(refusals_, refusals));
     return found;
+  }
+
+  void note_older(const std::set<OpenDescriptor>& holders) {
+    if (!count_->older) {
+      count_->older = holders;
+      count_->unsearched = unanswered_;
+    }
+    for (const OpenDescriptor& holder : holders) {
+      if (count_->unsearched.contains(holder.pid)) count_->older->insert(holder);
+    }
+    std::erase_if(count_->unsearched,
+                  [&](std::uint64_t pid) { return !unanswered_.contains(pid); });
   }
 
   void count_refusals(Sink& sink, std::uint64_t count) const {
@@ -173,17 +187,17 @@ class UsageCollector final : public Collector {
   /// Of the processes that hold a client, one that submits jobs, else the oldest. Null if all have
   /// exited.
   IdentityPtr choose_owner(Sink& sink, const std::set<std::uint64_t>& pids, Time now) const {
-    std::vector<IdentityPtr> holders;
+    std::vector<host::HostTask> holders;
     for (const std::uint64_t pid : pids) {
-      if (IdentityPtr who = sink.processes().find_live(pid)) holders.push_back(std::move(who));
+      if (auto process = sink.processes().find_live(pid)) holders.push_back(*std::move(process));
     }
     if (holders.empty()) return nullptr;
     const Time lately = now - (sink.poll_interval() * 2) - 10s;
-    return std::ranges::min(holders, {}, [&](const IdentityPtr& who) {
-      const host::HostTask& process = *who->process;
+    const auto rank = [&](const host::HostTask& process) {
       return std::tuple{!setup_.history->has_submitted(process.id, lately), is_broker(process),
                         process.born, process.id};
-    });
+    };
+    return sink.processes().identify(std::ranges::min(holders, {}, rank));
   }
 
   Readings read_clients(Sink& sink, const std::set<OpenDescriptor>& holders, Time now) {
@@ -313,6 +327,7 @@ class UsageCollector final : public Collector {
   Setup setup_;
   std::vector<host::NodeNumber> nodes_;
   std::optional<Count> count_;
+  std::set<std::uint64_t> unanswered_;  ///< by the last scan
   Engines engines_{*setup_.history};
   TimerRate rate_;
   Time next_rate_search_;

@@ -212,6 +212,7 @@ class OaCollector final : public Collector {
     const std::vector<Measure> measures = metrics_->measures();
     if (measures.empty()) {
       setup_.history->keep_history(false);
+      estimate_ = {};
       return;
     }
     attribution_.report(sink, sink.meter({kEngine, measures}), *setup_.history, is_last);

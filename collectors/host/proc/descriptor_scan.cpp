@@ -112,6 +112,7 @@ Result<std::set<OpenDescriptor>> DescriptorScan::find(const Request& request) {
     const auto held = known.lower_bound({pid, 0});
     if (held == known.end() || held->pid != pid) look_at(pid, process->second);
   }
+  if (request.unanswered != nullptr) *request.unanswered = unanswered_;
   return holders_of(request.nodes);
 }
 
@@ -144,6 +145,7 @@ Result<void> DescriptorScan::refresh(const Request& request) {
         const Duration rest = std::min((now - process.found) / 4, kLongestRest);
         // After a complete scan the turns are spread out, or they would all fall on one poll.
         process.due = now + (is_complete ? rest * static_cast<int>(1 + (pid % 101)) / 101 : rest);
+        if (unanswered_.contains(pid)) process.due = now;
         was_stopped = !request.keep_going();
         return !was_stopped;
       });
@@ -152,6 +154,7 @@ Result<void> DescriptorScan::refresh(const Request& request) {
 
   std::erase_if(processes_, [&](const auto& entry) { return entry.second.listing != listings_; });
   std::erase_if(open_nodes_, [&](const auto& entry) { return !processes_.contains(entry.first); });
+  std::erase_if(unanswered_, [&](std::uint64_t pid) { return !processes_.contains(pid); });
   listed_at_ = now;
   if (is_complete) completed_at_ = now;
   return {};
@@ -159,7 +162,11 @@ Result<void> DescriptorScan::refresh(const Request& request) {
 
 void DescriptorScan::look_at(std::uint64_t pid, Process& process) {
   if (!process.search.valid()) process.search = proc_->ask(pid, search_process);
-  if (!is_ready(process.search)) return;
+  if (!is_ready(process.search)) {
+    unanswered_.insert(pid);
+    return;
+  }
+  unanswered_.erase(pid);
   Search search = process.search.get();
   if (search.was_refused) ++refusals_;
   if (search.nodes.empty()) {

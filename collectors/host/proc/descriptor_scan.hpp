@@ -52,6 +52,8 @@ class DescriptorScan {
     /// other soon.
     std::set<std::uint64_t> suspects{};
     std::function<bool()> keep_going;
+    /// If not null, it gets the pids whose last search has not returned yet.
+    std::set<std::uint64_t>* unanswered = nullptr;
   };
 
   /// What one look at a process's descriptors found.
@@ -97,6 +99,7 @@ class DescriptorScan {
   std::unordered_map<std::uint64_t, Process> processes_;
   /// By pid, for the few that have any: the descriptors and their nodes.
   std::unordered_map<std::uint64_t, std::vector<std::pair<std::uint64_t, NodeNumber>>> open_nodes_;
+  std::set<std::uint64_t> unanswered_;
   std::uint64_t listings_ = 0;
 
   Time listed_at_ = Time::min();

@@ -56,25 +56,37 @@ Proc::Proc(std::filesystem::path folder, std::filesystem::path rootfs)
       has_host_pids_(shows_host_pids(folder_)) {}
 
 Proc::~Proc() {
-  if (helper_) helper_->dismiss();
+  for (const auto& helper : idle_) helper->dismiss();
+}
+
+std::shared_ptr<Proc::Helper> Proc::take_helper(std::uint64_t pid) {
+  const std::lock_guard lock{helper_mutex_};
+  std::erase_if(stuck_, [](const auto& entry) { return entry.second.expired(); });
+  if (stuck_.contains(pid)) return nullptr;
+  if (!idle_.empty()) {
+    auto helper = std::move(idle_.back());
+    idle_.pop_back();
+    return helper;
+  }
+  auto helper = std::make_shared<Helper>();
+  try {
+    std::thread{[helper] { helper->serve(); }}.detach();
+  } catch (const std::system_error&) {
+    return nullptr;  // the stuck ones have used up the daemon's threads
+  }
+  return helper;
 }
 
 bool Proc::run(std::uint64_t pid, std::function<void()> job) {
+  const std::shared_ptr<Helper> helper = take_helper(pid);
+  if (!helper) return false;
+  const bool is_done = helper->run(std::move(job));
   const std::lock_guard lock{helper_mutex_};
-  std::erase_if(stuck_, [](const auto& entry) { return entry.second.expired(); });
-  if (stuck_.contains(pid)) return false;
-  if (!helper_) {
-    auto helper = std::make_shared<Helper>();
-    try {
-      std::thread{[helper] { helper->serve(); }}.detach();
-    } catch (const std::system_error&) {
-      return false;  // the stuck ones have used up the daemon's threads
-    }
-    helper_ = std::move(helper);
-  }
-  if (!helper_->run(std::move(job))) {
-    helper_->dismiss();
-    stuck_[pid] = std::exchange(helper_, nullptr);
+  if (is_done) {
+    idle_.push_back(helper);
+  } else {
+    helper->dismiss();
+    stuck_[pid] = helper;
   }
   return true;
 }
@@ -84,7 +96,7 @@ Proc::KnownThread Proc::recall_thread(std::uint64_t tid, Time now) {
   if (now >= next_sweep_) {
     next_sweep_ = now + kTrustThread;
     std::erase_if(threads_,
-                  [&](const auto& entry) { return now - entry.second.looked_up > kKeepThread; });
+                  [&](const auto& entry) { return now - entry.second.found > kKeepThread; });
   }
   const auto known = threads_.find(tid);
   return known != threads_.end() ? known->second : KnownThread{};
@@ -101,12 +113,14 @@ IdentityPtr Proc::find_thread(std::uint64_t tid, Time now) {
   };
   const auto found = has_host_pids_ ? read(tid, identify) : std::nullopt;
   // The last events of a thread that has just ended are still its own.
-  if (!found && thread.who) return thread.who;
-  if (!thread.who || *thread.who != found) {
-    thread.who = std::make_shared<Identity>(found.value_or(Identity{.thread = HostTask{tid}}));
+  if (found || !thread.who) {
+    if (!thread.who || *thread.who != found)
+      thread.who = std::make_shared<Identity>(found.value_or(Identity{.thread = HostTask{tid}}));
+    thread.found = now;
   }
+  thread.looked_up = now;
   const std::lock_guard lock{threads_mutex_};
-  threads_[tid] = {thread.who, now};
+  threads_[tid] = thread;
   return thread.who;
 }
 

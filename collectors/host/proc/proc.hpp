@@ -24,8 +24,8 @@ bool is_ready(const std::future<T>& answer) {
 /// One machine's /proc, for all devices. Any thread may call it.
 ///
 /// A read below /proc/PID blocks for as long as that process is stuck in exec, and cannot be
-/// interrupted. So such reads run on a helper thread. If one does not return, that thread is left
-/// to it, and the process is not read again until it has.
+/// interrupted. So such reads run on helper threads, one for each caller at a time. If one does not
+/// return, that thread is left to it, and the process is not read again until it has.
 class Proc {
  public:
   static constexpr Duration kTimeout = std::chrono::milliseconds{500};
@@ -67,10 +67,13 @@ class Proc {
   struct KnownThread {
     IdentityPtr who;
     Time looked_up;
+    Time found;
   };
 
   /// Returns false if `job` was not begun.
   bool run(std::uint64_t pid, std::function<void()> job);
+  /// Null while that process is stuck.
+  std::shared_ptr<Helper> take_helper(std::uint64_t pid);
   KnownThread recall_thread(std::uint64_t tid, Time now);
 
   std::filesystem::path folder_;
@@ -78,7 +81,7 @@ class Proc {
   bool has_host_pids_;
 
   std::mutex helper_mutex_;
-  std::shared_ptr<Helper> helper_;
+  std::vector<std::shared_ptr<Helper>> idle_;
   std::map<std::uint64_t, std::weak_ptr<Helper>> stuck_;  ///< by pid
 
   std::mutex threads_mutex_;

@@ -23,22 +23,10 @@ bool is_same_task(const HostTask& known, const HostTask& reported) {
   return reported.born == 0 || known.is(reported);
 }
 
-struct Exits {
-  bool of_process = false;
-  std::vector<std::uint64_t> of_threads{};
-};
-
-Exits find_exits(const std::filesystem::path& procfs, const HostTask& process,
-                 const std::map<std::uint64_t, HostTask>& threads) {
-  const auto has_gone = [](const HostTask& task, const std::optional<HostTask>& found) {
-    return !found || !found->is(task);
-  };
-  if (has_gone(process, find_process(procfs, process.id))) return {true};
-  Exits exits;
-  for (const auto& [tid, thread] : threads) {
-    if (has_gone(thread, find_thread(procfs, process.id, tid))) exits.of_threads.push_back(tid);
-  }
-  return exits;
+/// Null if no process has that pid.
+IdentityPtr look_up(const std::filesystem::path& procfs, std::uint64_t pid) {
+  const auto process = find_process(procfs, pid);
+  return process ? std::make_shared<const Identity>(identify_process(procfs, *process)) : nullptr;
 }
 
 }  // namespace
@@ -53,23 +41,25 @@ void Processes::look_in(std::shared_ptr<Proc> proc) {
   proc_ = std::move(proc);
 }
 
-IdentityPtr Processes::find_live(std::uint64_t pid) {
-  const auto entry = processes_.find(pid);
-  const IdentityPtr known = entry != processes_.end() ? entry->second.who : nullptr;
-  auto answer = proc_->ask(pid, [known](const std::filesystem::path& procfs, std::uint64_t id) {
-    const auto process = find_process(procfs, id);
-    if (!process) return IdentityPtr{};
-    if (known && known->process->is(*process)) return known;
-    return std::make_shared<const Identity>(identify_process(procfs, *process));
-  });
-  const IdentityPtr who = is_ready(answer) ? answer.get() : known;
+std::optional<HostTask> Processes::find_live(std::uint64_t pid) {
+  if (auto answer = proc_->ask(pid, find_process); is_ready(answer)) return answer.get();
+  const auto known = processes_.find(pid);
+  return known != processes_.end() ? known->second.who->process : std::nullopt;
+}
+
+IdentityPtr Processes::identify(const HostTask& process) {
+  const auto known = processes_.find(process.id);
+  if (known != processes_.end() && known->second.who->process->is(process))
+    return known->second.who;
+  const IdentityPtr who = proc_->read(process.id, look_up);
   return who ? entry_for(who).who : nullptr;
 }
 
 IdentityPtr Processes::find(std::uint64_t pid) {
   if (!proc_->has_host_pids()) return nullptr;
-  const IdentityPtr live = find_live(pid);
-  return live ? live : entry_for(std::make_shared<const Identity>(Identity{HostTask{pid}})).who;
+  const auto live = find_live(pid);
+  if (IdentityPtr who = live ? identify(*live) : nullptr) return who;
+  return entry_for(std::make_shared<const Identity>(Identity{HostTask{pid}})).who;
 }
 
 Processes::Process& Processes::entry_for(const IdentityPtr& who) {
@@ -82,6 +72,9 @@ Processes::Process& Processes::entry_for(const IdentityPtr& who) {
   if (const auto ended = ended_.extract(task.id);
       ended && is_same_task(*ended.mapped().first->process, task)) {
     best = ended.mapped().first;
+  } else if (task.born == 0 && proc_) {
+    // Whoever reports it may have asked /proc at a bad moment.
+    if (IdentityPtr found = proc_->read(task.id, look_up)) best = std::move(found);
   }
   return process = {best, name(best->workload)};
 }
@@ -125,12 +118,28 @@ void Processes::sweep(Time now) {
   });
 }
 
+Processes::Exits Processes::find_exits(const std::filesystem::path& procfs, const HostTask& process,
+                                       const std::map<std::uint64_t, HostTask>& threads) {
+  const auto has_gone = [](const HostTask& task, const std::optional<HostTask>& found) {
+    return !found || !found->is(task);
+  };
+  if (has_gone(process, find_process(procfs, process.id))) return {true};
+  Exits exits;
+  for (const auto& [tid, thread] : threads) {
+    if (has_gone(thread, find_thread(procfs, process.id, tid))) exits.of_threads.push_back(tid);
+  }
+  return exits;
+}
+
 bool Processes::follow(Process& process) {
   const HostTask& task = *process.who->process;
-  const Exits exits = proc_->read(task.id, [task, threads = process.threads](
-                                               const std::filesystem::path& procfs, std::uint64_t) {
-    return find_exits(procfs, task, threads);
-  });
+  if (!process.exits.valid()) {
+    process.exits = proc_->ask(task.id, [task, threads = process.threads](
+                                            const std::filesystem::path& procfs, std::uint64_t) {
+      return find_exits(procfs, task, threads);
+    });
+  }
+  const Exits exits = is_ready(process.exits) ? process.exits.get() : Exits{};
   if (exits.of_process) {
     on_end_({Task{task.id}});
     ended_[task.id] = {process.who, now_};

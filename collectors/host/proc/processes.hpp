@@ -26,8 +26,11 @@ class Processes {
 
   // For collectors.
 
-  /// The process that has a pid of /proc now. Null if there is none.
-  IdentityPtr find_live(std::uint64_t pid);
+  /// The process that has a pid of /proc now.
+  std::optional<HostTask> find_live(std::uint64_t pid);
+  /// It keeps the name and workload that it has now, so ask only once it has done work. Null if it
+  /// has gone.
+  IdentityPtr identify(const HostTask& process);
   /// Whose a pid from a driver is: one that has just ended is still known. Null if /proc is a
   /// container's.
   IdentityPtr find(std::uint64_t pid);
@@ -47,13 +50,20 @@ class Processes {
   void end_poll() { busy_ = {}; }
 
  private:
+  struct Exits {
+    bool of_process = false;
+    std::vector<std::uint64_t> of_threads{};
+  };
   struct Process {
     IdentityPtr who;    ///< without a thread
     Workload workload;  ///< with its names
     std::map<std::uint64_t, HostTask> threads{};
     int looks_for_name = 0;
+    std::future<Exits> exits{};  ///< valid while a look is overdue
   };
 
+  static Exits find_exits(const std::filesystem::path& procfs, const HostTask& process,
+                          const std::map<std::uint64_t, HostTask>& threads);
   Process& entry_for(const IdentityPtr& who);
   Workload name(const Workload& workload);
   /// Ends the threads that have exited. Returns false if the process has.

@@ -32,9 +32,9 @@ class Shares {
     for (const auto& [pid, share] : by_pid_) {
       Work part;
       for (std::size_t at = 0; at < part.values.size(); ++at) {
+        const __uint128_t product = __uint128_t{whole.values[at]} * share.weight;
         // NOLINTNEXTLINE(*.DivideZero): every weight is 1 or more
-        part.values[at] =
-            static_cast<std::uint64_t>(__uint128_t{whole.values[at]} * share.weight / weight_left);
+        part.values[at] = static_cast<std::uint64_t>(product / weight_left);
         whole.values[at] -= part.values[at];
       }
       weight_left -= share.weight;

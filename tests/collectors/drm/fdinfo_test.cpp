@@ -29,12 +29,10 @@ struct Clients : Recording {
 
   void poll(int times = 1) {
     if (!collector) {
-      const Host host = machine.host();
-      collector =
-          fdinfo::make_offer({}, {host::find_gpus(host.sysfs).at(0), host.proc,
-                                  std::make_shared<host::DescriptorScan>(host.proc), history})
-              .make();
-      state.processes.look_in(host.proc);
+      collector = fdinfo::make_offer({}, {host::find_gpus(machine.host().sysfs).at(0), proc,
+                                          std::make_shared<host::DescriptorScan>(proc), history})
+                      .make();
+      state.processes.look_in(proc);
     }
     for (; times > 0; --times, time += 1s) {
       must(collector->start(sink));
@@ -50,6 +48,7 @@ struct Clients : Recording {
   TempDir folder;
   simulated::Machine machine{folder.path()};
   simulated::Machine::Gpu gpu;
+  std::shared_ptr<host::Proc> proc = machine.host().proc;
   std::shared_ptr<drm::JobHistory> history = std::make_shared<drm::JobHistory>();
   std::unique_ptr<Collector> collector;
 };
@@ -87,6 +86,38 @@ TEST_CASE_METHOD(Clients, "fdinfo: older clients are a baseline and newer ones c
     poll();
     CHECK(busy("10") == 100);
   }
+}
+
+TEST_CASE_METHOD(Clients, "fdinfo: a child that only held a client is named when it first works") {
+  machine.spawn(10, "launcher");
+  machine.spawn(20, "launcher");
+  for (const std::uint64_t seconds : {0, 1}) {
+    for (const std::uint64_t pid : {10, 20}) set(pid, 5, 1, seconds);
+    set(20, 6, 2, 0);
+    poll();
+  }
+  write_file(machine.host().procfs / "20/cgroup", "0::/system.slice/job.service\n");
+  set(20, 6, 2, 3);
+  poll();
+  CHECK(scrape().sum("accelstat_workload_busy_seconds_total", {{"unit", "job.service"}}) == 3);
+}
+
+TEST_CASE_METHOD(Clients,
+                 "fdinfo: a process that is stuck at the first poll still has a baseline") {
+  machine.spawn(10, "old");
+  set(10, 5, 1, 500);
+  std::promise<void> unstick;
+  std::ignore = proc->ask(
+      10, [until = unstick.get_future().share()](const fs::path&, std::uint64_t) { until.wait(); });
+  poll();
+  unstick.set_value();
+  std::uint64_t seconds = 500;
+  REQUIRE(eventually([&] {
+    set(10, 5, 1, ++seconds);
+    poll();
+    return total("busy_seconds") > 0;
+  }));
+  CHECK(total("busy_seconds") == 1);
 }
 
 TEST_CASE_METHOD(Clients, "fdinfo: a client counts once through dup and fork and passing") {

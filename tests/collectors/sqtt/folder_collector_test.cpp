@@ -342,7 +342,7 @@ TEST_CASE_METHOD(Watched, "folder: no file is lost or doubled when the watch que
   poll(sqtt::kSettleTime);
   CHECK(total("executions") == 5);
 
-  write_file(root / "unseen" / name(6), trace.bytes);  // that folder is time watched
+  write_file(root / "unseen" / name(6), trace.bytes);  // that folder is now watched
   poll();
   CHECK(total("instructions") == 6 * instructions);
 }
