@@ -3,15 +3,11 @@
 
 #include "config/configuration.hpp"
 #include "daemon/cli/command_line.hpp"
+#include "daemon/cli/commands.hpp"
 #include "daemon/cli/console.hpp"
 #include "daemon/cli/control.hpp"
 #include "daemon/cli/copy_probes.hpp"
 #include "daemon/cli/daemon.hpp"
-#include "daemon/cli/doctor.hpp"
-#include "daemon/cli/record.hpp"
-#include "daemon/cli/replay.hpp"
-#include "daemon/cli/stat.hpp"
-#include "daemon/cli/top.hpp"
 #include "daemon/control/socket.hpp"
 #include "daemon/system/log.hpp"
 
@@ -21,23 +17,10 @@ namespace {
 using config::Configuration;
 
 Exit run(const PrintCommand& command, const Settings& /*unused*/) { return print(command.text); }
-Exit run(const ReplayCommand& command, const Settings& settings) {
-  return replay(command, settings);
-}
 
 Exit run(const CopyProbesCommand& command, const Settings& /*unused*/) {
   return copy_probes(command.folder);
 }
-
-Exit run(const StatCommand& command, const Settings& settings) { return stat(command, settings); }
-
-Exit run(const RecordCommand& command, const Settings& settings) {
-  return record(command, settings);
-}
-
-Exit run(const TopCommand& command, const Settings& settings) { return top(command, settings); }
-
-Exit run(const DoctorCommand& /*unused*/, const Settings& settings) { return doctor(settings); }
 
 int run(const ControlCommand& command, const Settings& settings) {
   return control_daemon(command, settings);
@@ -59,7 +42,7 @@ Exit serve(const DaemonCommand& command, const Configuration& configuration,
   return Exit::failed;
 }
 
-int run(std::span<const char* const> arguments) {
+int run_command_line(std::span<const char* const> arguments) {
   const Sources sources = all_sources();
   for (const Source* source : sources) {
     if (source->run_child == nullptr) continue;
@@ -88,7 +71,7 @@ int run(std::span<const char* const> arguments) {
 int main(int argc, char** argv) {
   namespace cli = accelstat::cli;
   try {
-    return cli::run({argv, static_cast<std::size_t>(argc)});
+    return cli::run_command_line({argv, static_cast<std::size_t>(argc)});
   } catch (const std::exception& error) {
     return static_cast<int>(
         cli::report_error({accelstat::Reason::failed, error.what()}, cli::Exit::failed));

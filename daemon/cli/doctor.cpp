@@ -1,5 +1,3 @@
-#include "daemon/cli/doctor.hpp"
-
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -8,6 +6,7 @@
 #include <thread>
 
 #include "common/base/signals.hpp"
+#include "daemon/cli/commands.hpp"
 #include "daemon/cli/control.hpp"
 #include "daemon/cli/diagnosis.hpp"
 #include "daemon/control/controller.hpp"
@@ -78,7 +77,7 @@ Exit try_collectors(Settings settings) {
 
 }  // namespace
 
-Exit doctor(const Settings& settings) {
+Exit run(const DoctorCommand& /*unused*/, const Settings& settings) {
   const auto reply = ask_activity(settings);
   if (reply) return print_diagnosis(*reply, settings, true);
   if (reply.error().reason != Reason::absent) return report_error(reply.error(), Exit::failed);

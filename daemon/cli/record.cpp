@@ -1,6 +1,5 @@
-#include "daemon/cli/record.hpp"
-
 #include "common/base/file.hpp"
+#include "daemon/cli/commands.hpp"
 #include "daemon/cli/measurement.hpp"
 #include "daemon/cli/recording_folder.hpp"
 #include "daemon/devices/discovery.hpp"
@@ -64,7 +63,7 @@ class SavedMeasurement final : public Measurement, private Capture {
 
 }  // namespace
 
-Exit record(const RecordCommand& command, const Settings& settings) {
+Exit run(const RecordCommand& command, const Settings& settings) {
   log::configure(settings.log_level, settings.log_format);
   auto folder = RecordingFolder::create(command.folder);
   if (!folder) return report_error(folder.error(), Exit::failed);

@@ -1,7 +1,6 @@
-#include "daemon/cli/replay.hpp"
-
 #include <list>
 
+#include "daemon/cli/commands.hpp"
 #include "daemon/cli/recordings.hpp"
 #include "daemon/devices/device.hpp"
 #include "daemon/devices/timeline.hpp"
@@ -135,7 +134,7 @@ class Replay final : private Replayer {
 
 }  // namespace
 
-Exit replay(const ReplayCommand& command, const Settings& settings) {
+Exit run(const ReplayCommand& command, const Settings& settings) {
   const std::vector<Recording> recordings = find_recordings(settings.sources, command.paths);
   std::uint64_t bytes = 0;
   for (const Recording& recording : recordings) bytes += recording.bytes;

@@ -1,5 +1,4 @@
-#include "daemon/cli/stat.hpp"
-
+#include "daemon/cli/commands.hpp"
 #include "daemon/cli/measurement.hpp"
 #include "daemon/devices/discovery.hpp"
 
@@ -48,7 +47,7 @@ Result<std::vector<Offer>> find_cards(const Settings& settings) {
 
 // clang-tidy 19 overlooks every change to a variable in this function.
 // NOLINTBEGIN(misc-const-correctness)
-Exit stat(const StatCommand& command, const Settings& settings) {
+Exit run(const StatCommand& command, const Settings& settings) {
   const auto offers = find_cards(settings);
   if (!offers) return report_error(offers.error(), Exit::failed);
 

@@ -1,10 +1,9 @@
-#include "daemon/cli/top.hpp"
-
 #include <algorithm>
 #include <thread>
 
 #include "common/base/text.hpp"
 #include "daemon/cli/columns.hpp"
+#include "daemon/cli/commands.hpp"
 #include "daemon/cli/control.hpp"
 #include "daemon/cli/terminal.hpp"
 #include "daemon/cli/top_table.hpp"
@@ -137,7 +136,7 @@ Exit show_live(const TopChoices& choices, const Settings& settings) {
 
 }  // namespace
 
-Exit top(const TopCommand& command, const Settings& settings) {
+Exit run(const TopCommand& command, const Settings& settings) {
   auto reply = ask_activity(settings);
   if (reply && Terminal::is_there()) return show_live({command.sort, command.filter}, settings);
   // A daemon that has just started has no rates yet.
