@@ -75,6 +75,7 @@ accelstat_tests(unit
 add_dependencies(unit_tests accelstat)
 
 accelstat_tests(threaded
+  collectors/host/proc_test.cpp
   daemon/fleet_test.cpp
   daemon/server_test.cpp)
 target_link_libraries(threaded_tests PRIVATE OpenSSL::Crypto)

@@ -286,7 +286,7 @@ class UsageCollector final : public Collector {
     const std::string name = fmt::format("fdinfo/{}", holder.descriptor);
     auto text = read_file(setup_.proc->folder() / std::to_string(holder.pid) / name, kLargestText);
     if (text) return text;
-    const std::filesystem::path folder = setup_.proc->read(holder.pid, host::live_folder_of);
+    const std::filesystem::path folder = setup_.proc->read(holder.pid, &host::live_folder_of);
     return folder.empty() ? text : read_file(folder / name, kLargestText);
   }
 

@@ -22,6 +22,8 @@ using namespace std::chrono_literals;
 
 constexpr std::uint32_t kDrmMajor = 226;
 constexpr std::uint32_t kAccelMajor = 261;
+/// The processes that are searched between two heartbeats.
+constexpr std::size_t kBatch = 64;
 
 /// Calls `visit(folder, entry, number)` for each entry whose name is a number, until it returns
 /// false. Returns an errno value or 0. std::filesystem would take several times as long.
@@ -110,7 +112,7 @@ Result<std::set<OpenDescriptor>> DescriptorScan::find(const Request& request) {
     if (process == processes_.end()) continue;
     process->second.due = std::min(process->second.due, request.now + 3s);
     const auto held = known.lower_bound({pid, 0});
-    if (held == known.end() || held->pid != pid) look_at(pid, process->second);
+    if (held == known.end() || held->pid != pid) look_at({&pid, 1});
   }
   if (request.unanswered != nullptr) *request.unanswered = unanswered_;
   return holders_of(request.nodes);
@@ -126,10 +128,10 @@ std::set<OpenDescriptor> DescriptorScan::holders_of(std::span<const NodeNumber> 
   return holders;
 }
 
-Result<void> DescriptorScan::refresh(const Request& request) {
+Result<std::vector<std::uint64_t>> DescriptorScan::list_processes(const Request& request,
+                                                                  bool is_complete) {
   const Time now = request.now;
-  const bool is_complete = completed_at_ < request.complete_since;
-  bool was_stopped = false;
+  std::vector<std::uint64_t> due;
   ++listings_;
   const int error =
       for_each_number(proc_->folder(), [&](int, const dirent& entry, std::uint64_t pid) {
@@ -140,17 +142,30 @@ Result<void> DescriptorScan::refresh(const Request& request) {
         }
         process.listing = listings_;
         // Rather a poll early than a poll late.
-        if (!is_complete && process.due >= now + request.poll_interval) return true;
-        look_at(pid, process);
-        const Duration rest = std::min((now - process.found) / 4, kLongestRest);
-        // After a complete scan the turns are spread out, or they would all fall on one poll.
-        process.due = now + (is_complete ? rest * static_cast<int>(1 + (pid % 101)) / 101 : rest);
-        if (unanswered_.contains(pid)) process.due = now;
-        was_stopped = !request.keep_going();
-        return !was_stopped;
+        if (is_complete || process.due < now + request.poll_interval) due.push_back(pid);
+        return true;
       });
   if (error != 0) return fail_errno(error, "cannot list " + proc_->folder().native());
-  if (was_stopped) return fail(Reason::busy, "stopped while scanning /proc");
+  return due;
+}
+
+Result<void> DescriptorScan::refresh(const Request& request) {
+  const Time now = request.now;
+  const bool is_complete = completed_at_ < request.complete_since;
+  const auto due = list_processes(request, is_complete);
+  if (!due) return Failure{due.error()};
+  for (std::span left{*due}; !left.empty();) {
+    const std::size_t count = look_at(left.first(std::min(left.size(), kBatch)));
+    for (const std::uint64_t pid : left.first(count)) {
+      Process& process = processes_.at(pid);
+      const Duration rest = std::min((now - process.found) / 4, kLongestRest);
+      // After a complete scan the turns are spread out, or they would all fall on one poll.
+      process.due = now + (is_complete ? rest * static_cast<int>(1 + (pid % 101)) / 101 : rest);
+      if (unanswered_.contains(pid)) process.due = now;
+    }
+    left = left.subspan(count);
+    if (!request.keep_going()) return fail(Reason::busy, "stopped while scanning /proc");
+  }
 
   std::erase_if(processes_, [&](const auto& entry) { return entry.second.listing != listings_; });
   std::erase_if(open_nodes_, [&](const auto& entry) { return !processes_.contains(entry.first); });
@@ -160,8 +175,23 @@ Result<void> DescriptorScan::refresh(const Request& request) {
   return {};
 }
 
-void DescriptorScan::look_at(std::uint64_t pid, Process& process) {
-  if (!process.search.valid()) process.search = proc_->ask(pid, search_process);
+std::size_t DescriptorScan::look_at(std::span<const std::uint64_t> pids) {
+  const auto is_overdue = [this](std::uint64_t pid) { return processes_.at(pid).search.valid(); };
+  if (is_overdue(pids.front())) {
+    take_answer(pids.front());
+    return 1;
+  }
+  auto searches =
+      proc_->ask_each({pids.begin(), std::ranges::find_if(pids, is_overdue)}, &search_process);
+  for (std::size_t i = 0; i < searches.size(); ++i) {
+    processes_.at(pids[i]).search = std::move(searches[i]);
+    take_answer(pids[i]);
+  }
+  return searches.size();
+}
+
+void DescriptorScan::take_answer(std::uint64_t pid) {
+  Process& process = processes_.at(pid);
   if (!is_ready(process.search)) {
     unanswered_.insert(pid);
     return;

@@ -89,7 +89,11 @@ class DescriptorScan {
 
   Result<void> refresh(const Request& request);
   [[nodiscard]] std::set<OpenDescriptor> holders_of(std::span<const NodeNumber> nodes) const;
-  void look_at(std::uint64_t pid, Process& process);
+  /// Returns those that are due.
+  Result<std::vector<std::uint64_t>> list_processes(const Request& request, bool is_complete);
+  /// Returns for how many of `pids`, from the front, it has done what can be done now.
+  std::size_t look_at(std::span<const std::uint64_t> pids);
+  void take_answer(std::uint64_t pid);
 
   std::shared_ptr<Proc> proc_;
   std::atomic<std::uint64_t> refusals_ = 0;

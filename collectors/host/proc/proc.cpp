@@ -1,8 +1,11 @@
 #include "collectors/host/proc/proc.hpp"
 
 #include <pthread.h>
+
+#include <algorithm>
 #include <system_error>
 #include <thread>
+
 #include "common/base/condition.hpp"
 
 namespace accelstat::host {
@@ -20,22 +23,27 @@ struct Proc::Helper {
     ::pthread_setname_np(::pthread_self(), "proc");
     std::unique_lock lock{mutex};
     while (true) {
-      changed.wait(lock, [this] { return job || is_dismissed; });
-      if (!job) return;
+      changed.wait(lock, [this] { return done < jobs.size() || is_dismissed; });
+      if (done == jobs.size()) return;
+      Job job = std::move(jobs[done]);
       lock.unlock();
       job();
       lock.lock();
-      job = nullptr;
-      changed.notify_all();
+      deadline = Clock::now() + kTimeout;
+      if (++done == jobs.size()) changed.notify_all();
     }
   }
 
-  /// Returns whether it was done in time.
-  bool run(std::function<void()> next) {
+  /// Returns how many were done. If that is not all, the next is stuck and the rest are dropped.
+  std::size_t run(std::vector<Job> next) {
     std::unique_lock lock{mutex};
-    job = std::move(next);
+    jobs = std::move(next);
+    done = 0;
+    deadline = Clock::now() + kTimeout;
     changed.notify_all();
-    return changed.wait_for(lock, kTimeout, [this] { return !job; });
+    while (done < jobs.size() && Clock::now() < deadline) changed.wait_until(lock, deadline);
+    jobs.resize(std::min(jobs.size(), done + 1));
+    return done;
   }
 
   void dismiss() {
@@ -46,7 +54,9 @@ struct Proc::Helper {
 
   std::mutex mutex;
   Condition changed;
-  std::function<void()> job;
+  std::vector<Job> jobs;
+  std::size_t done = 0;
+  Time deadline;  ///< for the job under way
   bool is_dismissed = false;
 };
 
@@ -59,10 +69,15 @@ Proc::~Proc() {
   for (const auto& helper : idle_) helper->dismiss();
 }
 
-std::shared_ptr<Proc::Helper> Proc::take_helper(std::uint64_t pid) {
+std::size_t Proc::count_before_stuck(std::span<const std::uint64_t> pids) {
   const std::lock_guard lock{helper_mutex_};
   std::erase_if(stuck_, [](const auto& entry) { return entry.second.expired(); });
-  if (stuck_.contains(pid)) return nullptr;
+  const auto is_stuck = [this](std::uint64_t pid) { return stuck_.contains(pid); };
+  return static_cast<std::size_t>(std::ranges::find_if(pids, is_stuck) - pids.begin());
+}
+
+std::shared_ptr<Proc::Helper> Proc::take_helper() {
+  const std::lock_guard lock{helper_mutex_};
   if (!idle_.empty()) {
     auto helper = std::move(idle_.back());
     idle_.pop_back();
@@ -77,18 +92,20 @@ std::shared_ptr<Proc::Helper> Proc::take_helper(std::uint64_t pid) {
   return helper;
 }
 
-bool Proc::run(std::uint64_t pid, std::function<void()> job) {
-  const std::shared_ptr<Helper> helper = take_helper(pid);
-  if (!helper) return false;
-  const bool is_done = helper->run(std::move(job));
+std::size_t Proc::run(std::span<const std::uint64_t> pids, std::vector<Job> jobs) {
+  const std::size_t wanted = count_before_stuck(pids);
+  const std::shared_ptr<Helper> helper = wanted > 0 ? take_helper() : nullptr;
+  if (!helper) return 0;
+  jobs.resize(wanted);
+  const std::size_t done = helper->run(std::move(jobs));
   const std::lock_guard lock{helper_mutex_};
-  if (is_done) {
+  if (done == wanted) {
     idle_.push_back(helper);
-  } else {
-    helper->dismiss();
-    stuck_[pid] = helper;
+    return done;
   }
-  return true;
+  helper->dismiss();
+  stuck_[pids[done]] = helper;
+  return done + 1;
 }
 
 Proc::KnownThread Proc::recall_thread(std::uint64_t tid, Time now) {

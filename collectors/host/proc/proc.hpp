@@ -2,15 +2,17 @@
 
 #include <chrono>
 #include <filesystem>
-#include <functional>
 #include <future>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <type_traits>
 #include <unordered_map>
 #include <utility>
+#include <vector>
+
 #include "collectors/host/proc/tasks.hpp"
 #include "common/base/clock.hpp"
 
@@ -40,21 +42,35 @@ class Proc {
   /// See shows_host_pids().
   [[nodiscard]] bool has_host_pids() const { return has_host_pids_; }
 
-  /// Calls `reader(folder(), pid)`, which must own all that it uses. The answer is not ready if the
-  /// call is still under way after kTimeout, and not valid if an earlier one is.
+  /// Calls `reader(folder(), pid)`, which must own all that it uses, for each of `pids` in turn.
+  /// Waking a helper costs as much as a read, so many at once are cheaper. It stops at a process
+  /// that is stuck, and so may answer only the first few, but at least one. An answer is not ready
+  /// if its call is still under way after kTimeout, and not valid if an earlier one is.
   template <class Reader>
-  auto ask(std::uint64_t pid, Reader reader) {
+  auto ask_each(std::span<const std::uint64_t> pids, const Reader& reader) {
     using Answer = std::invoke_result_t<Reader, const std::filesystem::path&, std::uint64_t>;
-    const auto task = std::make_shared<std::packaged_task<Answer()>>(
-        [reader = std::move(reader), folder = folder_, pid] { return reader(folder, pid); });
-    auto answer = task->get_future();
-    return run(pid, [task] { (*task)(); }) ? std::move(answer) : std::future<Answer>{};
+    std::vector<std::future<Answer>> answers;
+    std::vector<Job> jobs;
+    for (const std::uint64_t pid : pids) {
+      std::packaged_task<Answer()> task{
+          [reader, folder = folder_, pid] { return reader(folder, pid); }};
+      answers.push_back(task.get_future());
+      jobs.emplace_back(std::move(task));
+    }
+    answers.resize(run(pids, std::move(jobs)));
+    if (answers.empty()) answers.emplace_back();
+    return answers;
+  }
+
+  template <class Reader>
+  auto ask(std::uint64_t pid, const Reader& reader) {
+    return std::move(ask_each({&pid, 1}, reader).front());
   }
 
   /// The same, but with an empty value in place of an answer that does not come in time.
   template <class Reader>
-  auto read(std::uint64_t pid, Reader reader) {
-    auto answer = ask(pid, std::move(reader));
+  auto read(std::uint64_t pid, const Reader& reader) {
+    auto answer = ask(pid, reader);
     return is_ready(answer) ? answer.get() : decltype(answer.get()){};
   }
 
@@ -63,6 +79,7 @@ class Proc {
   IdentityPtr find_thread(std::uint64_t tid, Time now);
 
  private:
+  using Job = std::packaged_task<void()>;
   struct Helper;
   struct KnownThread {
     IdentityPtr who;
@@ -70,10 +87,10 @@ class Proc {
     Time found;
   };
 
-  /// Returns false if `job` was not begun.
-  bool run(std::uint64_t pid, std::function<void()> job);
-  /// Null while that process is stuck.
-  std::shared_ptr<Helper> take_helper(std::uint64_t pid);
+  /// One job for each pid. Returns how many were begun.
+  std::size_t run(std::span<const std::uint64_t> pids, std::vector<Job> jobs);
+  std::size_t count_before_stuck(std::span<const std::uint64_t> pids);
+  std::shared_ptr<Helper> take_helper();
   KnownThread recall_thread(std::uint64_t tid, Time now);
 
   std::filesystem::path folder_;

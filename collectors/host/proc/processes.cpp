@@ -42,7 +42,7 @@ void Processes::look_in(std::shared_ptr<Proc> proc) {
 }
 
 std::optional<HostTask> Processes::find_live(std::uint64_t pid) {
-  if (auto answer = proc_->ask(pid, find_process); is_ready(answer)) return answer.get();
+  if (auto answer = proc_->ask(pid, &find_process); is_ready(answer)) return answer.get();
   const auto known = processes_.find(pid);
   return known != processes_.end() ? known->second.who->process : std::nullopt;
 }
