@@ -1,4 +1,4 @@
-// The tables in docs/ and the man page are made from the code's. To rewrite them:
+// The tables in docs/, the man page and the chart's keys are made from the code's. To rewrite them:
 //   ACCELSTAT_UPDATE_DOCS=1 ./dev test -R docs
 
 #include <fmt/format.h>
@@ -11,6 +11,8 @@
 namespace accelstat::test {
 namespace {
 
+bool is_updating() { return std::getenv("ACCELSTAT_UPDATE_DOCS") != nullptr; }
+
 void check_table(const fs::path& file, const std::string& table) {
   const bool is_markdown = file.extension() == ".md";
   const auto comment = [&](const std::string& words) {
@@ -22,7 +24,7 @@ void check_table(const fs::path& file, const std::string& table) {
   REQUIRE_THAT(text, has(opening));
   const std::size_t begin = text.find(opening) + opening.size();
   const std::size_t size = text.find(comment("end"), begin) - begin;
-  if (std::getenv("ACCELSTAT_UPDATE_DOCS") != nullptr) {
+  if (is_updating()) {
     write_file(path, text.replace(begin, size, table));
   } else {
     CHECK(text.substr(begin, size) == table);
@@ -49,6 +51,14 @@ TEST_CASE("docs: metrics.md lists the code's metrics") {
                          fmt::join(words_of(metric.labels), ", "), metric.help);
   }
   check_table("docs/metrics.md", table);
+}
+
+TEST_CASE("docs: the chart's settings.txt lists the code's keys") {
+  std::string keys;
+  for (const OptionRow& setting : schema_of(all_sources()).rows) keys += setting.key() + "\n";
+  const fs::path path = source_dir() / "packaging/helm/accelstat/files/settings.txt";
+  if (is_updating()) write_file(path, keys);
+  CHECK(contents(path) == keys);
 }
 
 TEST_CASE("docs: settings.md lists the code's settings") {

@@ -2,7 +2,6 @@
 
 #include <sys/xattr.h>
 
-#include "daemon/system/settings.hpp"
 #include "tests/e2e/probe_machine.hpp"
 
 namespace accelstat::test {
@@ -17,12 +16,6 @@ std::string selinux_label_of(const fs::path& path) {
 }
 
 }  // namespace
-
-TEST_CASE("chart: it knows each of the daemon's settings") {
-  std::string keys;
-  for (const OptionRow& setting : schema_of(all_sources()).rows) keys += setting.key() + "\n";
-  CHECK(contents(source_dir() / "packaging/helm/accelstat/files/settings.txt") == keys);
-}
 
 TEST_CASE_METHOD(ProbeMachine, "chart: the log and doctor name its values and no host's command") {
   fs::remove_all(files.host().sysfs / "class/kfd/kfd/topology/nodes");
