@@ -1,12 +1,7 @@
 #include "collectors/host/proc/proc.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <system_error>
-#include <thread>
-
-#include "common/base/condition.hpp"
 
 namespace accelstat::host {
 namespace {
@@ -17,94 +12,33 @@ constexpr Duration kKeepThread = std::chrono::seconds{2};
 
 }  // namespace
 
-/// Its thread shares it, and ends once it is dismissed and has no job.
-struct Proc::Helper {
-  void serve() {
-    ::pthread_setname_np(::pthread_self(), "proc");
-    std::unique_lock lock{mutex};
-    while (true) {
-      changed.wait(lock, [this] { return done < jobs.size() || is_dismissed; });
-      if (done == jobs.size()) return;
-      Job job = std::move(jobs[done]);
-      lock.unlock();
-      job();
-      lock.lock();
-      deadline = Clock::now() + kTimeout;
-      if (++done == jobs.size()) changed.notify_all();
-    }
-  }
-
-  /// Returns how many were done. If that is not all, the next is stuck and the rest are dropped.
-  std::size_t run(std::vector<Job> next) {
-    std::unique_lock lock{mutex};
-    jobs = std::move(next);
-    done = 0;
-    deadline = Clock::now() + kTimeout;
-    changed.notify_all();
-    while (done < jobs.size() && Clock::now() < deadline) changed.wait_until(lock, deadline);
-    jobs.resize(std::min(jobs.size(), done + 1));
-    return done;
-  }
-
-  void dismiss() {
-    const std::lock_guard lock{mutex};
-    is_dismissed = true;
-    changed.notify_all();
-  }
-
-  std::mutex mutex;
-  Condition changed;
-  std::vector<Job> jobs;
-  std::size_t done = 0;
-  Time deadline;  ///< for the job under way
-  bool is_dismissed = false;
-};
-
 Proc::Proc(std::filesystem::path folder, std::filesystem::path rootfs)
     : folder_(std::move(folder)),
       rootfs_(std::move(rootfs)),
       has_host_pids_(shows_host_pids(folder_)) {}
 
-Proc::~Proc() {
-  for (const auto& helper : idle_) helper->dismiss();
-}
-
 std::size_t Proc::count_before_stuck(std::span<const std::uint64_t> pids) {
-  const std::lock_guard lock{helper_mutex_};
+  const std::lock_guard lock{stuck_mutex_};
   std::erase_if(stuck_, [](const auto& entry) { return entry.second.expired(); });
   const auto is_stuck = [this](std::uint64_t pid) { return stuck_.contains(pid); };
   return static_cast<std::size_t>(std::ranges::find_if(pids, is_stuck) - pids.begin());
 }
 
-std::shared_ptr<Proc::Helper> Proc::take_helper() {
-  const std::lock_guard lock{helper_mutex_};
-  if (!idle_.empty()) {
-    auto helper = std::move(idle_.back());
-    idle_.pop_back();
-    return helper;
-  }
-  auto helper = std::make_shared<Helper>();
-  try {
-    std::thread{[helper] { helper->serve(); }}.detach();
-  } catch (const std::system_error&) {
-    return nullptr;  // the stuck ones have used up the daemon's threads
-  }
-  return helper;
-}
-
-std::size_t Proc::run(std::span<const std::uint64_t> pids, std::vector<Job> jobs) {
+std::size_t Proc::run(std::span<const std::uint64_t> pids, std::vector<HelperThread::Job> jobs) {
   const std::size_t wanted = count_before_stuck(pids);
-  const std::shared_ptr<Helper> helper = wanted > 0 ? take_helper() : nullptr;
-  if (!helper) return 0;
-  jobs.resize(wanted);
-  const std::size_t done = helper->run(std::move(jobs));
-  const std::lock_guard lock{helper_mutex_};
-  if (done == wanted) {
-    idle_.push_back(helper);
-    return done;
+  if (wanted == 0) return 0;
+  thread_local std::optional<HelperThread> helper;
+  try {
+    if (!helper) helper.emplace();
+  } catch (const std::system_error&) {
+    return 0;  // the stuck ones have used up the daemon's threads
   }
-  helper->dismiss();
-  stuck_[pids[done]] = helper;
+  jobs.resize(wanted);
+  const std::size_t done = helper->run(std::move(jobs), kTimeout);
+  if (done == wanted) return done;
+  const std::lock_guard lock{stuck_mutex_};
+  stuck_[pids[done]] = helper->lifetime();
+  helper.reset();
   return done + 1;
 }
 

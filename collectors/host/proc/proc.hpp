@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "collectors/host/proc/helper_thread.hpp"
 #include "collectors/host/proc/tasks.hpp"
 #include "common/base/clock.hpp"
 
@@ -26,16 +27,13 @@ bool is_ready(const std::future<T>& answer) {
 /// One machine's /proc, for all devices. Any thread may call it.
 ///
 /// A read below /proc/PID blocks for as long as that process is stuck in exec, and cannot be
-/// interrupted. So such reads run on helper threads, one for each caller at a time. If one does not
-/// return, that thread is left to it, and the process is not read again until it has.
+/// interrupted. So such reads run on helper threads, one for each thread that calls. If one does
+/// not return, that thread is left to it, and the process is not read again until it has.
 class Proc {
  public:
   static constexpr Duration kTimeout = std::chrono::milliseconds{500};
 
   Proc(std::filesystem::path folder, std::filesystem::path rootfs);
-  Proc(const Proc&) = delete;
-  Proc& operator=(const Proc&) = delete;
-  ~Proc();
 
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
   [[nodiscard]] const std::filesystem::path& rootfs() const { return rootfs_; }
@@ -50,7 +48,7 @@ class Proc {
   auto ask_each(std::span<const std::uint64_t> pids, const Reader& reader) {
     using Answer = std::invoke_result_t<Reader, const std::filesystem::path&, std::uint64_t>;
     std::vector<std::future<Answer>> answers;
-    std::vector<Job> jobs;
+    std::vector<HelperThread::Job> jobs;
     for (const std::uint64_t pid : pids) {
       std::packaged_task<Answer()> task{
           [reader, folder = folder_, pid] { return reader(folder, pid); }};
@@ -79,8 +77,6 @@ class Proc {
   IdentityPtr find_thread(std::uint64_t tid, Time now);
 
  private:
-  using Job = std::packaged_task<void()>;
-  struct Helper;
   struct KnownThread {
     IdentityPtr who;
     Time looked_up;
@@ -88,18 +84,16 @@ class Proc {
   };
 
   /// One job for each pid. Returns how many were begun.
-  std::size_t run(std::span<const std::uint64_t> pids, std::vector<Job> jobs);
+  std::size_t run(std::span<const std::uint64_t> pids, std::vector<HelperThread::Job> jobs);
   std::size_t count_before_stuck(std::span<const std::uint64_t> pids);
-  std::shared_ptr<Helper> take_helper();
   KnownThread recall_thread(std::uint64_t tid, Time now);
 
   std::filesystem::path folder_;
   std::filesystem::path rootfs_;
   bool has_host_pids_;
 
-  std::mutex helper_mutex_;
-  std::vector<std::shared_ptr<Helper>> idle_;
-  std::map<std::uint64_t, std::weak_ptr<Helper>> stuck_;  ///< by pid
+  std::mutex stuck_mutex_;
+  std::map<std::uint64_t, std::weak_ptr<void>> stuck_;  ///< by pid: its helper's lifetime
 
   std::mutex threads_mutex_;
   std::unordered_map<std::uint64_t, KnownThread> threads_;
