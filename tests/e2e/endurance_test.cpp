@@ -43,6 +43,8 @@ struct Endurance : WholeMachine {
       run_short_processes();
       for (int count = 0; count < 10; ++count) reload();
     }
+    REQUIRE(
+        daemon->reaches(jobs, "accelstat_device_executions_total", {{"device", "0000:00:02.0"}}));
     REQUIRE(eventually([&] { return daemon->scrape().count("accelstat_process_info") == 0; }));
     for (int count = 0; count < 1000 / load_divisor; ++count) {
       const char* encoding = count % 2 == 0 ? "Accept-Encoding: gzip\r\n" : "";
@@ -56,6 +58,7 @@ struct Endurance : WholeMachine {
     for (std::uint64_t pid = first_pid; pid < first_pid + 5; ++pid) {
       gpu.machine.spawn(pid, "app");
       gpu.machine.complete(gpu.machine.submit({pid, pid, 1000}, Clock::now()), Clock::now());
+      ++jobs;
     }
     REQUIRE(eventually([&] { return dpa.armed() == 1000; }));
     dpa.work();
@@ -88,6 +91,7 @@ struct Endurance : WholeMachine {
   }
 
   std::uint64_t born = 0;
+  int jobs = 0;
   int reloads = 0;
 };
 

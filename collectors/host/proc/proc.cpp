@@ -24,10 +24,15 @@ std::size_t Proc::count_before_stuck(std::span<const std::uint64_t> pids) {
   return static_cast<std::size_t>(std::ranges::find_if(pids, is_stuck) - pids.begin());
 }
 
-std::size_t Proc::run(std::span<const std::uint64_t> pids, std::vector<HelperThread::Job> jobs) {
+Proc::Helper& Proc::callers_helper() {
+  thread_local Helper helper;
+  return helper;
+}
+
+std::size_t Proc::run(Helper& helper, std::span<const std::uint64_t> pids,
+                      std::vector<HelperThread::Job> jobs) {
   const std::size_t wanted = count_before_stuck(pids);
   if (wanted == 0) return 0;
-  thread_local std::optional<HelperThread> helper;
   try {
     if (!helper) helper.emplace();
   } catch (const std::system_error&) {
@@ -53,16 +58,21 @@ Proc::KnownThread Proc::recall_thread(std::uint64_t tid, Time now) {
   return known != threads_.end() ? known->second : KnownThread{};
 }
 
+std::optional<Identity> Proc::look_up_thread(std::uint64_t tid, const IdentityPtr& before) {
+  const auto identify = [before](const std::filesystem::path& procfs, std::uint64_t id) {
+    return identify_thread(procfs, id, before);
+  };
+  const std::lock_guard lock{tracefs_mutex_};
+  auto answers = ask_on(tracefs_helper_, {&tid, 1}, identify);
+  return is_ready(answers.front()) ? answers.front().get() : std::nullopt;
+}
+
 IdentityPtr Proc::find_thread(std::uint64_t tid, Time now) {
   if (tid == 0) return nullptr;
   KnownThread thread = recall_thread(tid, now);
   if (thread.who && now - thread.looked_up < kTrustThread) return thread.who;
 
-  const auto identify = [before = thread.who](const std::filesystem::path& procfs,
-                                              std::uint64_t id) {
-    return identify_thread(procfs, id, before);
-  };
-  const auto found = has_host_pids_ ? read(tid, identify) : std::nullopt;
+  const auto found = has_host_pids_ ? look_up_thread(tid, thread.who) : std::nullopt;
   // The last events of a thread that has just ended are still its own.
   if (found || !thread.who) {
     if (!thread.who || *thread.who != found)

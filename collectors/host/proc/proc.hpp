@@ -46,18 +46,7 @@ class Proc {
   /// if its call is still under way after kTimeout, and not valid if an earlier one is.
   template <class Reader>
   auto ask_each(std::span<const std::uint64_t> pids, const Reader& reader) {
-    using Answer = std::invoke_result_t<Reader, const std::filesystem::path&, std::uint64_t>;
-    std::vector<std::future<Answer>> answers;
-    std::vector<HelperThread::Job> jobs;
-    for (const std::uint64_t pid : pids) {
-      std::packaged_task<Answer()> task{
-          [reader, folder = folder_, pid] { return reader(folder, pid); }};
-      answers.push_back(task.get_future());
-      jobs.emplace_back(std::move(task));
-    }
-    answers.resize(run(pids, std::move(jobs)));
-    if (answers.empty()) answers.emplace_back();
-    return answers;
+    return ask_on(callers_helper(), pids, reader);
   }
 
   template <class Reader>
@@ -83,10 +72,33 @@ class Proc {
     Time found;
   };
 
+  /// Empty until it is needed, and again once it is stuck.
+  using Helper = std::optional<HelperThread>;
+  static Helper& callers_helper();
+
+  template <class Reader, class Answer = std::invoke_result_t<Reader, const std::filesystem::path&,
+                                                              std::uint64_t>>
+  std::vector<std::future<Answer>> ask_on(Helper& helper, std::span<const std::uint64_t> pids,
+                                          const Reader& reader) {
+    std::vector<std::future<Answer>> answers;
+    std::vector<HelperThread::Job> jobs;
+    for (const std::uint64_t pid : pids) {
+      std::packaged_task<Answer()> task{
+          [reader, folder = folder_, pid] { return reader(folder, pid); }};
+      answers.push_back(task.get_future());
+      jobs.emplace_back(std::move(task));
+    }
+    answers.resize(run(helper, pids, std::move(jobs)));
+    if (answers.empty()) answers.emplace_back();
+    return answers;
+  }
+
   /// One job for each pid. Returns how many were begun.
-  std::size_t run(std::span<const std::uint64_t> pids, std::vector<HelperThread::Job> jobs);
+  std::size_t run(Helper& helper, std::span<const std::uint64_t> pids,
+                  std::vector<HelperThread::Job> jobs);
   std::size_t count_before_stuck(std::span<const std::uint64_t> pids);
   KnownThread recall_thread(std::uint64_t tid, Time now);
+  std::optional<Identity> look_up_thread(std::uint64_t tid, const IdentityPtr& before);
 
   std::filesystem::path folder_;
   std::filesystem::path rootfs_;
@@ -94,6 +106,10 @@ class Proc {
 
   std::mutex stuck_mutex_;
   std::map<std::uint64_t, std::weak_ptr<void>> stuck_;  ///< by pid: its helper's lifetime
+
+  /// Several threads take turns to empty tracefs, so they share one helper.
+  std::mutex tracefs_mutex_;
+  Helper tracefs_helper_;
 
   std::mutex threads_mutex_;
   std::unordered_map<std::uint64_t, KnownThread> threads_;
