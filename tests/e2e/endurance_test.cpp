@@ -130,9 +130,14 @@ TEST_CASE_METHOD(Endurance, "endurance: churn and scrapes and reloads leave noth
   const Footprint after{*daemon};
   CHECK(after.threads == warm.threads);
   CHECK(after.descriptors == warm.descriptors);
-  // What it remembers of the host's processes for some minutes takes half of that.
-  if (!is_sanitized)
-    CHECK(eventually([&] { return Footprint{*daemon}.mebibytes < warm.mebibytes + 1; }));
+  if (is_sanitized) return;
+  // What a trim gives back varies by 300 KiB from round to round, while a leak would only grow.
+  const auto has_settled = [&] {
+    if (at_rest().mebibytes < warm.mebibytes + 1) return true;
+    endure_a_tenth();
+    return false;
+  };
+  CHECK(eventually(has_settled, 60s));
 }
 
 TEST_CASE("endurance: 1000 bad clients keep no scrape out and hold little memory") {
