@@ -25,7 +25,7 @@ std::size_t Proc::count_before_stuck(std::span<const std::uint64_t> pids) {
 }
 
 Proc::Helper& Proc::callers_helper() {
-  thread_local Helper helper;
+  static thread_local Helper helper;
   return helper;
 }
 
