@@ -134,10 +134,12 @@ Processes::Exits Processes::find_exits(const std::filesystem::path& procfs, cons
 bool Processes::follow(Process& process) {
   const HostTask& task = *process.who->process;
   if (!process.exits.valid()) {
-    process.exits = proc_->ask(task.id, [task, threads = process.threads](
-                                            const std::filesystem::path& procfs, std::uint64_t) {
-      return find_exits(procfs, task, threads);
-    });
+    // Shared, because ask() copies its reader.
+    const auto threads = std::make_shared<const std::map<std::uint64_t, HostTask>>(process.threads);
+    process.exits =
+        proc_->ask(task.id, [task, threads](const std::filesystem::path& procfs, std::uint64_t) {
+          return find_exits(procfs, task, *threads);
+        });
   }
   const Exits exits = is_ready(process.exits) ? process.exits.get() : Exits{};
   if (exits.of_process) {
