@@ -1,4 +1,5 @@
 #include <array>
+#include "collectors/allocations/source.hpp"
 #include "collectors/amd/source.hpp"
 #include "collectors/cuda/source.hpp"
 #include "collectors/dpa/source.hpp"
@@ -9,8 +10,9 @@
 namespace accelstat {
 
 Sources all_sources() {
-  static constexpr std::array kSources{&drm::kSource, &cuda::kSource,   &amd::kSource,
-                                       &dpa::kSource, &ranges::kSource, &simulated::kSource};
+  static constexpr std::array kSources{&drm::kSource,      &cuda::kSource,   &amd::kSource,
+                                       &dpa::kSource,      &ranges::kSource, &allocations::kSource,
+                                       &simulated::kSource};
   return kSources;
 }
 

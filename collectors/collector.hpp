@@ -58,6 +58,10 @@ struct Offer {
   /// For `stat` and `record`, which run with no daemon.
   bool needs_probes = false;
   Duration longest_interval = Duration::max();
+  /// The device's names beside its id. They replace those of earlier offers.
+  Aliases aliases{};
+  /// It is offered only beside the device's own collectors.
+  bool is_add_on = false;
 };
 
 }  // namespace accelstat

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include "collectors/host/proc/processes.hpp"
+#include "collectors/memory.hpp"
+#include "collectors/model/aliases.hpp"
 #include "collectors/model/meter_spec.hpp"
 #include "common/base/bytes.hpp"
 #include "common/base/clock.hpp"
@@ -27,6 +30,9 @@ class Health {
   virtual void warn(const std::string& text) = 0;
   /// This read succeeded for only a part of the device. The state shows it, but nothing is stopped.
   virtual void degraded(const Error& error) = 0;
+  /// This read went without some figures, such as "memory", that have no part in the state.
+  /// `doctor` explains it, and it counts as an error unless the device just has no such figures.
+  virtual void missing(std::string_view figures, const Error& error) = 0;
 };
 
 /// Takes the times of single pieces of work, which have been added to a meter too.
@@ -61,6 +67,9 @@ class Sink {
 
   /// Declares what is measured. A counter's device total exists from the first call on.
   virtual Meter meter(const MeterSpec& spec) = 0;
+  /// The meter of usage_seconds, for this poll. Absent if that time is not wanted, as another
+  /// collector's is in use. A preferred source asks at every poll that it covers, busy or not.
+  virtual std::optional<Meter> usage(const UsageSpec& spec) = 0;
   /// The thread has ended or, with no thread given, the process and all its threads. The host's
   /// processes need no such call.
   virtual void end(const Owner& owner) = 0;
@@ -72,6 +81,10 @@ class Sink {
 
   virtual host::Processes& processes() = 0;
   virtual Health& health() = 0;
+  /// The names of the device's partitions, which its vendor's collector keeps up to date.
+  virtual Aliases& partitions() = 0;
+  /// Null when memory is not measured.
+  virtual Memory* memory() = 0;
   /// Null when none is written.
   virtual Timeline* timeline() = 0;
   /// Null unless `accelstat record` runs.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -20,6 +21,7 @@ namespace accelstat {
 struct General {
   Duration poll_interval{};
   bool is_demo = false;
+  bool measures_memory = true;
   /// For a short measurement, perhaps beside the daemon, in which no counter that runs is touched.
   bool is_brief = false;
   bool is_recording = false;
@@ -27,6 +29,12 @@ struct General {
   std::set<std::pair<std::string, std::string>> in_use{};
   /// A source's check sets it, so that workloads prepare from their start.
   bool takes_live_traces = false;
+
+  /// The time between two scans of a source.
+  [[nodiscard]] Duration scan_interval() const {
+    using namespace std::chrono_literals;
+    return std::clamp<Duration>(std::min<Duration>(poll_interval, 1min) * 10, 500ms, 1min);
+  }
 };
 
 /// Something that a scan found and that an operator should know. It is logged once.
@@ -58,6 +66,8 @@ struct Inventory {
   std::vector<Note> notes{};
   /// What a command says if there is no offer.
   std::optional<Error> why_none{};
+  /// More collectors for the devices that all sources offer.
+  std::function<std::vector<Offer>(std::span<const Offer>)> add_ons{};
 };
 
 /// Looks for one source's hardware, on a thread of its own.
@@ -65,6 +75,8 @@ class Scanner {
  public:
   virtual ~Scanner() = default;
 
+  /// The daemon calls it before each scan.
+  virtual void configure(const OptionValues& /*values*/) {}
   /// It may block. `is_suspended` means that an operator has stopped or paused the collector that
   /// has the source's name, on some device.
   virtual Inventory scan(Time now, bool is_suspended) = 0;
@@ -76,6 +88,8 @@ struct Source {
   std::string_view devices{};  ///< what to call them, such as "AMD GPUs"
   /// Under --demo only such a source is scanned, and otherwise none is.
   bool is_simulated = false;
+  /// It only adds to other sources' devices, and the commands that measure do without it.
+  bool is_add_on = false;
   std::span<const OptionRow> options{};
   std::span<const Metric* const> metrics{};  ///< those that only it publishes
   std::span<const FileFormat> formats{};

@@ -25,6 +25,10 @@ series:
   # warmup: 1m
 
 collector:
+  allocations:
+    enabled: true
+    # kubelet-socket: /var/lib/kubelet/pod-resources/kubelet.sock
+    # job-directory: /run/gpu-jobs
   cuda:
     enabled: true
   dpa:
@@ -44,6 +48,8 @@ collector:
   jobs:
     enabled: true
   kfd:
+    enabled: true
+  memory:
     enabled: true
   npu:
     enabled: true

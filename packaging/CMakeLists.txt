@@ -25,6 +25,7 @@ set(share ${CMAKE_INSTALL_DATADIR})
 install(FILES ../config/accelstat.yaml helm/accelstat/files/rules.yaml
         helm/accelstat/files/dashboard.json ../systemd/dpa-rawio.conf
         DESTINATION ${share}/accelstat)
+install(PROGRAMS slurm-prolog.sh DESTINATION ${share}/accelstat)
 install(FILES completions/accelstat.bash DESTINATION ${share}/bash-completion/completions
         RENAME accelstat)
 install(FILES completions/accelstat.zsh DESTINATION ${share}/zsh/site-functions RENAME _accelstat)

@@ -37,6 +37,7 @@ endfunction()
 
 accelstat_tests(unit
   base/text_test.cpp
+  collectors/allocations_test.cpp
   collectors/cuda/busy_time_test.cpp
   collectors/dpa/cumulative_test.cpp
   collectors/dpa/tracer_test.cpp
@@ -45,6 +46,7 @@ accelstat_tests(unit
   collectors/drm/fdinfo_test.cpp
   collectors/drm/fdinfo_text_test.cpp
   collectors/drm/jobs_test.cpp
+  collectors/drm/memory_test.cpp
   collectors/drm/oa_test.cpp
   collectors/host/probe_hub_test.cpp
   collectors/host/tasks_test.cpp
@@ -67,6 +69,7 @@ accelstat_tests(unit
   daemon/metrics_test.cpp
   daemon/new_vendor_test.cpp
   daemon/suspensions_test.cpp
+  daemon/usage_test.cpp
   docs_test.cpp
   e2e/atrace_test.cpp
   e2e/gpu_replay_test.cpp
@@ -82,6 +85,7 @@ target_link_libraries(threaded_tests PRIVATE OpenSSL::Crypto)
 
 # These only drive built programs, which may be another build's: see binary_dir().
 accelstat_tests(e2e
+  e2e/allocations_test.cpp
   e2e/blind_test.cpp
   e2e/chart_test.cpp
   e2e/control_test.cpp
@@ -94,8 +98,12 @@ accelstat_tests(e2e
   e2e/kfd_test.cpp
   e2e/live_sqtt_test.cpp
   e2e/looking_test.cpp
+  e2e/mig_storm_test.cpp
+  e2e/mig_test.cpp
+  e2e/nvidia_memory_test.cpp
   e2e/nvidia_test.cpp
   e2e/owners_test.cpp
+  e2e/presence_test.cpp
   e2e/probe_harm_test.cpp
   e2e/probe_socket_test.cpp
   e2e/probe_storm_test.cpp
@@ -124,6 +132,7 @@ add_executable(benchmarks
   bench/exporter.cpp
   bench/fdinfo_bench.cpp
   bench/main.cpp
+  bench/node_bench.cpp
   bench/oa_bench.cpp
   bench/probe_bench.cpp
   bench/ranges_bench.cpp
@@ -133,7 +142,7 @@ add_executable(benchmarks
 target_link_libraries(benchmarks PRIVATE test_tools OpenSSL::Crypto ranges)
 target_compile_options(benchmarks PRIVATE -O3)  # the baselines' loops are here
 accelstat_unity(benchmarks)
-add_dependencies(benchmarks accelstat gpu_workload)
+add_dependencies(benchmarks accelstat gpu_workload nvml)
 
 # The baseline exporter lies beside the reference data, and is built as its header says.
 set(reference_data "$ENV{ACCELSTAT_REFERENCE_DATA}")

@@ -124,10 +124,12 @@ class RocmScanner final : public Scanner {
     gpus_ = host::find_gpus(host_.sysfs);
     topology_ = kfd::read_topology(host_.sysfs, gpus_);
     std::erase_if(gpus_, [&](const host::Gpu& gpu) { return !topology_.contains(gpu.id); });
-    Inventory inventory{std::bind_front(&RocmScanner::offers, *this)};
+    Inventory inventory;
     for (const host::Gpu& gpu : gpus_) {
       inventory.found.push_back(fmt::format("{} {}", gpu.key(), topology_.at(gpu.id)));
+      aliases_[gpu.id] = kfd::partition_aliases(host_.sysfs, gpu, topology_.at(gpu.id));
     }
+    inventory.offers = std::bind_front(&RocmScanner::offers, *this);
     if (!gpus_.empty() && !host_.proc->has_host_pids())
       inventory.notes = {note_on_container_pids()};
     return inventory;
@@ -145,12 +147,14 @@ class RocmScanner final : public Scanner {
       if (options.enabled)
         offers.push_back(sqtt::live_offer(gpu.info(), {host_.probes, host_.proc, options}));
     }
+    for (Offer& offer : offers) offer.aliases = aliases_.at(offer.device.id);
     return offers;
   }
 
   Host host_;
   std::vector<host::Gpu> gpus_;
   kfd::Topology topology_;
+  std::map<std::string, Aliases> aliases_;  ///< by GPU
 };
 
 Result<void> play_traces(const RecordedFiles& recorded, Replayer& replayer) {

@@ -1,6 +1,8 @@
 #include "collectors/cuda/collector.hpp"
 
 #include "collectors/cuda/busy_time.hpp"
+#include "collectors/cuda/gpm_meters.hpp"
+#include "collectors/cuda/names.hpp"
 #include "collectors/cuda/rest.hpp"
 #include "collectors/probe_counts.hpp"
 #include "common/base/back_off.hpp"
@@ -10,9 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::string_view kEngine = "cuda";
 constexpr std::string_view kVideoEngine = "video";
-constexpr std::array kUseMeasures{Measure{Quantity::estimated_busy_seconds, Method::estimated}};
 /// The sample that holds a process's last work may come after the poll that finds it gone.
 constexpr std::uint64_t kLastSampleNs = 200'000'000;
 /// A process that has been idle for longer is not billed when it exits.
@@ -24,7 +24,8 @@ class CudaCollector final : public Collector {
   explicit CudaCollector(Setup setup)
       : setup_(std::move(setup)),
         // Newer drivers give pids as the caller sees them, and older ones the host's.
-        has_our_pids_(host::shows_our_pids(setup_.host.procfs)) {}
+        has_our_pids_(host::shows_our_pids(setup_.host.procfs)),
+        holders_(has_our_pids_ && setup_.host.proc->has_host_pids()) {}
 
   Result<void> start(Sink& sink) override {
     setup_.host.probes->subscribe(setup_.gpu.id, wire::Platform::cuda);
@@ -33,13 +34,14 @@ class CudaCollector final : public Collector {
     busy_time_ = BusyTime{Moment::at(sink.now())};
     read_at_ = sink.now();
     users_ = {};
+    holders_.clear();
+    core_seconds_ = {};
     back_off_.reset();
     return {};
   }
 
   Result<void> read(Sink& sink) override {
     const Moment now = Moment::at(sink.now());
-    host::count_kernels(sink, kEngine, setup_.host.probes->take(setup_.gpu.id));
     if (now.time - read_at_ > BusyTime::kDriversMemory + 500ms) {
       sink.health().warn(
           "the driver keeps only 12 s of samples, so the work of this poll is extrapolated; keep "
@@ -53,7 +55,10 @@ class CudaCollector final : public Collector {
       // The next samples say nothing of the time asleep, or of what the driver has forgotten.
       busy_time_.skip_to(verdict == Rest::Verdict::asleep ? now
                                                           : now.before(BusyTime::kDriversMemory));
+      awake_since_ = now.time;
     }
+    holders_.report(sink);
+    count_kernels(sink);
     // Some drivers suspend only a GPU that nobody has open.
     if (verdict == Rest::Verdict::rest) setup_.session->release(setup_.gpu.id);
     if (!outcome_) sink.health().degraded(outcome_.error());
@@ -71,7 +76,7 @@ class CudaCollector final : public Collector {
     if (is_started_) {
       is_started_ = false;
       setup_.host.probes->withdraw(setup_.gpu.id);
-      host::count_kernels(sink, kEngine, setup_.host.probes->take(setup_.gpu.id));
+      count_kernels(sink);
       if (why == Stop::request && outcome_ && !setup_.gpu.is_suspended()) poll_nvml(sink);
     }
     setup_.session->release(setup_.gpu.id);
@@ -87,45 +92,84 @@ class CudaCollector final : public Collector {
     int polls_since_exit = 0;
   };
 
+  /// A probe names only the GPU, and NVML's lists have each process's instance.
+  void count_kernels(Sink& sink) const {
+    host::count_kernels(sink, kEngine, setup_.host.probes->take(setup_.gpu.id),
+                        [this](const auto& who) { return holders_.partition_of(who); });
+  }
+
   void poll_nvml(Sink& sink) {
-    outcome_ = setup_.session->usage(setup_.gpu.id, busy_time_.since())
-                   .and_then([&](const nvml::Usage& usage) { return count(sink, usage); });
-    const bool is_fault = !outcome_ && !nvml::is_lasting(outcome_.error());
+    const auto reading = setup_.session->read(
+        setup_.gpu.id, {busy_time_.since(), sink.now(), awake_since_, sink.memory() != nullptr});
+    outcome_ = reading.and_then([&](const nvml::Reading& each) {
+      holders_.update(sink, each);
+      return each.is_mig ? count_instances(sink, each) : count(sink, each);
+    });
+    // An instance can be destroyed between any two calls.
+    const bool is_fault =
+        !outcome_ && !nvml::is_lasting(outcome_.error()) && !(reading && reading->is_mig);
     if (is_fault) setup_.session->release(setup_.gpu.id);
-    const bool must_wait = is_fault || (!outcome_ && !has_total_);
-    if (must_wait) {
+    if (is_fault || !reading) {
+      holders_.clear();
       back_off_.note_failure(sink.now(), 250ms, 30s);
     } else {
       back_off_.reset();
     }
   }
 
+  Result<void> count_instances(Sink& sink, const nvml::Reading& reading) {
+    busy_time_.skip_to(Moment::at(sink.now()));
+    if (!reading.instances) return Failure{reading.instances.error()};
+    sink.partitions() = aliases_of(setup_.gpu, setup_.minor, *reading.instances);
+    sink.record(kCapacity, {kEngine}, 1);
+    Result<void> outcome = reading.holders.map([](const auto&) {});
+    for (const nvml::Instance& instance : *reading.instances) {
+      if (auto billed = bill_instance(sink, instance, holders_); !billed) outcome = billed;
+    }
+    return outcome;
+  }
+
   /// A driver that never names processes may still give the device's total.
-  Result<void> count(Sink& sink, const nvml::Usage& usage) {
-    has_total_ = usage.samples[nvml::kSm] || usage.latest_percent;
-    if (!usage.processes && !(has_total_ && nvml::is_lasting(usage.processes.error()))) {
+  Result<void> count(Sink& sink, const nvml::Reading& reading) {
+    sink.partitions().clear();
+    const nvml::Usage& usage = reading.usage;
+    const Moment now = Moment::at(sink.now());
+    const bool has_total = usage.samples[nvml::kSm] || usage.latest_percent;
+    if (!usage.processes && !(has_total && nvml::is_lasting(usage.processes.error()))) {
+      rest_->note_poll(false, now.time);
       return Failure{usage.processes.error()};
     }
-    const Moment now = Moment::at(sink.now());
     const BusyTime::Poll poll = busy_time_.take(usage, now);
     sink.health().loss(kImplausibleLoss, poll.implausible);
     sink.record(kCapacity, {kEngine}, 1);
-    std::ignore = sink.meter({kEngine, kUseMeasures});
-    if (usage.samples[nvml::kDecoder]) std::ignore = sink.meter({kVideoEngine, kUseMeasures});
+    std::ignore = meters_of(sink, nvml::kSm);
+    if (usage.samples[nvml::kDecoder]) std::ignore = meters_of(sink, nvml::kDecoder);
+    core_seconds_.accrue(sink, reading.activity);
     if (poll.units) {
       for (const nvml::Unit unit : nvml::kUnits) bill(sink, unit, poll.units->at(unit), now.time);
+      core_seconds_.bill(sink, sink.processes().busy());
       rest_->note_poll(*poll.units != decltype(poll.units)::value_type{}, now.time);
     }
     return usage.processes.map([](const auto&) {});
   }
 
+  /// Of busy time, and of usage.
+  static std::pair<Meter, std::optional<Meter>> meters_of(Sink& sink, nvml::Unit unit) {
+    const std::string_view engine = unit == nvml::kSm ? kEngine : kVideoEngine;
+    return {sink.meter({engine, kUseMeasures}), sink.usage({engine, Method::estimated})};
+  }
+
   void bill(Sink& sink, nvml::Unit unit, const BusyTime::Shares& shares, Time now) {
+    follow_users(sink, unit, shares, now);
+    if (shares == BusyTime::Shares{}) return;
+    const auto meters = meters_of(sink, unit);
     const auto add = [&](const host::IdentityPtr& who, std::uint64_t nanoseconds) {
       Work work;
-      work[Quantity::estimated_busy_seconds] = nanoseconds;
-      sink.meter({unit == nvml::kSm ? kEngine : kVideoEngine, kUseMeasures}).add_for(who, work);
+      work[Quantity::estimated_busy_seconds] = work[Quantity::usage_seconds] = nanoseconds;
+      meters.first.add_for(who, work);
+      if (meters.second) meters.second->add_for(who, work);
+      if (unit == nvml::kSm) sink.processes().busy().add(who, nanoseconds);
     };
-    follow_users(sink, unit, shares, now);
     std::uint64_t unexplained = shares.unexplained;
     if (const User* user = just_exited(unit); user != nullptr && unexplained > 0) {
       const std::uint64_t last_work =
@@ -178,7 +222,9 @@ class CudaCollector final : public Collector {
 
   BusyTime busy_time_{{}};
   std::array<std::map<std::uint64_t, User>, nvml::kUnits.size()> users_;  ///< by unit and pid
-  bool has_total_ = false;
+  Holders holders_;
+  CoreSeconds core_seconds_;
+  Time awake_since_;
   Result<void> outcome_;
   BackOff back_off_;
 };
@@ -186,12 +232,12 @@ class CudaCollector final : public Collector {
 }  // namespace
 
 Offer make_offer(const Setup& setup) {
-  return {setup.gpu.info(),
-          std::string{kName},
-          [=] { return std::make_unique<CudaCollector>(setup); },
-          "",
-          Stage::measure,
-          setup.host.proc};
+  return {.device = setup.gpu.info(),
+          .collector = std::string{kName},
+          .make = [=] { return std::make_unique<CudaCollector>(setup); },
+          .key = fmt::format("{} {}", setup.gpu.uuid, setup.gpu.index),
+          .proc = setup.host.proc,
+          .aliases = aliases_of(setup.gpu, setup.minor)};
 }
 
 }  // namespace accelstat::cuda

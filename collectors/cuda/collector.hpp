@@ -16,9 +16,11 @@ struct Setup {
   Host host;
   host::SysfsDevice gpu;
   std::shared_ptr<nvml::Session> session;
+  std::optional<unsigned> minor{};  ///< the N of /dev/nvidiaN
 };
 
-/// Estimates each process's busy time through NVML, and counts what the CUDA probes report.
+/// Estimates each process's busy time and reads its memory through NVML, and counts what the CUDA
+/// probes report.
 Offer make_offer(const Setup& setup);
 
 }  // namespace accelstat::cuda

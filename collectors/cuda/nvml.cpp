@@ -7,12 +7,9 @@
 namespace accelstat::nvml {
 namespace {
 
-constexpr std::string_view kAccess = "nvidia.access=runtime|default-runtime|nri|gke";
 constexpr Remedy kInstallLibrary{"sudo apt install libnvidia-ml1  # Debian's name for it",
                                  "vendor=nvidia", kAccess, "0x10de"};
 constexpr Remedy kInstallDriver{"sudo apt install nvidia-driver  # Debian's name for it"};
-constexpr Remedy kMakeNodes{"sudo nvidia-modprobe -c 0 && sudo systemctl restart accelstat",
-                            "vendor=nvidia", kAccess};
 
 Result<Api> load_api() {
   constexpr std::string_view kRemedy =
@@ -29,40 +26,11 @@ Result<Api> load_api() {
   Api api{};
   Binder binder{*library};
   for_each_call(api, [&](auto& call, const char* symbol) { binder.required(call, symbol); });
-  binder.optional(api.get_samples, "nvmlDeviceGetSamples");
-  binder.optional(api.get_rates, "nvmlDeviceGetUtilizationRates");
+  for_each_optional_call(api,
+                         [&](auto& call, const char* symbol) { binder.optional(call, symbol); });
   if (binder.missing().empty()) return api;
   return fail(&kInstallDriver, Reason::unsupported,
               "libnvidia-ml lacks {}; upgrade NVIDIA's driver", binder.missing());
-}
-
-/// Its message goes at the end of the whole.
-Error meaning_of(Status status) {
-  switch (status) {
-    case kNotSupported:
-      return {Reason::unsupported, "; it gives no use by process under MIG, or before Maxwell"};
-    case kNoPermission:
-    case kBlocked:
-      return {Reason::denied, "; give the daemon access to /dev/nvidia*", &kMakeNodes};
-    case kNoDriver:
-      return {Reason::absent, "; load NVIDIA's driver, and give the daemon access to /dev/nvidia*",
-              &kMakeNodes};
-    case kNotFound:
-    case kGpuLost:
-      return {Reason::absent, ""};
-    case kOtherDriver:
-      return {Reason::failed, "; after an upgrade of the driver, reload it and restart the daemon"};
-    default:
-      return {Reason::failed, ""};
-  }
-}
-
-Result<void> check(const Api& api, std::string_view call, Status status) {
-  if (status == kSuccess) return {};
-  const char* text = api.error_string(status);
-  const auto [reason, advice, remedy] = meaning_of(status);
-  return fail(remedy, reason, "NVML's {} failed with {} ({}){}", call,
-              text != nullptr ? text : "an error", status, advice);
 }
 
 Gpu describe(const Api& api, unsigned index) {
@@ -77,54 +45,15 @@ Gpu describe(const Api& api, unsigned index) {
     return {name.data(), fail(Reason::unsupported,
                               "it has no PCI address, as on a Jetson, and accelstat needs one")};
   }
-  return {name.data(), check(api, "nvmlDeviceGetPciInfo", status).map([&] {
+  Gpu gpu{name.data(), check(api, "nvmlDeviceGetPciInfo", status).map([&] {
             return fmt::format("{:04x}:{:02x}:{:02x}.0", pci.domain, pci.bus, pci.device);
           })};
-}
-
-Result<std::vector<ProcessSample>> process_samples(const Api& api, Device device,
-                                                   std::uint64_t since) {
-  std::vector<ProcessSample> samples;
-  Status status = kInsufficientSize;
-  // The list may grow between two calls.
-  for (unsigned room = 128, count = 0; status == kInsufficientSize && room <= 65536;
-       room = std::max(room, std::min(count, 65536U)) * 2) {
-    samples.assign(room, {});
-    count = room;
-    status = api.get_utilization(device, samples.data(), &count, since);
-    samples.resize(std::min(count, room));
-  }
-  if (status == kNotFound) return {};  // it is idle
-  // The count may be that of the driver's buffer, and not of what it wrote.
-  std::erase_if(samples, [](const ProcessSample& sample) { return sample.pid == 0; });
-  return check(api, "nvmlDeviceGetProcessUtilization", status).map([&] { return samples; });
-}
-
-std::optional<std::vector<DeviceSample>> device_samples(const Api& api, Device device, Unit unit,
-                                                        std::uint64_t since) {
-  if (api.get_samples == nullptr) return std::nullopt;
-  constexpr std::array kKinds{kSmSamples, kEncoderSamples, kDecoderSamples};
-  unsigned count = 256;  // the driver keeps about a hundred
-  std::vector<DeviceSample> samples(count);
-  int type = 0;
-  const Status status =
-      api.get_samples(device, kKinds.at(unit), since, &type, &count, samples.data());
-  if (status == kNotFound) return std::vector<DeviceSample>{};
-  if (status != kSuccess || type != kUnsignedValue) return std::nullopt;
-  samples.resize(std::min<std::size_t>(count, samples.size()));
-  return samples;
-}
-
-Usage read_usage(const Api& api, Device device, std::uint64_t since) {
-  Usage usage;
-  for (const Unit unit : kUnits) usage.samples.at(unit) = device_samples(api, device, unit, since);
-  const bool has_samples = usage.samples[kSm] && !usage.samples[kSm]->empty();
-  if (Rates rates{};
-      !has_samples && api.get_rates != nullptr && api.get_rates(device, &rates) == kSuccess) {
-    usage.latest_percent = rates.sm;
-  }
-  usage.processes = process_samples(api, device, since);
-  return usage;
+  std::array<char, kUuidSize + 1> uuid{};
+  if (ask(api, "nvmlDeviceGetUUID", api.get_uuid, device, uuid.data(), kUuidSize))
+    gpu.uuid = uuid.data();
+  if (unsigned minor = 0; ask(api, "nvmlDeviceGetMinorNumber", api.get_minor, device, &minor))
+    gpu.minor = minor;
+  return gpu;
 }
 
 }  // namespace
@@ -161,22 +90,23 @@ Result<std::vector<Gpu>> Session::list() {
   });
 }
 
-Result<Device> Session::handle_of(const Api& api, const std::string& address) {
+Result<GpuReader*> Session::reader_of(const Api& api, const std::string& address) {
   std::unique_lock lock{mutex_};
-  Device device = in_use_[address];
-  if (device != nullptr) return device;
+  std::optional<GpuReader>& reader = in_use_[address];
+  if (reader) return &*reader;
   lock.unlock();
+  Device device = nullptr;
   const Status status = api.get_by_address(address.c_str(), &device);
   return check(api, "nvmlDeviceGetHandleByPciBusId", status).map([&] {
     lock.lock();
-    return in_use_[address] = device;
+    return &in_use_[address].emplace(api, device);
   });
 }
 
-Result<Usage> Session::usage(const std::string& address, std::uint64_t since) {
+Result<Reading> Session::read(const std::string& address, const Request& request) {
   return with_api([&](const Api& api) {
-    return handle_of(api, address).map([&](Device device) {
-      return read_usage(api, device, since);
+    return reader_of(api, address).and_then([&](GpuReader* reader) {
+      return reader->read(request);
     });
   });
 }
@@ -208,9 +138,9 @@ void Session::shut_down_if_unused() {
 }
 
 void Session::shut_down() {
+  in_use_.clear();
   if (api_) api_->shutdown();
   api_.reset();
-  in_use_.clear();
 }
 
 }  // namespace accelstat::nvml

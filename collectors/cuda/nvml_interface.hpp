@@ -54,6 +54,87 @@ struct Rates {
   std::uint32_t unread;
 };
 
+inline constexpr unsigned kUuidSize = 96;
+
+struct MemoryInfo {
+  std::uint32_t version = 0x02000028;
+  std::uint64_t total = 0;
+  std::uint64_t reserved = 0;
+  std::uint64_t free = 0;
+  std::uint64_t unread = 0;
+};
+
+struct ProcessInfo {
+  std::uint32_t pid;
+  std::uint64_t bytes;
+  std::uint32_t instance;
+  std::uint32_t unread;
+};
+inline constexpr std::uint64_t kNotAvailable = ~std::uint64_t{0};
+inline constexpr std::uint32_t kNoInstance = 0xFFFFFFFF;
+using ListProcesses = Status (*)(Device, unsigned* count, ProcessInfo*);
+
+inline constexpr unsigned kMigEnabled = 1;
+using GpuInstance = void*;
+
+/// Of a MIG device, which is a compute instance.
+struct Attributes {
+  std::uint32_t multiprocessors;
+  std::array<std::uint32_t, 5> unread_1;
+  std::uint32_t instance_slices;  ///< of its GPU instance
+  std::uint32_t slices;
+  std::uint64_t unread_2;
+};
+
+/// A GPU instance's kind and place.
+struct Placement {
+  std::uint32_t profile;
+  std::uint32_t start;
+};
+
+struct InstanceInfo {
+  Device unread_1;
+  std::uint32_t unread_2;
+  Placement placement;
+  std::uint32_t unread_3;
+};
+
+/// A kind of GPU instance.
+struct Profile {
+  std::array<std::uint32_t, 4> unread_1;
+  std::uint32_t multiprocessors;
+  std::array<std::uint32_t, 5> unread_2;
+  std::uint64_t unread_3;
+};
+/// The kinds below this number have every size. The later ones are variants of the small ones.
+inline constexpr unsigned kPlainProfiles = 7;
+
+using GpmSample = void*;
+
+struct GpmSupport {
+  std::uint32_t version = 1;
+  std::uint32_t is_supported = 0;
+};
+
+struct GpmMetric {
+  std::uint32_t id;
+  Status status;
+  double percent;
+  std::array<const char*, 3> unread;
+};
+inline constexpr std::uint32_t kGpmAnyWork = 1;
+inline constexpr std::uint32_t kGpmMultiprocessors = 2;
+inline constexpr std::uint32_t kGpmTensor = 5;
+
+struct GpmRequest {
+  std::uint32_t version = 1;
+  std::uint32_t count = 0;
+  GpmSample older = nullptr;
+  GpmSample newer = nullptr;
+  /// It has grown under the same version. This is its size in CUDA 13.2.
+  std::array<GpmMetric, 333> metrics{};
+};
+
 struct Api {
   Status (*init)();
   Status (*shutdown)();
@@ -64,10 +145,30 @@ struct Api {
   Status (*get_pci)(Device, Pci*);
   Status (*get_name)(Device, char*, unsigned size);
   Status (*get_utilization)(Device, ProcessSample*, unsigned* count, std::uint64_t since);
-  // These two may be null.
+  // The rest may be null.
   Status (*get_samples)(Device, int unit, std::uint64_t since, int* value_type, unsigned* count,
                         DeviceSample*);
   Status (*get_rates)(Device, Rates*);
+  Status (*get_uuid)(Device, char*, unsigned size);
+  Status (*get_minor)(Device, unsigned*);
+  Status (*get_memory)(Device, MemoryInfo*);
+  ListProcesses list_compute;
+  ListProcesses list_graphics;
+  ListProcesses list_mps;
+  Status (*get_mig_mode)(Device, unsigned* current, unsigned* pending);
+  Status (*get_most_mig_devices)(Device, unsigned*);
+  Status (*get_mig_device)(Device, unsigned index, Device*);
+  Status (*get_instance_id)(Device, unsigned*);
+  Status (*get_attributes)(Device, Attributes*);
+  Status (*get_instance)(Device, unsigned id, GpuInstance*);
+  Status (*get_instance_info)(GpuInstance, InstanceInfo*);
+  Status (*get_profile)(Device, unsigned kind, Profile*);
+  Status (*gpm_query_support)(Device, GpmSupport*);
+  Status (*gpm_allocate)(GpmSample*);
+  Status (*gpm_free)(GpmSample);
+  Status (*gpm_sample)(Device, GpmSample);
+  Status (*gpm_sample_mig)(Device, unsigned instance, GpmSample);
+  Status (*gpm_get_metrics)(GpmRequest*);
 };
 
 /// Calls `visit(member, symbol)` for each that is required. The plain names have older layouts.
@@ -81,6 +182,32 @@ constexpr void for_each_call(Api& api, auto visit) {
   visit(api.get_pci, "nvmlDeviceGetPciInfo_v3");
   visit(api.get_name, "nvmlDeviceGetName");
   visit(api.get_utilization, "nvmlDeviceGetProcessUtilization");
+}
+
+/// The same for the others.
+constexpr void for_each_optional_call(Api& api, auto visit) {
+  visit(api.get_samples, "nvmlDeviceGetSamples");
+  visit(api.get_rates, "nvmlDeviceGetUtilizationRates");
+  visit(api.get_uuid, "nvmlDeviceGetUUID");
+  visit(api.get_minor, "nvmlDeviceGetMinorNumber");
+  visit(api.get_memory, "nvmlDeviceGetMemoryInfo_v2");
+  visit(api.list_compute, "nvmlDeviceGetComputeRunningProcesses_v3");
+  visit(api.list_graphics, "nvmlDeviceGetGraphicsRunningProcesses_v3");
+  visit(api.list_mps, "nvmlDeviceGetMPSComputeRunningProcesses_v3");
+  visit(api.get_mig_mode, "nvmlDeviceGetMigMode");
+  visit(api.get_most_mig_devices, "nvmlDeviceGetMaxMigDeviceCount");
+  visit(api.get_mig_device, "nvmlDeviceGetMigDeviceHandleByIndex");
+  visit(api.get_instance_id, "nvmlDeviceGetGpuInstanceId");
+  visit(api.get_attributes, "nvmlDeviceGetAttributes_v2");
+  visit(api.get_instance, "nvmlDeviceGetGpuInstanceById");
+  visit(api.get_instance_info, "nvmlGpuInstanceGetInfo");
+  visit(api.get_profile, "nvmlDeviceGetGpuInstanceProfileInfo");
+  visit(api.gpm_query_support, "nvmlGpmQueryDeviceSupport");
+  visit(api.gpm_allocate, "nvmlGpmSampleAlloc");
+  visit(api.gpm_free, "nvmlGpmSampleFree");
+  visit(api.gpm_sample, "nvmlGpmSampleGet");
+  visit(api.gpm_sample_mig, "nvmlGpmMigSampleGet");
+  visit(api.gpm_get_metrics, "nvmlGpmMetricsGet");
 }
 
 }  // namespace accelstat::nvml

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "collectors/cuda/collector.hpp"
 #include "collectors/host/proc/tasks.hpp"
 #include "collectors/host/sysfs/pci_address.hpp"
 #include "common/base/file.hpp"
@@ -22,11 +21,15 @@ std::vector<std::string> bound_addresses(const std::filesystem::path& sysfs) {
 
 }  // namespace
 
-host::SysfsDevice GpuScanner::describe(const std::string& address) const {
+Setup GpuScanner::describe(const std::string& address) const {
   const auto folder = host_.sysfs / "bus/pci/drivers/nvidia" / address;
-  const auto model = models_.find(address);
-  return {address, "nvidia", "nvidia",
-          model != models_.end() ? model->second : read_attribute(folder / "device"), folder};
+  const auto found = known_.find(address);
+  const auto [model, uuid, index, minor] = found != known_.end() ? found->second : Known{};
+  return {host_,
+          {address, "nvidia", "nvidia", model.empty() ? read_attribute(folder / "device") : model,
+           folder, uuid, index},
+          session_,
+          minor};
 }
 
 Inventory GpuScanner::scan(Time now, bool is_suspended) {
@@ -39,7 +42,7 @@ Inventory GpuScanner::scan(Time now, bool is_suspended) {
     back_off_.reset();
   }
   const auto is_asleep = [this](const std::string& address) {
-    return describe(address).is_suspended();
+    return describe(address).gpu.is_suspended();
   };
   if (!has_whole_list_ && (is_first || !is_suspended) && std::ranges::none_of(*bound_, is_asleep) &&
       (back_off_.is_due(now) || session_->is_started())) {
@@ -51,8 +54,8 @@ Inventory GpuScanner::scan(Time now, bool is_suspended) {
   addresses.insert(bound_->begin(), bound_->end());
   std::vector<Offer> offers;
   for (const std::string& address : addresses) {
-    offers.push_back(make_offer({host_, describe(address), session_}));
-    inventory.found.push_back(address);
+    offers.push_back(make_offer(describe(address)));
+    inventory.found.push_back(address + offers.back().key);
   }
   inventory.offers = [offers](const OptionValues&) { return offers; };
   if (!addresses.empty() &&
@@ -78,10 +81,10 @@ void GpuScanner::ask_nvml(Time now) {
   }
   has_whole_list_ = true;
   for (std::size_t index = 0; index < gpus->size(); ++index) {
-    const auto& [model, address] = gpus->at(index);
+    const auto& [model, address, uuid, minor] = gpus->at(index);
     if (address) {
       listed_.insert(*address);
-      if (!model.empty()) models_[*address] = model;
+      known_[*address] = {model, uuid, std::to_string(index), minor};
       continue;
     }
     has_whole_list_ = has_whole_list_ && nvml::is_lasting(address.error());

@@ -6,7 +6,7 @@
 #include <set>
 #include <vector>
 
-#include "collectors/cuda/nvml.hpp"
+#include "collectors/cuda/collector.hpp"
 #include "collectors/host/host.hpp"
 #include "collectors/host/sysfs/gpu.hpp"
 #include "collectors/source.hpp"
@@ -29,13 +29,21 @@ class GpuScanner final : public Scanner {
   Inventory scan(Time now, bool is_suspended) override;
 
  private:
-  [[nodiscard]] host::SysfsDevice describe(const std::string& address) const;
+  /// What NVML has said of a GPU.
+  struct Known {
+    std::string model;
+    std::string uuid;
+    std::string index;
+    std::optional<unsigned> minor;
+  };
+
+  [[nodiscard]] Setup describe(const std::string& address) const;
   void ask_nvml(Time now);
 
   Host host_;
   std::shared_ptr<nvml::Session> session_ = std::make_shared<nvml::Session>();
   std::optional<std::vector<std::string>> bound_;
-  std::map<std::string, std::string> models_;  ///< by address, of all that NVML has ever listed
+  std::map<std::string, Known> known_;  ///< by address, of all that NVML has ever listed
   std::set<std::string> listed_;
   std::vector<Note> notes_;
   bool has_whole_list_ = false;

@@ -47,6 +47,7 @@ class CumulativeReader final : public Reader {
         count(*thread, row);
       }
     }
+    bill_usage();
     sink.health().loss("bad_record", garbage);
     if (garbage > 0) {
       sink.health().degraded(
@@ -71,9 +72,10 @@ class CumulativeReader final : public Reader {
     }
     meter_ = sink.meter(
         {kEngine, std::span{kMeasures}.first(kMeasures.size() - (kilohertz_ == 0 ? 1 : 0))});
+    usage_ = kilohertz_ != 0 ? sink.usage({kEngine, Method::exact}) : std::nullopt;
   }
 
-  void count(Thread& thread, const Cumulative& row) const {
+  void count(Thread& thread, const Cumulative& row) {
     Cumulative before = std::exchange(thread.last, row);
     const bool is_baseline = std::exchange(thread.needs_baseline, false);
     if (is_baseline) return;
@@ -87,9 +89,24 @@ class CumulativeReader final : public Reader {
     work[Quantity::executions] = row.executions - before.executions;
     work[Quantity::busy_seconds] = thread.time.nanoseconds(row.ticks - before.ticks, kilohertz_);
     if (work.sum() != 0) meter_.add(thread.owner(), work);
+
+    if (thread.process != user_) bill_usage();
+    user_ = thread.process;
+    used_ns_ += work[Quantity::busy_seconds];
+  }
+
+  /// Once for a run of one process's threads, of which there may be thousands.
+  void bill_usage() {
+    if (usage_ && used_ns_ > 0)
+      usage_->add(user_->owner(), amount_of(Quantity::usage_seconds, used_ns_));
+    user_ = nullptr;
+    used_ns_ = 0;
   }
 
   Meter meter_{};
+  std::optional<Meter> usage_;
+  const Process* user_ = nullptr;
+  std::uint64_t used_ns_ = 0;  ///< by that process, and not yet billed
   std::uint32_t kilohertz_ = 0;
 };
 

@@ -17,6 +17,7 @@ class EventReader final : public Reader {
 
   Result<void> collect(Sink& sink, CounterSource& source, Roster& roster) override {
     meter_ = sink.meter({kEngine, kTracerMeasures});
+    usage_ = sink.usage({kEngine, Method::sampled});
     for (const char* reason : {"bad_record", "buffer_full"}) sink.health().loss(reason, 0);
     last_read_ = std::exchange(this_read_, source.time_of_reading(sink.now()));
     for (auto& [id, process] : roster.processes()) {
@@ -86,6 +87,10 @@ class EventReader final : public Reader {
     work[Quantity::executions] = 1;
     work[Quantity::busy_seconds] = execution.microseconds * 1000;
     meter_.add(owner, work);
+    if (usage_) {
+      usage_->add({owner.process, {}, owner.workload},
+                  amount_of(Quantity::usage_seconds, work[Quantity::busy_seconds]));
+    }
     if (sink.timeline() != nullptr) {
       sink.timeline()->add(
           owner, {timeline::Kind::execution,
@@ -100,6 +105,7 @@ class EventReader final : public Reader {
 
   Counting counting_;
   Meter meter_{};
+  std::optional<Meter> usage_;
   Time last_read_;
   Time this_read_;
   std::optional<std::uint64_t> to_host_ns_;

@@ -63,7 +63,10 @@ class NpuCollector final : public Collector {
           const Meter meter = sink.meter({kEngine, kMeasures});
           Work work;
           work[Quantity::busy_seconds] = busy * 1000;
-          if (is_possible && busy > 0) meter.add({}, work);
+          const auto usage = sink.usage({kEngine, Method::exact, Rank::fallback});
+          if (!is_possible || busy == 0) return;
+          meter.add({}, work);
+          if (usage) usage->add({}, amount_of(Quantity::usage_seconds, busy * 1000));
         });
   }
 

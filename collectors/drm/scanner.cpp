@@ -40,18 +40,23 @@ std::vector<Offer> GpuScanner::offers(const OptionValues& values) const {
   std::vector<Offer> offers;
   for (const host::Gpu& gpu : gpus_) {
     const std::shared_ptr<JobHistory>& history = histories_.at(gpu.id);
-    // fdinfo comes first, so that each job behind the time that it finds is known in the same poll.
+    const std::size_t first = offers.size();
+    // fdinfo comes first, so that each job behind the time that it finds is known in the same poll,
+    // and because its usage is preferred.
     if (options.fdinfo)
-      offers.push_back(fdinfo::make_offer(gpu.info(), {gpu, host_.proc, descriptors_, history}));
+      offers.push_back(
+          fdinfo::make_offer(gpu.info(), {gpu, host_.proc, descriptors_, history, timed_gpus_}));
     if (options.jobs && jobs::has_jobs(gpu.driver))
-      offers.push_back(jobs::make_offer(gpu.info(), {gpu, feed_, history}));
+      offers.push_back(jobs::make_offer(gpu.info(), {gpu, feed_, history, timed_gpus_}));
     if (options.npu && gpu.driver == npu::kDriver) offers.push_back(npu::make_offer(gpu));
     if (of_oa.enabled && gpu.is_intel())
       offers.push_back(oa::make_offer(gpu.info(), {host_, gpu, history, of_oa}));
+    if (const auto card = gpu.node("card"); !card.empty() && offers.size() > first)
+      offers[first].aliases = {{card.filename(), {}}};
   }
   if (options.jobs && has_unknown_device_) {
     const std::string id{kUnknownDevice};
-    offers.push_back(jobs::make_offer({id}, {std::nullopt, feed_, histories_.at(id)}));
+    offers.push_back(jobs::make_offer({id}, {std::nullopt, feed_, histories_.at(id), timed_gpus_}));
   }
   for (Offer& offer : offers) offer.proc = host_.proc;
   return offers;

@@ -5,6 +5,7 @@
 #include <string>
 #include "collectors/drm/job_history.hpp"
 #include "collectors/drm/jobs/feed.hpp"
+#include "collectors/drm/timed_gpus.hpp"
 #include "collectors/host/proc/descriptor_scan.hpp"
 #include "collectors/source.hpp"
 
@@ -32,6 +33,7 @@ class GpuScanner final : public Scanner {
   Host host_;
   std::shared_ptr<host::DescriptorScan> descriptors_;
   std::shared_ptr<jobs::Feed> feed_;
+  std::shared_ptr<TimedGpus> timed_gpus_ = std::make_shared<TimedGpus>();
   std::vector<host::Gpu> gpus_;
   bool has_unknown_device_ = false;  ///< for jobs whose GPU cannot be told
   /// By device. A GPU that returns finds its own again.

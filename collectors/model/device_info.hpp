@@ -35,6 +35,9 @@ struct DeviceInfo {
   std::string driver{};
   IdSpace id_space = IdSpace::host;
   bool simulated = false;
+  // As the vendor's own tools show them.
+  std::string uuid{};
+  std::string index{};
 };
 
 }  // namespace accelstat

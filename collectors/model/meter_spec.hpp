@@ -18,6 +18,13 @@ constexpr std::string_view name_of(Method method) {
   return std::array{"exact", "sampled", "estimated"}.at(static_cast<std::size_t>(method));
 }
 
+/// How a collector's figure stands to another's of the same thing.
+enum class Rank : std::uint8_t {
+  only,       ///< no other collector has one
+  preferred,  ///< it takes the place of the fallback
+  fallback,
+};
+
 struct Measure {
   Quantity quantity;
   Method method;
@@ -36,13 +43,22 @@ struct Breakdown {
   std::optional<double> share{};
 };
 
-/// Some quantities that are reported together: all counters, or all gauges. An empty engine or
-/// partition has no label.
+/// Some quantities of one Shape that are reported together. An empty engine or partition has no
+/// label.
 struct MeterSpec {
-  std::string_view engine;
+  std::string_view engine{};
   std::span<const Measure> measures;
   std::string_view partition{};
   const Breakdown* breakdown = nullptr;
+  std::pair<std::string_view, std::string_view> label{};  ///< one more, with its value
+};
+
+/// A source of usage_seconds.
+struct UsageSpec {
+  std::string_view engine;
+  Method method;
+  Rank rank = Rank::only;
+  std::string_view partition{};
 };
 
 enum class MeterId : std::uint32_t {};

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "collectors/model/level.hpp"
 #include "common/base/counts.hpp"
 
 namespace accelstat {
@@ -23,18 +24,39 @@ enum class Quantity : std::uint8_t {
   estimated_busy_seconds,
   energy_joules,
   memory_bytes,
+  memory_peak_bytes,
+  memory_capacity_bytes,
+  usage_seconds,
+  held_seconds,
+  allocated_seconds,
+  estimated_core_seconds,
+};
+
+/// What the quantities of one meter must have in common.
+struct Shape {
+  /// A counter is added to, and a gauge is set anew at each poll. A peak is set like a gauge, shows
+  /// the highest value of any poll, and lingers like a counter.
+  enum class Kind : std::uint8_t { counter, gauge, peak };
+
+  Kind kind = Kind::counter;
+  Level coarsest = Level::device;
+  Level finest = Level::thread;
+
+  [[nodiscard]] constexpr bool has(Level level) const {
+    return level >= coarsest && level <= finest;
+  }
+  bool operator==(const Shape&) const = default;
 };
 
 struct QuantityInfo {
-  /// A counter is added to, and a gauge is set anew at each poll.
-  enum class Kind : std::uint8_t { counter, gauge };
-
   Quantity quantity;
   std::string_view name;
   std::string_view meaning;
   /// It is counted in whole numbers of the last decimal place: with 9, seconds are nanoseconds.
   unsigned decimals = 0;
-  Kind kind = Kind::counter;
+  /// For the manual: the labels that its meters may add to each level's own.
+  std::string_view labels = "engine";
+  Shape shape{};
   /// The manual leaves out a quantity that no collector reports.
   bool is_in_use = true;
 
@@ -46,12 +68,16 @@ struct QuantityInfo {
   }
 };
 
+inline constexpr Shape kCounterToProcess{.finest = Level::process};
+inline constexpr Shape kWorkloadCounter{.coarsest = Level::workload, .finest = Level::workload};
+
 inline constexpr std::array kQuantities{
     QuantityInfo{Quantity::cycles, "cycles", "Clock cycles spent"},
     QuantityInfo{Quantity::instructions, "instructions", "Instructions issued"},
     QuantityInfo{Quantity::executions, "executions",
-                 "Jobs submitted, kernels dispatched or threads activated"},
-    QuantityInfo{Quantity::busy_seconds, "busy_seconds", "Time spent running", 9},
+                 "Jobs submitted, kernels dispatched or threads activated", 0, "engine partition"},
+    QuantityInfo{Quantity::busy_seconds, "busy_seconds", "Time spent running", 9,
+                 "engine partition"},
     QuantityInfo{Quantity::sampled_waves, "sampled_waves", "Waves whose instructions were traced"},
     QuantityInfo{Quantity::waves, "waves", "Waves started on the traced shader engines"},
     QuantityInfo{Quantity::wave_cycles, "wave_cycles",
@@ -60,11 +86,26 @@ inline constexpr std::array kQuantities{
     QuantityInfo{Quantity::estimated_instructions, "estimated_instructions",
                  "Estimated instructions issued"},
     QuantityInfo{Quantity::estimated_busy_seconds, "estimated_busy_seconds",
-                 "Estimated time spent running", 9},
-    QuantityInfo{Quantity::energy_joules, "energy_joules", "Energy used", 6,
-                 QuantityInfo::Kind::counter, false},
-    QuantityInfo{Quantity::memory_bytes, "memory_bytes", "Device memory held", 0,
-                 QuantityInfo::Kind::gauge, false},
+                 "Estimated time spent running", 9, "engine partition"},
+    QuantityInfo{Quantity::energy_joules, "energy_joules", "Energy used", 6, "", {}, false},
+    QuantityInfo{Quantity::memory_bytes, "memory_bytes", "Memory held", 0, "partition memory",
+                 Shape{Shape::Kind::gauge, Level::device, Level::process}},
+    QuantityInfo{Quantity::memory_peak_bytes, "memory_peak_bytes",
+                 "The most memory held at one poll", 0, "partition memory",
+                 Shape{Shape::Kind::peak, Level::workload, Level::process}},
+    QuantityInfo{Quantity::memory_capacity_bytes, "memory_capacity_bytes", "The size of the memory",
+                 0, "partition memory", Shape{Shape::Kind::gauge, Level::device, Level::device}},
+    QuantityInfo{Quantity::usage_seconds, "usage_seconds",
+                 "Busy time to rank and bill by, with each piece of work in it once", 9,
+                 "engine partition", kCounterToProcess},
+    QuantityInfo{Quantity::held_seconds, "held_seconds", "Time with memory on the device", 9,
+                 "partition", kWorkloadCounter},
+    QuantityInfo{Quantity::allocated_seconds, "allocated_seconds",
+                 "Time reserved by a scheduler, times the share of the device", 9, "partition",
+                 kWorkloadCounter},
+    QuantityInfo{Quantity::estimated_core_seconds, "estimated_core_seconds",
+                 "Time weighted by the share of multiprocessors or tensor units at work", 9,
+                 "engine partition kind", kCounterToProcess},
 };
 
 constexpr const QuantityInfo& info_of(Quantity quantity) {
@@ -73,6 +114,12 @@ constexpr const QuantityInfo& info_of(Quantity quantity) {
 
 /// An amount of each quantity.
 using Work = Counts<Quantity, kQuantities.size()>;
+
+inline Work amount_of(Quantity quantity, std::uint64_t value) {
+  Work work;
+  work[quantity] = value;
+  return work;
+}
 
 /// What a process belongs to. Any field may be empty.
 struct Workload {
@@ -84,7 +131,12 @@ struct Workload {
   std::string pod_uid{};
   std::string container_id{};
 
-  bool operator==(const Workload&) const = default;
+  /// Only what labels its series.
+  [[nodiscard]] Workload without_ids() const {
+    return {pod_namespace, pod, container, unit, slurm_job_id};
+  }
+
+  auto operator<=>(const Workload&) const = default;
 };
 
 /// A process or a thread. The name is raw bytes, and may be empty.
@@ -109,6 +161,7 @@ struct Owner {
   std::optional<Task> thread{};
   const Workload* workload = nullptr;
   SeriesHandle* handle = nullptr;
+  std::optional<std::uint32_t> uid{};  ///< of the process
 };
 
 }  // namespace accelstat

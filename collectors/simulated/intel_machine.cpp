@@ -77,6 +77,9 @@ void IntelMachine::write_fdinfo(std::uint64_t pid) {
                         client.busy_ns * (IntelCard::kTimerHertz / 100'000) / 10'000,
                         kernel_->card().timer_ticks(Clock::now()));
   }
+  // An integrated GPU has only the host's memory.
+  text += fmt::format("drm-total-{0}:\t{1} MiB\ndrm-resident-{0}:\t{1} MiB\n",
+                      gpu_.driver == "i915" ? "system0" : "gtt", 96 * client.id);
   files_.open(pid, 5, (files_.root() / fmt::format("dev/dri/renderD{}", 128 + gpu_.card)).native(),
               text);
 }

@@ -88,8 +88,9 @@ void Machine::describe_task(const fs::path& folder, std::uint64_t pid, std::uint
   put_file(folder / "stat",
            fmt::format("{} ({}) S 1 {} {} 0 -1 {} 0 0 0 0 0 0 0 0 20 0 1 0 {} 0 0\n", tid, name,
                        pid, pid, flags, births_));
-  put_file(folder / "status",
-           fmt::format("Name:\ttask\nState:\tS (sleeping)\nTgid:\t{}\nPid:\t{}\n", pid, tid));
+  put_file(folder / "status", fmt::format("Name:\ttask\nState:\tS (sleeping)\nTgid:\t{}\nPid:\t{}\n"
+                                          "Uid:\t1000\t1000\t1000\t1000\n",
+                                          pid, tid));
 }
 
 void Machine::add_pod(const Workload& pod) {

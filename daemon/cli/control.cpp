@@ -3,11 +3,11 @@
 #include <sys/socket.h>
 
 #include "common/base/text.hpp"
+#include "common/base/unix_socket.hpp"
 #include "daemon/cli/child.hpp"
 #include "daemon/cli/columns.hpp"
 #include "daemon/control/socket.hpp"
 #include "daemon/system/runtime_directory.hpp"
-#include "daemon/system/unix_socket.hpp"
 
 namespace accelstat::cli {
 namespace {

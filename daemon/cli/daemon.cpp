@@ -201,7 +201,7 @@ class Daemon {
     }
   }
 
-  void update_devices() {
+  void update_devices(Fleet::Cause cause = Fleet::Cause::scan) {
     has_looked_ = discovery_.has_looked();
     const std::vector<Offer> offers = discovery_.offers(settings_);
     const bool has_none = std::ranges::none_of(
@@ -211,7 +211,7 @@ class Daemon {
                 {{"hint", "watch traces with --collector.sqtt.directory, or try --demo"}});
     }
     if (has_looked_) has_devices_ = !has_none;
-    fleet_.update(offers, settings_, Clock::now());
+    fleet_.update(offers, settings_, Clock::now(), cause);
   }
 
   /// Nothing signals that a pause's holder has gone, so look, but only while there are pauses.
@@ -265,7 +265,7 @@ class Daemon {
     }
     announce_traces();
     discovery_.configure(settings_);
-    update_devices();
+    update_devices(Fleet::Cause::reload);
     log::info("settings reloaded");
   }
 

@@ -68,7 +68,15 @@ class Examination final : private Advisor {
                     device.simulated ? "  (simulated)" : ""));
     for (const control::CollectorReport& report : found_.collectors) {
       const auto* known = collector_of(device, report.collector);
-      if (report.device == device.id && known != nullptr) collector(*known, report);
+      if (report.device != device.id || known == nullptr) continue;
+      collector(*known, report);
+      for (const auto& [figures, why] : known->missing)
+        finding("lacks", fmt::format("{}: {}: {}", known->name, figures, why));
+    }
+    if (!device.is_present) {
+      result.has_fault = true;
+      finding("cannot", "anything: it has gone, or lost its driver; if that is meant, stop it",
+              "accelstat stop " + in_quotes(device.id));
     }
     if (is_unmeasured(device)) {
       result.has_fault = true;
@@ -76,7 +84,8 @@ class Examination final : private Advisor {
     }
     device_ = &device;
     for (const Source* source : sources_) {
-      if (source->advise != nullptr && !device.simulated) source->advise(*this);
+      if (source->advise != nullptr && !device.simulated && device.is_present)
+        source->advise(*this);
     }
     say("");
   }
@@ -87,9 +96,10 @@ class Examination final : private Advisor {
       const std::string& vendor = *vendors_.insert(read_attribute(folder / "vendor")).first;
       const PciDriver* driver = driver_for(vendor, kind);
       const std::string address = folder.filename();
-      if (driver == nullptr ||
-          std::ranges::count(found_.activity, address, &activity::Device::id) > 0)
-        continue;
+      const auto is_measured = [&](const activity::Device& each) {
+        return each.id == address && each.is_present;
+      };
+      if (driver == nullptr || std::ranges::any_of(found_.activity, is_measured)) continue;
       std::error_code unbound;
       const std::string bound = read_symlink(folder / "driver", unbound).filename();
       say(address);

@@ -15,7 +15,10 @@ volatile std::sig_atomic_t interrupted = 0;
 
 Measurement::Measurement(Offer offer, Duration poll_interval)
     : offer_(std::move(offer)), device_(offer_.device, *this) {
-  device_.assign({{offer_}, poll_interval, kKeepEverything});
+  device_.assign({.offers = {offer_},
+                  .poll_interval = poll_interval,
+                  .series = kKeepEverything,
+                  .is_for_command = true});
 }
 
 void Measurement::poll() {
@@ -56,6 +59,7 @@ std::vector<Found> find_devices(const Settings& settings, const Host& host) {
   if (!settings.demo) values.edit<General>().in_use = running_collectors(settings);
   std::vector<Found> all;
   for (const Source* source : settings.sources) {
+    if (source->is_add_on) continue;
     Inventory inventory;
     if (source->is_scanned(values)) inventory = source->scanner(host)->scan(Clock::now(), false);
     std::vector<Offer> offers = inventory.offers(values);

@@ -54,7 +54,8 @@ class Replay final : private Replayer {
   struct RecordedDevice final : Supervisor, Timeline {
     RecordedDevice(Replay& whole, DeviceInfo described, std::uint64_t place)
         : replay(whole), info(std::move(described)), number(place) {
-      device.assign({{}, {}, kKeepEverything});
+      device.assign(
+          {.offers = {}, .poll_interval = {}, .series = kKeepEverything, .is_for_command = true});
     }
 
     Timeline* timeline() override { return replay.timeline_ != nullptr ? this : nullptr; }

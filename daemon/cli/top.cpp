@@ -141,8 +141,10 @@ Exit run(const TopCommand& command, const Settings& settings) {
   if (reply && Terminal::is_there()) return show_live({command.sort, command.filter}, settings);
   // A daemon that has just started has no rates yet.
   const Time deadline = Clock::now() + 3s;
-  while (reply && std::ranges::count(reply->activity, 0.0, &activity::Device::seconds) > 0 &&
-         Clock::now() < deadline) {
+  const auto is_new = [](const activity::Device& each) {
+    return each.is_present && each.seconds == 0;
+  };
+  while (reply && std::ranges::any_of(reply->activity, is_new) && Clock::now() < deadline) {
     std::this_thread::sleep_for(200ms);
     reply = ask_activity(settings);
   }

@@ -29,9 +29,38 @@ std::string figure_text(const Usage& usage, std::string_view name) {
   if (found == usage.figures.end()) return "-";
   const auto [value, is_exact] = found->second;
   const char* mark = is_exact ? "" : "~";
-  if (name == "busy") return fmt::format("{}{:.1f}%", mark, value * 100);
+  if (name == "busy" || name == "cores" || name == "tensor")
+    return fmt::format("{}{:.1f}%", mark, value * 100);
   return name == "ipc" ? fmt::format("{}{:.3f}", mark, value)
                        : fmt::format("{}{}", mark, with_prefix(value));
+}
+
+std::string bytes_text(std::uint64_t bytes) {
+  constexpr std::array kUnits{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  auto value = static_cast<double>(bytes);
+  std::size_t unit = 0;
+  for (; value >= 1024; ++unit) value /= 1024;
+  return fmt::format("{:.{}f}{}", value, unit > 0 && value < 100 ? 1 : 0, kUnits.at(unit));
+}
+
+std::string with_partition(const std::string& name, const std::string& partition) {
+  return partition.empty() ? name : fmt::format("{} {}", name, partition);
+}
+
+std::string pool_text(const activity::Pool& pool) {
+  std::string text = fmt::format("  {}", with_partition(pool.name + " memory", pool.partition));
+  if (pool.bytes.contains("used")) text += ": " + bytes_text(pool.bytes.at("used"));
+  if (pool.bytes.contains("capacity")) text += " of " + bytes_text(pool.bytes.at("capacity"));
+  return printable(text);
+}
+
+std::string allocation_text(const activity::Allocation& allocation) {
+  std::string text =
+      fmt::format("  {} to {}: {:.1f}%", with_partition("allocated", allocation.partition),
+                  allocation.workload, allocation.shares.at("allocated") * 100);
+  if (allocation.shares.contains("used"))
+    text += fmt::format(", uses {:.1f}%", allocation.shares.at("used") * 100);
+  return printable(text);
 }
 
 std::string device_text(const activity::Device& device) {
@@ -39,6 +68,8 @@ std::string device_text(const activity::Device& device) {
   for (const std::string& word : {device.vendor, device.model}) {
     if (!word.empty()) text.append("  ").append(word);
   }
+  if (!device.index.empty()) text += "  index " + device.index;
+  if (!device.is_present) text += "  (has gone)";
   if (device.simulated) text += "  (simulated)";
   for (const auto& collector : device.collectors)
     text += fmt::format("  {}: {}", collector.name, collector.state);
@@ -62,14 +93,25 @@ class TopTable {
 
   void add(const activity::Device& device) {
     lines_.push_back({device_text(device), "", true});
-    if (device.seconds == 0) add_remark("  no rates until it has answered two polls");
+    if (device.seconds == 0 && device.is_present)
+      add_remark("  no rates until it has answered two polls");
     for (const activity::Engine& engine : device.engines) {
-      add_row(fmt::format("  {}", engine.name), engine);
+      const std::string name = with_partition(engine.name, engine.partition);
+      add_row("  " + name, engine);
+      if (engine.figures.contains("cores")) {
+        add_remark(fmt::format("    of the GPU's multiprocessors {}, tensor units {}",
+                               figure_text(engine, "cores"), figure_text(engine, "tensor")));
+      }
       for (const activity::Process* process : sorted(engine)) {
-        add_process(fmt::format("{}/{}/{}/{}", device.id, engine.name, process->id, process->name),
+        add_process(fmt::format("{}/{}/{}/{}", device.id, name, process->id, process->name),
                     *process, matches(device.id));
       }
       if (engine.more > 0) add_remark(fmt::format("      and {} more", engine.more));
+    }
+    for (const activity::Pool& pool : device.memory) add_pool(pool, matches(device.id));
+    for (const activity::Allocation& allocation : device.allocations) {
+      if (matches(device.id) || matches(allocation.workload))
+        add_remark(allocation_text(allocation));
     }
   }
 
@@ -87,7 +129,8 @@ class TopTable {
     return lower_case(text).find(filter_) != std::string::npos;
   }
 
-  [[nodiscard]] bool matches(const Usage& usage) const {
+  template <class Task>
+  [[nodiscard]] bool matches_task(const Task& usage) const {
     return matches(usage.id) || matches(usage.name) || matches(usage.workload);
   }
 
@@ -105,9 +148,10 @@ class TopTable {
 
   /// A process that the filter finds only by a thread shows that thread.
   void add_process(const std::string& key, const activity::Process& process, bool device_matches) {
-    const bool all_match = device_matches || matches(process);
+    const bool all_match = device_matches || matches_task(process);
     auto threads = sorted(process);
-    std::erase_if(threads, [&](const Usage* thread) { return !all_match && !matches(*thread); });
+    std::erase_if(threads,
+                  [&](const Usage* thread) { return !all_match && !matches_task(*thread); });
     if (!all_match && threads.empty()) return;
     const bool is_open = !all_match || choices_.shows_threads != choices_.toggled.contains(key);
     const char* handle = is_open ? "-" : "+";
@@ -119,10 +163,30 @@ class TopTable {
     if (process.more > 0) add_remark(fmt::format("        and {} more", process.more));
   }
 
-  void add_row(const std::string& name, const Usage& usage, const std::string& key = "") {
+  void add_pool(const activity::Pool& pool, bool device_matches) {
+    add_remark(pool_text(pool));
+    std::vector<Row> rows;
+    for (const activity::Holder& holder : pool.parts) {
+      if (!device_matches && !matches_task(holder)) continue;
+      Row& row = rows.emplace_back(
+          names_of(fmt::format("      {} {}", holder.id, holder.name), holder.workload));
+      row.insert(row.end(), {bytes_text(holder.bytes), "peak", bytes_text(holder.peak_bytes)});
+    }
+    const std::string table = align_columns(std::move(rows), 2);
+    for (std::string_view rest = table; !rest.empty();)
+      add_remark(std::string{take_until(rest, '\n')});
+    if (pool.more > 0) add_remark(fmt::format("      and {} more", pool.more));
+  }
+
+  /// A row's first two cells.
+  [[nodiscard]] Row names_of(const std::string& name, const std::string& workload) const {
     const std::size_t workload_width = text_width_ / 3;
-    Row row{shorten(printable(name), text_width_ - workload_width),
-            shorten(printable(usage.workload), workload_width)};
+    return {shorten(printable(name), text_width_ - workload_width),
+            shorten(printable(workload), workload_width)};
+  }
+
+  void add_row(const std::string& name, const Usage& usage, const std::string& key = "") {
+    Row row = names_of(name, usage.workload);
     for (const std::string_view figure : kTopFigures) row.push_back(figure_text(usage, figure));
     rows_.push_back(std::move(row));
     lines_.push_back({"", key});

@@ -26,8 +26,9 @@ struct TopLine {
   bool is_device = false;
 };
 
-/// The heading, and then each device with its engines, their processes and their threads. Names
-/// are cut so that a line fits in `width`, if that can be done.
+/// The heading, and then each device with its engines, their processes and their threads, and
+/// with its memory and allocations. Names are cut so that a line fits in `width`, if that can be
+/// done.
 std::vector<TopLine> top_lines(const activity::Devices& devices, const TopChoices& choices,
                                std::size_t width);
 

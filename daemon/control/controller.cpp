@@ -85,6 +85,9 @@ Result<Targets> Controller::resolve(const Request& request) const {
   const std::vector<Target> present = fleet_.targets();
   Targets known{present.begin(), present.end()};
   for (const auto& [target, state] : suspensions_.states()) known.insert(target);
+  if (request.verb == Verb::stop && !request.devices.empty()) {
+    for (const Target& target : fleet_.missing_targets()) known.insert(target);
+  }
 
   const auto of_collector = [&](Targets targets, std::string_view place) -> Result<Targets> {
     if (request.collector.empty()) return targets;

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "common/base/text.hpp"
-#include "daemon/system/unix_socket.hpp"
+#include "common/base/unix_socket.hpp"
 
 namespace accelstat::control {
 namespace {

@@ -1,6 +1,7 @@
 #include "daemon/devices/device.hpp"
 
 #include <algorithm>
+#include "collectors/source.hpp"
 #include "daemon/system/log.hpp"
 
 namespace accelstat {
@@ -23,6 +24,9 @@ Runner& Device::runner_of(const std::string& collector) {
 
 void Device::assign(const Assignment& assignment) {
   state_.poll_interval = assignment.poll_interval;
+  state_.counts_usage = !assignment.is_for_command;
+  state_.measures_memory =
+      !assignment.is_for_command && assignment.options.get<General>().measures_memory;
   state_.ledger.configure(assignment.series);
   state_.ledger.advance(state_.supervisor.now());
   for (auto& [name, runner] : runners_) {
@@ -53,12 +57,18 @@ Sink& Device::sink_of(const std::string& collector) {
 }
 
 void Device::poll() {
-  polled_at_ = state_.supervisor.now();
+  const Time last_poll = std::exchange(polled_at_, state_.supervisor.now());
   state_.ledger.advance(polled_at_);
   state_.processes.sweep(polled_at_);
+  state_.usage.begin_poll();
+  state_.memory.begin_poll();
   for (Runner* runner : in_use_) {
     if (state_.supervisor.keep_going()) runner->poll(polled_at_);
   }
+  // One reading says little of a long gap.
+  const Duration elapsed = std::min(polled_at_ - last_poll, state_.poll_interval * 2);
+  state_.memory.end_poll(last_poll == Time{} ? Duration{} : elapsed);
+  state_.usage.end_poll();
   state_.processes.end_poll();
 }
 
@@ -69,7 +79,7 @@ void Device::shut_down() {
 DeviceSnapshot Device::snapshot() {
   DeviceSnapshot snapshot{
       .info = info_, .totals = state_.ledger.snapshot(), .polled_at = polled_at_};
-  for (Runner* runner : in_use_) snapshot.collectors.push_back(runner->sink().status());
+  for (Runner* runner : in_use_) snapshot.collectors.push_back(runner->sink().snapshot());
   std::ranges::sort(snapshot.collectors, {}, &CollectorStatus::name);
   if (snapshot.totals.refusals.sum() > 0 && !told_of_limit_) {
     told_of_limit_ = true;

@@ -23,6 +23,8 @@ struct Assignment {
   std::map<std::string, State> suspensions{};
   std::map<std::string, Command> commands{};
   OptionValues options{};
+  /// A command prints what the collectors counted, and so needs no usage and no memory.
+  bool is_for_command = false;
 };
 
 /// One device's collectors and ledger. It has no lock, and takes the time from its supervisor: one

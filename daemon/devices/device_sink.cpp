@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "daemon/system/chart.hpp"
+
 namespace accelstat {
 namespace {
 
@@ -18,8 +20,37 @@ Sample& sample_in(std::vector<Sample>& samples, LabelValues labels, bool is_sort
 
 }  // namespace
 
-Meter DeviceSink::meter(const MeterSpec& spec) {
-  const auto meter = device_.ledger.open(target_.collector, spec);
+Meter DeviceSink::meter(const MeterSpec& spec) { return open(target_.collector, spec); }
+
+std::optional<Meter> DeviceSink::usage(const UsageSpec& spec) {
+  usage_rank_ = spec.rank;
+  if (!device_.counts_usage || !device_.usage.admits(spec.rank)) return std::nullopt;
+  const std::array measures{Measure{Quantity::usage_seconds, spec.method}};
+  return open(spec.rank == Rank::only ? target_.collector : kSharedMeter,
+              {spec.engine, measures, spec.partition});
+}
+
+CollectorStatus DeviceSink::snapshot() const {
+  CollectorStatus status = status_;
+  if (usage_rank_ == Rank::only || usage_rank_ == device_.usage.in_use()) return status;
+  std::erase_if(status.methods,
+                [](const auto& entry) { return entry.first.second == Quantity::usage_seconds; });
+  return status;
+}
+
+void DeviceSink::hold(MemoryPool pool, const host::IdentityPtr& who, std::uint64_t bytes,
+                      Rank rank) {
+  status_.methods[{"", Quantity::memory_bytes}] = Method::exact;
+  device_.memory.hold(pool, who, bytes, rank);
+}
+
+void DeviceSink::set_used(MemoryPool pool, std::uint64_t bytes) {
+  status_.methods[{"", Quantity::memory_bytes}] = Method::exact;
+  device_.memory.set_used(pool, bytes);
+}
+
+Meter DeviceSink::open(std::string_view owner, const MeterSpec& spec) {
+  const auto meter = device_.ledger.open(owner, spec);
   if (!meter) {
     degraded(meter.error());
     return {*this, device_.ledger.open(target_.collector, {}).value()};  // it takes no quantity
@@ -54,6 +85,14 @@ void DeviceSink::record(const Metric& metric, LabelValues own_labels, double val
 void DeviceSink::error(const Error& error) {
   ++status_.errors[error.reason];
   device_.supervisor.on_skipped_input(target_, error);
+}
+
+void DeviceSink::missing(std::string_view figures, const Error& error) {
+  const auto [entry, is_first] = status_.missing.try_emplace(
+      std::string{figures}, chart::with_remedy(error.message, error.remedy));
+  if (!is_first || error.reason == Reason::unsupported) return;
+  ++status_.errors[error.reason];
+  warn(fmt::format("cannot measure {}: {}", figures, entry->second));
 }
 
 void DeviceSink::warn(const std::string& text) {

@@ -5,8 +5,10 @@
 #include <string>
 #include <utility>
 #include "collectors/sink.hpp"
+#include "daemon/devices/memory_meters.hpp"
 #include "daemon/devices/snapshot.hpp"
 #include "daemon/devices/supervisor.hpp"
+#include "daemon/devices/usage_choice.hpp"
 #include "daemon/ledger/ledger.hpp"
 
 namespace accelstat {
@@ -17,10 +19,15 @@ struct DeviceState {
   Ledger ledger;
   host::Processes processes{[this](const Owner& owner) { ledger.end(owner); }};
   Duration poll_interval{};
+  UsageChoice usage{};
+  MemoryMeters memory{ledger, processes};
+  Aliases partitions{};
+  bool counts_usage = true;
+  bool measures_memory = true;
 };
 
 /// The Sink of one collector: work goes to the device's ledger, and the rest to its status.
-class DeviceSink final : public Sink, private Health {
+class DeviceSink final : public Sink, private Health, private Memory {
  public:
   DeviceSink(Target target, DeviceState& device)
       : target_(std::move(target)), device_(device), status_{target_.collector} {}
@@ -29,11 +36,14 @@ class DeviceSink final : public Sink, private Health {
   [[nodiscard]] Duration poll_interval() const override { return device_.poll_interval; }
   bool keep_going() override { return device_.supervisor.keep_going(); }
   Meter meter(const MeterSpec& spec) override;
+  std::optional<Meter> usage(const UsageSpec& spec) override;
   void end(const Owner& owner) override { device_.ledger.end(owner); }
   void record(const Metric& metric, LabelValues own_labels, double value) override;
   void clear(const Metric& gauge) override { samples_of(gauge).clear(); }
   host::Processes& processes() override { return device_.processes; }
   Health& health() override { return *this; }
+  Aliases& partitions() override { return device_.partitions; }
+  Memory* memory() override { return device_.measures_memory ? this : nullptr; }
   Timeline* timeline() override { return device_.supervisor.timeline(); }
   Capture* capture() override { return device_.supervisor.capture(); }
 
@@ -42,6 +52,8 @@ class DeviceSink final : public Sink, private Health {
   [[nodiscard]] const Target& target() const { return target_; }
   CollectorStatus& status() { return status_; }
   [[nodiscard]] const CollectorStatus& status() const { return status_; }
+  /// The status, less a method of usage that another collector's has replaced.
+  [[nodiscard]] CollectorStatus snapshot() const;
 
  private:
   void add(MeterId meter, const Owner& owner, const Work& work, LabelValues breakdown) override {
@@ -57,7 +69,15 @@ class DeviceSink final : public Sink, private Health {
   }
   void warn(const std::string& text) override;
   void degraded(const Error& error) override { degradation_ = error; }
+  void missing(std::string_view figures, const Error& error) override;
 
+  void hold(MemoryPool pool, const host::IdentityPtr& who, std::uint64_t bytes, Rank rank) override;
+  void set_used(MemoryPool pool, std::uint64_t bytes) override;
+  void set_capacity(MemoryPool pool, std::uint64_t bytes) override {
+    device_.memory.set_capacity(pool, bytes);
+  }
+
+  Meter open(std::string_view owner, const MeterSpec& spec);
   std::vector<Sample>& samples_of(const Metric& metric);
 
   Target target_;
@@ -65,6 +85,7 @@ class DeviceSink final : public Sink, private Health {
   CollectorStatus status_;
   std::set<std::string> warnings_;
   std::optional<Error> degradation_;
+  Rank usage_rank_ = Rank::only;
 };
 
 }  // namespace accelstat

@@ -23,9 +23,11 @@ Discovery::Discovery(Sources sources, Host host, std::function<void()> on_change
 }
 
 void Discovery::configure(const Settings& settings) {
-  using namespace std::chrono_literals;
-  interval_ =
-      std::clamp<Duration>(std::min<Duration>(settings.poll_interval, 1min) * 10, 500ms, 1min);
+  interval_ = settings.options.get<General>().scan_interval();
+  {
+    const std::lock_guard lock{mutex_};
+    options_ = settings.options;
+  }
   for (ScanThread& thread : threads_) {
     thread.is_wanted = thread.source->is_scanned(settings.options);
     if (thread.worker) {
@@ -50,6 +52,7 @@ void Discovery::run(ScanThread& thread, Worker& worker) {
     Inventory inventory = last.value_or(Inventory{});
     const auto scanned = guarded([&] {
       if (!scanner) scanner = thread.source->scanner(host_);
+      scanner->configure(options());
       inventory = scanner->scan(Clock::now(), thread.is_suspended);
       return Result<void>{};
     });
@@ -60,6 +63,11 @@ void Discovery::run(ScanThread& thread, Worker& worker) {
     publish(thread, inventory);
     on_change_();
   }
+}
+
+OptionValues Discovery::options() const {
+  const std::lock_guard lock{mutex_};
+  return options_;
 }
 
 void Discovery::publish(ScanThread& thread, const Inventory& inventory) {
@@ -90,6 +98,10 @@ std::vector<Offer> Discovery::offers(const Settings& settings) const {
   const std::lock_guard lock{mutex_};
   for (const ScanThread& thread : threads_) {
     if (thread.is_wanted && thread.latest) append(thread.latest->offers(settings.options));
+  }
+  for (const ScanThread& thread : threads_) {
+    if (thread.is_wanted && thread.latest && thread.latest->add_ons)
+      append(thread.latest->add_ons(offers));
   }
   return offers;
 }

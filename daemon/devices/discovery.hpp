@@ -49,6 +49,7 @@ class Discovery {
   };
 
   void run(ScanThread& thread, Worker& worker);
+  [[nodiscard]] OptionValues options() const;
   void publish(ScanThread& thread, const Inventory& inventory);
   /// The mutex must be held.
   [[nodiscard]] std::vector<Note> distinct_notes() const;
@@ -57,6 +58,7 @@ class Discovery {
   std::function<void()> on_change_;
   std::atomic<Duration> interval_{};
   mutable std::mutex mutex_;
+  OptionValues options_;  ///< under the mutex
   std::list<ScanThread> threads_;
 };
 

@@ -33,13 +33,17 @@ std::map<std::string, std::vector<Offer>> by_device(const std::vector<Offer>& of
 
 }  // namespace
 
-void Fleet::update(const std::vector<Offer>& offers, const Settings& settings, Time now) {
+void Fleet::update(const std::vector<Offer>& offers, const Settings& settings, Time now,
+                   Cause cause) {
   linger_ = settings.series.linger;
   auto groups = by_device(offers);
   for (const auto& [id, group] : groups) members_.try_emplace(id, group.front().device, *this);
 
   for (auto& [id, member] : members_) {
     if (member.gone_since && groups[id].empty()) continue;
+    missing_.erase(id);
+    if (groups[id].empty() && cause == Cause::scan && is_accelerator(id))
+      note_missing(member.assigned.offers);
     member.gone_since = groups[id].empty() ? std::optional{now} : std::nullopt;
     member.assigned = {std::move(groups[id]),
                        settings.poll_interval,
@@ -49,11 +53,33 @@ void Fleet::update(const std::vector<Offer>& offers, const Settings& settings, T
                        settings.options};
     member.thread.assign(member.assigned);
   }
+  forget_stopped();
+}
+
+void Fleet::note_missing(const std::vector<Offer>& last_offers) {
+  const DeviceInfo& info = last_offers.at(0).device;
+  Missing missing{std::make_shared<DeviceSnapshot>(DeviceSnapshot{info}), {}};
+  for (const Offer& offer : last_offers) {
+    if (!offer.is_add_on) missing.targets.push_back({info.id, offer.collector});
+  }
+  log::warn("device has gone; if that is meant, run accelstat stop DEVICE", {{"device", info.id}});
+  missing_[info.id] = std::move(missing);
+}
+
+void Fleet::forget_stopped() {
+  const auto is_stopped = [this](const Target& target) {
+    const auto found = suspensions_.find(target);
+    return found != suspensions_.end() && found->second == State::stopped;
+  };
+  std::erase_if(missing_, [&](const auto& entry) {
+    return std::ranges::all_of(entry.second.targets, is_stopped);
+  });
 }
 
 void Fleet::command(std::map<Target, State> suspensions,
                     const std::map<Target, Command>& commands) {
   suspensions_ = std::move(suspensions);
+  forget_stopped();
   for (auto& [id, member] : members_) {
     Assignment assignment = member.assigned;
     assignment.suspensions = of_device(suspensions_, id);
@@ -92,10 +118,21 @@ std::vector<Target> Fleet::targets() const {
   return targets;
 }
 
+std::vector<Target> Fleet::missing_targets() const {
+  std::vector<Target> targets;
+  for (const auto& [id, missing] : missing_)
+    targets.insert(targets.end(), missing.targets.begin(), missing.targets.end());
+  return targets;
+}
+
 std::vector<DeviceView> Fleet::views(Time now) const {
   std::vector<DeviceView> views;
   views.reserve(members_.size());
-  for (const auto& [id, member] : members_) views.push_back(member.thread.view(now));
+  for (const auto& [id, member] : members_)
+    views.emplace_back(member.thread.view(now)).is_missing = missing_.contains(id);
+  for (const auto& [id, missing] : missing_) {
+    if (!members_.contains(id)) views.push_back({.snapshot = missing.snapshot, .is_missing = true});
+  }
   return views;
 }
 

@@ -21,8 +21,12 @@ class Fleet {
   explicit Fleet(TimelineFile* timeline = nullptr, std::function<void()> on_settled = {})
       : timeline_(timeline), on_settled_(std::move(on_settled)) {}
 
+  /// Why the offers may have changed. A device that a reload takes away is not missing.
+  enum class Cause : std::uint8_t { scan, reload };
+
   /// Groups the offers by device, and gives each device's thread its own.
-  void update(const std::vector<Offer>& offers, const Settings& settings, Time now);
+  void update(const std::vector<Offer>& offers, const Settings& settings, Time now,
+              Cause cause = Cause::scan);
 
   /// Sets which collectors are `stopped` or `paused`, present or not, and passes on the commands.
   void command(std::map<Target, State> suspensions, const std::map<Target, Command>& commands = {});
@@ -32,6 +36,8 @@ class Fleet {
 
   /// The collectors that are on offer.
   [[nodiscard]] std::vector<Target> targets() const;
+  /// Those that the missing devices had. Once they are stopped, their device is not missed.
+  [[nodiscard]] std::vector<Target> missing_targets() const;
   [[nodiscard]] std::vector<DeviceView> views(Time now) const;
 
   /// Returns false if a thread was still stuck at `deadline`; the fleet then cannot be destroyed.
@@ -50,9 +56,18 @@ class Fleet {
     bool stalled = false;
   };
 
+  struct Missing {
+    std::shared_ptr<const DeviceSnapshot> snapshot;  ///< with no totals
+    std::vector<Target> targets;
+  };
+
+  void note_missing(const std::vector<Offer>& last_offers);
+  void forget_stopped();
+
   TimelineFile* timeline_;
   std::function<void()> on_settled_;
-  std::map<std::string, Member> members_;  ///< by device id
+  std::map<std::string, Member> members_;   ///< by device id
+  std::map<std::string, Missing> missing_;  ///< the same
   std::map<Target, State> suspensions_;
   Duration linger_{};
 };

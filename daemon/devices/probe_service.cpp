@@ -8,10 +8,10 @@
 
 #include <cerrno>
 
+#include "common/base/unix_socket.hpp"
 #include "daemon/system/chart.hpp"
 #include "daemon/system/log.hpp"
 #include "daemon/system/runtime_directory.hpp"
-#include "daemon/system/unix_socket.hpp"
 
 namespace accelstat {
 namespace {

@@ -99,6 +99,7 @@ Result<void> Runner::start_and_read() {
               {{"device", sink_.target().device}, {"collector", sink_.target().collector}});
   }
   device_.ledger.unset_gauges(sink_.target().collector);
+  sink_.status().missing.clear();
   return collector_->read(sink_);
 }
 
@@ -107,6 +108,7 @@ Result<void> Runner::stop(Stop why) {
   if (!collector_) return {};
   auto stopped = guarded([&] { return collector_->stop(sink_, why); });
   device_.ledger.unset_gauges(sink_.target().collector);
+  sink_.status().missing.clear();
   return stopped;
 }
 

@@ -72,6 +72,8 @@ struct CollectorStatus {
   std::map<std::string, std::uint64_t, std::less<>> losses{};
   std::map<std::pair<std::string, Quantity>, Method> methods{};  ///< by engine and quantity
   std::vector<RecordedMetric> recorded{};
+  /// Why the last read went without some figures, by their name.
+  std::map<std::string, std::string> missing{};
 };
 
 /// A device at one moment. Its thread makes it; after that nothing changes it.
@@ -88,6 +90,8 @@ struct DeviceView {
   bool stalled = false;
   /// The snapshot shows the outcome of all that the device has been asked.
   bool settled = true;
+  /// Its hardware or its driver has gone. After a linger, the snapshot has only its `info`.
+  bool is_missing = false;
 
   /// One with no collector has gone.
   [[nodiscard]] bool is_accelerator() const {

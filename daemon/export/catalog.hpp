@@ -7,15 +7,19 @@
 namespace accelstat::metrics {
 
 inline constexpr Metric kDeviceInfo{
-    "accelstat_device_info", Metric::Type::gauge, "device vendor model driver id_space simulated",
+    "accelstat_device_info", Metric::Type::gauge,
+    "device vendor model driver id_space simulated uuid index",
     "What a device is, and whose numbers its process and thread ids are."};
+inline constexpr Metric kDevicePresent{
+    "accelstat_device_present", Metric::Type::gauge, "device",
+    "1, or 0 for a device that has gone or lost its driver, until it returns or is stopped."};
 inline constexpr Metric kMeasurementInfo{
     "accelstat_measurement_info", Metric::Type::gauge, "device engine quantity collector method",
     "Which collector gives a quantity, and whether it is exact, sampled or estimated."};
-inline constexpr Metric kProcessInfo{
-    "accelstat_process_info", Metric::Type::gauge,
-    "device process_id process_name namespace pod container unit slurm_job_id pod_uid container_id",
-    "The newest owner of a process id, and its workload."};
+inline constexpr Metric kProcessInfo{"accelstat_process_info", Metric::Type::gauge,
+                                     "device process_id process_name namespace pod container unit "
+                                     "slurm_job_id pod_uid container_id uid",
+                                     "The newest owner of a process id, and its workload."};
 inline constexpr Metric kCollectorUp{
     "accelstat_collector_up", Metric::Type::gauge, "device collector",
     "1 if the collector's last read succeeded and it is not stalled, else 0."};
@@ -66,6 +70,7 @@ inline constexpr Metric kProcessStartTime{"process_start_time_seconds", Metric::
 inline constexpr std::array kDaemonMetrics{&kCapacity,
                                            &kTimerFrequency,
                                            &kDeviceInfo,
+                                           &kDevicePresent,
                                            &kMeasurementInfo,
                                            &kProcessInfo,
                                            &kCollectorUp,

@@ -32,15 +32,23 @@ void add_device(Families& families, const DeviceSnapshot& device) {
   const DeviceInfo& info = device.info;
   families.add(kDeviceInfo,
                {info.id, info.vendor, info.model, info.driver, name_of(info.id_space),
-                info.simulated ? "true" : "false"},
+                info.simulated ? "true" : "false", info.uuid, info.index},
                1);
   for (const CollectorStatus& collector : device.collectors) {
     add_findings(families, info.id, collector);
   }
 }
 
+/// A device that has been missing for a linger keeps only accelstat_device_present.
+bool has_expired(const DeviceView& view) {
+  return view.is_missing && view.snapshot->polled_at == Time{};
+}
+
 void add_health(Families& families, const DeviceView& view) {
   const std::string& device = view.snapshot->info.id;
+  if (view.is_missing || view.is_accelerator())
+    families.add(kDevicePresent, {device}, view.is_missing ? 0 : 1);
+  if (has_expired(view)) return;
   for (const CollectorStatus& collector : view.snapshot->collectors) {
     const State state = view.state_of(collector);
     families.add(kCollectorUp, {device, collector.name}, state == State::running ? 1 : 0);
@@ -59,7 +67,9 @@ void add_health(Families& families, const DeviceView& view) {
 }
 
 std::string page_of(std::span<const DeviceView> devices, Families& families, std::string page) {
-  for (const DeviceView& view : devices) add_device(families, *view.snapshot);
+  for (const DeviceView& view : devices) {
+    if (!has_expired(view)) add_device(families, *view.snapshot);
+  }
   page.clear();
   page += families.text();
   append_totals(page, devices);

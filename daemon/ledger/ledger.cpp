@@ -6,16 +6,13 @@
 namespace accelstat {
 namespace {
 
-bool is_gauge(const Measure& measure) {
-  return info_of(measure.quantity).kind == QuantityInfo::Kind::gauge;
-}
+Shape shape_of(const Measure& measure) { return info_of(measure.quantity).shape; }
 
 Result<void> check(const MeterSpec& spec) {
   for (const Measure& measure : spec.measures) {
     const std::string_view name = info_of(measure.quantity).name;
-    if (is_gauge(measure) != is_gauge(spec.measures.front())) {
-      return fail(Reason::failed, "{} needs its own meter: one is all counters or all gauges",
-                  name);
+    if (shape_of(measure) != shape_of(spec.measures.front())) {
+      return fail(Reason::failed, "{} needs its own meter: its kind or its levels differ", name);
     }
     if (spec.breakdown != nullptr && std::ranges::count(spec.breakdown->families, measure.quantity,
                                                         &Breakdown::Family::first) == 0) {
@@ -56,11 +53,12 @@ void Ledger::advance(Time now) {
 Result<MeterId> Ledger::open(std::string_view collector, const MeterSpec& spec) {
   LabelSet scope;
   scope.add("device", state_.device).add("engine", spec.engine).add("partition", spec.partition);
+  scope.add(spec.label.first, spec.label.second);
   auto parts = check(spec).and_then([&] { return find_parts(collector, scope, spec); });
   if (!parts) return Failure{parts.error()};
   for (const Measure& measure : spec.measures) {
     if (parts->empty())
-      parts->push_back(&series_.emplace_back(state_, scope, spec.breakdown, is_gauge(measure)));
+      parts->push_back(&series_.emplace_back(state_, scope, spec.breakdown, shape_of(measure)));
     const auto has_it = [&](const MeterSeries* part) { return part->has(measure.quantity); };
     if (std::ranges::none_of(*parts, has_it)) parts->front()->add_quantity(measure.quantity);
   }
@@ -99,7 +97,7 @@ void Ledger::end(const Owner& owner) {
 
 void Ledger::unset_gauges(std::string_view collector) {
   for (MeterSeries& each : series_) {
-    if (each.is_gauge() && each.collector == collector) each.unset();
+    if (!each.is_counter() && each.collector == collector) each.unset();
   }
 }
 

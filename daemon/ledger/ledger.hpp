@@ -9,6 +9,9 @@
 
 namespace accelstat {
 
+/// Stands for the collector of a meter that several report to.
+inline constexpr std::string_view kSharedMeter = "the device";
+
 /// One device's series at four levels. Each report of work goes to the device, to exactly one
 /// workload series and one process series, and to a thread where one is known and has room.
 class Ledger {

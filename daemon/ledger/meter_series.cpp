@@ -32,21 +32,25 @@ LabelSet with_breakdown(LabelSet labels, const Breakdown* breakdown, LabelValues
   return labels;
 }
 
-LabelSet info_labels(const std::string& device, const Task& process, const Workload* workload) {
-  LabelSet labels = with_process(LabelSet{}.add("device", device), process);
-  if (workload == nullptr) return labels.add("unit", kUnattributed);
-  return with_workload(labels, *workload)
-      .add("pod_uid", workload->pod_uid)
-      .add("container_id", workload->container_id);
+LabelSet info_labels(const std::string& device, const Owner& owner, bool has_workload) {
+  LabelSet labels = with_process(LabelSet{}.add("device", device), owner.process.value());
+  if (has_workload) {
+    labels = with_workload(labels, *owner.workload);
+    labels.add("pod_uid", owner.workload->pod_uid)
+        .add("container_id", owner.workload->container_id);
+  } else {
+    labels.add("unit", kUnattributed);
+  }
+  return labels.add("uid", owner.uid ? std::to_string(*owner.uid) : "");
 }
 
 }  // namespace
 
 MeterSeries::MeterSeries(LedgerState& state, LabelSet scope, const Breakdown* breakdown,
-                         bool is_gauge)
+                         Shape shape)
     : state_(state),
       breakdown_(breakdown),
-      is_gauge_(is_gauge),
+      shape_(shape),
       device_(table(Level::device).insert(std::move(scope))) {
   if (breakdown != nullptr) state_.breakdown_tables.emplace(breakdown, &table(Level::thread));
 }
@@ -70,8 +74,8 @@ void MeterSeries::add_quantity(Quantity quantity) {
 }
 
 void MeterSeries::add(const Owner& owner, const Work& work, LabelValues breakdown) {
-  const bool is_devices_gauge = is_gauge_ && !owner.process && owner.workload == nullptr;
-  if (!is_gauge_ || is_devices_gauge) device_.add(work);
+  const bool is_devices_gauge = !is_counter() && !owner.process && owner.workload == nullptr;
+  if (is_counter() || is_devices_gauge) device_.add(work);
   if (is_devices_gauge) return;
   if (breakdown_ != nullptr) {
     add_to_breakdown(owner, work, breakdown);
@@ -92,7 +96,7 @@ bool MeterSeries::add_by_handle(const SeriesHandle& handle, const Work& work) {
 }
 
 void MeterSeries::add_by_search(const Owner& owner, const Work& work) {
-  const Level finest = state_.settings.finest_level;
+  const Level finest = finest_level();
   if (finest == Level::workload) add_to_workload(owner, nullptr, work);
   if (finest < Level::process) return;
 
@@ -106,7 +110,7 @@ void MeterSeries::add_by_search(const Owner& owner, const Work& work) {
   thread->add(work);
 
   // A handle marks neither the time, by which recorded owners end, nor a gauge as set.
-  const bool takes_handle = state_.id_space != IdSpace::recorded && !is_gauge_;
+  const bool takes_handle = state_.id_space != IdSpace::recorded && is_counter();
   if (takes_handle && owner.handle != nullptr && process->workload_series != nullptr) {
     *owner.handle = {table(Level::thread).life_at(thread->place), process->workload_series->place,
                      process->series->place, thread->place};
@@ -124,7 +128,7 @@ void MeterSeries::add_to_workload(const Owner& owner, const Process* process, co
 }
 
 void MeterSeries::add_to_breakdown(const Owner& owner, const Work& work, LabelValues values) {
-  const Level finest = state_.settings.finest_level;
+  const Level finest = finest_level();
   if (finest < Level::process) return;
   Process* process = process_of(owner);
   if (process == nullptr) {
@@ -170,8 +174,7 @@ MeterSeries::Process* MeterSeries::process_of(const Owner& owner) {
   Series* series = open(Level::process, workload, with_process(*device_.labels, task));
   if (series == nullptr) return nullptr;
 
-  const auto info =
-      info_labels(state_.device, task, workload != nullptr ? owner.workload : nullptr);
+  const auto info = info_labels(state_.device, owner, workload != nullptr);
   series->info = std::make_unique<Series::Info>(
       Series::Info{std::make_shared<const LabelSet>(info), task.id, ++state_.processes_opened});
   if (workload != nullptr) ++workload->processes;
@@ -239,7 +242,7 @@ bool MeterSeries::is_within_share(Level level, const LiveWorkload* workload,
 /// increase() misses what a counter is born with, so a new workload is first shown at 0.
 Series& MeterSeries::warm_up(Series& series) const {
   if (series.table->level() == Level::workload && state_.settings.warmup > Duration{} &&
-      !is_gauge_) {
+      is_counter()) {
     series.warming_since = state_.now;
   }
   return series;
@@ -252,7 +255,10 @@ void MeterSeries::end_warmup(Time begun_by) {
 }
 
 void MeterSeries::unset() {
-  for (SeriesTable& each : tables_) each.reset();
+  for (SeriesTable& each : tables_) {
+    if (shape_.kind == Shape::Kind::peak) each.keep_peaks();
+    each.reset();
+  }
 }
 
 void MeterSeries::end(const Owner& owner) {
@@ -307,7 +313,7 @@ void MeterSeries::end_unset() {
 void MeterSeries::close(Series& series, LiveWorkload* workload) {
   series.table->life_at(series.place) = 0;
   if (workload != nullptr) workload->held -= series.cost;
-  if (is_gauge_) {
+  if (is_gauge()) {
     state_.budget.drop(series);
   } else {
     state_.budget.close(series, state_.now);
@@ -340,16 +346,16 @@ Table MeterSeries::empty_table(Level level) {
 void MeterSeries::snapshot(std::vector<Table>& tables) {
   const auto copy = [&](Level level, bool only_reported) {
     Table& copied = tables.emplace_back(empty_table(level));
-    if (only_reported || is_gauge_) {
+    if (only_reported || is_gauge()) {
       table(level).copy_reported_to(copied);
     } else {
       table(level).copy_all_to(copied);
     }
   };
-  const Level finest = state_.settings.finest_level;
+  const Level finest = finest_level();
   if (breakdown_ == nullptr) {
     for (const Level level : kLevels) {
-      if (level <= finest) copy(level, false);
+      if (level <= finest && shape_.has(level)) copy(level, false);
     }
   } else if (finest < Level::process) {
     copy(Level::device, false);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
@@ -41,15 +42,16 @@ struct LedgerState {
 /// The series of some quantities in one scope, at every level, and the owners that are live.
 class MeterSeries {
  public:
-  MeterSeries(LedgerState& state, LabelSet scope, const Breakdown* breakdown, bool is_gauge);
+  MeterSeries(LedgerState& state, LabelSet scope, const Breakdown* breakdown, Shape shape);
 
   [[nodiscard]] bool is_in(const LabelSet& scope, const Breakdown* breakdown) const;
   [[nodiscard]] bool has(Quantity quantity) const;
-  [[nodiscard]] bool is_gauge() const { return is_gauge_; }
+  [[nodiscard]] bool is_counter() const { return shape_.kind == Shape::Kind::counter; }
+  [[nodiscard]] bool is_gauge() const { return shape_.kind == Shape::Kind::gauge; }
   void add_quantity(Quantity quantity);
 
   void add(const Owner& owner, const Work& work, LabelValues breakdown);
-  /// Gauges that are not set again are gone at the next snapshot.
+  /// Gauges that are not set again are gone at the next snapshot. Peaks begin a new poll.
   void unset();
 
   void end(const Owner& owner);
@@ -86,6 +88,9 @@ class MeterSeries {
     std::map<ChildKey, Child> children{};
   };
 
+  [[nodiscard]] Level finest_level() const {
+    return std::min(shape_.finest, state_.settings.finest_level);
+  }
   bool add_by_handle(const SeriesHandle& handle, const Work& work);
   void add_by_search(const Owner& owner, const Work& work);
   void add_to_workload(const Owner& owner, const Process* process, const Work& work);
@@ -108,7 +113,7 @@ class MeterSeries {
 
   LedgerState& state_;
   const Breakdown* breakdown_;
-  bool is_gauge_;
+  Shape shape_;
   std::array<SeriesTable, kLevels.size()> tables_{
       SeriesTable{Level::device}, SeriesTable{Level::workload}, SeriesTable{Level::process},
       SeriesTable{Level::thread}};

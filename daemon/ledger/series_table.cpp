@@ -34,6 +34,11 @@ void SeriesTable::reset() {
   }
 }
 
+void SeriesTable::keep_peaks() {
+  peaks_.resize(cells_.size());
+  for (std::size_t at = 0; at < cells_.size(); ++at) peaks_[at] = std::max(peaks_[at], cells_[at]);
+}
+
 Series* SeriesTable::find(const LabelSet& labels) {
   const auto found = by_labels_.find(labels.text());
   return found == by_labels_.end() ? nullptr : &found->second;
@@ -57,6 +62,8 @@ Series& SeriesTable::insert(LabelSet labels) {
 
 void SeriesTable::erase(const Series& series) {
   std::ranges::fill(totals_at(series.place), 0);
+  if (const std::size_t first = series.place * stride(); first < peaks_.size())
+    std::ranges::fill(std::span{peaks_}.subspan(first, stride()), 0);
   free_places_.push_back(series.place);
   by_labels_.erase(by_labels_.find(series.labels->text()));
   labels_.reset();
@@ -92,6 +99,16 @@ void SeriesTable::copy_all_to(Table& table) {
   }
   for (std::size_t row = 0; has_wraps_ && row < all_.size(); ++row)
     copy_wraps_to(table, *all_[row]);
+  if (!peaks_.empty()) copy_peaks_to(table);
+}
+
+void SeriesTable::copy_peaks_to(Table& table) const {
+  auto value = table.values.begin();
+  for (const std::uint32_t place : places_) {
+    for (std::size_t at = (place * stride()) + 1; at < (place + 1) * stride(); ++at, ++value) {
+      if (at < peaks_.size()) *value = std::max(*value, peaks_[at]);
+    }
+  }
 }
 
 void SeriesTable::copy_reported_to(Table& table) {

@@ -70,6 +70,8 @@ class SeriesTable {
   }
   /// Sets every row to 0, and to not reported.
   void reset();
+  /// From now on, copy_all_to() shows no less than each row has now.
+  void keep_peaks();
 
   /// In the order of their labels, which also makes a scrape compress well.
   const std::vector<Series*>& all();
@@ -85,6 +87,7 @@ class SeriesTable {
   std::span<std::uint64_t> totals_at(std::uint32_t place) {
     return std::span{cells_}.subspan((place * stride()) + 1, quantities_.size());
   }
+  void copy_peaks_to(Table& table) const;
   void copy_wraps_to(Table& table, const Series& series) const;
 
   Level level_;
@@ -92,6 +95,7 @@ class SeriesTable {
   std::vector<Quantity> quantities_;
   std::map<std::string_view, Series> by_labels_;  ///< each key is its series' own text
   std::vector<std::uint64_t> cells_;
+  std::vector<std::uint64_t> peaks_;  ///< of the cells; empty as a rule
   std::vector<std::uint32_t> free_places_;
   std::vector<Series*> all_;
   std::vector<std::uint32_t> places_;  ///< of all_

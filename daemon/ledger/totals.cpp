@@ -9,9 +9,8 @@ namespace {
 
 /// By level.
 constexpr std::array<std::string_view, kLevels.size()> kLabelsAt{
-    "device engine", "device engine namespace pod container unit slurm_job_id",
-    "device engine process_id process_name",
-    "device engine process_id process_name thread_id thread_name"};
+    "", " namespace pod container unit slurm_job_id", " process_id process_name",
+    " process_id process_name thread_id thread_name"};
 
 struct LevelMetrics {
   LevelMetrics() {
@@ -21,13 +20,15 @@ struct LevelMetrics {
   }
 
   void add(Level level, const QuantityInfo& info) {
-    const bool is_gauge = info.kind == QuantityInfo::Kind::gauge;
-    metrics.push_back({texts.emplace_back(fmt::format("accelstat_{}_{}{}", name_of(level),
-                                                      info.name, is_gauge ? "" : "_total")),
-                       is_gauge ? Metric::Type::gauge : Metric::Type::counter,
-                       kLabelsAt.at(static_cast<std::size_t>(level)),
-                       texts.emplace_back(fmt::format("{}, by {}, as of the last poll.",
-                                                      info.meaning, name_of(level)))});
+    const bool is_gauge = info.shape.kind != Shape::Kind::counter;
+    metrics.push_back(
+        {texts.emplace_back(
+             fmt::format("accelstat_{}_{}{}", name_of(level), info.name, is_gauge ? "" : "_total")),
+         is_gauge ? Metric::Type::gauge : Metric::Type::counter,
+         texts.emplace_back(fmt::format("device{}{}{}", info.labels.empty() ? "" : " ", info.labels,
+                                        kLabelsAt.at(static_cast<std::size_t>(level)))),
+         texts.emplace_back(
+             fmt::format("{}, by {}, as of the last poll.", info.meaning, name_of(level)))});
   }
 
   std::deque<std::string> texts;

@@ -194,6 +194,9 @@ constexpr std::array kOwnRows{
               .commands = "record",
               .apply = store<parse_path, &Settings::rootfs>}};
 
+constexpr OptionRow kMemoryRow = toggle_row<&General::measures_memory>(
+    "collector.memory", "Measure the memory that each GPU, workload and process holds.");
+
 /// Of collector.oa.metric-set, collector.oa.
 std::string_view section_of(const OptionRow& row) {
   return row.name.substr(0, row.name.find('.', row.name.find('.') + 1));
@@ -216,7 +219,7 @@ Result<ListenAddress> parse_listen_address(std::string_view text) {
 
 config::Schema schema_of(Sources sources) {
   std::vector<OptionRow> rows{kOwnRows.begin(), kOwnRows.end()};
-  std::multimap<std::string_view, OptionRow> by_section;
+  std::multimap<std::string_view, OptionRow> by_section{{kMemoryRow.name, kMemoryRow}};
   for (const Source* source : sources) {
     for (const OptionRow& row : source->options) by_section.emplace(section_of(row), row);
   }

@@ -25,10 +25,17 @@ TEST_CASE("metrics: the ledger's text means what prometheus-cpp's does") {
   metrics::Families families;
   for (const auto& [quantity, value] :
        {std::pair{Quantity::cycles, 0x1p52}, {Quantity::busy_seconds, 51.0005}}) {
+    const Quantity measured = quantity;
+    const bool has_partition = quantity == Quantity::busy_seconds;
     families.add(metric_of(Level::device, quantity), {"gpu", "dpa"}, value);
-    families.add(metric_of(Level::workload, quantity), {"gpu", "dpa", "team", name}, value);
-    families.add(metric_of(Level::process, quantity), {"gpu", "dpa", "1", name}, value);
-    families.add(metric_of(Level::thread, quantity), {"gpu", "dpa", "1", name, "2", name}, value);
+    const auto add = [&](Level level, std::vector<std::string> labels, double amount) {
+      if (has_partition) labels.insert(labels.begin(), "");
+      labels.insert(labels.begin(), "dpa");
+      families.add(metric_of(level, measured), Target{"gpu", ""}, Sample{labels, amount});
+    };
+    add(Level::workload, {"team", name}, value);
+    add(Level::process, {"1", name}, value);
+    add(Level::thread, {"1", name, "2", name}, value);
   }
   families.add(metrics::kProcessInfo, {"gpu", "1", name, "team", name, "", "", "", "uid"}, 1);
 

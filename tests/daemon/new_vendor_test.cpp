@@ -36,12 +36,6 @@ constexpr std::array kEnergy{Measure{Quantity::energy_joules, Method::exact}};
 constexpr std::array kMemory{Measure{Quantity::memory_bytes, Method::exact}};
 constexpr std::array kExecutions{Measure{Quantity::executions, Method::exact}};
 
-Work amount(Quantity quantity, std::uint64_t value) {
-  Work work;
-  work[quantity] = value;
-  return work;
-}
-
 /// Pid 10 has the partition "left", and pid 20 has "right".
 class Board final : public Collector {
  public:
@@ -53,12 +47,13 @@ class Board final : public Collector {
       Owner owner = sink.processes().owner(sink.processes().find(pid));
       const Meter requests = sink.meter({"tensor", kExecutions, partition, &kByModel});
       for (std::uint64_t model = 0; model < options_.models; ++model) {
-        requests.add(owner, amount(Quantity::executions, 1),
+        requests.add(owner, amount_of(Quantity::executions, 1),
                      {fmt::format("{}-{}", partition, model)});
       }
-      sink.meter({"", kMemory, partition}).set(owner, amount(Quantity::memory_bytes, 4096));
+      sink.meter({"", kMemory, partition}).set(owner, amount_of(Quantity::memory_bytes, 4096));
       owner.thread = Task{pid + 1, "worker"};
-      sink.meter({"", kEnergy, partition}).add(owner, amount(Quantity::energy_joules, 1'500'000));
+      sink.meter({"", kEnergy, partition})
+          .add(owner, amount_of(Quantity::energy_joules, 1'500'000));
     }
     return {};
   }

@@ -8,8 +8,8 @@
 #include <nlohmann/json.hpp>
 
 #include "collectors/simulated/sqtt_trace.hpp"
+#include "common/base/unix_socket.hpp"
 #include "daemon/control/socket.hpp"
-#include "daemon/system/unix_socket.hpp"
 #include "tests/e2e/doca_machine.hpp"
 
 namespace accelstat::test {

@@ -1,5 +1,7 @@
 // jobs and fdinfo on GPUs that are not Intel's, with the format files of real kernels.
 
+#include <cmath>
+
 #include "tests/e2e/gpu_machine.hpp"
 
 namespace accelstat::test {
@@ -179,6 +181,35 @@ TEST_CASE_METHOD(GpuMachine, "gpu: the demo has an Intel GPU and opens no real o
   }
   CHECK(daemon.scrape().count("accelstat_device_info", {{"simulated", "false"}}) == 0);
   CHECK_FALSE(has_instance());
+}
+
+TEST_CASE_METHOD(Amd, "gpu: a job is in usage once whether fdinfo or jobs times it") {
+  if (lacks(fs::exists(reference_data("tracing")), kCapturesHint)) return;
+  const bool is_ambiguous = GENERATE(false, true);
+  if (is_ambiguous) files.plug(second);
+  load_driver("formats/debian-6.12", {"gpu_scheduler", "amdgpu"});
+  const Daemon daemon{flags(), launch};
+  REQUIRE(becomes(daemon, "jobs", "running", first.address));
+  const std::string usage = "accelstat_process_usage_seconds_total";
+  const auto set_time = [&](int seconds) {
+    files.open(100, 5, "/dev/dri/renderD129",
+               fmt::format("drm-driver: amdgpu\ndrm-client-id: 9\ndrm-engine-gfx: {}000000000 ns\n",
+                           seconds));
+  };
+  set_time(1);
+  run_job();
+  REQUIRE(daemon.reaches(0.001, busy));
+  REQUIRE(daemon.reaches(1, "accelstat_process_busy_seconds_total"));
+  const double before = daemon.scrape().sum(usage);
+  CHECK(before <= 1);
+  set_time(2);
+  run_job();
+  REQUIRE(daemon.reaches(0.002, busy));
+  CHECK(daemon.reaches(before + 1, usage));
+
+  REQUIRE(control(daemon, {"stop", "--collector=fdinfo"}).status == 0);
+  run_job();
+  CHECK(eventually([&] { return std::abs(daemon.scrape().sum(usage) - before - 1.001) < 1e-9; }));
 }
 
 }  // namespace accelstat::test

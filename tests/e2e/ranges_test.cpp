@@ -4,7 +4,7 @@
 #include <csignal>
 
 #include "collectors/host/proc/tasks.hpp"
-#include "daemon/system/unix_socket.hpp"
+#include "common/base/unix_socket.hpp"
 #include "tests/e2e/ranges_machine.hpp"
 #include "tests/support/mounts.hpp"
 #include "tests/support/timeline.hpp"

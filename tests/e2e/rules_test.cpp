@@ -4,7 +4,7 @@
 #include <regex>
 
 #include "common/base/text.hpp"
-#include "tests/e2e/probe_machine.hpp"
+#include "tests/e2e/mig_machine.hpp"
 #include "tests/e2e/prometheus.hpp"
 
 namespace accelstat::test {
@@ -91,11 +91,17 @@ TEST_CASE("prometheus: the rules pass promtool's tests") {
   CHECK(outcome.status == 0);
 }
 
-TEST_CASE("prometheus: every recording rule and dashboard query has data from the demo") {
+TEST_CASE("prometheus: every recording rule and dashboard query has data") {
   if (lacks_prometheus()) return;
   const Daemon daemon{{"--demo"}};
-  const Prometheus prometheus{Prometheus::job(daemon)};
-  REQUIRE(eventually([&] { return prometheus.value_of("count_over_time(up[1h])") >= 5; }));
+  MigMachine mig;
+  mig.hold(10, 2, 1024);
+  mig.work_in(2, "50 25 10");
+  write_file(mig.folder / "jobs/0.2", "7\n");
+  mig.start({"--collector.allocations.job-directory=" + (mig.folder / "jobs").native()});
+  const Prometheus prometheus{Prometheus::job(daemon) + Prometheus::job(*mig.daemon, "mig")};
+  REQUIRE(
+      eventually([&] { return prometheus.value_of("count(count_over_time(up[1h]) >= 5)") == 2; }));
 
   auto queries = dashboard_queries();
   nlohmann::json rules = prometheus.get("rules");

@@ -31,39 +31,31 @@ tests:
   - name: busy share is over the capacity, where there is one
     interval: 1m
     input_series:
-      - series: 'accelstat_device_busy_seconds_total{job="accelstat", instance="a", device="0", engine="video"}'
+      - series: 'accelstat_device_usage_seconds_total{job="accelstat", instance="a", device="0", engine="video"}'
         values: 0+60x10
-      - series: 'accelstat_device_estimated_busy_seconds_total{job="accelstat", instance="a", device="0", engine="video"}'
-        values: 0+120x10
       - series: 'accelstat_engine_capacity{job="accelstat", instance="a", device="0", engine="video"}'
         values: 2x10
-      - series: 'accelstat_device_estimated_busy_seconds_total{job="accelstat", instance="a", device="1", engine="copy"}'
+      - series: 'accelstat_device_usage_seconds_total{job="accelstat", instance="a", device="1", engine="copy"}'
         values: 0+15x10
       - series: 'accelstat_engine_capacity{job="accelstat", instance="a", device="1", engine="copy"}'
         values: 1x10
-      - series: 'accelstat_device_busy_seconds_total{job="accelstat", instance="a", device="2", engine="dpa"}'
+      - series: 'accelstat_device_usage_seconds_total{job="accelstat", instance="a", device="2", engine="dpa"}'
         values: 0+600x10
+      - series: 'accelstat_device_usage_seconds_total{job="accelstat", instance="a", device="mig", engine="cuda", partition="gi1"}'
+        values: 0+15x10
+      - series: 'accelstat_device_usage_seconds_total{job="accelstat", instance="a", device="mig", engine="cuda", partition="gi2"}'
+        values: 0+30x10
+      - series: 'accelstat_engine_capacity{job="accelstat", instance="a", device="mig", engine="cuda"}'
+        values: 1x10
     promql_expr_test:
       - expr: sum by (device) (engine:accelstat_busy:ratio_rate5m)
         eval_time: 10m
         exp_samples:
           - {labels: '{device="0"}', value: 0.5}
           - {labels: '{device="1"}', value: 0.25}
+          - {labels: '{device="mig"}', value: 0.75}
 
-  - name: a GPU is as busy as its driver says, whoever has a probe
-    interval: 1m
-    input_series:
-      - series: 'accelstat_device_busy_seconds_total{job="accelstat", instance="a", device="0", engine="cuda"}'
-        values: 0+15x10
-      - series: 'accelstat_device_estimated_busy_seconds_total{job="accelstat", instance="a", device="0", engine="cuda"}'
-        values: 0+60x10
-    promql_expr_test:
-      - expr: sum(engine:accelstat_busy_seconds:rate5m)
-        eval_time: 10m
-        exp_samples:
-          - {labels: '{}', value: 1}
-
-  - name: a namespace gets exact seconds or else estimated ones, never both
+  - name: the released chargeback query gets exact seconds or else estimated ones, never both
     interval: 1m
     input_series:
       # Both, under one engine's name and under two.
@@ -96,7 +88,12 @@ tests:
       - series: 'accelstat_workload_estimated_busy_seconds_total{job="accelstat", instance="a", device="1", engine="render", namespace="estimated"}'
         values: 0+45x10
     promql_expr_test:
-      - expr: namespace:accelstat_busy_seconds:rate5m + 0
+      - expr: &released_chargeback >-
+          sum by (namespace) (
+            rate(accelstat_workload_busy_seconds_total{engine!~"cuda|shader"}[5m])
+            or rate(accelstat_workload_estimated_busy_seconds_total[5m])
+              unless on (job, instance, device, engine)
+            max_over_time(engine:accelstat_timed_exactly:info[5m]))
         eval_time: 10m
         exp_samples:
           - {labels: '{namespace="both"}', value: 1}
@@ -121,7 +118,7 @@ tests:
       - series: 'accelstat_workload_estimated_busy_seconds_total{job="accelstat", instance="a", device="unknown", engine="render", namespace="n"}'
         values: 0+45x10
     promql_expr_test:
-      - expr: namespace:accelstat_busy_seconds:rate5m + 0
+      - expr: *released_chargeback
         eval_time: 10m
         exp_samples:
           - {labels: '{namespace="n"}', value: 0.75}
@@ -219,7 +216,7 @@ tests:
       - series: 'accelstat_workload_busy_seconds_total{job="accelstat", instance="a", device="mig", engine="cuda", namespace="lies"}'
         values: 0+6000x10
     promql_expr_test:
-      - expr: namespace:accelstat_busy_seconds:rate5m + 0
+      - expr: *released_chargeback
         eval_time: 10m
         exp_samples:
           - {labels: '{namespace="silent"}', value: 0.5}
@@ -270,19 +267,19 @@ tests:
   - name: much work with no owner alerts, and a small share or an idle GPU does not
     interval: 1m
     input_series:
-      - series: 'accelstat_workload_estimated_busy_seconds_total{job="accelstat", instance="a", device="much", engine="cuda", unit="unattributed"}'
+      - series: 'accelstat_workload_usage_seconds_total{job="accelstat", instance="a", device="much", engine="cuda", unit="unattributed"}'
         values: 0+20x40
-      - series: 'accelstat_workload_estimated_busy_seconds_total{job="accelstat", instance="a", device="much", engine="cuda", unit="a.service"}'
+      - series: 'accelstat_workload_usage_seconds_total{job="accelstat", instance="a", device="much", engine="cuda", unit="a.service"}'
         values: 0+30x40
-      - series: 'accelstat_workload_estimated_busy_seconds_total{job="accelstat", instance="a", device="little", engine="cuda", unit="unattributed"}'
+      - series: 'accelstat_workload_usage_seconds_total{job="accelstat", instance="a", device="little", engine="cuda", unit="unattributed"}'
         values: 0+6x40
-      - series: 'accelstat_workload_estimated_busy_seconds_total{job="accelstat", instance="a", device="little", engine="cuda", unit="a.service"}'
+      - series: 'accelstat_workload_usage_seconds_total{job="accelstat", instance="a", device="little", engine="cuda", unit="a.service"}'
         values: 0+50x40
-      - series: 'accelstat_workload_estimated_busy_seconds_total{job="accelstat", instance="a", device="idle", engine="cuda", unit="unattributed"}'
+      - series: 'accelstat_workload_usage_seconds_total{job="accelstat", instance="a", device="idle", engine="cuda", unit="unattributed"}'
         values: 0+1x40
-      - series: 'accelstat_workload_estimated_busy_seconds_total{job="accelstat", instance="a", device="card", engine="dpa", unit="unattributed"}'
+      - series: 'accelstat_workload_usage_seconds_total{job="accelstat", instance="a", device="card", engine="dpa", unit="unattributed"}'
         values: 0+60x40
-      - series: 'accelstat_workload_estimated_busy_seconds_total{job="accelstat", instance="a", device="npu", engine="npu", unit="unattributed"}'
+      - series: 'accelstat_workload_usage_seconds_total{job="accelstat", instance="a", device="npu", engine="npu", unit="unattributed"}'
         values: 0+60x40
     promql_expr_test:
       - expr: count by (device) (ALERTS{alertname="AccelstatUnattributed", alertstate="firing"})
@@ -337,3 +334,130 @@ tests:
             exp_annotations:
               summary: accelstat on a cannot be scraped.
               description: The page of targets in Prometheus says why.
+
+  - name: an allocation or a holder is idle only where its work would have been seen
+    interval: 1m
+    input_series:
+      - series: 'accelstat_collector_up{job="accelstat", instance="a", device="0", collector="cuda"}'
+        values: 1x80
+      - series: 'accelstat_collector_up{job="accelstat", instance="a", device="a100", collector="cuda"}'
+        values: 0x80
+      - series: 'accelstat_collector_up{job="accelstat", instance="a", device="hidden", collector="cuda"}'
+        values: 1x80
+      - series: 'accelstat_collector_up{job="accelstat", instance="a", device="mig", collector="cuda"}'
+        values: 1x80
+      - series: 'accelstat_collector_up{job="accelstat", instance="a", device="amd", collector="fdinfo"}'
+        values: 1x80
+      - series: 'accelstat_collector_up{job="accelstat", instance="a", device="amd", collector="kfd"}'
+        values: 0x80
+      - series: 'accelstat_workload_allocated_seconds_total{job="accelstat", instance="a", device="0", pod="busy"}'
+        values: 0+30x80
+      - series: 'accelstat_workload_allocated_seconds_total{job="accelstat", instance="a", device="0", pod="never-opens"}'
+        values: 0+15x80
+      - series: 'accelstat_workload_allocated_seconds_total{job="accelstat", instance="a", device="0", pod="idle"}'
+        values: 0+15x80
+      - series: 'accelstat_workload_allocated_seconds_total{job="accelstat", instance="a", device="a100", partition="gi1", pod="unmeasured"}'
+        values: 0+8x80
+      - series: 'accelstat_workload_allocated_seconds_total{job="accelstat", instance="a", device="hidden", pod="unnamed"}'
+        values: 0+60x80
+      - series: 'accelstat_workload_allocated_seconds_total{job="accelstat", instance="a", device="amd", pod="rocm"}'
+        values: 0+60x80
+      - series: 'accelstat_workload_allocated_seconds_total{job="accelstat", instance="a", device="mig", partition="gi1", pod="idle-instance"}'
+        values: 0+15x80
+      - series: 'accelstat_workload_allocated_seconds_total{job="accelstat", instance="a", device="mig", partition="gi2", pod="shares-an-instance"}'
+        values: 0+15x80
+      - series: 'accelstat_workload_allocated_seconds_total{job="accelstat", instance="a", device="0", pod="ended"}'
+        values: 900x80
+      - series: 'accelstat_workload_usage_seconds_total{job="accelstat", instance="a", device="0", engine="cuda", pod="busy"}'
+        values: 0+12x80
+      - series: 'accelstat_workload_usage_seconds_total{job="accelstat", instance="a", device="0", engine="video", pod="busy"}'
+        values: 0+3x80
+      - series: 'accelstat_workload_usage_seconds_total{job="accelstat", instance="a", device="0", engine="cuda", pod="idle"}'
+        values: 7x80
+      - series: 'accelstat_workload_usage_seconds_total{job="accelstat", instance="a", device="hidden", engine="cuda", unit="unattributed"}'
+        values: 0+60x80
+      - series: 'accelstat_workload_usage_seconds_total{job="accelstat", instance="a", device="mig", engine="cuda", partition="gi2", unit="unattributed"}'
+        values: 0+6x80
+      - series: 'accelstat_workload_usage_seconds_total{job="accelstat", instance="a", device="0", engine="cuda", unit="works.service"}'
+        values: 0+1x80
+      - series: 'accelstat_workload_held_seconds_total{job="accelstat", instance="a", device="0", pod="idle"}'
+        values: 0+60x80
+      - series: 'accelstat_workload_memory_bytes{job="accelstat", instance="a", device="0", memory="device", pod="idle"}'
+        values: 1073741824x80
+      - series: 'accelstat_workload_held_seconds_total{job="accelstat", instance="a", device="0", unit="squats.service"}'
+        values: 0+60x80
+      - series: 'accelstat_workload_memory_bytes{job="accelstat", instance="a", device="0", memory="device", unit="squats.service"}'
+        values: 1073741824x80
+      - series: 'accelstat_workload_held_seconds_total{job="accelstat", instance="a", device="0", unit="works.service"}'
+        values: 0+60x80
+      - series: 'accelstat_workload_memory_bytes{job="accelstat", instance="a", device="0", memory="device", unit="works.service"}'
+        values: 1073741824x80
+      - series: 'accelstat_workload_held_seconds_total{job="accelstat", instance="a", device="0", unit="monitor.service"}'
+        values: 0+60x80
+      - series: 'accelstat_workload_memory_bytes{job="accelstat", instance="a", device="0", memory="device", unit="monitor.service"}'
+        values: 2097152x80
+    promql_expr_test:
+      - expr: sum by (pod) (workload:accelstat_allocation_used:ratio_rate5m)
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{pod="busy"}', value: 0.5}
+          - {labels: '{pod="never-opens"}', value: 0}
+          - {labels: '{pod="idle"}', value: 0}
+          - {labels: '{pod="idle-instance"}', value: 0}
+      - expr: count by (pod) (ALERTS{alertname="AccelstatIdleAllocation", alertstate="firing"})
+        eval_time: 55m
+        exp_samples: []
+      - expr: count by (pod) (ALERTS{alertname="AccelstatIdleAllocation", alertstate="firing"})
+        eval_time: 65m
+        exp_samples:
+          - {labels: '{pod="never-opens"}', value: 1}
+          - {labels: '{pod="idle"}', value: 1}
+          - {labels: '{pod="idle-instance"}', value: 1}
+      - expr: count by (unit) (ALERTS{alertname="AccelstatIdleHolder", alertstate="firing"})
+        eval_time: 55m
+        exp_samples: []
+      - expr: count by (unit) (ALERTS{alertname="AccelstatIdleHolder", alertstate="firing"})
+        eval_time: 65m
+        exp_samples:
+          - {labels: '{unit="squats.service"}', value: 1}
+
+  - name: full memory alerts, and so does a GPU that has gone
+    interval: 1m
+    input_series:
+      - series: 'accelstat_device_memory_bytes{job="accelstat", instance="a", device="full", memory="device", partition="gi2"}'
+        values: 41875931136x20
+      - series: 'accelstat_device_memory_capacity_bytes{job="accelstat", instance="a", device="full", memory="device", partition="gi2"}'
+        values: 42949672960x20
+      - series: 'accelstat_device_memory_bytes{job="accelstat", instance="a", device="roomy", memory="device"}'
+        values: 38654705664x20
+      - series: 'accelstat_device_memory_capacity_bytes{job="accelstat", instance="a", device="roomy", memory="device"}'
+        values: 42949672960x20
+      - series: 'accelstat_device_memory_bytes{job="accelstat", instance="a", device="integrated", memory="device"}'
+        values: 536870912x20
+      - series: 'accelstat_device_memory_capacity_bytes{job="accelstat", instance="a", device="integrated", memory="device"}'
+        values: 536870912x20
+      - series: 'accelstat_device_memory_bytes{job="accelstat", instance="a", device="integrated", memory="host"}'
+        values: 8589934592x20
+      - series: 'accelstat_device_memory_capacity_bytes{job="accelstat", instance="a", device="integrated", memory="host"}'
+        values: 8589934592x20
+      - series: 'accelstat_device_present{job="accelstat", instance="a", device="gone"}'
+        values: 1 0x20
+      - series: 'accelstat_device_present{job="accelstat", instance="a", device="reset"}'
+        values: 1 0 0 1x18
+    promql_expr_test:
+      - expr: count by (device) (ALERTS{alertname="AccelstatDeviceGone", alertstate="firing"})
+        eval_time: 4m
+        exp_samples: []
+      - expr: count by (device) (ALERTS{alertname="AccelstatDeviceGone", alertstate="firing"})
+        eval_time: 8m
+        exp_samples:
+          - {labels: '{device="gone"}', value: 1}
+    alert_rule_test:
+      - alertname: AccelstatMemoryNearlyFull
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels:
+              {job: accelstat, instance: a, device: full, memory: device, partition: gi2, severity: info}
+            exp_annotations:
+              summary: The memory of full gi2 on a is 97.5% full.
+              description: accelstat_process_memory_bytes shows who holds it.

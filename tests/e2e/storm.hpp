@@ -15,8 +15,10 @@ class Auditor {
       const Reply reply = Client{address}.get("/metrics", gzip ? "Accept-Encoding: gzip\r\n" : "");
       const Scrape page{gzip ? gunzip(reply.body) : reply.body};  // throws at a repeated series
       check_nothing_fell(page);
+      check_gauges(page);
       for (const char* quantity :
-           {"cycles", "instructions", "executions", "busy_seconds", "estimated_busy_seconds"}) {
+           {"cycles", "instructions", "executions", "busy_seconds", "estimated_busy_seconds",
+            "usage_seconds", "estimated_core_seconds"}) {
         check_balance(page, quantity, "process");
         check_balance(page, quantity, "workload");
       }
@@ -30,10 +32,26 @@ class Auditor {
     if (std::exchange(threads_, threads) > threads) fault_ = "a series has gone";
     if (page.count("accelstat_device_info") < 2) fault_ = "a device has gone";
     for (const auto& [name, series] : page.metrics) {
-      if (!name.ends_with("_total")) continue;
+      if (!name.ends_with("_total") && !name.ends_with("_peak_bytes")) continue;
       for (const auto& [labels, value] : series) {
         if (std::exchange(seen_[name][labels], value) > value) fault_ = name + " fell";
       }
+    }
+  }
+
+  void check_gauges(const Scrape& page) {
+    const std::string of_processes = "accelstat_process_memory_bytes";
+    const std::string of_workloads = "accelstat_workload_memory_bytes";
+    if (page.sum(of_processes) != page.sum(of_workloads)) fault_ = "the memory does not add up";
+    for (const std::string level : {"process", "workload"}) {
+      for (const auto& [labels, bytes] : page.select("accelstat_" + level + "_memory_bytes")) {
+        if (page.sum("accelstat_" + level + "_memory_peak_bytes", labels) < bytes)
+          fault_ = "a " + level + " holds more than its peak";
+      }
+    }
+    for (const auto& [labels, bytes] : page.select("accelstat_device_memory_bytes")) {
+      if (page.sum("accelstat_device_memory_capacity_bytes", labels) < bytes)
+        fault_ = "a device holds more than its capacity";
     }
   }
 
@@ -41,7 +59,9 @@ class Auditor {
     const std::string parts = fmt::format("accelstat_{}_{}_total", level, quantity);
     for (const auto& [device, whole] :
          page.select(fmt::format("accelstat_device_{}_total", quantity))) {
-      const double sum = page.sum(parts, device);
+      double sum = 0;
+      for (const auto& [labels, part] : page.select(parts, device))
+        sum += labels.contains("partition") == device.contains("partition") ? part : 0;
       if (std::abs(sum - whole) < 1e-10) continue;
       fault_ = fmt::format("{} of {} is {} of {}", parts, device.at("device"), sum, whole);
     }

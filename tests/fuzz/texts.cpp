@@ -1,5 +1,7 @@
 #include <nlohmann/json.hpp>
 
+#include "collectors/allocations/job_directory.hpp"
+#include "collectors/allocations/kubelet.hpp"
 #include "collectors/amd/kfd/topology.hpp"
 #include "collectors/amd/sqtt/kernel_trace.hpp"
 #include "collectors/amd/sqtt/trace_name.hpp"
@@ -37,6 +39,19 @@ void read_rocprof(std::string_view input) {
   sqtt::KernelTrace::read(file_of(input), go_on, true).map([](const auto& trace) {
     std::ignore = trace.thread_of(2);
   });
+}
+
+Seeds allocation_seeds() {
+  return {"\n\x22\n\1p\22\1n\32\32\n\1c\22\25\n\tamd.com/x\22\10GPU-1::2",
+          "4200\r\nsEKNKTV3WPV500\n"};
+}
+
+void read_allocations(std::string_view input) {
+  for (const auto& grants : {allocations::grants_in(input, input),
+                             allocations::read_job_directory(put("jobs/0", input).parent_path())}) {
+    for (const allocations::Grant& grant : grants.value_or(allocations::Grants{}).list)
+      require(grant.share > 0 && grant.share <= 1);
+  }
 }
 
 Seeds metric_seeds() {
@@ -180,6 +195,7 @@ void repair_text(std::string_view input) {
 
 std::vector<Target> text_targets() {
   return {{"rocprof", rocprof_seeds, read_rocprof},
+          {"allocations", allocation_seeds, read_allocations},
           {"metric-sets", metric_seeds, load_metrics},
           {"proc", proc_seeds, read_proc},
           {"settings", settings_seeds, read_settings},

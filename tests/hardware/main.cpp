@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <csignal>
 #include <cstdio>
 #include <span>
 
@@ -47,6 +48,11 @@ class Report {
           ours >= truth && ours <= truth + most_extra);
   }
 
+  void compare_mebibytes(const std::string& what, double truth, double ours) {
+    judge(fmt::format("  {:<42}{:>12.0f}{:>12.0f}", what, truth, ours),
+          truth > 0 && std::abs(ours - truth) <= 2);
+  }
+
   void require(const std::string& what, bool holds) { judge("  " + what, holds); }
 
   [[nodiscard]] int failures() const { return failures_; }
@@ -68,10 +74,11 @@ class HardwareTest {
 
   bool run_all() {
     introduce();
-    alone("Steady work", 100, 100);
+    steady_work();
     alone("Bursts of 500 ms in every 1,300", 500, 1300);
     alone("Bursts of 30 ms in every 110", 30, 110);
     two_processes();
+    memory();
     if (finds_cupti()) {
       threads();
       cost_of_probe("Short kernels, one by one", "launches", seconds_ / 2);
@@ -124,6 +131,61 @@ class HardwareTest {
         "seconds of the GPU, by the driver", whole,
         trial.rise(device_estimate, {{"device", rig_.address()}, {"engine", "cuda"}}),
         trial.smi_seconds);
+  }
+
+  /// Its kernel has one block, and so keeps one multiprocessor of at least 40 busy.
+  void steady_work() {
+    const std::string title = "Steady work";
+    report_.section(title);
+    const Trial trial = run_trial(title, {bursts(seconds_, 100, 100)}, Probe::off);
+    compare_estimates(trial);
+    const std::string cores = "accelstat_device_estimated_core_seconds_total";
+    const auto of_kind = [&](const char* kind) {
+      return Labels{{"device", rig_.address()}, {"kind", kind}};
+    };
+    if (!rig_.has_gpm()) {
+      report_.compare_counts("series of core seconds, with no GPM", 0,
+                             static_cast<double>(trial.after.count(cores, of_kind("any"))));
+      return;
+    }
+    const double share = trial.rise(cores, of_kind("any")) / trial.jobs[0].says("busy");
+    report_.require(fmt::format("by GPM, one multiprocessor of {:.0f} was at work", 1 / share),
+                    share > 1.0 / 400 && share < 1.0 / 20);
+    report_.require("by GPM, no tensor unit was",
+                    trial.after.count(cores, of_kind("tensor")) == 1 &&
+                        trial.rise(cores, of_kind("tensor")) < 0.01);
+  }
+
+  /// Each context takes some memory too, so it goes by the difference of two processes.
+  void memory() {
+    report_.section("Memory, in MiB");
+    const Labels gpu{{"device", rig_.address()}};
+    const auto mebibytes = [&](const std::string& metric, const Labels& labels) {
+      return rig_.scrape().sum("accelstat_" + metric, labels) / (1 << 20);
+    };
+    const double before = mebibytes("device_memory_bytes", gpu);
+    Process small{rig_.workload({"hold", "60", "64"})};
+    Process large{rig_.workload({"hold", "60", "1088"})};
+    eventually([&] { return mebibytes("device_memory_bytes", gpu) >= before + 64 + 1088; });
+    std::this_thread::sleep_for(3s);  // for the slower of the two, and for a poll
+    report_.compare_mebibytes("of the GPU, by nvidia-smi", rig_.smi_mebibytes(),
+                              mebibytes("device_memory_bytes", gpu));
+    const auto difference = [&](const std::string& metric) {
+      return mebibytes(metric, {{"process_id", std::to_string(large.pid())}}) -
+             mebibytes(metric, {{"process_id", std::to_string(small.pid())}});
+    };
+    if (has_host_pids_)
+      report_.compare_mebibytes("one process holds more by", 1024,
+                                difference("process_memory_bytes"));
+    for (Process* process : {&small, &large}) {
+      process->signal(SIGKILL);
+      process->wait();
+    }
+    if (!has_host_pids_) return;
+    report_.require("their series go when they are killed",
+                    eventually([&] { return difference("process_memory_bytes") == 0; }));
+    report_.compare_mebibytes("but their peaks stay", 1024,
+                              difference("process_memory_peak_bytes"));
   }
 
   void alone(const std::string& title, int on_ms, int every_ms) {

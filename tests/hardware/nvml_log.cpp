@@ -81,7 +81,8 @@ class Logger {
           Arguments... arguments) {
     const int status = call(name, arguments...);
     out_ << fmt::format("{} {} {} {} {} {}\n", microseconds_now(), name, argument, status,
-                        answer.count, answer.in_hex());
+                        answer.count, answer.in_hex())
+         << std::flush;
     return status;
   }
 

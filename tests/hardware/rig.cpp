@@ -46,11 +46,11 @@ Rig::Rig(fs::path results) : results_(std::move(results)) {
   describe_machine();
   nvml_log_.emplace(address_, results_ / "nvml.txt");
   // Only cuda, so that nothing else of the machine is touched.
-  daemon_.emplace(accelstat({"--web.listen-address=127.0.0.1:0",
-                             "--runtime.directory=" + scratch_.path().native(),
-                             "--no-collector.dpa", "--no-collector.fdinfo", "--no-collector.jobs",
-                             "--no-collector.kfd", "--no-collector.npu", "--no-collector.ranges",
-                             "--no-collector.sqtt", "--series.warmup=0", "--series.linger=1h"}));
+  daemon_.emplace(accelstat(
+      {"--web.listen-address=127.0.0.1:0", "--runtime.directory=" + scratch_.path().native(),
+       "--no-collector.allocations", "--no-collector.dpa", "--no-collector.fdinfo",
+       "--no-collector.jobs", "--no-collector.kfd", "--no-collector.npu", "--no-collector.ranges",
+       "--no-collector.sqtt", "--series.warmup=0", "--series.linger=1h"}));
   web_address_ = "127.0.0.1:" + daemon_->wait_for_log("://127.0.0.1:");
   web_address_.resize(web_address_.find('/'));
   eventually([this] {
@@ -92,6 +92,18 @@ Outcome Rig::control(Words words) const {
 }
 
 Scrape Rig::scrape() const { return Scrape{Client{web_address_}.get("/metrics").body}; }
+
+double Rig::smi_mebibytes() const {
+  const fs::path program = find_program("nvidia-smi");
+  if (program.empty()) return 0;
+  const Outcome outcome = run_slowly(
+      {program, "-i", address_, "--query-gpu=memory.used", "--format=csv,noheader,nounits"});
+  return static_cast<double>(parse_decimal(trim(outcome.out)).value_or(0));
+}
+
+bool Rig::has_gpm() const {
+  return contents(results_ / "nvml.txt").find(" nvmlGpmSampleGet ") != std::string::npos;
+}
 
 std::size_t Rig::open_driver_files() const {
   return std::ranges::count_if(

@@ -55,6 +55,10 @@ class Rig {
   /// The daemon's descriptors on /dev/nvidia*.
   [[nodiscard]] std::size_t open_driver_files() const;
   [[nodiscard]] Scrape scrape() const;
+  /// The memory in use; 0 if nvidia-smi does not say.
+  [[nodiscard]] double smi_mebibytes() const;
+  /// By NVML's own answer.
+  [[nodiscard]] bool has_gpm() const;
 
   [[nodiscard]] const std::string& address() const { return address_; }
 

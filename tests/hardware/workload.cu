@@ -2,6 +2,7 @@
 //
 //   workload address
 //   workload bursts SECONDS ON-MS EVERY-MS OFFSET-MS LINGER-MS
+//   workload hold SECONDS MEBIBYTES    that much more memory, and no work
 //   workload threads SECONDS    four threads that take turns
 //   workload graphs SECONDS     graphs of 500 short kernels, and a few copies
 //   workload launches SECONDS   short kernels, as fast as they can be launched
@@ -193,6 +194,11 @@ int main(int count, char** words) {
   } else if (mode == "bursts") {
     bursts(length, number(3), milliseconds(number(4)), milliseconds(number(5)));
     std::this_thread::sleep_for(milliseconds(number(6)));
+  } else if (mode == "hold") {
+    void* memory = nullptr;
+    check(cudaFree(nullptr));
+    check(cudaMalloc(&memory, static_cast<std::size_t>(number(3)) << 20));
+    std::this_thread::sleep_for(length);
   } else if (mode == "threads") {
     threads(length);
   } else if (mode == "graphs" || mode == "launches") {

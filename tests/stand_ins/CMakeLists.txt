@@ -74,6 +74,11 @@ target_link_libraries(framework PRIVATE cupti_12_8)
 target_link_options(framework PRIVATE LINKER:--disable-new-dtags)
 
 gpu_library(nvml nvidia-ml 1)
+target_sources(nvml PRIVATE nvml_memory.cpp)
+add_library(old_nvml SHARED nvml.cpp)
+as_a_vendor_builds(old_nvml)
+set_target_properties(old_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand_ins/gpu/old-driver)
 add_executable(gpu_workload gpu_workload.cpp)
 as_a_vendor_builds(gpu_workload)
 set_target_properties(gpu_workload PROPERTIES ENABLE_EXPORTS ON)
@@ -86,4 +91,4 @@ target_link_libraries(ranges_workload PRIVATE ranges)
 target_compile_options(ranges_workload PRIVATE -O0)
 
 add_custom_target(stand_ins DEPENDS hung_mount intel_kernel doca_telemetry old_doca_telemetry
-  gpu_workload nvml nvtx_tool ranges_workload stuck_exec trace_decoder)
+  gpu_workload nvml nvtx_tool old_nvml ranges_workload stuck_exec trace_decoder)

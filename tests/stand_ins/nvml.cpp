@@ -1,5 +1,6 @@
-// libnvidia-ml, with GPUs at 0000:1a:00.0 and 0000:1b:00.0. These files of the folder
-// $STAND_IN_NVML drive it:
+// libnvidia-ml, with GPUs from 0000:1a:00.0 on. nvml_memory.cpp has the calls that an old driver
+// lacks. These files of the folder $STAND_IN_NVML drive it:
+//   gpus        their number, if it is not 2
 //   work        lines of "GPU PID UNIT BEGIN END ON EVERY", as in NvmlModel::Work
 //   exited      pids
 //   refuse-WHAT a status with which to fail init, pci, samples, processes or usage (all three
@@ -14,40 +15,16 @@
 #include <mutex>
 #include <set>
 
-#include "tests/stand_ins/nvml_model.hpp"
-#include "tests/stand_ins/runtime.hpp"
+#include "tests/stand_ins/nvml_state.hpp"
+
+using namespace stand_in;  // NOLINT(google-build-using-namespace)
 
 namespace {
 
-using stand_in::NvmlModel;
-using stand_in::Struct;
-
-constexpr int kUninitialized = 1;
-constexpr int kBadArgument = 2;
-constexpr int kNotFound = 6;
-constexpr int kInsufficientSize = 7;
-constexpr std::array<const char*, 2> kAddresses{"0000:1A:00.0", "0000:1B:00.0"};
-
-struct State {
-  std::mutex mutex;
-  int sessions = 0;
-  int starts = 0;
-  std::set<std::size_t> attached;
-  std::ofstream control;  ///< stands for /dev/nvidiactl
-};
-State state;  // NOLINT(*-avoid-non-const-global-variables,cert-err58-cpp)
-
-/// A GPU's index, and above it the start that gave the handle. A shutdown ends its life.
-using Device = std::uintptr_t;
-
-std::string path_of(const std::string& name) {
-  return stand_in::variable("STAND_IN_NVML") + "/" + name;
-}
-
-int refusal_of(const std::string& what) {
-  int status = 0;
-  std::ifstream{path_of("refuse-" + what)} >> status;
-  return status;
+std::string address_of(std::size_t index) {
+  std::array<char, 32> text{};
+  std::ignore = std::snprintf(text.data(), text.size(), "0000:%02zX:00.0", 0x1A + index);
+  return text.data();
 }
 
 void publish(const std::string& name, const std::string& text) {
@@ -57,8 +34,7 @@ void publish(const std::string& name, const std::string& text) {
 
 void publish_state() {
   std::string attached = state.sessions > 0 ? "driver" : "";
-  for (const std::size_t index : state.attached)
-    attached += std::string{" "} + kAddresses.at(index);
+  for (const std::size_t index : state.attached) attached += " " + address_of(index);
   publish("attached", attached);
   publish("starts", std::to_string(state.starts));
 }
@@ -72,27 +48,15 @@ int attach(std::size_t index, Device* device) {
   return 0;
 }
 
-int check(Device device, const std::string& what) {
-  const std::lock_guard lock{state.mutex};
-  if (state.sessions == 0) return kUninitialized;
-  return device / 256 == state.starts ? refusal_of(what) : kBadArgument;
+std::size_t gpu_count() {
+  std::size_t count = 2;
+  std::ifstream{path_of("gpus")} >> count;
+  return count;
 }
 
-std::uint64_t date_now() {
-  return std::chrono::system_clock::now().time_since_epoch() / std::chrono::microseconds{1};
-}
-
-NvmlModel model_of(Device device) {
-  NvmlModel model;
-  std::ifstream work{path_of("work")};
-  NvmlModel::Work each{};
-  for (Device gpu = 0;
-       work >> gpu >> each.pid >> each.unit >> each.begin >> each.end >> each.on >> each.every;) {
-    if (gpu == device % 256) model.work.push_back(each);
-  }
-  std::ifstream exited{path_of("exited")};
-  for (std::uint32_t pid = 0; exited >> pid;) model.exited.push_back(pid);
-  return model;
+int check_usage(Device device) {
+  if (const int status = check(device, "usage")) return status;
+  return is_under_mig(device) ? kNotSupported : 0;
 }
 
 }  // namespace
@@ -126,17 +90,17 @@ STAND_IN_EXPORT const char* nvmlErrorString(int status) {
 
 STAND_IN_EXPORT int nvmlDeviceGetCount_v2(unsigned* count) {
   const std::lock_guard lock{state.mutex};
-  *count = kAddresses.size();
+  *count = gpu_count();
   return state.sessions > 0 ? 0 : kUninitialized;
 }
 
 STAND_IN_EXPORT int nvmlDeviceGetHandleByIndex_v2(unsigned index, Device* device) {
-  return index < kAddresses.size() ? attach(index, device) : kBadArgument;
+  return index < gpu_count() ? attach(index, device) : kBadArgument;
 }
 
 STAND_IN_EXPORT int nvmlDeviceGetHandleByPciBusId_v2(const char* address, Device* device) {
-  for (std::size_t index = 0; index < kAddresses.size(); ++index) {
-    if (::strcasecmp(kAddresses.at(index), address) == 0) return attach(index, device);
+  for (std::size_t index = 0; index < gpu_count(); ++index) {
+    if (::strcasecmp(address_of(index).c_str(), address) == 0) return attach(index, device);
   }
   return kNotFound;
 }
@@ -156,7 +120,7 @@ STAND_IN_EXPORT int nvmlDeviceGetName(Device device, char* name, unsigned size) 
 }
 
 STAND_IN_EXPORT int nvmlDeviceGetUtilizationRates(Device device, unsigned* percents) {
-  if (const int status = check(device, "usage")) return status;
+  if (const int status = check_usage(device)) return status;
   percents[0] = model_of(device).latest_percent(date_now());
   percents[1] = 0;
   return 0;
@@ -164,7 +128,7 @@ STAND_IN_EXPORT int nvmlDeviceGetUtilizationRates(Device device, unsigned* perce
 
 STAND_IN_EXPORT int nvmlDeviceGetSamples(Device device, int kind, std::uint64_t since, int* type,
                                          unsigned* count, Struct<16>* samples) {
-  if (const int status = check(device, "usage")) return status;
+  if (const int status = check_usage(device)) return status;
   if (const int status = refusal_of("samples")) return status;
   const std::map<int, int> units{
       {1, NvmlModel::sm}, {3, NvmlModel::encoder}, {4, NvmlModel::decoder}};
@@ -181,7 +145,7 @@ STAND_IN_EXPORT int nvmlDeviceGetSamples(Device device, int kind, std::uint64_t 
 
 STAND_IN_EXPORT int nvmlDeviceGetProcessUtilization(Device device, Struct<32>* samples,
                                                     unsigned* count, std::uint64_t since) {
-  if (const int status = check(device, "usage")) return status;
+  if (const int status = check_usage(device)) return status;
   if (const int status = refusal_of("processes")) return status;
   const auto rows = model_of(device).rows(since, date_now());
   if (rows.empty()) return kNotFound;

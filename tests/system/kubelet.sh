@@ -13,11 +13,11 @@ make_busybox_image() {
 }
 
 make_root_disk guest-kubelet bookworm "linux-image-$kernel" apparmor containerd \
-  containernetworking-plugins iproute2 iptables runc
+  containernetworking-plugins iproute2 iptables python3-grpcio runc
 gather_files
 build_drivers
 make_busybox_image >/dev/null
-cp build/tools/kubelet/bin/kubelet "$files"
+cp build/tools/kubelet/bin/kubelet tests/stand_ins/{device_plugin,messages}.py "$files"
 # With no API server it is a static pod, which cannot have a ConfigMap.
 render --set vendor=intel | yq 'select(.kind == "DaemonSet").spec.template
   | {apiVersion: "v1", kind: "Pod", metadata: (.metadata + {name: "accelstat"}), spec}

@@ -71,6 +71,64 @@ static_assert(called_alike(kNvml.get_samples, nvmlDeviceGetSamples) &&
 SAME_FIELD(nvml::DeviceSample, date, nvmlSample_t, timeStamp);
 SAME_FIELD(nvml::DeviceSample, percent, nvmlSample_t, sampleValue.uiVal);
 SAME_FIELD(nvml::Rates, sm, nvmlUtilization_t, gpu);
+static_assert(called_alike(kNvml.get_uuid, nvmlDeviceGetUUID));
+static_assert(called_alike(kNvml.get_minor, nvmlDeviceGetMinorNumber));
+static_assert(called_alike(kNvml.get_memory, nvmlDeviceGetMemoryInfo_v2));
+static_assert(called_alike(kNvml.list_compute, nvmlDeviceGetComputeRunningProcesses_v3));
+static_assert(called_alike(kNvml.list_graphics, nvmlDeviceGetGraphicsRunningProcesses_v3));
+static_assert(called_alike(kNvml.list_mps, nvmlDeviceGetMPSComputeRunningProcesses_v3));
+static_assert(called_alike(kNvml.get_mig_mode, nvmlDeviceGetMigMode));
+static_assert(called_alike(kNvml.get_most_mig_devices, nvmlDeviceGetMaxMigDeviceCount));
+static_assert(called_alike(kNvml.get_mig_device, nvmlDeviceGetMigDeviceHandleByIndex));
+static_assert(called_alike(kNvml.get_instance_id, nvmlDeviceGetGpuInstanceId));
+static_assert(called_alike(kNvml.get_attributes, nvmlDeviceGetAttributes_v2));
+static_assert(called_alike(kNvml.get_instance, nvmlDeviceGetGpuInstanceById));
+static_assert(called_alike(kNvml.get_instance_info, nvmlGpuInstanceGetInfo));
+static_assert(called_alike(kNvml.get_profile, nvmlDeviceGetGpuInstanceProfileInfo));
+static_assert(called_alike(kNvml.gpm_query_support, nvmlGpmQueryDeviceSupport));
+static_assert(called_alike(kNvml.gpm_allocate, nvmlGpmSampleAlloc));
+static_assert(called_alike(kNvml.gpm_free, nvmlGpmSampleFree));
+static_assert(called_alike(kNvml.gpm_sample, nvmlGpmSampleGet));
+static_assert(called_alike(kNvml.gpm_sample_mig, nvmlGpmMigSampleGet));
+static_assert(called_alike(kNvml.gpm_get_metrics, nvmlGpmMetricsGet));
+static_assert(nvml::kUuidSize == NVML_DEVICE_UUID_V2_BUFFER_SIZE &&
+              nvml::MemoryInfo{}.version == nvmlMemory_v2 &&
+              nvml::kNotAvailable == static_cast<unsigned long long>(NVML_VALUE_NOT_AVAILABLE) &&
+              nvml::kMigEnabled == NVML_DEVICE_MIG_ENABLE &&
+              nvml::kPlainProfiles == NVML_GPU_INSTANCE_PROFILE_1_SLICE_REV1 &&
+              nvml::GpmSupport{}.version == NVML_GPM_SUPPORT_VERSION &&
+              nvml::GpmRequest{}.version == NVML_GPM_METRICS_GET_VERSION &&
+              nvml::kGpmAnyWork == NVML_GPM_METRIC_GRAPHICS_UTIL &&
+              nvml::kGpmMultiprocessors == NVML_GPM_METRIC_SM_UTIL &&
+              nvml::kGpmTensor == NVML_GPM_METRIC_ANY_TENSOR_UTIL);
+static_assert(sizeof(nvml::MemoryInfo) == sizeof(nvmlMemory_v2_t));
+SAME_FIELD(nvml::MemoryInfo, total, nvmlMemory_v2_t, total);
+SAME_FIELD(nvml::MemoryInfo, reserved, nvmlMemory_v2_t, reserved);
+SAME_FIELD(nvml::MemoryInfo, free, nvmlMemory_v2_t, free);
+static_assert(sizeof(nvml::ProcessInfo) == sizeof(nvmlProcessInfo_t));
+SAME_FIELD(nvml::ProcessInfo, pid, nvmlProcessInfo_t, pid);
+SAME_FIELD(nvml::ProcessInfo, bytes, nvmlProcessInfo_t, usedGpuMemory);
+SAME_FIELD(nvml::ProcessInfo, instance, nvmlProcessInfo_t, gpuInstanceId);
+static_assert(sizeof(nvml::Attributes) == sizeof(nvmlDeviceAttributes_t));
+SAME_FIELD(nvml::Attributes, multiprocessors, nvmlDeviceAttributes_t, multiprocessorCount);
+SAME_FIELD(nvml::Attributes, instance_slices, nvmlDeviceAttributes_t, gpuInstanceSliceCount);
+SAME_FIELD(nvml::Attributes, slices, nvmlDeviceAttributes_t, computeInstanceSliceCount);
+static_assert(sizeof(nvml::InstanceInfo) == sizeof(nvmlGpuInstanceInfo_t));
+SAME_FIELD(nvml::InstanceInfo, placement.profile, nvmlGpuInstanceInfo_t, profileId);
+SAME_FIELD(nvml::InstanceInfo, placement.start, nvmlGpuInstanceInfo_t, placement.start);
+static_assert(sizeof(nvml::Profile) == sizeof(nvmlGpuInstanceProfileInfo_t));
+SAME_FIELD(nvml::Profile, multiprocessors, nvmlGpuInstanceProfileInfo_t, multiprocessorCount);
+static_assert(sizeof(nvml::GpmSupport) == sizeof(nvmlGpmSupport_t));
+SAME_FIELD(nvml::GpmSupport, is_supported, nvmlGpmSupport_t, isSupportedDevice);
+static_assert(sizeof(nvml::GpmMetric) == sizeof(nvmlGpmMetric_t));
+SAME_FIELD(nvml::GpmMetric, id, nvmlGpmMetric_t, metricId);
+SAME_FIELD(nvml::GpmMetric, status, nvmlGpmMetric_t, nvmlReturn);
+SAME_FIELD(nvml::GpmMetric, percent, nvmlGpmMetric_t, value);
+static_assert(sizeof(nvml::GpmRequest) >= sizeof(nvmlGpmMetricsGet_t) &&
+              offsetof(nvml::GpmRequest, metrics) == offsetof(nvmlGpmMetricsGet_t, metrics));
+SAME_FIELD(nvml::GpmRequest, count, nvmlGpmMetricsGet_t, numMetrics);
+SAME_FIELD(nvml::GpmRequest, older, nvmlGpmMetricsGet_t, sample1);
+SAME_FIELD(nvml::GpmRequest, newer, nvmlGpmMetricsGet_t, sample2);
 
 constexpr cupti::Api kCupti{};
 constexpr cupti::Driver kDriver{};

@@ -8,6 +8,12 @@ old=$PWD/build/tools/cuda/x86_64-conda-linux-gnu/sysroot/lib64
 g++ -std=c++20 -fsyntax-only -I. -isystem "$include" tests/system/nvidia_headers.cpp
 pass "our declarations are those of NVML, CUPTI, NVTX and the driver API in $(
   sed -n 's/^#define CUDA_VERSION /CUDA /p' "$include/cuda.h")"
+for release in 12.9 13.1; do
+  header=build/tools/nvml-$release/targets/x86_64-linux/include/nvml.h
+  [[ -f $header ]] || fail "$header is missing"
+  g++ -std=c++20 -fsyntax-only -I. -isystem "${header%/*}" -isystem "$include" tests/system/nvidia_headers.cpp
+done
+pass "and also those of NVML in CUDA 12.9 and 13.1"
 
 for probe in build/libaccelstat-{rocm,cuda}.so; do
   # This is ldd -r: it binds every symbol.

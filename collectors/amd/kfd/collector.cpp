@@ -4,6 +4,7 @@
 
 #include <fmt/ranges.h>
 #include "collectors/amd/kfd/processes.hpp"
+#include "collectors/amdgpu_memory.hpp"
 #include "collectors/model/losses.hpp"
 #include "common/base/text.hpp"
 
@@ -36,11 +37,17 @@ class BusyCollector final : public Collector {
     Pids pids = folders().list();
     // One that has just ended worked for a part of this poll.
     const bool has_rocm = !pids.empty() || (!users_.empty() && !setup_.gpu.may_suspend());
-    const auto percent =
-        setup_.gpu.check_present().and_then([&] { return read_percent(has_rocm); });
-    if (!percent) return Failure{percent.error()};
+    if (auto present = setup_.gpu.check_present(); !present) return present;
+    report_memory(sink, pids);
+    const auto percent = read_percent(has_rocm);
+    if (!percent) {
+      read_at_.reset();
+      sink.health().degraded(percent.error());
+      return {};
+    }
 
     std::ignore = sink.meter({kEngine, kBusyMeasures});
+    std::ignore = sink.usage({kEngine, Method::estimated});
     sink.record(kCapacity, {kEngine}, 1);
     sink.health().loss(kImplausibleLoss, *percent > 100 ? 1 : 0);
     accrue(sink, *percent > 100 ? 0 : *percent, now);
@@ -81,6 +88,18 @@ class BusyCollector final : public Collector {
   };
 
   [[nodiscard]] ProcessFolders folders() const { return {setup_.host.sysfs, setup_.ids}; }
+
+  /// fdinfo shows the same buffers again, and perhaps those of other GPUs too.
+  void report_memory(Sink& sink, const Pids& pids) const {
+    Memory* memory = sink.memory();
+    if (memory == nullptr) return;
+    host::report_amdgpu_memory(sink, setup_.gpu);
+    const ProcessFolders processes = folders();
+    for (const std::uint64_t pid : pids) {
+      if (const std::uint64_t bytes = processes.vram_bytes(pid); bytes > 0)
+        memory->hold({}, sink.processes().find_holder(pid), bytes, Rank::preferred);
+    }
+  }
 
   /// With no ROCm process, all work is graphics, and asking would only keep the GPU awake.
   [[nodiscard]] Result<std::uint64_t> read_percent(bool has_rocm) const {
@@ -140,13 +159,17 @@ class BusyCollector final : public Collector {
 
   void bill_users(Sink& sink) {
     const Meter meter = sink.meter({kEngine, kBusyMeasures});
+    const auto usage = sink.usage({kEngine, Method::estimated});
     host::Shares shares;
     for (const auto& [pid, user] : users_) shares.add(user.who, user.weight);
     Work work;
-    work[Quantity::estimated_busy_seconds] = static_cast<std::uint64_t>(waiting_.count());
+    work[Quantity::estimated_busy_seconds] = work[Quantity::usage_seconds] =
+        static_cast<std::uint64_t>(waiting_.count());
     waiting_ = {};
-    shares.divide(
-        work, [&](const host::IdentityPtr& who, const Work& part) { meter.add_for(who, part); });
+    shares.divide(work, [&](const host::IdentityPtr& who, const Work& part) {
+      meter.add_for(who, part);
+      if (usage) usage->add_for(who, part);
+    });
   }
 
   Setup setup_;

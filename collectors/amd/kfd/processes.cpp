@@ -10,6 +10,8 @@ namespace {
 
 /// No GPU has as many compute units.
 constexpr std::uint64_t kMostUnits = 65535;
+/// A count that has gone below 0 is printed as more than this.
+constexpr std::uint64_t kMostVram = std::uint64_t{1} << 50;
 constexpr std::string_view kComputeQueue = "0";  // of enum kfd_queue_type
 
 }  // namespace
@@ -43,6 +45,16 @@ Pids ProcessFolders::with_compute_queues(const Pids& pids) const {
     if (std::ranges::any_of(queues, computes_here)) found.insert(pid);
   }
   return found;
+}
+
+std::uint64_t ProcessFolders::vram_bytes(std::uint64_t pid) const {
+  std::uint64_t sum = 0;
+  for (const std::uint64_t id : ids_) {
+    const std::string text = read_attribute(folder_ / fmt::format("{}/vram_{}", pid, id));
+    const std::uint64_t bytes = parse_decimal(text).value_or(0);
+    sum += bytes <= kMostVram ? bytes : 0;
+  }
+  return sum;
 }
 
 ProcessFolders::Occupancy ProcessFolders::occupancy(const Pids& pids) const {

@@ -20,6 +20,8 @@ class ProcessFolders {
   /// Those that have the GPU open, which most do without using it. With no id, those of any GPU.
   [[nodiscard]] Pids list() const;
   [[nodiscard]] Pids with_compute_queues(const Pids& pids) const;
+  /// What a process holds of the GPU's own memory, in all its partitions. 0 if it is not known.
+  [[nodiscard]] std::uint64_t vram_bytes(std::uint64_t pid) const;
 
   struct Occupancy {
     /// Only gfx9 has it, and so no Radeon or Ryzen of today.

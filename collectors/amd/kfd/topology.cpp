@@ -45,4 +45,21 @@ Topology read_topology(const std::filesystem::path& sysfs, const std::vector<hos
   return topology;
 }
 
+Aliases partition_aliases(const std::filesystem::path& sysfs, const host::Gpu& gpu,
+                          const std::vector<std::uint64_t>& ids) {
+  if (ids.size() < 2) return {};
+  const Portion portion{.share = 1.0 / static_cast<double>(ids.size())};
+  Aliases aliases{{gpu.id, portion}};
+  for (const auto& node : entries_of(sysfs / "class/kfd/kfd/topology/nodes")) {
+    const std::uint64_t id = parse_decimal(read_attribute(node / "gpu_id")).value_or(0);
+    if (std::ranges::count(ids, id) == 0) continue;
+    const std::uint64_t minor =
+        property(read_file(node / "properties", 65536).value_or(""), "drm_render_minor");
+    std::error_code gone;
+    const auto device = canonical(sysfs / fmt::format("class/drm/renderD{}/device", minor), gone);
+    if (!gone) aliases[device.filename()] = portion;
+  }
+  return aliases;
+}
+
 }  // namespace accelstat::kfd

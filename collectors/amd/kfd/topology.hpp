@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "collectors/host/sysfs/gpu.hpp"
+#include "collectors/model/aliases.hpp"
 
 /// AMD's kernel driver for ROCm, as sysfs shows it.
 namespace accelstat::kfd {
@@ -16,5 +17,10 @@ namespace accelstat::kfd {
 using Topology = std::map<std::string, std::vector<std::uint64_t>>;
 
 Topology read_topology(const std::filesystem::path& sysfs, const std::vector<host::Gpu>& gpus);
+
+/// The names of a GPU's partitions, as AMD's device plugin has them: the first has the GPU's own,
+/// and the others are amdgpu_xcp_N. Each is an equal share. Empty if it has only one.
+Aliases partition_aliases(const std::filesystem::path& sysfs, const host::Gpu& gpu,
+                          const std::vector<std::uint64_t>& ids);
 
 }  // namespace accelstat::kfd

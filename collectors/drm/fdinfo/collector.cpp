@@ -7,8 +7,10 @@
 #include <set>
 #include <thread>
 
+#include "collectors/amdgpu_memory.hpp"
 #include "collectors/drm/fdinfo/clients.hpp"
 #include "collectors/drm/fdinfo/engines.hpp"
+#include "collectors/drm/fdinfo/holdings.hpp"
 #include "collectors/drm/fdinfo/no_times.hpp"
 #include "collectors/drm/fdinfo/read_schedule.hpp"
 #include "collectors/drm/fdinfo/timer_rate.hpp"
@@ -78,17 +80,26 @@ class UsageCollector final : public Collector {
         setup_.gpu.check_present().and_then([&] { return find_holders(sink, now); });
     if (!holders) return Failure{holders.error()};
     note_older(*holders);
-    if (!must_let_sleep(*holders, now)) count(sink, *holders, now);
+    if (!must_let_sleep(*holders, now)) {
+      count(sink, *holders, now);
+    } else if (count_->is_up_to_date) {
+      claim_usage(sink);
+    }
     count_->holders = *holders;
+    report_memory(sink, now);
+    setup_.timed_gpus->set(setup_.gpu.id, !lacks_times_ && !setup_.gpu.is_intel());
     if (lacks_times_) sink.health().degraded(explain_no_times(setup_.gpu));
     return {};
   }
 
   Result<void> stop(Sink& sink, Stop why) override {
-    if (why == Stop::failure || !count_) return {};
+    if (!count_) return {};
+    count_->is_up_to_date = false;
+    if (why == Stop::failure) return {};
     count_->rests_until = {};
     if (why == Stop::request) std::ignore = read(sink);
     count_.reset();
+    setup_.timed_gpus->set(setup_.gpu.id, false);
     return {};
   }
 
@@ -115,7 +126,20 @@ class UsageCollector final : public Collector {
     /// Of each holder: its client, and when that was read.
     std::map<OpenDescriptor, std::pair<std::uint64_t, Time>> last_read;
     ReadSchedule schedule;
+    Holdings holdings;
+    /// False while the next read of the clients may bring work of earlier polls.
+    bool is_up_to_date = false;
   };
+
+  void claim_usage(Sink& sink) {
+    if (!lacks_times_) engines_.claim_usage(sink);
+  }
+
+  void report_memory(Sink& sink, Time now) {
+    host::report_amdgpu_memory(sink, setup_.gpu);
+    count_->holdings.keep_only(count_->holders);
+    count_->holdings.report(sink, [&](const auto& pids) { return choose_owner(sink, pids, now); });
+  }
 
   Result<std::set<OpenDescriptor>> find_holders(Sink& sink, Time now) {
     // Whoever submits jobs has a client, however lately the scan has been by.
@@ -164,10 +188,13 @@ class UsageCollector final : public Collector {
     if (time_suspended_ != slept) rate_.interrupt();
     time_suspended_ = slept;
     bool has_worked = false;
-    for (const auto& [id, reading] : read_clients(sink, holders, now)) {
-      engines_.declare(sink, reading.client);
+    const Readings readings = read_clients(sink, holders, now);
+    for (const auto& [id, reading] : readings) engines_.declare(sink, reading.client);
+    claim_usage(sink);
+    for (const auto& [id, reading] : readings) {
       const std::vector<Delta> deltas = count_->clients.update(reading.client, now);
       const IdentityPtr owner = deltas.empty() ? nullptr : choose_owner(sink, reading.pids, now);
+      if (owner) count_->holdings.set_owner(id, owner);
       for (const Delta& delta : deltas) {
         if (delta.is_implausible) sink.health().loss(kImplausibleLoss, 1);
         engines_.add(sink, owner, delta);
@@ -180,6 +207,7 @@ class UsageCollector final : public Collector {
     count_->clients.forget_gone(now);
     count_->older->clear();
     count_->read_at = now;
+    count_->is_up_to_date = true;
     const bool may_rest = setup_.gpu.driver == "xe" && !has_worked && setup_.gpu.may_suspend();
     count_->rests_until = may_rest ? now + kRest : Time{};
   }
@@ -228,9 +256,12 @@ class UsageCollector final : public Collector {
   void add_reading(Sink& sink, const OpenDescriptor& holder, Time now, Readings& readings) {
     std::ignore = sink.keep_going();
     auto client = read_client(sink, holder);
-    if (!client) return;
-    plan_next_read(sink, holder, *client, now);
-    if (!is_of_this_gpu(*client)) return;
+    if (client) plan_next_read(sink, holder, *client, now);
+    if (!client || !is_of_this_gpu(*client)) {
+      count_->holdings.forget(holder);
+      return;
+    }
+    count_->holdings.note(holder, *client);
     if (count_->older->contains(holder)) count_->clients.mark_older(client->id);
     count_->last_read[holder] = {client->id, now};
     ClientReading& reading = readings[client->id];

@@ -18,6 +18,7 @@ void Engines::declare(Sink& sink, const Client& client) {
     Engine& engine = engines_[name];
     if (engine.label.empty()) engine.label = drm::engine_named(name);
     engine.meter = sink.meter({engine.label, measures});
+    engine.is_timed = engine.is_timed || measures.front().quantity == Quantity::busy_seconds;
     engine.capacity = usage.capacity;
   }
   std::map<std::string, double> capacities;
@@ -27,6 +28,12 @@ void Engines::declare(Sink& sink, const Client& client) {
         std::max(capacities[engine.label], static_cast<double>(engine.capacity));
   }
   for (const auto& [label, capacity] : capacities) sink.record(kCapacity, {label}, capacity);
+}
+
+void Engines::claim_usage(Sink& sink) {
+  for (auto& [name, engine] : engines_) {
+    if (engine.is_timed) engine.usage = sink.usage({engine.label, Method::exact, Rank::preferred});
+  }
 }
 
 void Engines::add(Sink& sink, const host::IdentityPtr& owner, const Delta& delta) {
@@ -51,9 +58,11 @@ void Engines::convert_ticks(Sink& sink, std::uint32_t kilohertz) {
 void Engines::report(Sink& sink, const host::IdentityPtr& owner, const Engine& engine,
                      const Work& work) {
   engine.meter.add_for(owner, work);
+  const std::uint64_t busy_ns = work[Quantity::busy_seconds];
+  if (engine.usage) engine.usage->add_for(owner, amount_of(Quantity::usage_seconds, busy_ns));
   if (drm::runs_shaders(engine.label)) {
-    sink.processes().busy().add(owner, work[Quantity::busy_seconds]);
-    history_.add_busy(owner, work[Quantity::busy_seconds]);
+    sink.processes().busy().add(owner, busy_ns);
+    history_.add_busy(owner, busy_ns);
   }
 }
 

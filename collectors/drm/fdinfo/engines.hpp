@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -18,6 +19,8 @@ class Engines {
   explicit Engines(drm::JobHistory& history) : history_(history) {}
 
   void declare(Sink& sink, const Client& client);
+  /// Says that their time covers this poll. Call it before add().
+  void claim_usage(Sink& sink);
   /// Ticks wait for convert_ticks(); the rest is reported at once.
   void add(Sink& sink, const host::IdentityPtr& owner, const Delta& delta);
   [[nodiscard]] bool has_ticks() const { return !ticks_.empty(); }
@@ -26,6 +29,8 @@ class Engines {
  private:
   struct Engine {
     Meter meter{};
+    bool is_timed = false;
+    std::optional<Meter> usage{};
     std::string label{};
     std::uint64_t capacity = 1;
     TickConverter converter{};

@@ -1,5 +1,6 @@
 #include "collectors/drm/fdinfo/text.hpp"
 
+#include "collectors/drm/fdinfo/regions.hpp"
 #include "common/base/text.hpp"
 
 namespace accelstat::fdinfo {
@@ -44,6 +45,7 @@ Result<void> add_usage(Client& client, std::string_view key, std::string_view va
 
 Result<std::optional<Client>> parse_client(std::string_view text) {
   Client client;
+  Regions regions;
   bool has_id = false;
   std::size_t line = 1;
   for (; !text.empty(); ++line) {
@@ -57,8 +59,9 @@ Result<std::optional<Client>> parse_client(std::string_view text) {
     } else if (key == "drm-client-id") {
       added = number_of(value).map([&](std::uint64_t id) { client.id = id; });
       has_id = true;
-    } else if (key.starts_with("drm-memory-")) {
-      client.omits_idle_engines = client.driver == "amdgpu";
+    } else if (regions.add(key, value)) {
+      client.omits_idle_engines = client.driver == "amdgpu" &&
+                                  (client.omits_idle_engines || key.starts_with("drm-memory-"));
     } else {
       added = add_usage(client, key, value);
     }
@@ -67,6 +70,7 @@ Result<std::optional<Client>> parse_client(std::string_view text) {
     }
     if (!added) return fail_at(fmt::format("line {}: {}", line, key.substr(0, 80)), added.error());
   }
+  client.memory = regions.held();
   if (has_id) return client;
   if (client.engines.empty()) return std::nullopt;
   return fail(Reason::corrupt, "line {}: ends with no drm-client-id, so it could count twice",

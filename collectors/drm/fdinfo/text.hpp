@@ -22,6 +22,14 @@ struct Usage {
   bool operator==(const Usage&) const = default;
 };
 
+/// What a client holds, in bytes.
+struct HeldMemory {
+  std::uint64_t device = 0;
+  std::uint64_t host = 0;
+
+  bool operator==(const HeldMemory&) const = default;
+};
+
 /// One opening of a GPU, which any number of descriptors and processes may share.
 struct Client {
   std::string driver{};
@@ -31,6 +39,8 @@ struct Client {
   /// amdgpu leaves out the engines that are at 0. It also leaves out everything, memory too, when
   /// it cannot take a lock.
   bool omits_idle_engines = false;
+  /// Absent if the text has none. A bad figure spoils only this.
+  Result<std::optional<HeldMemory>> memory{};
 };
 
 /// Absent if the text is not that of a DRM client. Errors begin with "line N".

@@ -1,5 +1,6 @@
 #include "collectors/drm/jobs/collector.hpp"
 
+#include "collectors/drm/engine_names.hpp"
 #include "collectors/drm/jobs/engines.hpp"
 
 namespace accelstat::jobs {
@@ -54,6 +55,7 @@ class JobCollector final : public Collector {
   void count(Sink& sink, const Batch& batch) {
     for (const auto& [source, work] : batch.work) {
       engines_.meter(sink, source.engine, source.is_timed).add_for(source.who, work);
+      if (source.is_timed) bill_usage(sink, source, work[Quantity::estimated_busy_seconds]);
       if (source.who && source.who->process) {
         setup_.history->note_submission(source.who->process->id, sink.now());
       }
@@ -63,6 +65,16 @@ class JobCollector final : public Collector {
     sink.health().loss(kUnfinishedJobs, batch.abandoned_jobs);
     sink.health().loss(kQueueLoss, batch.dropped_reports);
     sink.health().loss("no_device", batch.homeless_jobs);
+  }
+
+  /// Only while fdinfo does not time the same jobs.
+  void bill_usage(Sink& sink, const Batch::Key& source, std::uint64_t busy_ns) const {
+    if (!setup_.gpu && setup_.timed_gpus->has_any()) return;
+    const std::string engine = engines_.label_of(source.engine, true);
+    const auto usage = sink.usage({engine, Method::estimated, Rank::fallback});
+    if (!usage) return;
+    usage->add_for(source.who, amount_of(Quantity::usage_seconds, busy_ns));
+    if (drm::runs_shaders(engine)) sink.processes().busy().add(source.who, busy_ns);
   }
 
   static void tell_of_trouble(Sink& sink, const Batch& batch) {

@@ -6,6 +6,7 @@
 #include "collectors/collector.hpp"
 #include "collectors/drm/job_history.hpp"
 #include "collectors/drm/jobs/feed.hpp"
+#include "collectors/drm/timed_gpus.hpp"
 
 namespace accelstat::jobs {
 
@@ -13,6 +14,7 @@ struct Setup {
   std::optional<host::Gpu> gpu;  ///< absent for kUnknownDevice
   std::shared_ptr<Feed> feed;
   std::shared_ptr<drm::JobHistory> history;
+  std::shared_ptr<drm::TimedGpus> timed_gpus = std::make_shared<drm::TimedGpus>();
 };
 
 /// Submissions and estimated busy time for each thread.

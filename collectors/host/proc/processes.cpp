@@ -62,6 +62,19 @@ IdentityPtr Processes::find(std::uint64_t pid) {
   return entry_for(std::make_shared<const Identity>(Identity{HostTask{pid}})).who;
 }
 
+IdentityPtr Processes::find_holder(std::uint64_t pid) {
+  if (!proc_->has_host_pids()) return nullptr;
+  const auto known = processes_.find(pid);
+  if (known != processes_.end() && known->second.who->process->born != 0) return known->second.who;
+  const auto live = find_live(pid);
+  return live ? identify(*live) : nullptr;
+}
+
+bool Processes::is_live(const IdentityPtr& who) const {
+  const auto known = who && who->process ? processes_.find(who->process->id) : processes_.end();
+  return known != processes_.end() && known->second.who->process->is(*who->process);
+}
+
 Processes::Process& Processes::entry_for(const IdentityPtr& who) {
   const HostTask& task = *who->process;
   Process& process = processes_[task.id];
@@ -86,7 +99,8 @@ Owner Processes::owner(const IdentityPtr& who) {
     return owner_of(*who);
   }
   Process& process = entry_for(who);
-  Owner owner{task_of(process.who->process), std::nullopt, &process.workload};
+  Owner owner{task_of(process.who->process), std::nullopt, &process.workload, nullptr,
+              process.who->uid};
   if (!who->thread) return owner;
 
   HostTask& thread = process.threads.try_emplace(who->thread->id, *who->thread).first->second;
@@ -108,6 +122,7 @@ void Processes::sweep(Time now) {
   next_sweep_ = now + 1s;
   std::erase_if(ended_,
                 [&](const auto& entry) { return now - entry.second.second > kRememberEnded; });
+  look_for_exits();
   for (auto entry = processes_.begin(); entry != processes_.end();) {
     entry = follow(entry->second) ? std::next(entry) : processes_.erase(entry);
   }
@@ -131,16 +146,30 @@ Processes::Exits Processes::find_exits(const std::filesystem::path& procfs, cons
   return exits;
 }
 
+void Processes::look_for_exits() {
+  // Shared, because ask_each() copies its reader.
+  using Tasks = std::pair<HostTask, std::map<std::uint64_t, HostTask>>;
+  const auto tasks = std::make_shared<std::map<std::uint64_t, Tasks>>();
+  std::vector<std::uint64_t> pids;
+  for (const auto& [pid, process] : processes_) {
+    if (process.exits.valid()) continue;
+    pids.push_back(pid);
+    tasks->try_emplace(pid, *process.who->process, process.threads);
+  }
+  const auto reader = [tasks](const std::filesystem::path& procfs, std::uint64_t pid) {
+    const auto& [process, threads] = tasks->at(pid);
+    return find_exits(procfs, process, threads);
+  };
+  for (std::span<const std::uint64_t> left = pids; !left.empty();) {
+    for (auto& answer : proc_->ask_each(left, reader)) {
+      processes_.at(left.front()).exits = std::move(answer);
+      left = left.subspan(1);
+    }
+  }
+}
+
 bool Processes::follow(Process& process) {
   const HostTask& task = *process.who->process;
-  if (!process.exits.valid()) {
-    // Shared, because ask() copies its reader.
-    const auto threads = std::make_shared<const std::map<std::uint64_t, HostTask>>(process.threads);
-    process.exits =
-        proc_->ask(task.id, [task, threads](const std::filesystem::path& procfs, std::uint64_t) {
-          return find_exits(procfs, task, *threads);
-        });
-  }
   const Exits exits = is_ready(process.exits) ? process.exits.get() : Exits{};
   if (exits.of_process) {
     on_end_({Task{task.id}});

@@ -34,6 +34,11 @@ class Processes {
   /// Whose a pid from a driver is: one that has just ended is still known. Null if /proc is a
   /// container's.
   IdentityPtr find(std::uint64_t pid);
+  /// Whose a pid is that a driver lists as live. It is cheap at every poll, as it goes by the last
+  /// sweep. Null if it has gone, or /proc is a container's.
+  IdentityPtr find_holder(std::uint64_t pid);
+  /// Whether it has been an owner, and was live at the last sweep.
+  [[nodiscard]] bool is_live(const IdentityPtr& who) const;
   /// Valid until the next call, and while `who` is.
   Owner owner(const IdentityPtr& who);
 
@@ -66,6 +71,7 @@ class Processes {
                           const std::map<std::uint64_t, HostTask>& threads);
   Process& entry_for(const IdentityPtr& who);
   Workload name(const Workload& workload);
+  void look_for_exits();
   /// Ends the threads that have exited. Returns false if the process has.
   bool follow(Process& process);
   void rename(Process& process);

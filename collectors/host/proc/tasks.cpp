@@ -102,8 +102,12 @@ std::optional<Identity> identify_thread(const fs::path& procfs, std::uint64_t ti
 }
 
 Identity identify_process(const fs::path& procfs, const HostTask& process) {
-  const auto groups = read_file(live_folder_of(procfs, process.id) / "cgroup", kLargestText);
-  return {process, std::nullopt, workload_in(groups.value_or(""))};
+  const fs::path folder = live_folder_of(procfs, process.id);
+  Identity identity{process, std::nullopt,
+                    workload_in(read_file(folder / "cgroup", kLargestText).value_or(""))};
+  const auto uids = numbers_in(read_file(folder / "status", kLargestText).value_or(""), "Uid");
+  if (!uids.empty()) identity.uid = static_cast<std::uint32_t>(uids.front());
+  return identity;
 }
 
 bool shows_host_pids(const fs::path& procfs) {

@@ -29,8 +29,9 @@ struct Identity {
   std::optional<HostTask> thread{};
   /// Of the process, as its cgroup tells it: with no pod's or container's name yet.
   Workload workload{};
+  std::optional<std::uint32_t> uid{};  ///< the real one, of the process
 
-  [[nodiscard]] Identity without_thread() const { return {process, std::nullopt, workload}; }
+  [[nodiscard]] Identity without_thread() const { return {process, std::nullopt, workload, uid}; }
 
   bool operator==(const Identity&) const = default;
 };
@@ -51,7 +52,8 @@ std::filesystem::path live_folder_of(const std::filesystem::path& procfs, std::u
 std::optional<Identity> identify_thread(const std::filesystem::path& procfs, std::uint64_t tid,
                                         const IdentityPtr& before = {});
 
-/// `process` with its workload. Ask seldom: it takes a lock that all of the kernel's cgroups share.
+/// `process` with its workload and uid. Ask seldom: it takes a lock that all of the kernel's
+/// cgroups share.
 Identity identify_process(const std::filesystem::path& procfs, const HostTask& process);
 
 /// Whether the ids in `procfs` are those that the kernel itself uses, and not a container's.

@@ -67,6 +67,9 @@ Gpu describe(const fs::path& folder, std::vector<fs::path> nodes) {
            .folder = folder},
           std::move(nodes)};
   if (gpu.model.empty()) gpu.model = read_attribute(folder / "device");
+  // ROCm's tools write amdgpu's serial number in this way.
+  if (const std::string serial = read_attribute(folder / "unique_id"); !serial.empty())
+    gpu.uuid = "GPU-" + serial;
   gpu.binding = inode_of(gpu.nodes.front());
   return gpu;
 }

@@ -19,8 +19,13 @@ struct SysfsDevice {
   std::string vendor{};
   std::string model{};
   std::filesystem::path folder{};  ///< the device's own, in sysfs
+  std::string uuid{};
+  std::string index{};
 
-  [[nodiscard]] DeviceInfo info() const { return {id, vendor, model, driver}; }
+  [[nodiscard]] DeviceInfo info() const {
+    return {
+        .id = id, .vendor = vendor, .model = model, .driver = driver, .uuid = uuid, .index = index};
+  }
   [[nodiscard]] bool is_suspended() const;
   [[nodiscard]] bool may_suspend() const;
   /// Differs if it has been suspended since the last call.

@@ -21,8 +21,8 @@ struct Usage {
   std::string id{};
   std::string name{};
   std::string workload{};
-  /// `busy`, `cycles`, `instructions` and `executions`, each a second, and `ipc`. What is not
-  /// measured is absent.
+  /// `busy`, `usage`, `cores`, `tensor`, `cycles`, `instructions` and `executions`, each a second,
+  /// and `ipc`. What is not measured is absent.
   std::map<std::string, Figure> figures{};
 
   [[nodiscard]] double value(const std::string& figure) const {
@@ -37,13 +37,42 @@ struct UsageOf : Usage {
   std::size_t more = 0;       ///< parts that are left out
 };
 using Process = UsageOf<Usage>;
-using Engine = UsageOf<Process>;
+
+struct Engine : UsageOf<Process> {
+  std::string partition{};
+};
+
+/// A process that holds memory.
+struct Holder {
+  std::string id{};
+  std::string name{};
+  std::string workload{};
+  std::uint64_t bytes = 0;
+  std::uint64_t peak_bytes = 0;
+};
+
+/// One kind of memory, of a device or of one partition.
+struct Pool {
+  std::string name{};  ///< `device` or `host`
+  std::string partition{};
+  std::map<std::string, std::uint64_t> bytes{};  ///< `used` and `capacity`, where they are known
+  std::vector<Holder> parts{};                   ///< the largest first
+  std::size_t more = 0;
+};
+
+struct Allocation {
+  std::string workload{};
+  std::string partition{};
+  std::map<std::string, double> shares{};  ///< of the device: `allocated` and, if known, `used`
+};
 
 struct Collector {
   std::string name;
   std::string state;
   std::map<std::string, std::string> methods;  ///< by quantity
   std::uint64_t denials = 0;                   ///< errors of that reason, since the daemon started
+  /// Why it lacks some figures, by their name.
+  std::map<std::string, std::string> missing{};
 };
 
 struct Device {
@@ -56,6 +85,11 @@ struct Device {
   /// The time that the figures cover. It is 0, and there are none, before two polls.
   double seconds = 0;
   std::vector<Engine> engines{};
+  std::string uuid{};
+  std::string index{};
+  bool is_present = true;
+  std::vector<Pool> memory{};
+  std::vector<Allocation> allocations{};
 };
 
 using Devices = std::vector<Device>;

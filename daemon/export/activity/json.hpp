@@ -9,9 +9,14 @@ namespace accelstat::activity {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Figure, value, is_exact)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Usage, id, name, workload, figures)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Process, id, name, workload, figures, parts, more)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Engine, name, figures, parts, more)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Collector, name, state, methods, denials)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Device, id, vendor, model, driver, simulated, collectors,
-                                   seconds, engines)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Holder, id, name, workload, bytes, peak_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Pool, name, partition, bytes, parts, more)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Allocation, workload, partition, shares)
+// An older daemon, which runs until it is restarted, sends fewer keys.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Engine, name, partition, figures, parts, more)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Collector, name, state, methods, denials, missing)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Device, id, vendor, model, driver, simulated,
+                                                collectors, seconds, engines, uuid, index,
+                                                is_present, memory, allocations)
 
 }  // namespace accelstat::activity

@@ -1,5 +1,7 @@
 #include "daemon/export/activity/monitor.hpp"
 
+#include "daemon/export/activity/holdings.hpp"
+
 namespace accelstat::activity {
 namespace {
 
@@ -8,11 +10,16 @@ constexpr Duration kShortestWindow = std::chrono::milliseconds{500};
 Device outline(const DeviceView& view) {
   const DeviceInfo& info = view.snapshot->info;
   Device device{info.id, info.vendor, info.model, info.driver, info.simulated};
+  device.uuid = info.uuid;
+  device.index = info.index;
+  device.is_present = !view.is_missing;
+  if (view.is_missing) return device;
   for (const CollectorStatus& status : view.snapshot->collectors) {
     Collector collector{status.name,
                         std::string{name_of(view.state_of(status))},
                         {},
-                        status.errors[Reason::denied]};
+                        status.errors[Reason::denied],
+                        status.missing};
     for (const auto& [measured, method] : status.methods) {
       collector.methods.emplace(info_of(measured.second).name, name_of(method));
     }
@@ -39,13 +46,16 @@ void Monitor::observe(std::span<const DeviceView> devices) {
 Devices Monitor::describe(std::span<const DeviceView> devices, Bounds bounds) const {
   Devices described;
   for (const DeviceView& view : devices) {
-    if (view.snapshot->collectors.empty()) continue;  // it has gone
+    if (view.snapshot->collectors.empty() && !view.is_missing) continue;  // it was switched off
     Device& device = described.emplace_back(outline(view));
+    if (view.is_missing || view.stalled) continue;
+    device.memory = memory_in(*view.snapshot, bounds.processes);
     const auto window = windows_.find(device.id);
-    if (view.stalled || window == windows_.end() || !window->second.begin) continue;
+    if (window == windows_.end() || !window->second.begin) continue;
     const auto& [begin, end] = window->second;
     device.seconds = seconds_of(end->polled_at - begin->polled_at);
     device.engines = rates_between(*begin, *end, bounds);
+    device.allocations = allocations_between(*begin, *end, bounds.processes);
   }
   return described;
 }

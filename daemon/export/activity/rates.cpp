@@ -11,21 +11,27 @@ struct FigureSource {
   const char* figure;
   Quantity counted;
   Quantity estimated;
+  const char* kind = "";  ///< the value of that label
 };
 constexpr std::array kSources{
     FigureSource{"busy", Quantity::busy_seconds, Quantity::estimated_busy_seconds},
     FigureSource{"cycles", Quantity::cycles, Quantity::estimated_cycles},
     FigureSource{"instructions", Quantity::instructions, Quantity::estimated_instructions},
-    FigureSource{"executions", Quantity::executions, Quantity::executions}};
+    FigureSource{"executions", Quantity::executions, Quantity::executions},
+    FigureSource{"usage", Quantity::usage_seconds, Quantity::usage_seconds},
+    FigureSource{"cores", Quantity::estimated_core_seconds, Quantity::estimated_core_seconds,
+                 "any"},
+    FigureSource{"tensor", Quantity::estimated_core_seconds, Quantity::estimated_core_seconds,
+                 "tensor"}};
 
 /// The growth of an engine's, a process's or a thread's series.
 struct Node {
-  std::map<Quantity, std::uint64_t> work;
-  std::map<std::pair<std::string, std::string>, Node> parts;  ///< by id and name
+  std::map<std::pair<Quantity, std::string>, std::uint64_t> work;  ///< by quantity and kind
+  std::map<std::pair<std::string, std::string>, Node> parts;       ///< by id or partition, and name
 };
 
 Node& node_at(Node& root, Level level, const LabelSet& labels) {
-  Node& engine = root.parts[{"", labels.value("engine")}];
+  Node& engine = root.parts[{labels.value("partition"), labels.value("engine")}];
   if (level == Level::device) return engine;
   Node& process = engine.parts[{labels.value("process_id"), labels.value("process_name")}];
   if (level == Level::process) return process;
@@ -62,6 +68,7 @@ std::map<Level, Rows> rows_of(const Totals& totals) {
 
 /// A series that is new has grown from zero.
 void add_growth(Node& root, const Rows& earlier, const Table& table) {
+  const std::string kind = table.scope->value("kind");
   for (std::size_t row = 0; row < table.rows(); ++row) {
     const auto old = earlier.find(table.labels_at(row).text());
     Work work = work_at(table, row);
@@ -69,18 +76,9 @@ void add_growth(Node& root, const Rows& earlier, const Table& table) {
       std::ranges::transform(old->second.values, work.values, work.values.begin(), growth);
     if (work.sum() == 0 && table.level != Level::device) continue;
     Node& node = node_at(root, table.level, table.labels_at(row));
-    for (const Column& column : table.columns) node.work[column.quantity] += work[column.quantity];
+    for (const Column& column : table.columns)
+      node.work[{column.quantity, kind}] += work[column.quantity];
   }
-}
-
-std::string workload_in(const LabelSet& labels) {
-  if (const std::string pod = labels.value("pod"); !pod.empty()) {
-    const std::string space = labels.value("namespace");
-    return space.empty() ? pod : space + "/" + pod;
-  }
-  if (const std::string job = labels.value("slurm_job_id"); !job.empty()) return "job " + job;
-  const std::string unit = labels.value("unit");
-  return unit == "unattributed" ? "" : unit;
 }
 
 /// Turns the nodes of one engine into usages.
@@ -92,7 +90,7 @@ class EngineReader {
   [[nodiscard]] Engine read(const Node& engine, Bounds bounds) const {
     // A probe's counts are only those of the workloads that have one.
     const bool has_probes = engine_ == "shader" || engine_ == "cuda";
-    Engine usage{{.name = engine_, .figures = figures_of(engine, has_probes)}};
+    Engine usage{{{.name = engine_, .figures = figures_of(engine, has_probes)}}};
     for (auto& [name, figure] : usage.figures) figure.is_exact = figure.is_exact && !has_probes;
     fill_parts(usage, engine, bounds.processes);
     for (Process& process : usage.parts) {
@@ -115,8 +113,9 @@ class EngineReader {
   }
 
   /// No work is 0 only if something was counting.
-  [[nodiscard]] std::optional<Figure> rate_of(const Node& node, Quantity quantity) const {
-    const auto work = node.work.find(quantity);
+  [[nodiscard]] std::optional<Figure> rate_of(const Node& node, Quantity quantity,
+                                              const char* kind) const {
+    const auto work = node.work.find({quantity, kind});
     for (const CollectorStatus& collector : device_.collectors) {
       const auto method = collector.methods.find({engine_, quantity});
       if (work == node.work.end() || method == collector.methods.end()) continue;
@@ -132,8 +131,8 @@ class EngineReader {
                                                          bool estimates_busy) const {
     std::map<std::string, Figure> figures;
     for (const FigureSource& source : kSources) {
-      const auto counted = rate_of(node, source.counted);
-      const auto estimated = rate_of(node, source.estimated);
+      const auto counted = rate_of(node, source.counted, source.kind);
+      const auto estimated = rate_of(node, source.estimated, source.kind);
       // Counted cycles and instructions are of a part of the work, and their estimates of all.
       const bool prefers_estimate = source.counted != Quantity::busy_seconds || estimates_busy;
       const auto& chosen = estimated && (prefers_estimate || !counted) ? estimated : counted;
@@ -168,6 +167,16 @@ void name_workloads(std::vector<Engine>& engines, const Totals& totals) {
 
 }  // namespace
 
+std::string workload_in(const LabelSet& labels) {
+  if (const std::string pod = labels.value("pod"); !pod.empty()) {
+    const std::string space = labels.value("namespace");
+    return space.empty() ? pod : space + "/" + pod;
+  }
+  if (const std::string job = labels.value("slurm_job_id"); !job.empty()) return "job " + job;
+  const std::string unit = labels.value("unit");
+  return unit == "unattributed" ? "" : unit;
+}
+
 bool is_busier(const Usage& one, const Usage& other, const std::string& figure) {
   if (one.value(figure) != other.value(figure)) return one.value(figure) > other.value(figure);
   for (const FigureSource& source : kSources) {
@@ -191,6 +200,7 @@ std::vector<Engine> rates_between(const DeviceSnapshot& before, const DeviceSnap
   const double seconds = seconds_of(after.polled_at - before.polled_at);
   for (const auto& [name, engine] : root.parts) {
     engines.push_back(EngineReader{after, name.second, seconds}.read(engine, bounds));
+    engines.back().partition = name.first;
   }
   name_workloads(engines, after.totals);
   return engines;

@@ -11,6 +11,9 @@ struct Bounds {
   std::size_t threads;    ///< of an engine, shared by its processes
 };
 
+/// A short name for the workload that some labels give; empty for none.
+std::string workload_in(const LabelSet& labels);
+
 /// The engines of a device, from two of its snapshots.
 std::vector<Engine> rates_between(const DeviceSnapshot& before, const DeviceSnapshot& after,
                                   Bounds bounds);

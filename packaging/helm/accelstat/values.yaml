@@ -24,7 +24,8 @@ port: 10098
 # A Secret that holds a web config as web.yaml, and the certificates that it names.
 webConfigSecret: ""
 
-# dpa, oa and kfd need access to device nodes, which only a privileged container has.
+# dpa, oa and kfd need access to device nodes, which only a privileged container has. So does cuda
+# under MIG.
 privileged: false
 
 # Asks for NVML and the GPUs, for cuda. No GPU is allocated. vendor=nvidia turns this on.
@@ -50,6 +51,7 @@ doca:
 hostPaths:
   podLogs: /var/log/pods
   containerLogs: /var/log/containers
+  podResources: /var/lib/kubelet/pod-resources  # for allocations; "" for none
   tracefs: /sys/kernel/tracing  # "" where the kernel has none
   runtime: /run/accelstat  # a vendor's name is added, as in /run/accelstat-nvidia
 

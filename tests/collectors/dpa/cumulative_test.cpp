@@ -46,7 +46,8 @@ TEST_CASE_METHOD(Polled,
   CHECK(fmt::format("{:.4f}", page.sum("accelstat_thread_instructions_total") /
                                   page.sum("accelstat_thread_cycles_total")) == "0.0779");
   CHECK(page.sum("accelstat_timer_frequency_hertz") == 1e6);
-  CHECK(page.count("accelstat_measurement_info", {{"engine", "dpa"}, {"method", "exact"}}) == 4);
+  CHECK(page.count("accelstat_measurement_info", {{"engine", "dpa"}, {"method", "exact"}}) == 5);
+  CHECK(page.sum("accelstat_process_usage_seconds_total") == 51.5);
 }
 
 TEST_CASE_METHOD(Polled,

@@ -94,7 +94,9 @@ TEST_CASE_METHOD(Traced, "dpa tracer: it gives the four quantities as sampled an
   CHECK(total("thread", {{"process_id", "1"}, {"thread_id", "1"}}) == some_work(80));
 
   const Scrape page = scrape();
-  CHECK(page.count("accelstat_measurement_info", {{"method", "sampled"}}) == 4);
+  CHECK(page.count("accelstat_measurement_info", {{"method", "sampled"}}) == 5);
+  CHECK(page.select("accelstat_process_usage_seconds_total") ==
+        page.select("accelstat_process_busy_seconds_total"));
   CHECK(page.sum("accelstat_dpa_execution_seconds_bucket", {{"le", "0.000256"}}) == 3);
   CHECK(page.sum("accelstat_dpa_execution_seconds_bucket", {{"le", "1"}}) == 4);
   CHECK(page.sum("accelstat_dpa_execution_seconds_bucket", {{"le", "+Inf"}}) == 6);

@@ -41,10 +41,17 @@ inline void tell_nvml(const std::string& file, const std::string& line) {
   std::ofstream{variable("STAND_IN_NVML") + "/" + file, std::ios::app} << line + "\n";
 }
 
+inline constexpr std::size_t kContextBytes = std::size_t{500} << 20;
+
+inline void hold(std::size_t bytes) {
+  tell_nvml("holders", "1 C " + std::to_string(::getpid()) + " -1 " + std::to_string(bytes));
+}
+
 inline int start_runtime() {
   static std::once_flag once;
   std::call_once(once, [] {
     stand_in_start();
+    hold(kContextBytes);
     std::atexit([] { tell_nvml("exited", std::to_string(::getpid())); });
   });
   return cudaSuccess;
@@ -67,6 +74,7 @@ inline int run(cudaStream_t stream, std::uint64_t nanoseconds, std::uint32_t ker
 inline const char* cudaGetErrorString(cudaError_t) { return "an error"; }
 inline int cudaFree(void*) { return stand_in::start_runtime(); }
 inline int cudaMalloc(void** memory, std::size_t size) {
+  stand_in::hold(size);
   return (*memory = std::malloc(size)) == nullptr;
 }
 inline int cudaMemsetAsync(void*, int, std::size_t, cudaStream_t) { return cudaSuccess; }

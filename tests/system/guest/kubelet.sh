@@ -81,3 +81,46 @@ END
 shows 'device_executions_total.device="amdgpu.0"' 111
 same "$(pidof accelstat)" "$daemon"
 pass "three pods are billed exactly and by name, and the daemon's pod was never restarted"
+
+# Four pods can share the Intel GPU, as under its own plugin.
+card=$(basename /sys/devices/*/i915.0/drm/card*)
+systemd-run --quiet --unit=plugin python3 /test/device_plugin.py gpu.intel.com/i915 "$card"-{0..3}
+eventually says "registered" journalctl --unit=plugin
+cat >$pods/notebook.yaml <<END
+apiVersion: v1
+kind: Pod
+metadata: {namespace: research, name: notebook}
+spec:
+  containers:
+    - name: jupyter
+      image: localhost/busybox:1
+      imagePullPolicy: Never
+      resources: {limits: {gpu.intel.com/i915: 1}}
+END
+allocated='workload_allocated_seconds_total.device="i915.0",namespace="research",pod="notebook-node1",container="jupyter"'
+# The time of the last poll, and the total as of then.
+reading() {
+  get /metrics | grep -E "^accelstat_($allocated|collector_last_success.*i915.0.,collector=.allocations)" |
+    sed 's/.* //' | xargs
+}
+rises_by_a_quarter() {
+  { reading && sleep 20 && reading; } | xargs |
+    awk '{ print; share = ($4 - $2) / ($3 - $1); exit !(NF == 4 && share > 0.23 && share < 0.27) }'
+}
+eventually rises_by_a_quarter
+pass "a pod that was given one of a GPU's four replicas, and never opens it, has a quarter of its time"
+
+systemctl stop kubelet
+eventually shows 'collector_state.device="i915.0",collector="allocations",state="failed"' 1
+systemd-run --quiet --unit=kubelet-again /test/kubelet --config=/etc/kubernetes/kubelet.yaml
+eventually is_running i915.0 allocations
+eventually rises_by_a_quarter
+same "$(pidof accelstat)" "$daemon"
+pass "a kubelet that has stopped is a state, and its next socket is found"
+
+dpkg --install new.deb >/dev/null
+echo "{series: {warmup: 0}, runtime: {directory: /run/accelstat/unit}, collector: {jobs: {enabled: false}}}" >"$config"
+systemctl restart accelstat
+enter=()
+eventually rises_by_a_quarter
+pass "the systemd unit reaches the kubelet's socket too"

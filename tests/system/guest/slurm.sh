@@ -15,22 +15,32 @@ TaskPlugin=task/cgroup
 MpiDefault=none
 MessageTimeout=60
 FirstJobId=4200
-NodeName=node1 CPUs=1
+GresTypes=gpu
+Prolog=/usr/share/accelstat/slurm-prolog.sh
+Epilog=/usr/share/accelstat/slurm-prolog.sh
+NodeName=node1 CPUs=1 Gres=gpu:1
 PartitionName=all Nodes=node1 Default=YES OverSubscribe=FORCE:4
 END
 touch /etc/slurm/cgroup.conf
+echo "Name=gpu File=/dev/dri/renderD128" >/etc/slurm/gres.conf
 
 plug_in_gpus
 install_service
+echo amdgpu.0 >/etc/accelstat/slurm-gpus
+echo "collector: {allocations: {job-directory: /run/gpu-jobs}}" >>"$config"
+systemctl reload accelstat
 systemctl start munge slurmctld slurmd
 eventually says idle sinfo
 
 # shellcheck disable=SC2016 # the job's shell expands it
 work='exec 3<>/dev/dri/renderD128; for _ in $(seq "$0"); do echo >&3; done; sleep 600'
-printf '#!/bin/sh\nsh -c '\''%s'\'' 20\n' "$work" | sbatch --quiet --chdir=/tmp
+printf '#!/bin/sh\nsh -c '\''%s'\'' 20\n' "$work" | sbatch --quiet --gpus=1 --chdir=/tmp
 eventually shows 'workload_executions_total.*slurm_job_id="4200"' 20
 eventually shows 'workload_busy_seconds_total.*slurm_job_id="4200"' 0.2
+eventually says 'allocated_seconds_total{device="amdgpu.0",slurm_job_id="4200"}' get /metrics
 scancel 4200
+eventually test ! -s /run/gpu-jobs/amdgpu.0
+pass "the shipped prolog gives a job its allocated seconds, and the epilog ends them"
 srun --quiet sh -c "$work" 30 </dev/null &
 eventually shows 'workload_executions_total.*slurm_job_id="4201"' 30
 eventually shows 'workload_busy_seconds_total.*slurm_job_id="4201"' 0.3

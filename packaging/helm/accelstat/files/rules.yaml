@@ -13,8 +13,8 @@ groups:
           rate(accelstat_workload_instructions_total[5m])
             / (rate(accelstat_workload_cycles_total[5m]) > 0)
 
-      # The engines whose jobs fdinfo times exactly, though it may give the engine another name and
-      # the work another owner. Timed jobs of the device "unknown" are of GPUs that are not Intel's.
+      # For queries that add exact and estimated busy seconds themselves: the engines whose jobs
+      # fdinfo times exactly. Timed jobs of the device "unknown" are of GPUs that are not Intel's.
       - record: engine:accelstat_timed_exactly:info
         expr: |
           group without (quantity, collector, method) (
@@ -30,23 +30,11 @@ groups:
               unless on (job, instance, device) accelstat_device_info{vendor="intel"})
           )
 
-      # The driver's seconds: exact, or else estimated, and never both. On the engines cuda and shader
-      # the exact ones are a probe's. They are left out, as a workload can report any, or none.
       - record: engine:accelstat_busy_seconds:rate5m
-        expr: |
-          rate(accelstat_device_busy_seconds_total{engine!~"cuda|shader"}[5m])
-          or
-          rate(accelstat_device_estimated_busy_seconds_total[5m])
-            unless on (job, instance, device, engine)
-          max_over_time(engine:accelstat_timed_exactly:info[5m])
+        expr: sum without (partition) (rate(accelstat_device_usage_seconds_total[5m]))
 
       - record: workload:accelstat_busy_seconds:rate5m
-        expr: |
-          rate(accelstat_workload_busy_seconds_total{engine!~"cuda|shader"}[5m])
-          or
-          rate(accelstat_workload_estimated_busy_seconds_total[5m])
-            unless on (job, instance, device, engine)
-          max_over_time(engine:accelstat_timed_exactly:info[5m])
+        expr: sum without (partition) (rate(accelstat_workload_usage_seconds_total[5m]))
 
       - record: namespace:accelstat_busy_seconds:rate5m
         expr: sum by (namespace) (workload:accelstat_busy_seconds:rate5m)
@@ -54,6 +42,25 @@ groups:
       # Absent where the driver states no capacity.
       - record: engine:accelstat_busy:ratio_rate5m
         expr: engine:accelstat_busy_seconds:rate5m / (accelstat_engine_capacity > 0)
+
+      # A workload's use of a device that it holds or was given. It is 0 only where no usage means
+      # no work: the device's collectors run, and they can tell whose its work is.
+      - record: workload:accelstat_usage_seconds:rate5m
+        expr: |
+          (
+            sum without (engine) (rate(accelstat_workload_usage_seconds_total[5m]))
+            or 0 * rate(accelstat_workload_allocated_seconds_total[5m])
+            or 0 * rate(accelstat_workload_held_seconds_total[5m])
+          )
+            and on (job, instance, device)
+          min without (collector) (accelstat_collector_up{collector=~"cuda|fdinfo|kfd"}) == 1
+            unless on (job, instance, device, partition)
+          rate(accelstat_workload_usage_seconds_total{unit=~"unattributed|overflow"}[5m]) > 0.01
+
+      - record: workload:accelstat_allocation_used:ratio_rate5m
+        expr: |
+          workload:accelstat_usage_seconds:rate5m
+            / (rate(accelstat_workload_allocated_seconds_total[5m]) > 0)
 
   - name: accelstat.alerts
     rules:
@@ -83,6 +90,45 @@ groups:
         annotations:
           summary: "{{ $labels.collector }} is stuck in a call to {{ $labels.device }} on {{ $labels.instance }}."
           description: "Its totals stand still. The device or its driver may have hung; see the kernel's log."
+
+      - alert: AccelstatDeviceGone
+        expr: accelstat_device_present == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.device }} on {{ $labels.instance }} has gone, or has lost its driver."
+          description: "See the kernel's log. If it was removed on purpose, run `accelstat stop {{ $labels.device }}` there."
+
+      - alert: AccelstatIdleAllocation
+        expr: workload:accelstat_allocation_used:ratio_rate5m{unit!="overflow"} == 0
+        for: 1h
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.pod }}{{ $labels.slurm_job_id }} was given {{ $labels.device }} on {{ $labels.instance }}, and has not used it for an hour."
+          description: "The scheduler can give that share to nobody else."
+
+      # A program that has only opened a GPU holds a few MiB of it.
+      - alert: AccelstatIdleHolder
+        expr: |
+          workload:accelstat_usage_seconds:rate5m{unit!~"unattributed|overflow"} == 0
+            and sum without (memory) (accelstat_workload_memory_bytes) > 64 * 2^20
+            unless workload:accelstat_allocation_used:ratio_rate5m
+        for: 1h
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.pod }}{{ $labels.slurm_job_id }}{{ $labels.unit }} holds memory on {{ $labels.device }} on {{ $labels.instance }}, and has not used it for an hour."
+          description: "`accelstat top` there shows its processes."
+
+      # The small share of the host's RAM that an integrated GPU calls its own is full as a rule.
+      - alert: AccelstatMemoryNearlyFull
+        expr: |
+          accelstat_device_memory_bytes{memory="device"}
+            / (accelstat_device_memory_capacity_bytes > 2 * 2^30) > 0.95
+        for: 5m
+        labels: {severity: info}
+        annotations:
+          summary: "The memory of {{ $labels.device }}{{ with $labels.partition }} {{ . }}{{ end }} on {{ $labels.instance }} is {{ $value | humanizePercentage }} full."
+          description: "accelstat_process_memory_bytes shows who holds it."
 
       # A virtual machine's display never has a time to give.
       - alert: AccelstatDeviceUnmeasured

@@ -1,5 +1,8 @@
 {{- $needs := include "accelstat.needs" . | fromYaml -}}
 {{- $tracefs := ternary .Values.hostPaths.tracefs "" $needs.drm -}}
+{{- /* With --reuse-values, an older release has no such key. */ -}}
+{{- $podResources := dig "podResources" "/var/lib/kubelet/pod-resources" .Values.hostPaths -}}
+{{- if not $needs.pids }}{{ $podResources = "" }}{{ end -}}
 {{- $hasAppArmorField := semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version -}}
 {{- $annotations := dict "checksum/config" (toJson .Values.config | sha256sum) -}}
 {{- if and $needs.drm (not $hasAppArmorField) }}
@@ -84,6 +87,10 @@ spec:
             {{- with include "accelstat.nvidiaVariables" $needs }}
             {{- nindent 12 . }}
             {{- end }}
+            {{- if and $needs.privileged (hasSuffix "runtime" $needs.nvidia) }}
+            # Under MIG, NVML names processes only with this, which only a privileged pod may ask for.
+            - {name: NVIDIA_MIG_MONITOR_DEVICES, value: all}
+            {{- end }}
             {{- with $libraries }}
             - {name: LD_LIBRARY_PATH, value: {{ join ":" . | quote }}}
             {{- end }}
@@ -137,6 +144,9 @@ spec:
             - {name: pod-logs, mountPath: /host/var/log/pods, readOnly: true}
             - {name: container-logs, mountPath: /host/var/log/containers, readOnly: true}
             {{- end }}
+            {{- if $podResources }}
+            - {name: pod-resources, mountPath: /host/var/lib/kubelet/pod-resources, readOnly: true}
+            {{- end }}
             {{- if $tracefs }}
             - {name: tracefs, mountPath: /sys/kernel/tracing}
             {{- end }}
@@ -169,6 +179,11 @@ spec:
           hostPath: {path: {{ .Values.hostPaths.podLogs | quote }}}
         - name: container-logs
           hostPath: {path: {{ .Values.hostPaths.containerLogs | quote }}}
+        {{- end }}
+        {{- with $podResources }}
+        # The folder, since a kubelet that restarts makes a new socket.
+        - name: pod-resources
+          hostPath: {path: {{ quote . }}}
         {{- end }}
         {{- with $tracefs }}
         - name: tracefs

@@ -1,4 +1,4 @@
-#include "daemon/system/unix_socket.hpp"
+#include "common/base/unix_socket.hpp"
 
 #include <fcntl.h>
 #include <sys/socket.h>

@@ -1,0 +1,134 @@
+#include "collectors/cuda/gpu_reader.hpp"
+
+#include <algorithm>
+
+#include "collectors/cuda/nvml_status.hpp"
+
+namespace accelstat::nvml {
+namespace {
+
+Result<std::vector<ProcessSample>> process_samples(const Api& api, Device device,
+                                                   std::uint64_t since) {
+  std::vector<ProcessSample> samples;
+  Status status = kInsufficientSize;
+  // The list may grow between two calls.
+  for (unsigned room = 128, count = 0; status == kInsufficientSize && room <= 65536;
+       room = std::max(room, std::min(count, 65536U)) * 2) {
+    samples.assign(room, {});
+    count = room;
+    status = api.get_utilization(device, samples.data(), &count, since);
+    samples.resize(std::min(count, room));
+  }
+  if (status == kNotFound) return {};  // it is idle
+  // The count may be that of the driver's buffer, and not of what it wrote.
+  std::erase_if(samples, [](const ProcessSample& sample) { return sample.pid == 0; });
+  auto checked = check(api, "nvmlDeviceGetProcessUtilization", status);
+  if (status == kNotSupported)
+    checked.error().message += "; it gives no use by process under MIG, or before Maxwell";
+  return checked.map([&] { return samples; });
+}
+
+std::optional<std::vector<DeviceSample>> device_samples(const Api& api, Device device, Unit unit,
+                                                        std::uint64_t since) {
+  if (api.get_samples == nullptr) return std::nullopt;
+  constexpr std::array kKinds{kSmSamples, kEncoderSamples, kDecoderSamples};
+  unsigned count = 256;  // the driver keeps about a hundred
+  std::vector<DeviceSample> samples(count);
+  int type = 0;
+  const Status status =
+      api.get_samples(device, kKinds.at(unit), since, &type, &count, samples.data());
+  if (status == kNotFound) return std::vector<DeviceSample>{};
+  if (status != kSuccess || type != kUnsignedValue) return std::nullopt;
+  samples.resize(std::min<std::size_t>(count, samples.size()));
+  return samples;
+}
+
+Usage read_usage(const Api& api, Device device, std::uint64_t since) {
+  Usage usage;
+  for (const Unit unit : kUnits) usage.samples.at(unit) = device_samples(api, device, unit, since);
+  const bool has_samples = usage.samples[kSm] && !usage.samples[kSm]->empty();
+  if (Rates rates{};
+      !has_samples && api.get_rates != nullptr && api.get_rates(device, &rates) == kSuccess) {
+    usage.latest_percent = rates.sm;
+  }
+  usage.processes = process_samples(api, device, since);
+  return usage;
+}
+
+Result<std::vector<ProcessInfo>> list_processes(const Api& api, Device device,
+                                                std::string_view name, ListProcesses list) {
+  if (list == nullptr) return Failure{ask(api, name, list, device, nullptr, nullptr).error()};
+  std::vector<ProcessInfo> processes;
+  Status status = kInsufficientSize;
+  // The list may grow between two calls.
+  for (unsigned room = 64, count = 0; status == kInsufficientSize && room <= 65536;
+       room = std::max(room, std::min(count, 65536U)) * 2) {
+    processes.assign(room, {});
+    count = room;
+    status = list(device, &count, processes.data());
+    processes.resize(std::min(count, room));
+  }
+  return check(api, name, status).map([&] { return processes; });
+}
+
+/// A process can be in several of the three lists, with the same memory in each.
+Result<std::vector<Holder>> read_holders(const Api& api, Device device) {
+  const std::array lists{std::pair{"nvmlDeviceGetComputeRunningProcesses_v3", api.list_compute},
+                         std::pair{"nvmlDeviceGetGraphicsRunningProcesses_v3", api.list_graphics},
+                         std::pair{"nvmlDeviceGetMPSComputeRunningProcesses_v3", api.list_mps}};
+  std::map<std::pair<std::uint32_t, std::uint32_t>, std::optional<std::uint64_t>> merged;
+  for (const auto& [name, list] : lists) {
+    const auto processes = list_processes(api, device, name, list);
+    // A GPU may have no graphics and no MPS.
+    const bool is_needed = name == lists[0].first;
+    if (!processes && (is_needed || processes.error().reason != Reason::unsupported))
+      return Failure{needing_privilege(processes.error())};
+    for (const ProcessInfo& process : processes.value_or(std::vector<ProcessInfo>{})) {
+      auto& bytes = merged[{process.pid, process.instance}];
+      if (process.bytes != kNotAvailable) bytes = std::max(bytes.value_or(0), process.bytes);
+    }
+  }
+  std::vector<Holder> holders;
+  holders.reserve(merged.size());
+  for (const auto& [key, bytes] : merged) holders.push_back({key.first, key.second, bytes});
+  return holders;
+}
+
+}  // namespace
+
+Result<Reading> GpuReader::read(const Request& request) {
+  const auto has_mig = is_mig();
+  if (!has_mig) return Failure{has_mig.error()};
+  Reading reading{*has_mig};
+  if (reading.is_mig) {
+    sampler_.reset();
+    if (!mig_) mig_.emplace(api_, gpu_);
+    reading.instances = mig_->read(request, has_gpm());
+  } else {
+    mig_.reset();
+    if (!sampler_) sampler_.emplace(api_, gpu_, std::nullopt);
+    reading.usage = read_usage(api_, gpu_, request.since);
+    reading.activity = has_gpm().and_then([&] { return sampler_->take(request); });
+  }
+  if (request.wants_memory || reading.is_mig) reading.holders = read_holders(api_, gpu_);
+  if (request.wants_memory && (!reading.instances || reading.instances->empty()))
+    reading.memory = read_memory(api_, gpu_);
+  return reading;
+}
+
+Result<bool> GpuReader::is_mig() const {
+  unsigned current = 0;
+  unsigned pending = 0;
+  const auto asked = ask(api_, "nvmlDeviceGetMigMode", api_.get_mig_mode, gpu_, &current, &pending);
+  if (!asked && !is_lasting(asked.error())) return Failure{asked.error()};
+  return asked && current == kMigEnabled;
+}
+
+Result<void> GpuReader::has_gpm() {
+  if (has_gpm_) return *has_gpm_;
+  auto checked = check_gpm(api_, gpu_);
+  if (checked || checked.error().reason == Reason::unsupported) has_gpm_ = checked;
+  return checked;
+}
+
+}  // namespace accelstat::nvml

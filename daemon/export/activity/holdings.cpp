@@ -1,0 +1,125 @@
+#include "daemon/export/activity/holdings.hpp"
+
+#include <algorithm>
+
+namespace accelstat::activity {
+namespace {
+
+/// Calls `visit(labels, value)` for each series of one quantity at one level.
+void for_each_series(const Totals& totals, Level level, Quantity quantity, const auto& visit) {
+  for (const Table& table : totals.tables) {
+    const auto column = table.column_of(quantity);
+    if (table.level != level || !column) continue;
+    for (std::size_t row = 0; row < table.rows(); ++row)
+      visit(table.labels_at(row), table.at(row, *column));
+  }
+}
+
+std::map<std::string, std::uint64_t> values_of(const Totals& totals, Level level,
+                                               Quantity quantity) {
+  std::map<std::string, std::uint64_t> values;
+  for_each_series(totals, level, quantity, [&](const LabelSet& labels, std::uint64_t value) {
+    values[labels.text()] = value;
+  });
+  return values;
+}
+
+/// Calls `visit(labels, seconds a second)` for each workload. One that shows 0 may be warming up,
+/// so its first rise is no rate.
+void for_each_rate(const DeviceSnapshot& before, const DeviceSnapshot& after, Quantity quantity,
+                   const auto& visit) {
+  auto earlier = values_of(before.totals, Level::workload, quantity);
+  const auto time = static_cast<double>((after.polled_at - before.polled_at).count());
+  for_each_series(
+      after.totals, Level::workload, quantity, [&](const LabelSet& labels, std::uint64_t value) {
+        const std::uint64_t old = earlier[labels.text()];
+        visit(labels, old > 0 ? std::optional{static_cast<double>(growth(old, value)) / time}
+                              : std::nullopt);
+      });
+}
+
+/// No usage means no work only while its collectors all run.
+bool is_usage_measured(const DeviceSnapshot& device) {
+  bool is_measured = false;
+  for (const CollectorStatus& collector : device.collectors) {
+    const bool gives_usage = std::ranges::any_of(collector.methods, [](const auto& method) {
+      return method.first.second == Quantity::usage_seconds;
+    });
+    if (gives_usage && collector.state != State::running) return false;
+    is_measured = is_measured || gives_usage;
+  }
+  return is_measured;
+}
+
+}  // namespace
+
+std::vector<Pool> memory_in(const DeviceSnapshot& device, std::size_t most) {
+  const Totals& totals = device.totals;
+  std::map<std::pair<std::string, std::string>, Pool> pools;
+  const auto pool_of = [&](const LabelSet& labels) -> Pool& {
+    const Pool empty{labels.value("memory"), labels.value("partition")};
+    return pools.try_emplace({empty.partition, empty.name}, empty).first->second;
+  };
+  for_each_series(totals, Level::device, Quantity::memory_bytes,
+                  [&](const auto& labels, auto bytes) { pool_of(labels).bytes["used"] = bytes; });
+  for_each_series(
+      totals, Level::device, Quantity::memory_capacity_bytes,
+      [&](const auto& labels, auto bytes) { pool_of(labels).bytes["capacity"] = bytes; });
+
+  auto peaks = values_of(totals, Level::process, Quantity::memory_peak_bytes);
+  std::map<std::string, std::string> workloads;  // by pid
+  for (const SharedLabels& info : *totals.process_info)
+    workloads[info->value("process_id")] = workload_in(*info);
+  for_each_series(
+      totals, Level::process, Quantity::memory_bytes,
+      [&](const LabelSet& labels, std::uint64_t bytes) {
+        const std::string id = labels.value("process_id");
+        pool_of(labels).parts.push_back({id, labels.value("process_name"), workloads[id], bytes,
+                                         std::max(bytes, peaks[labels.text()])});
+      });
+
+  std::vector<Pool> list;
+  for (auto& [key, pool] : pools) {
+    std::ranges::sort(pool.parts, [](const Holder& one, const Holder& other) {
+      return std::tie(other.bytes, one.id) < std::tie(one.bytes, other.id);
+    });
+    pool.more = growth(most, pool.parts.size());
+    pool.parts.resize(pool.parts.size() - pool.more);
+    list.push_back(std::move(pool));
+  }
+  return list;
+}
+
+std::vector<Allocation> allocations_between(const DeviceSnapshot& before,
+                                            const DeviceSnapshot& after, std::size_t most) {
+  std::map<std::pair<std::string, std::string>, Allocation> found;
+  const auto key_of = [](const LabelSet& labels) {
+    return std::pair{workload_in(labels), labels.value("partition")};
+  };
+  const bool is_measured = is_usage_measured(after);
+  for_each_rate(before, after, Quantity::allocated_seconds, [&](const auto& labels, auto rate) {
+    if (rate.value_or(0) == 0) return;
+    const auto key = key_of(labels);
+    Allocation& allocation =
+        found.try_emplace(key, Allocation{key.first, key.second}).first->second;
+    allocation.shares["allocated"] += *rate;
+    if (is_measured) allocation.shares["used"] = 0;
+  });
+  for_each_rate(before, after, Quantity::usage_seconds, [&](const auto& labels, auto rate) {
+    const auto allocation = found.find(key_of(labels));
+    if (allocation == found.end() || !allocation->second.shares.contains("used")) return;
+    if (rate) {
+      allocation->second.shares["used"] += *rate;
+    } else {
+      allocation->second.shares.erase("used");
+    }
+  });
+
+  std::vector<Allocation> list;
+  list.reserve(found.size());
+  for (auto& [key, allocation] : found) list.push_back(std::move(allocation));
+  list.resize(std::min(list.size(), most));
+  return list;
+}
+
+}  // namespace accelstat::activity
