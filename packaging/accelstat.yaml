@@ -106,6 +106,7 @@ spec:
             - {name: runtime, mountPath: /run/accelstat}
             - {name: pod-logs, mountPath: /host/var/log/pods, readOnly: true}
             - {name: container-logs, mountPath: /host/var/log/containers, readOnly: true}
+            - {name: pod-resources, mountPath: /host/var/lib/kubelet/pod-resources, readOnly: true}
             - {name: tracefs, mountPath: /sys/kernel/tracing}
       volumes:
         - name: config
@@ -116,5 +117,8 @@ spec:
           hostPath: {path: "/var/log/pods"}
         - name: container-logs
           hostPath: {path: "/var/log/containers"}
+        # The folder, since a kubelet that restarts makes a new socket.
+        - name: pod-resources
+          hostPath: {path: "/var/lib/kubelet/pod-resources"}
         - name: tracefs
           hostPath: {path: "/sys/kernel/tracing"}

@@ -121,7 +121,7 @@ Result<bool> GpuReader::is_mig() const {
   unsigned pending = 0;
   const auto asked = ask(api_, "nvmlDeviceGetMigMode", api_.get_mig_mode, gpu_, &current, &pending);
   if (!asked && !is_lasting(asked.error())) return Failure{asked.error()};
-  return asked && current == kMigEnabled;
+  return asked ? current == kMigEnabled : mig_.has_value();
 }
 
 Result<void> GpuReader::has_gpm() {

@@ -92,12 +92,12 @@ TEST_CASE("allocations: a real MI300's eight partitions are each an eighth of th
       machine.add_node(fmt::format("platform/amdgpu_xcp_{}", node),
                        fmt::format("renderD{}", 126 + node));
   }
-  machine.plug({"0000:0a:00.0", "amdgpu", 0, 0x1002, 0x74a1});
+  machine.plug({"0000:05:00.0", "amdgpu", 0, 0x1002, 0x74a1});
   const auto gpus = host::find_gpus(sysfs);
   const Aliases aliases =
-      kfd::partition_aliases(sysfs, gpus.at(0), kfd::read_topology(sysfs, gpus).at("0000:0a:00.0"));
+      kfd::partition_aliases(sysfs, gpus.at(0), kfd::read_topology(sysfs, gpus).at("0000:05:00.0"));
   CHECK(aliases.size() == 8);
-  CHECK(aliases.at("0000:0a:00.0").share == 0.125);
+  CHECK(aliases.at("0000:05:00.0").share == 0.125);
   CHECK(aliases.at("amdgpu_xcp_9").share == 0.125);
   CHECK(!aliases.contains("amdgpu_xcp_11"));
 }

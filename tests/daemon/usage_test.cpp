@@ -105,12 +105,14 @@ TEST_CASE("usage: whatever stops or fails it never falls and never doubles") {
   check_property([] {
     TwoSources gpu;
     double last = 0;
-    for (const int act : *rc::gen::container<std::vector<int>>(rc::gen::inRange(0, 5))) {
+    for (const int act :
+         *rc::gen::container<std::vector<int>>(20, rc::gen::resize(100, rc::gen::inRange(0, 5)))) {
       if (act == 0) gpu.toggle("fdinfo");
       if (act == 1) gpu.toggle("jobs");
       if (act == 2) gpu.exact.fails = !gpu.exact.fails;
       if (act > 2) gpu.run(1);
-      RC_ASSERT(gpu.used() >= std::exchange(last, gpu.used()));
+      const double before = std::exchange(last, gpu.used());
+      RC_ASSERT(last >= before);
       RC_ASSERT(last <= gpu.truth());
     }
   });

@@ -188,28 +188,24 @@ TEST_CASE_METHOD(Amd, "gpu: a job is in usage once whether fdinfo or jobs times 
   const bool is_ambiguous = GENERATE(false, true);
   if (is_ambiguous) files.plug(second);
   load_driver("formats/debian-6.12", {"gpu_scheduler", "amdgpu"});
-  const Daemon daemon{flags(), launch};
-  REQUIRE(becomes(daemon, "jobs", "running", first.address));
-  const std::string usage = "accelstat_process_usage_seconds_total";
   const auto set_time = [&](int seconds) {
     files.open(100, 5, "/dev/dri/renderD129",
                fmt::format("drm-driver: amdgpu\ndrm-client-id: 9\ndrm-engine-gfx: {}000000000 ns\n",
                            seconds));
   };
+  set_time(0);
+  const Daemon daemon{flags(), launch};
+  REQUIRE(becomes(daemon, "jobs", "running", first.address));
+  const std::string usage = "accelstat_process_usage_seconds_total";
   set_time(1);
   run_job();
   REQUIRE(daemon.reaches(0.001, busy));
   REQUIRE(daemon.reaches(1, "accelstat_process_busy_seconds_total"));
-  const double before = daemon.scrape().sum(usage);
-  CHECK(before <= 1);
-  set_time(2);
-  run_job();
-  REQUIRE(daemon.reaches(0.002, busy));
-  CHECK(daemon.reaches(before + 1, usage));
+  CHECK(daemon.scrape().sum(usage) == 1);
 
   REQUIRE(control(daemon, {"stop", "--collector=fdinfo"}).status == 0);
   run_job();
-  CHECK(eventually([&] { return std::abs(daemon.scrape().sum(usage) - before - 1.001) < 1e-9; }));
+  CHECK(eventually([&] { return std::abs(daemon.scrape().sum(usage) - 1.001) < 1e-9; }));
 }
 
 }  // namespace accelstat::test

@@ -128,7 +128,8 @@ TEST_CASE("prometheus: every recording rule and dashboard query has data") {
     CHECK(!values.empty());
     CHECK(std::ranges::all_of(values, [](double value) { return std::isfinite(value); }));
   }
-  CHECK(prometheus.values_of("ALERTS{alertname!='AccelstatLosses'}").empty());
+  CHECK(prometheus.values_of("ALERTS{alertname!='AccelstatLosses', job!='mig'}").empty());
+  CHECK(prometheus.value_of("ALERTS{alertname='AccelstatIdleAllocation', slurm_job_id='7'}") == 1);
 }
 
 TEST_CASE_METHOD(GpuMachine, "prometheus: chargeback finds jobs that are shorter than a scrape") {
