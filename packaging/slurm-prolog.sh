@@ -1,10 +1,11 @@
 #!/bin/bash
-# Tells accelstat which jobs have which GPUs. Name it as both Prolog and Epilog in slurm.conf, and
-# start accelstat with --collector.allocations.job-directory=/run/gpu-jobs.
+# Tells accelstat which jobs have which GPUs. Name it as both Prolog and Epilog in slurm.conf, with
+# PrologFlags=Alloc, and give accelstat --collector.allocations.job-directory=/run/gpu-jobs.
 PATH=/usr/bin:/bin # Slurm gives these scripts none
 folder=/run/gpu-jobs
 # One line for each of Slurm's GPUs, in its order: a PCI address, a UUID, or INDEX.INSTANCE under MIG.
-# Without this file, Slurm's numbers are taken for NVIDIA's indices.
+# Without this file, Slurm's numbers are taken for NVIDIA's indices. They can differ if gres.conf
+# lists the GPUs' files by hand.
 names=/etc/accelstat/slurm-gpus
 # From Slurm 26.05 on, use $SLURM_JOB_SLUID here, or set CgroupJobIdPaths=yes in cgroup.conf.
 job=$SLURM_JOB_ID

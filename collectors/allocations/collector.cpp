@@ -28,8 +28,7 @@ class AllocationCollector final : public Collector {
   Result<void> read(Sink& sink) override {
     const Time now = sink.now();
     const Time since = std::exchange(read_at_, now);
-    Aliases aliases = sink.partitions();
-    aliases.insert(setup_.aliases.begin(), setup_.aliases.end());
+    Aliases aliases = aliases_with(sink.partitions());
     const auto listings = setup_.listings->latest();
     std::ignore = sink.meter({.measures = kAllocated});
     for (const Listing& listing : listings->schedulers) {
@@ -38,7 +37,9 @@ class AllocationCollector final : public Collector {
       if (listing.trouble) {
         sink.health().degraded(*listing.trouble);
       } else if (now > listing.valid_until) {
-        sink.health().degraded({Reason::failed, "the job directory's file system does not answer"});
+        sink.health().degraded(
+            {Reason::failed,
+             "the last look has not returned; is the job directory on a file system that hangs?"});
       }
     }
     setup_.listings->set_aliases(setup_.device.id, std::move(aliases));
@@ -47,6 +48,16 @@ class AllocationCollector final : public Collector {
   }
 
  private:
+  /// A name that is left out shows as a loss, which is better than a wrong bill.
+  [[nodiscard]] Aliases aliases_with(const Aliases& partitions) const {
+    Aliases aliases = partitions;
+    aliases.insert(setup_.aliases.begin(), setup_.aliases.end());
+    std::erase_if(aliases, [](const auto& alias) { return alias.second.share == 0; });
+    // Slurm's own numbers then count partitions.
+    if (!partitions.empty()) aliases.erase(setup_.device.index);
+    return aliases;
+  }
+
   static void count(Sink& sink, const std::vector<Grant>& grants, const Aliases& aliases,
                     Duration time) {
     for (const Grant& grant : grants) {
@@ -67,7 +78,8 @@ class AllocationCollector final : public Collector {
       if (!grant.vendor.empty() && grant.vendor != setup_.device.vendor) continue;
       sink.health().loss(kNoDeviceLoss, 1);
       sink.health().warn(
-          fmt::format("{} is allocated, but is the name of no GPU here", in_quotes(grant.alias)));
+          fmt::format("{} is allocated, but matches no GPU here, or none whose share is known",
+                      in_quotes(grant.alias)));
     }
   }
 
@@ -91,7 +103,8 @@ std::vector<Offer> make_offers(const std::shared_ptr<SharedListings>& listings,
   std::vector<Offer> offers;
   for (const auto& [id, setup] : setups) {
     std::string key;
-    for (const auto& [alias, portion] : setup.aliases) key += alias + ' ';
+    for (const auto& [alias, portion] : setup.aliases)
+      key += fmt::format("{} {} ", alias, portion.share);
     offers.push_back({.device = setup.device,
                       .collector = std::string{kName},
                       .make = [own = setup] { return std::make_unique<AllocationCollector>(own); },

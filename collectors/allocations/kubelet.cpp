@@ -89,14 +89,23 @@ Result<Holders> holders_in(Message pods) {
   return holders;
 }
 
-Grants share_out(const Holders& holders, const std::vector<DeviceId>& allocatable) {
-  std::map<std::string, std::set<std::string>> replicas;  // by alias
-  for (const DeviceId& device : allocatable) replicas[device.alias].insert(device.replica);
-  // One that has turned unhealthy is no longer allocatable, but may still be held.
-  for (const auto& [device, workloads] : holders) replicas[device.alias].insert(device.replica);
+ReplicaCounts count_replicas(const Holders& holders, const std::vector<DeviceId>& allocatable,
+                             ReplicaCounts before) {
+  std::set<DeviceId> devices{allocatable.begin(), allocatable.end()};
+  ReplicaCounts least;
+  for (const auto& [device, workloads] : holders) {
+    if (devices.insert(device).second) least[device.alias] = before[device.alias];
+  }
+  ReplicaCounts counts;
+  for (const DeviceId& device : devices) ++counts[device.alias];
+  for (const auto& [alias, count] : least) counts[alias] = std::max(counts[alias], count);
+  return counts;
+}
+
+Grants share_out(const Holders& holders, const ReplicaCounts& replicas) {
   Grants grants;
   for (const auto& [device, workloads] : holders) {
-    const auto parts = static_cast<double>(replicas.at(device.alias).size() * workloads.size());
+    const auto parts = static_cast<double>(replicas.at(device.alias) * workloads.size());
     for (const Workload& workload : workloads)
       grants.list.push_back({workload, device.alias, 1 / parts, device.vendor});
   }
@@ -112,10 +121,12 @@ Error with_advice(Error error) {
 
 }  // namespace
 
-Result<Grants> grants_in(std::string_view pods, std::string_view allocatable) {
+Result<Grants> grants_in(std::string_view pods, std::string_view allocatable,
+                         ReplicaCounts& replicas) {
   try {
     return holders_in(pods).map([&](const Holders& holders) {
-      return share_out(holders, plugin_devices(allocatable, kOnlyField));
+      replicas = count_replicas(holders, plugin_devices(allocatable, kOnlyField), replicas);
+      return share_out(holders, replicas);
     });
   } catch (const protozero::exception& error) {
     return fail(Reason::corrupt, "its answer is no message of the pod-resources service ({})",
@@ -123,12 +134,14 @@ Result<Grants> grants_in(std::string_view pods, std::string_view allocatable) {
   }
 }
 
-Result<Grants> ask_kubelet(const std::filesystem::path& socket) {
+Result<Grants> ask_kubelet(const std::filesystem::path& socket, ReplicaCounts& replicas) {
   const Time deadline = Clock::now() + kKubeletTimeout;
   return call_grpc(socket, "/v1.PodResourcesLister/List", deadline)
       .and_then([&](const std::string& pods) {
         return call_grpc(socket, "/v1.PodResourcesLister/GetAllocatableResources", deadline)
-            .and_then([&](const std::string& allocatable) { return grants_in(pods, allocatable); });
+            .and_then([&](const std::string& allocatable) {
+              return grants_in(pods, allocatable, replicas);
+            });
       })
       .map_error(with_advice);
 }

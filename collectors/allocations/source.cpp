@@ -45,7 +45,7 @@ class SchedulerScanner final : public Scanner {
   Inventory scan(Time /*now*/, bool /*is_suspended*/) override {
     std::vector<Listing> listings;
     if (const auto socket = kubelet_socket(); !socket.empty())
-      listings.push_back(renew(of_kubelet_, ask_kubelet(socket)));
+      listings.push_back(renew(of_kubelet_, ask_kubelet(socket, replicas_)));
     if (!options_.job_directory.empty())
       listings.push_back(renew(of_slurm_, read_job_directory(full_path(options_.job_directory))));
     if (listings.empty()) return {};
@@ -73,6 +73,7 @@ class SchedulerScanner final : public Scanner {
   Options options_;
   Duration trust_{};
   bool has_kubelet_ = false;
+  ReplicaCounts replicas_;
   Listing of_kubelet_;
   Listing of_slurm_;
   std::shared_ptr<SharedListings> listings_ = std::make_shared<SharedListings>();

@@ -6,6 +6,17 @@
 #include "collectors/drm/oa/collector.hpp"
 
 namespace accelstat::drm {
+namespace {
+
+/// Those of a partitioned GPU name its first partition, whose share only KFD tells.
+Aliases aliases_of(const host::Gpu& gpu) {
+  const Portion portion{.share = gpu.is_partitioned ? 0.0 : 1.0};
+  Aliases aliases{{gpu.id, portion}};
+  for (const auto& node : gpu.nodes) aliases[node.filename()] = portion;
+  return aliases;
+}
+
+}  // namespace
 
 bool is_any_enabled(const OptionValues& values) {
   const auto& options = values.get<Options>();
@@ -26,7 +37,7 @@ Inventory GpuScanner::scan(Time /*now*/, bool /*is_suspended*/) {
   Inventory inventory;
   for (const host::Gpu& gpu : gpus_) {
     histories_.try_emplace(gpu.id, std::make_shared<JobHistory>());
-    inventory.found.push_back(gpu.key());
+    inventory.found.push_back(fmt::format("{} {}", gpu.key(), gpu.is_partitioned));
   }
   if (has_unknown_device_) inventory.found.emplace_back(kUnknownDevice);
   if (!gpus_.empty() && !host_.proc->has_host_pids()) inventory.notes = {note_on_container_pids()};
@@ -51,8 +62,7 @@ std::vector<Offer> GpuScanner::offers(const OptionValues& values) const {
     if (options.npu && gpu.driver == npu::kDriver) offers.push_back(npu::make_offer(gpu));
     if (of_oa.enabled && gpu.is_intel())
       offers.push_back(oa::make_offer(gpu.info(), {host_, gpu, history, of_oa}));
-    if (const auto card = gpu.node("card"); !card.empty() && offers.size() > first)
-      offers[first].aliases = {{card.filename(), {}}};
+    if (offers.size() > first) offers[first].aliases = aliases_of(gpu);
   }
   if (options.jobs && has_unknown_device_) {
     const std::string id{kUnknownDevice};

@@ -37,6 +37,9 @@ TEST_CASE("allocations: the plugins' ids are split into a name and a replica") {
   CHECK(dra_device("gpu.nvidia.com", "gpu-3-mig-1g10gb-me-20-4").value().alias == "gpu-3-mig-20-4");
   // An older driver's form, whose last numbers mean something else.
   CHECK(dra_device("gpu.nvidia.com", "gpu-3-mig-19-0-1").value().alias == "gpu-3-mig-19-0-1");
+  CHECK(dra_device("gpu.amd.com", "gpu-9-136").value().alias == "renderD136");
+  CHECK(dra_device("gpu.intel.com", "0000-03-00-0-0x56a0").value().alias == "0000:03:00.0");
+  CHECK(!plugin_device("amd.com/vnic", "0000:44:00.1"));
   CHECK(!dra_device("compute-domain.nvidia.com", "channel-0"));
 }
 
@@ -78,6 +81,22 @@ TEST_CASE_METHOD(Recording, "allocations: time counts by the share until the lis
   CHECK(sink.take_degradation());
 }
 
+TEST_CASE_METHOD(Recording, "allocations: a name whose share is in doubt bills nobody") {
+  const auto listings = std::make_shared<allocations::SharedListings>();
+  const Offer gpu{.device = {.id = "gpu", .index = "3"}, .aliases = {{"gpu", {"", 0}}, {"3", {}}}};
+  const auto collector = allocations::make_offers(listings, {&gpu, 1}).at(0).make();
+  sink.partitions() = {{"3.1", {"gi1", 0.25}}};
+  must(collector->start(sink));
+  for (int scan = 0; scan < 2; ++scan) {
+    listings->publish(
+        {{{{{.slurm_job_id = "7"}, "gpu"}, {{.slurm_job_id = "8"}, "3"}}, Time::max()}});
+    time += 1s;
+    must(collector->read(sink));
+  }
+  CHECK(scrape().count("accelstat_workload_allocated_seconds_total") == 0);
+  CHECK(sink.status().losses.at("no_device") == 2);
+}
+
 TEST_CASE("allocations: a real MI300's eight partitions are each an eighth of their own GPU") {
   const fs::path nodes = reference_data("capabilities/kfd/mi300-cpx/nodes");
   if (lacks(fs::exists(nodes), kCapturesHint)) return;
@@ -96,7 +115,7 @@ TEST_CASE("allocations: a real MI300's eight partitions are each an eighth of th
   const auto gpus = host::find_gpus(sysfs);
   const Aliases aliases =
       kfd::partition_aliases(sysfs, gpus.at(0), kfd::read_topology(sysfs, gpus).at("0000:05:00.0"));
-  CHECK(aliases.size() == 8);
+  CHECK(aliases.size() == 16);
   CHECK(aliases.at("0000:05:00.0").share == 0.125);
   CHECK(aliases.at("amdgpu_xcp_9").share == 0.125);
   CHECK(!aliases.contains("amdgpu_xcp_11"));

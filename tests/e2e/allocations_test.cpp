@@ -105,6 +105,19 @@ TEST_CASE_METHOD(Cluster, "allocations: a pod's allocated and used time have the
   CHECK(is("running"));
 }
 
+TEST_CASE_METHOD(Cluster, "allocations: a replica keeps its share when its GPU turns unhealthy") {
+  if (lacks_grpc()) return;
+  const std::string pods =
+      "give team all main nvidia.com/gpu nvidia1\ngive team one main nvidia.com/gpu MIG-c::0\n";
+  list(pods + "offer nvidia.com/gpu MIG-c::0 MIG-c::1 MIG-c::2 MIG-c::3\n");
+  start_kubelet();
+  start();
+  REQUIRE(shows(allocated, {{"pod", "one"}}));
+  list(pods + whole);
+  REQUIRE(eventually([&] { return daemon->scrape().sum(allocated, {{"pod", "whole"}}) > 0.5; }));
+  CHECK(shares("all").at("one gi9") == 4);
+}
+
 TEST_CASE_METHOD(Cluster, "allocations: a kubelet in trouble is a state with a cause") {
   if (lacks_grpc()) return;
   list(whole);

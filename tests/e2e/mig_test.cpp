@@ -1,6 +1,7 @@
 // MIG and GPM, through the stand-in for NVML.
 
 #include <nlohmann/json.hpp>
+#include <regex>
 
 #include "collectors/host/proc/tasks.hpp"
 #include "tests/e2e/mig_machine.hpp"
@@ -159,6 +160,8 @@ TEST_CASE_METHOD(MigMachine, "mig: top and the JSON show instances with their ho
   hold(10, 2, 2048);
   work_in(2, "80 40 10");
   write_file(folder / "jobs/0.9", "77\n");
+  write_file(folder / "jobs/1", "78\n");
+  use_nvidia(0, 1ms, 1ms, 1h, stand_in::NvmlModel::sm, 1);
   start({"--collector.allocations.job-directory=" + (folder / "jobs").native()});
   std::string table;
   eventually([&] {
@@ -169,6 +172,9 @@ TEST_CASE_METHOD(MigMachine, "mig: top and the JSON show instances with their ho
                         has("device memory gi2: 2.0GiB of 40.0GiB") &&
                         has("10 train  train.service  2.0GiB  peak  2.0GiB") &&
                         has("allocated gi9 to job 77: 1") && has("uses 0.0%"));
+
+  // The other GPU's work has no owner, and so may be that job's.
+  CHECK(std::regex_search(table, std::regex{"allocated to job 78: [0-9.]+%\n"}));
 
   const auto device = nlohmann::json::parse(Client{daemon->address}.get("/-/activity").body).at(0);
   CHECK(device["uuid"] == "GPU-5fd4f087-86f3-7a43-b711-4771313afc50");

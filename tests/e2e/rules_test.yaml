@@ -366,6 +366,10 @@ tests:
         values: 0+15x80
       - series: 'accelstat_workload_allocated_seconds_total{job="accelstat", instance="a", device="mig", partition="gi2", pod="shares-an-instance"}'
         values: 0+15x80
+      - series: 'accelstat_workload_allocated_seconds_total{job="accelstat", instance="a", device="hidden", pod="named"}'
+        values: 0+60x80
+      - series: 'accelstat_workload_usage_seconds_total{job="accelstat", instance="a", device="hidden", engine="cuda", pod="named"}'
+        values: 0+15x80
       - series: 'accelstat_workload_allocated_seconds_total{job="accelstat", instance="a", device="0", pod="ended"}'
         values: 900x80
       - series: 'accelstat_workload_usage_seconds_total{job="accelstat", instance="a", device="0", engine="cuda", pod="busy"}'
@@ -401,6 +405,7 @@ tests:
         eval_time: 10m
         exp_samples:
           - {labels: '{pod="busy"}', value: 0.5}
+          - {labels: '{pod="named"}', value: 0.25}
           - {labels: '{pod="never-opens"}', value: 0}
           - {labels: '{pod="idle"}', value: 0}
           - {labels: '{pod="idle-instance"}', value: 0}
@@ -440,11 +445,20 @@ tests:
         values: 8589934592x20
       - series: 'accelstat_device_memory_capacity_bytes{job="accelstat", instance="a", device="integrated", memory="host"}'
         values: 8589934592x20
+      - series: 'accelstat_device_memory_bytes{job="accelstat", instance="a", device="small", memory="device"}'
+        values: _x6 8100000000x14
+      - series: 'accelstat_device_memory_capacity_bytes{job="accelstat", instance="a", device="small", memory="device"}'
+        values: 8589934592x20
       - series: 'accelstat_device_present{job="accelstat", instance="a", device="gone"}'
         values: 1 0x20
       - series: 'accelstat_device_present{job="accelstat", instance="a", device="reset"}'
         values: 1 0 0 1x18
     promql_expr_test:
+      - expr: count by (device) (ALERTS{alertname="AccelstatMemoryNearlyFull", alertstate="firing"})
+        eval_time: 15m
+        exp_samples:
+          - {labels: '{device="full"}', value: 1}
+          - {labels: '{device="small"}', value: 1}
       - expr: count by (device) (ALERTS{alertname="AccelstatDeviceGone", alertstate="firing"})
         eval_time: 4m
         exp_samples: []

@@ -47,7 +47,8 @@ Seeds allocation_seeds() {
 }
 
 void read_allocations(std::string_view input) {
-  for (const auto& grants : {allocations::grants_in(input, input),
+  allocations::ReplicaCounts replicas;
+  for (const auto& grants : {allocations::grants_in(input, input, replicas),
                              allocations::read_job_directory(put("jobs/0", input).parent_path())}) {
     for (const allocations::Grant& grant : grants.value_or(allocations::Grants{}).list)
       require(grant.share > 0 && grant.share <= 1);

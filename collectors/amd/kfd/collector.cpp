@@ -94,6 +94,7 @@ class BusyCollector final : public Collector {
     Memory* memory = sink.memory();
     if (memory == nullptr) return;
     host::report_amdgpu_memory(sink, setup_.gpu);
+    if (!setup_.host.proc->has_host_pids()) return;
     const ProcessFolders processes = folders();
     for (const std::uint64_t pid : pids) {
       if (const std::uint64_t bytes = processes.vram_bytes(pid); bytes > 0)

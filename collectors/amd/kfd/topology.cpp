@@ -57,7 +57,7 @@ Aliases partition_aliases(const std::filesystem::path& sysfs, const host::Gpu& g
         property(read_file(node / "properties", 65536).value_or(""), "drm_render_minor");
     std::error_code gone;
     const auto device = canonical(sysfs / fmt::format("class/drm/renderD{}/device", minor), gone);
-    if (!gone) aliases[device.filename()] = portion;
+    if (!gone) aliases[device.filename()] = aliases[fmt::format("renderD{}", minor)] = portion;
   }
   return aliases;
 }

@@ -18,8 +18,9 @@ using Topology = std::map<std::string, std::vector<std::uint64_t>>;
 
 Topology read_topology(const std::filesystem::path& sysfs, const std::vector<host::Gpu>& gpus);
 
-/// The names of a GPU's partitions, as AMD's device plugin has them: the first has the GPU's own,
-/// and the others are amdgpu_xcp_N. Each is an equal share. Empty if it has only one.
+/// The names of a GPU's partitions, as AMD's plugins have them: each one's render node, and the
+/// GPU's own id for the first or amdgpu_xcp_N for the others. Each is an equal share. Empty if the
+/// GPU has only one.
 Aliases partition_aliases(const std::filesystem::path& sysfs, const host::Gpu& gpu,
                           const std::vector<std::uint64_t>& ids);
 

@@ -87,7 +87,9 @@ class UsageCollector final : public Collector {
     }
     count_->holders = *holders;
     report_memory(sink, now);
-    setup_.timed_gpus->set(setup_.gpu.id, !lacks_times_ && !setup_.gpu.is_intel());
+    // amdgpu names an engine only once it has been used.
+    const bool has_times = !lacks_times_ && (engines_.has_any() || setup_.gpu.driver == "amdgpu");
+    setup_.timed_gpus->set(setup_.gpu.id, has_times && !setup_.gpu.is_intel());
     if (lacks_times_) sink.health().degraded(explain_no_times(setup_.gpu));
     return {};
   }
@@ -138,7 +140,10 @@ class UsageCollector final : public Collector {
   void report_memory(Sink& sink, Time now) {
     host::report_amdgpu_memory(sink, setup_.gpu);
     count_->holdings.keep_only(count_->holders);
-    count_->holdings.report(sink, [&](const auto& pids) { return choose_owner(sink, pids, now); });
+    count_->holdings.report(sink, [&](const std::set<std::uint64_t>& pids) {
+      const auto process = choose_process(sink, pids, now);
+      return process ? sink.processes().find_holder(process->id) : nullptr;
+    });
   }
 
   Result<std::set<OpenDescriptor>> find_holders(Sink& sink, Time now) {
@@ -193,7 +198,8 @@ class UsageCollector final : public Collector {
     claim_usage(sink);
     for (const auto& [id, reading] : readings) {
       const std::vector<Delta> deltas = count_->clients.update(reading.client, now);
-      const IdentityPtr owner = deltas.empty() ? nullptr : choose_owner(sink, reading.pids, now);
+      const auto process = deltas.empty() ? std::nullopt : choose_process(sink, reading.pids, now);
+      const IdentityPtr owner = process ? sink.processes().identify(*process) : nullptr;
       if (owner) count_->holdings.set_owner(id, owner);
       for (const Delta& delta : deltas) {
         if (delta.is_implausible) sink.health().loss(kImplausibleLoss, 1);
@@ -212,20 +218,21 @@ class UsageCollector final : public Collector {
     count_->rests_until = may_rest ? now + kRest : Time{};
   }
 
-  /// Of the processes that hold a client, one that submits jobs, else the oldest. Null if all have
-  /// exited.
-  IdentityPtr choose_owner(Sink& sink, const std::set<std::uint64_t>& pids, Time now) const {
+  /// Of the processes that hold a client, one that submits jobs, else the oldest. Absent if all
+  /// have exited.
+  std::optional<host::HostTask> choose_process(Sink& sink, const std::set<std::uint64_t>& pids,
+                                               Time now) const {
     std::vector<host::HostTask> holders;
     for (const std::uint64_t pid : pids) {
-      if (auto process = sink.processes().find_live(pid)) holders.push_back(*std::move(process));
+      if (auto process = sink.processes().find_at_poll(pid)) holders.push_back(*std::move(process));
     }
-    if (holders.empty()) return nullptr;
+    if (holders.empty()) return std::nullopt;
     const Time lately = now - (sink.poll_interval() * 2) - 10s;
     const auto rank = [&](const host::HostTask& process) {
       return std::tuple{!setup_.history->has_submitted(process.id, lately), is_broker(process),
                         process.born, process.id};
     };
-    return sink.processes().identify(std::ranges::min(holders, {}, rank));
+    return std::ranges::min(holders, {}, rank);
   }
 
   Readings read_clients(Sink& sink, const std::set<OpenDescriptor>& holders, Time now) {

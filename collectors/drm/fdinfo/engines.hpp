@@ -23,6 +23,7 @@ class Engines {
   void claim_usage(Sink& sink);
   /// Ticks wait for convert_ticks(); the rest is reported at once.
   void add(Sink& sink, const host::IdentityPtr& owner, const Delta& delta);
+  [[nodiscard]] bool has_any() const { return !engines_.empty(); }
   [[nodiscard]] bool has_ticks() const { return !ticks_.empty(); }
   void convert_ticks(Sink& sink, std::uint32_t kilohertz);
 

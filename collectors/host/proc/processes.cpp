@@ -47,9 +47,16 @@ std::optional<HostTask> Processes::find_live(std::uint64_t pid) {
   return known != processes_.end() ? known->second.who->process : std::nullopt;
 }
 
+std::optional<HostTask> Processes::find_at_poll(std::uint64_t pid) {
+  const auto known = has_just_swept_ ? processes_.find(pid) : processes_.end();
+  const bool is_known = known != processes_.end() && known->second.who->process->born != 0;
+  return is_known ? known->second.who->process : find_live(pid);
+}
+
 IdentityPtr Processes::identify(const HostTask& process) {
   const auto known = processes_.find(process.id);
-  if (known != processes_.end() && known->second.who->process->is(process))
+  if (known != processes_.end() && known->second.who->process->is(process) &&
+      !known->second.has_only_held)
     return known->second.who;
   const IdentityPtr who = proc_->read(process.id, look_up);
   return who ? entry_for(who).who : nullptr;
@@ -57,17 +64,19 @@ IdentityPtr Processes::identify(const HostTask& process) {
 
 IdentityPtr Processes::find(std::uint64_t pid) {
   if (!proc_->has_host_pids()) return nullptr;
-  const auto live = find_live(pid);
+  const auto live = find_at_poll(pid);
   if (IdentityPtr who = live ? identify(*live) : nullptr) return who;
   return entry_for(std::make_shared<const Identity>(Identity{HostTask{pid}})).who;
 }
 
 IdentityPtr Processes::find_holder(std::uint64_t pid) {
-  if (!proc_->has_host_pids()) return nullptr;
   const auto known = processes_.find(pid);
   if (known != processes_.end() && known->second.who->process->born != 0) return known->second.who;
-  const auto live = find_live(pid);
-  return live ? identify(*live) : nullptr;
+  const IdentityPtr who = proc_->read(pid, look_up);
+  if (!who) return nullptr;
+  Process& process = entry_for(who);
+  process.has_only_held = true;
+  return process.who;
 }
 
 bool Processes::is_live(const IdentityPtr& who) const {
@@ -78,7 +87,11 @@ bool Processes::is_live(const IdentityPtr& who) const {
 Processes::Process& Processes::entry_for(const IdentityPtr& who) {
   const HostTask& task = *who->process;
   Process& process = processes_[task.id];
-  if (process.who && is_same_task(*process.who->process, task)) return process;
+  if (process.who && is_same_task(*process.who->process, task)) {
+    if (!process.has_only_held || who == process.who || task.born == 0) return process;
+    process.has_only_held = false;
+    if (who->without_thread() == *process.who) return process;
+  }
   if (process.who) on_end_({Task{task.id}});
 
   IdentityPtr best = who->thread ? std::make_shared<const Identity>(who->without_thread()) : who;
@@ -123,6 +136,7 @@ void Processes::sweep(Time now) {
   std::erase_if(ended_,
                 [&](const auto& entry) { return now - entry.second.second > kRememberEnded; });
   look_for_exits();
+  has_just_swept_ = true;
   for (auto entry = processes_.begin(); entry != processes_.end();) {
     entry = follow(entry->second) ? std::next(entry) : processes_.erase(entry);
   }

@@ -28,6 +28,8 @@ class Processes {
 
   /// The process that has a pid of /proc now.
   std::optional<HostTask> find_live(std::uint64_t pid);
+  /// The same as of this poll's start, which spares a read for one that has just been swept.
+  std::optional<HostTask> find_at_poll(std::uint64_t pid);
   /// It keeps the name and workload that it has now, so ask only once it has done work. Null if it
   /// has gone.
   IdentityPtr identify(const HostTask& process);
@@ -35,7 +37,7 @@ class Processes {
   /// container's.
   IdentityPtr find(std::uint64_t pid);
   /// Whose a pid is that a driver lists as live. It is cheap at every poll, as it goes by the last
-  /// sweep. Null if it has gone, or /proc is a container's.
+  /// sweep. Null if it has gone. Its name and workload are looked up again at its first work.
   IdentityPtr find_holder(std::uint64_t pid);
   /// Whether it has been an owner, and was live at the last sweep.
   [[nodiscard]] bool is_live(const IdentityPtr& who) const;
@@ -52,7 +54,10 @@ class Processes {
   void look_in(std::shared_ptr<Proc> proc);
   /// Ends those that have exited. It looks at most once a second.
   void sweep(Time now);
-  void end_poll() { busy_ = {}; }
+  void end_poll() {
+    busy_ = {};
+    has_just_swept_ = false;
+  }
 
  private:
   struct Exits {
@@ -63,6 +68,7 @@ class Processes {
     IdentityPtr who;    ///< without a thread
     Workload workload;  ///< with its names
     std::map<std::uint64_t, HostTask> threads{};
+    bool has_only_held = false;  ///< it is known from its memory, and has not worked yet
     int looks_for_name = 0;
     std::future<Exits> exits{};  ///< valid while a look is overdue
   };
@@ -87,6 +93,7 @@ class Processes {
   std::set<std::uint64_t> direct_submitters_;
   Time now_;
   Time next_sweep_;
+  bool has_just_swept_ = false;
 };
 
 }  // namespace accelstat::host

@@ -70,6 +70,8 @@ Gpu describe(const fs::path& folder, std::vector<fs::path> nodes) {
   // ROCm's tools write amdgpu's serial number in this way.
   if (const std::string serial = read_attribute(folder / "unique_id"); !serial.empty())
     gpu.uuid = "GPU-" + serial;
+  const std::string mode = read_attribute(folder / "current_compute_partition");
+  gpu.is_partitioned = mode.ends_with("PX") && mode != "SPX";
   gpu.binding = inode_of(gpu.nodes.front());
   return gpu;
 }

@@ -41,6 +41,7 @@ struct Gpu : SysfsDevice {
   /// The nodes of all AMD partitions on the machine. sysfs does not say which GPU's they are, but
   /// their clients do.
   std::vector<std::filesystem::path> partition_nodes{};
+  bool is_partitioned = false;
 
   /// Differs whenever any of the above does.
   [[nodiscard]] std::string key() const;

@@ -1,6 +1,7 @@
 #include "daemon/export/activity/holdings.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace accelstat::activity {
 namespace {
@@ -38,17 +39,15 @@ void for_each_rate(const DeviceSnapshot& before, const DeviceSnapshot& after, Qu
       });
 }
 
-/// No usage means no work only while its collectors all run.
-bool is_usage_measured(const DeviceSnapshot& device) {
-  bool is_measured = false;
+/// Whether a workload with no usage is known to have been idle, as in the recording rules.
+bool sees_all_work(const DeviceSnapshot& device) {
+  bool has_timer = false;
   for (const CollectorStatus& collector : device.collectors) {
-    const bool gives_usage = std::ranges::any_of(collector.methods, [](const auto& method) {
-      return method.first.second == Quantity::usage_seconds;
-    });
-    if (gives_usage && collector.state != State::running) return false;
-    is_measured = is_measured || gives_usage;
+    if (std::ranges::count(std::array{"cuda", "fdinfo", "kfd"}, collector.name) == 0) continue;
+    if (collector.state != State::running) return false;
+    has_timer = true;
   }
-  return is_measured;
+  return has_timer;
 }
 
 }  // namespace
@@ -96,16 +95,19 @@ std::vector<Allocation> allocations_between(const DeviceSnapshot& before,
   const auto key_of = [](const LabelSet& labels) {
     return std::pair{workload_in(labels), labels.value("partition")};
   };
-  const bool is_measured = is_usage_measured(after);
   for_each_rate(before, after, Quantity::allocated_seconds, [&](const auto& labels, auto rate) {
     if (rate.value_or(0) == 0) return;
     const auto key = key_of(labels);
     Allocation& allocation =
         found.try_emplace(key, Allocation{key.first, key.second}).first->second;
     allocation.shares["allocated"] += *rate;
-    if (is_measured) allocation.shares["used"] = 0;
+    allocation.shares["used"] = 0;
   });
+  std::set<std::string> with_unowned_work;  // partitions
   for_each_rate(before, after, Quantity::usage_seconds, [&](const auto& labels, auto rate) {
+    const std::string unit = labels.value("unit");
+    if ((unit == "unattributed" || unit == "overflow") && rate.value_or(1) > 0.01)
+      with_unowned_work.insert(labels.value("partition"));
     const auto allocation = found.find(key_of(labels));
     if (allocation == found.end() || !allocation->second.shares.contains("used")) return;
     if (rate) {
@@ -117,7 +119,11 @@ std::vector<Allocation> allocations_between(const DeviceSnapshot& before,
 
   std::vector<Allocation> list;
   list.reserve(found.size());
-  for (auto& [key, allocation] : found) list.push_back(std::move(allocation));
+  for (auto& [key, allocation] : found) {
+    if (!sees_all_work(after) || with_unowned_work.contains(allocation.partition))
+      std::erase_if(allocation.shares, [](const auto& share) { return share.second == 0; });
+    list.push_back(std::move(allocation));
+  }
   list.resize(std::min(list.size(), most));
   return list;
 }

@@ -180,6 +180,22 @@ TEST_CASE_METHOD(Holders, "memory: the last figures stand only while the driver 
   }
 }
 
+TEST_CASE_METHOD(Holders, "memory: a holder is named anew at its first work and not after it") {
+  const fs::path process = machine.host().procfs / "10";
+  const auto work_in = [&](const std::string& unit, int seconds) {
+    write_file(process / "cgroup", "0::/system.slice/" + unit + "\n");
+    hold(10, 5, 1, fmt::format("drm-memory-vram: 100\ndrm-engine-gfx: {}000000000 ns", seconds));
+    poll();
+  };
+  work_in("launcher.service", 0);
+  CHECK(bytes("workload_memory", {{"unit", "launcher.service"}}) == 100);
+  work_in("job.service", 1);
+  work_in("later.service", 2);
+  CHECK(page.sum("accelstat_workload_usage_seconds_total", {{"unit", "job.service"}}) == 2);
+  CHECK(bytes("workload_memory", {{"unit", "job.service"}}) == 100);
+  CHECK(bytes("workload_memory") == 100);
+}
+
 TEST_CASE_METHOD(Holders, "memory: past the series limit it goes to overflow") {
   assignment.series.limit = 40;
   device.assign(assignment);

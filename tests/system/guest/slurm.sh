@@ -16,6 +16,7 @@ MpiDefault=none
 MessageTimeout=60
 FirstJobId=4200
 GresTypes=gpu
+PrologFlags=Alloc
 Prolog=/usr/share/accelstat/slurm-prolog.sh
 Epilog=/usr/share/accelstat/slurm-prolog.sh
 NodeName=node1 CPUs=1 Gres=gpu:1

@@ -47,6 +47,8 @@ groups:
       # no work: the device's collectors run, and they can tell whose its work is.
       - record: workload:accelstat_usage_seconds:rate5m
         expr: |
+          sum without (engine) (rate(accelstat_workload_usage_seconds_total[5m])) > 0
+          or
           (
             sum without (engine) (rate(accelstat_workload_usage_seconds_total[5m]))
             or 0 * rate(accelstat_workload_allocated_seconds_total[5m])
@@ -56,6 +58,8 @@ groups:
           min without (collector) (accelstat_collector_up{collector=~"cuda|fdinfo|kfd"}) == 1
             unless on (job, instance, device, partition)
           rate(accelstat_workload_usage_seconds_total{unit=~"unattributed|overflow"}[5m]) > 0.01
+            unless on (job, instance, device)
+          rate(accelstat_collector_errors_total{collector="fdinfo", reason="denied"}[5m]) > 0
 
       - record: workload:accelstat_allocation_used:ratio_rate5m
         expr: |
@@ -119,11 +123,13 @@ groups:
           summary: "{{ $labels.pod }}{{ $labels.slurm_job_id }}{{ $labels.unit }} holds memory on {{ $labels.device }} on {{ $labels.instance }}, and has not used it for an hour."
           description: "`accelstat top` there shows its processes."
 
-      # The small share of the host's RAM that an integrated GPU calls its own is full as a rule.
+      # NVIDIA's driver reserves up to some 600 MiB, which is never "in use". The small share of the
+      # host's RAM that an integrated GPU calls its own is full as a rule.
       - alert: AccelstatMemoryNearlyFull
         expr: |
           accelstat_device_memory_bytes{memory="device"}
-            / (accelstat_device_memory_capacity_bytes > 2 * 2^30) > 0.95
+            / (accelstat_device_memory_capacity_bytes > 2 * 2^30)
+            > clamp_max(1 - 640 * 2^20 / accelstat_device_memory_capacity_bytes, 0.95)
         for: 5m
         labels: {severity: info}
         annotations:
