@@ -62,6 +62,8 @@ struct Offer {
   Aliases aliases{};
   /// It is offered only beside the device's own collectors.
   bool is_add_on = false;
+  /// Without one it has no state series: it never fails, and only lacks figures.
+  bool has_state = true;
 };
 
 }  // namespace accelstat

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "collectors/host/probe_server/probe_hub.hpp"
-#include "collectors/sink.hpp"
+#include "collectors/kernels.hpp"
 
 namespace accelstat::host {
 
@@ -12,8 +12,6 @@ namespace accelstat::host {
 inline void count_kernels(
     Sink& sink, std::string_view engine, const ProbeBatch& batch,
     const std::function<std::string_view(const IdentityPtr&)>& partition_of = {}) {
-  static constexpr std::array kMeasures{Measure{Quantity::executions, Method::exact},
-                                        Measure{Quantity::busy_seconds, Method::exact}};
   for (const auto& [reason, count] : batch.losses) sink.health().loss(reason, count);
   batch.spans.write_to(sink.timeline());
   if (batch.kernels.empty()) return;
@@ -21,15 +19,13 @@ inline void count_kernels(
     sink.health().loss(reason, 0);
   sink.health().loss(kQueueLoss, 0);
   sink.health().loss(kImplausibleLoss, 0);
-  Meter meter;
-  std::optional<std::string_view> partition;  // that meter's
+  std::map<std::string_view, kernels::Meters> meters;  // by partition
   for (const auto& [launcher, launched] : batch.kernels) {
-    const std::string_view own = partition_of ? partition_of(launcher.who) : "";
-    if (std::exchange(partition, own) != own) meter = sink.meter({engine, kMeasures, own});
-    Work work;
-    work[Quantity::executions] = launched.executions;
-    work[Quantity::busy_seconds] = launched.nanoseconds;
-    meter.add_for(launcher.who, work);
+    const std::string_view partition = partition_of ? partition_of(launcher.who) : "";
+    meters.try_emplace(partition, sink, engine, partition, sink.wants(Extra::kernel_names))
+        .first->second.add(sink.processes().owner(launcher.who),
+                           launcher.name ? std::string_view{*launcher.name} : "",
+                           launched.executions, launched.nanoseconds);
   }
 }
 

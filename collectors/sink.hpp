@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include "collectors/energy.hpp"
 #include "collectors/host/proc/processes.hpp"
 #include "collectors/memory.hpp"
 #include "collectors/model/aliases.hpp"
@@ -53,6 +54,9 @@ class Capture {
   virtual void append(const std::string& file, Bytes bytes) = 0;
 };
 
+/// Figures that an operator switches on or off for all collectors.
+enum class Extra : std::uint8_t { vitals, kernel_names };
+
 class Meter;
 
 /// A collector's only way out. Its device implements it.
@@ -70,6 +74,11 @@ class Sink {
   /// The meter of usage_seconds, for this poll. Absent if that time is not wanted, as another
   /// collector's is in use. A preferred source asks at every poll that it covers, busy or not.
   virtual std::optional<Meter> usage(const UsageSpec& spec) = 0;
+  /// This poll's usage will be reported later, so its energy waits too. `is_at_work` says whether
+  /// there is known to be some.
+  virtual void defer_usage(bool is_at_work) = 0;
+  /// Whether any collector has had usage so far in this poll.
+  [[nodiscard]] virtual bool has_worked() const = 0;
   /// The thread has ended or, with no thread given, the process and all its threads. The host's
   /// processes need no such call.
   virtual void end(const Owner& owner) = 0;
@@ -85,6 +94,9 @@ class Sink {
   virtual Aliases& partitions() = 0;
   /// Null when memory is not measured.
   virtual Memory* memory() = 0;
+  /// The same for energy.
+  virtual Energy* energy() = 0;
+  [[nodiscard]] virtual bool wants(Extra extra) const = 0;
   /// Null when none is written.
   virtual Timeline* timeline() = 0;
   /// Null unless `accelstat record` runs.

@@ -22,6 +22,9 @@ struct General {
   Duration poll_interval{};
   bool is_demo = false;
   bool measures_memory = true;
+  bool measures_energy = true;
+  bool measures_vitals = true;
+  bool names_kernels = false;
   /// For a short measurement, perhaps beside the daemon, in which no counter that runs is touched.
   bool is_brief = false;
   bool is_recording = false;

@@ -43,10 +43,14 @@ collector:
     # DPA processes have no pid, so their workload is given by their name.
     workloads:
       # packet_filter: {namespace: network, pod: filter-0}
+  energy:
+    enabled: true
   fdinfo:
     enabled: true
   jobs:
     enabled: true
+  kernel-names:
+    enabled: false
   kfd:
     enabled: true
   memory:
@@ -73,6 +77,8 @@ collector:
     # sample-interval: 10s
     sample-budget: 64MiB  # a minute, for each GPU
     # decoder-library: /opt/rocm/lib/librocprof-trace-decoder.so
+  vitals:
+    enabled: true
 
 demo:
   enabled: false

@@ -54,6 +54,8 @@ accelstat_tests(unit
   collectors/host/workloads_test.cpp
   collectors/kfd_test.cpp
   collectors/ranges_test.cpp
+  collectors/sensors/collector_test.cpp
+  collectors/sensors/readers_test.cpp
   collectors/sqtt/captures_test.cpp
   collectors/sqtt/decoder_test.cpp
   collectors/sqtt/folder_collector_test.cpp
@@ -95,12 +97,14 @@ accelstat_tests(e2e
   e2e/faults_test.cpp
   e2e/gpu_test.cpp
   e2e/intel_test.cpp
+  e2e/kernel_names_test.cpp
   e2e/kfd_test.cpp
   e2e/live_sqtt_test.cpp
   e2e/looking_test.cpp
   e2e/mig_storm_test.cpp
   e2e/mig_test.cpp
   e2e/nvidia_memory_test.cpp
+  e2e/nvidia_sensors_test.cpp
   e2e/nvidia_test.cpp
   e2e/owners_test.cpp
   e2e/presence_test.cpp

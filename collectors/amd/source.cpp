@@ -5,6 +5,7 @@
 #include "collectors/amd/kfd/topology.hpp"
 #include "collectors/amd/sqtt/file_reporter.hpp"
 #include "collectors/amd/sqtt/folder_collector.hpp"
+#include "collectors/amd/sqtt/kernel_file.hpp"
 #include "collectors/amd/sqtt/library_child.hpp"
 #include "collectors/amd/sqtt/library_run.hpp"
 #include "collectors/amd/sqtt/live_collector.hpp"
@@ -200,7 +201,11 @@ void advise(Advisor& device) {
 }
 
 constexpr std::array kMetrics{&sqtt::kInstructionsByKind};
-constexpr std::array kFormats{FileFormat{.extension = ".att", .play = play_traces}};
+constexpr std::array kFormats{FileFormat{.extension = ".att", .play = play_traces},
+                              FileFormat{.extension = "kernel_trace.csv",
+                                         .is_start = sqtt::is_kernel_trace,
+                                         .may_be_unrelated = true,
+                                         .play = sqtt::play_kernel_trace}};
 constexpr std::array kDrivers{PciDriver{"0x1002", "0x03", "sudo modprobe amdgpu"},
                               PciDriver{"0x1002", "0x12", "sudo modprobe amdgpu"}};
 

@@ -4,7 +4,9 @@
 #include "collectors/cuda/gpm_meters.hpp"
 #include "collectors/cuda/names.hpp"
 #include "collectors/cuda/rest.hpp"
+#include "collectors/cuda/sensors.hpp"
 #include "collectors/probe_counts.hpp"
+#include "collectors/vitals.hpp"
 #include "common/base/back_off.hpp"
 
 namespace accelstat::cuda {
@@ -56,6 +58,8 @@ class CudaCollector final : public Collector {
       busy_time_.skip_to(verdict == Rest::Verdict::asleep ? now
                                                           : now.before(BusyTime::kDriversMemory));
       awake_since_ = now.time;
+      // A GPU that rests may fall asleep unseen.
+      if (verdict != Rest::Verdict::read) sensors_.interrupt(sink);
     }
     holders_.report(sink);
     count_kernels(sink);
@@ -79,6 +83,7 @@ class CudaCollector final : public Collector {
       count_kernels(sink);
       if (why == Stop::request && outcome_ && !setup_.gpu.is_suspended()) poll_nvml(sink);
     }
+    sensors_.interrupt(sink);
     setup_.session->release(setup_.gpu.id);
     // The driver refuses to reset a GPU that any user of NVML has touched.
     return why == Stop::request ? setup_.session->release_all() : Result<void>{};
@@ -99,8 +104,11 @@ class CudaCollector final : public Collector {
   }
 
   void poll_nvml(Sink& sink) {
-    const auto reading = setup_.session->read(
-        setup_.gpu.id, {busy_time_.since(), sink.now(), awake_since_, sink.memory() != nullptr});
+    nvml::Request request{busy_time_.since(), sink.now(), awake_since_, sink.memory() != nullptr};
+    sensors_.ask(sink, request);
+    auto reading = setup_.session->read(setup_.gpu.id, request);
+    if (reading) sensors_.take(sink, *reading);
+    if (reading && !reading->answer) reading = Failure{Error{reading->answer.error()}};
     outcome_ = reading.and_then([&](const nvml::Reading& each) {
       holders_.update(sink, each);
       return each.is_mig ? count_instances(sink, each) : count(sink, each);
@@ -111,6 +119,7 @@ class CudaCollector final : public Collector {
     if (is_fault) setup_.session->release(setup_.gpu.id);
     if (is_fault || !reading) {
       holders_.clear();
+      vitals::clear_gauges(sink);
       back_off_.note_failure(sink.now(), 250ms, 30s);
     } else {
       back_off_.reset();
@@ -145,6 +154,7 @@ class CudaCollector final : public Collector {
     std::ignore = meters_of(sink, nvml::kSm);
     if (usage.samples[nvml::kDecoder]) std::ignore = meters_of(sink, nvml::kDecoder);
     core_seconds_.accrue(sink, reading.activity);
+    if (!poll.units) sink.defer_usage(false);
     if (poll.units) {
       for (const nvml::Unit unit : nvml::kUnits) bill(sink, unit, poll.units->at(unit), now.time);
       core_seconds_.bill(sink, sink.processes().busy());
@@ -224,6 +234,7 @@ class CudaCollector final : public Collector {
   std::array<std::map<std::uint64_t, User>, nvml::kUnits.size()> users_;  ///< by unit and pid
   Holders holders_;
   CoreSeconds core_seconds_;
+  Sensors sensors_;
   Time awake_since_;
   Result<void> outcome_;
   BackOff back_off_;

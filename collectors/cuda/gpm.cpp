@@ -29,7 +29,8 @@ GpmSampler::~GpmSampler() {
 
 Result<Activity> GpmSampler::take(const Request& request) {
   if (sampled_at_ < request.awake_since) sampled_at_.reset();
-  if (sampled_at_ && request.now - *sampled_at_ < kBetweenGpmSamples) return Activity{};
+  if (sampled_at_ && request.now - *sampled_at_ < kBetweenGpmSamples)
+    return Activity{.is_too_soon = true};
   const std::optional<Time> before = std::exchange(sampled_at_, std::nullopt);
   if (const auto sampled = sample(); !sampled) return Failure{needing_privilege(sampled.error())};
   sampled_at_ = request.now;

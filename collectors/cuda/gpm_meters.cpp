@@ -59,6 +59,7 @@ Result<void> bill_instance(Sink& sink, const nvml::Instance& instance, const Hol
   }
   const nvml::Activity& activity = *instance.activity;
   sink.health().loss(kImplausibleLoss, activity.implausible);
+  if (activity.is_too_soon) sink.defer_usage(false);
   const std::string partition = partition_named(instance.id);
   const std::vector<host::IdentityPtr> users = holders.users_of(partition);
   const auto add = [&](const Meter& meter, Quantity quantity, std::uint64_t time, double weight) {

@@ -94,12 +94,58 @@ Result<std::vector<Holder>> read_holders(const Api& api, Device device) {
   return holders;
 }
 
+Power read_power(const Api& api, Device device) {
+  std::uint64_t total = 0;
+  unsigned power = 0;
+  return {ask(api, "nvmlDeviceGetTotalEnergyConsumption", api.get_energy, device, &total).map([&] {
+            return total;
+          }),
+          ask(api, "nvmlDeviceGetPowerUsage", api.get_power, device, &power).map([&] {
+            return std::uint64_t{power};
+          })};
+}
+
+Result<std::uint64_t> value_of(const Api& api, const FieldValue& field) {
+  const std::string call = fmt::format("field {}", field.id);
+  return check(api, call, field.status).and_then([&]() -> Result<std::uint64_t> {
+    if (field.type == kUnsignedValue) return field.value & UINT32_MAX;
+    if (field.type == kUnsignedLongValue || field.type == kUnsignedLongLongValue)
+      return field.value;
+    return fail(Reason::unsupported, "NVML's {} has the unexpected type {}", call, field.type);
+  });
+}
+
+Vitals read_vitals(const Api& api, Device device) {
+  const auto gauge = [&](std::string_view name, auto call, int which) {
+    unsigned value = 0;
+    return ask(api, name, call, device, which, &value).map([&] { return std::uint64_t{value}; });
+  };
+  constexpr std::array kIds{kCorrectedErrors, kUncorrectedErrors, kTimeAtPowerLimit,
+                            kTimeAtThermalLimit};
+  std::array<FieldValue, kIds.size()> fields{};
+  for (std::size_t at = 0; at < kIds.size(); ++at) fields.at(at).id = kIds.at(at);
+  const auto asked =
+      ask(api, "nvmlDeviceGetFieldValues", api.get_fields, device, int{kIds.size()}, fields.data());
+  const auto field = [&](std::size_t at) {
+    return asked.and_then([&] { return value_of(api, fields.at(at)); });
+  };
+  return {gauge("nvmlDeviceGetTemperature", api.get_temperature, kGpuSensor),
+          gauge("nvmlDeviceGetClockInfo", api.get_clock, kSmClock),
+          field(0),
+          field(1),
+          {field(2), field(3)}};
+}
+
 }  // namespace
 
-Result<Reading> GpuReader::read(const Request& request) {
-  const auto has_mig = is_mig();
-  if (!has_mig) return Failure{has_mig.error()};
-  Reading reading{*has_mig};
+Reading GpuReader::read(const Request& request) {
+  Reading reading;
+  if (!request.wants_xids) xids_.reset();
+  if (request.wants_xids) reading.xids = (xids_ ? *xids_ : xids_.emplace(api_, gpu_)).take();
+  reading.answer = is_mig().map([&](bool is_on) { reading.is_mig = is_on; });
+  if (!reading.answer) return reading;
+  if (request.wants_energy) reading.power = read_power(api_, gpu_);
+  if (request.wants_vitals) reading.vitals = read_vitals(api_, gpu_);
   if (reading.is_mig) {
     sampler_.reset();
     if (!mig_) mig_.emplace(api_, gpu_);

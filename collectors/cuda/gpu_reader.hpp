@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "collectors/cuda/mig.hpp"
+#include "collectors/cuda/xids.hpp"
 
 namespace accelstat::nvml {
 
@@ -13,8 +14,7 @@ class GpuReader {
   GpuReader(const GpuReader&) = delete;
   GpuReader& operator=(const GpuReader&) = delete;
 
-  /// Fails only if the GPU does not answer at all.
-  Result<Reading> read(const Request& request);
+  Reading read(const Request& request);
 
  private:
   [[nodiscard]] Result<bool> is_mig() const;
@@ -23,6 +23,7 @@ class GpuReader {
   Api api_;
   Device gpu_;
   std::optional<Result<void>> has_gpm_;  ///< once that is settled
+  std::optional<XidListener> xids_;
   std::optional<MigReader> mig_;
   std::optional<GpmSampler> sampler_;  ///< without MIG
 };

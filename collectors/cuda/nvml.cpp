@@ -105,9 +105,7 @@ Result<GpuReader*> Session::reader_of(const Api& api, const std::string& address
 
 Result<Reading> Session::read(const std::string& address, const Request& request) {
   return with_api([&](const Api& api) {
-    return reader_of(api, address).and_then([&](GpuReader* reader) {
-      return reader->read(request);
-    });
+    return reader_of(api, address).map([&](GpuReader* reader) { return reader->read(request); });
   });
 }
 

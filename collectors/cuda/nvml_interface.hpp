@@ -13,6 +13,7 @@ inline constexpr Status kNoPermission = 4;
 inline constexpr Status kNotFound = 6;
 inline constexpr Status kInsufficientSize = 7;
 inline constexpr Status kNoDriver = 9;
+inline constexpr Status kTimeout = 10;
 inline constexpr Status kGpuLost = 15;
 inline constexpr Status kBlocked = 17;
 inline constexpr Status kOtherDriver = 18;
@@ -135,6 +136,33 @@ struct GpmRequest {
   std::array<GpmMetric, 333> metrics{};
 };
 
+inline constexpr int kGpuSensor = 0;
+inline constexpr int kSmClock = 1;
+
+struct FieldValue {
+  std::uint32_t id;
+  std::array<std::uint32_t, 5> unread;
+  int type;
+  Status status;
+  std::uint64_t value;  ///< a narrower type fills only its low half
+};
+inline constexpr int kUnsignedLongValue = 2;
+inline constexpr int kUnsignedLongLongValue = 3;
+inline constexpr std::uint32_t kCorrectedErrors = 3;
+inline constexpr std::uint32_t kUncorrectedErrors = 4;
+// In nanoseconds. The later fields of throttling have had two sets of ids.
+inline constexpr std::uint32_t kTimeAtPowerLimit = 74;
+inline constexpr std::uint32_t kTimeAtThermalLimit = 75;
+
+using EventSet = void*;
+inline constexpr std::uint64_t kXidEvents = 8;
+
+struct Event {
+  std::array<std::uint64_t, 2> unread_1;
+  std::uint64_t xid;
+  std::uint64_t unread_2;
+};
+
 struct Api {
   Status (*init)();
   Status (*shutdown)();
@@ -169,6 +197,15 @@ struct Api {
   Status (*gpm_sample)(Device, GpmSample);
   Status (*gpm_sample_mig)(Device, unsigned instance, GpmSample);
   Status (*gpm_get_metrics)(GpmRequest*);
+  Status (*get_energy)(Device, std::uint64_t* millijoules);
+  Status (*get_power)(Device, unsigned* milliwatts);
+  Status (*get_temperature)(Device, int sensor, unsigned* degrees);
+  Status (*get_clock)(Device, int clock, unsigned* megahertz);
+  Status (*get_fields)(Device, int count, FieldValue*);
+  Status (*make_event_set)(EventSet*);
+  Status (*register_events)(Device, std::uint64_t kinds, EventSet);
+  Status (*wait_for_event)(EventSet, Event*, unsigned milliseconds);
+  Status (*free_event_set)(EventSet);
 };
 
 /// Calls `visit(member, symbol)` for each that is required. The plain names have older layouts.
@@ -208,6 +245,15 @@ constexpr void for_each_optional_call(Api& api, auto visit) {
   visit(api.gpm_sample, "nvmlGpmSampleGet");
   visit(api.gpm_sample_mig, "nvmlGpmMigSampleGet");
   visit(api.gpm_get_metrics, "nvmlGpmMetricsGet");
+  visit(api.get_energy, "nvmlDeviceGetTotalEnergyConsumption");
+  visit(api.get_power, "nvmlDeviceGetPowerUsage");
+  visit(api.get_temperature, "nvmlDeviceGetTemperature");
+  visit(api.get_clock, "nvmlDeviceGetClockInfo");
+  visit(api.get_fields, "nvmlDeviceGetFieldValues");
+  visit(api.make_event_set, "nvmlEventSetCreate");
+  visit(api.register_events, "nvmlDeviceRegisterEvents");
+  visit(api.wait_for_event, "nvmlEventSetWait_v2");
+  visit(api.free_event_set, "nvmlEventSetFree");
 }
 
 }  // namespace accelstat::nvml

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -17,6 +18,9 @@ struct Request {
   /// The GPU may have slept before this time, so a GPM sample from before it is no baseline.
   Time awake_since;
   bool wants_memory;
+  bool wants_energy = false;
+  bool wants_vitals = false;
+  bool wants_xids = false;
 };
 
 struct MemoryUse {
@@ -36,6 +40,7 @@ struct Activity {
   std::optional<std::uint64_t> busy{};    ///< with any work
   std::optional<std::uint64_t> cores{};   ///< weighted by the share of multiprocessors at work
   std::optional<std::uint64_t> tensor{};  ///< the same, of tensor units
+  bool is_too_soon = false;               ///< for a sample, so its time comes with the next
   std::uint64_t implausible = 0;          ///< percentages
 };
 
@@ -55,8 +60,27 @@ struct Instance {
   Result<Activity> activity{};
 };
 
+struct Power {
+  Result<std::uint64_t> millijoules;  ///< since the driver was loaded
+  Result<std::uint64_t> milliwatts;
+};
+
+struct Vitals {
+  Result<std::uint64_t> degrees;
+  Result<std::uint64_t> megahertz;
+  // Totals since the driver was loaded.
+  Result<std::uint64_t> corrected;
+  Result<std::uint64_t> uncorrected;
+  std::array<Result<std::uint64_t>, 2> throttled_ns;  ///< at the power and the thermal limit
+};
+
 /// All that NVML says of one GPU at one poll. What was not asked for is empty.
 struct Reading {
+  /// A GPU that no longer answers may still have told why, in its Xids. It gives nothing else.
+  Result<void> answer{};
+  Result<std::vector<std::uint64_t>> xids{};
+  std::optional<Power> power{};
+  std::optional<Vitals> vitals{};
   bool is_mig = false;
   Result<std::vector<Holder>> holders{};
   Result<MemoryUse> memory{};

@@ -30,17 +30,20 @@ struct Measure {
   Method method;
 };
 
-/// Extra labels below a process or thread, under metric names of their own. Work that finds no room
-/// goes to a series of its process alone, so each report is in exactly one series. It is a
-/// constant.
+/// Extra labels below a process or thread, or one below a workload, under metric names of their
+/// own. Work that finds no room goes to a series of its process alone, or to its workload's
+/// "overflow", so each report is in exactly one series. It is a constant.
 struct Breakdown {
   using Family = std::pair<Quantity, const Metric*>;
 
   std::string_view name;    ///< its heading in a table, and its key in JSON
   std::string_view labels;  ///< their names, with spaces between them
   std::span<const Family> families;
-  /// The most of the series limit that it may take. Without one, it competes as threads do.
+  /// The most of the series limit that it may take. Without one, it competes as threads do. Below
+  /// workloads, it has that much room beside the limit.
   std::optional<double> share{};
+  Level below = Level::process;  ///< or a workload
+  std::size_t most_values = 0;   ///< below one workload
 };
 
 /// Some quantities of one Shape that are reported together. An empty engine or partition has no

@@ -26,6 +26,8 @@ struct Metric {
   std::string_view labels;  ///< their names, with spaces between them
   std::string_view help;
   std::span<const double> bounds{};  ///< of a histogram, rising
+  /// A series that is born above 0 first shows 0, as a workload's does, so that increase() sees it.
+  bool warms_up = false;
 
   /// Without accelstat_ and _total.
   [[nodiscard]] std::string_view short_name() const {

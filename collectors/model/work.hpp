@@ -23,6 +23,7 @@ enum class Quantity : std::uint8_t {
   estimated_instructions,
   estimated_busy_seconds,
   energy_joules,
+  estimated_energy_joules,
   memory_bytes,
   memory_peak_bytes,
   memory_capacity_bytes,
@@ -57,8 +58,6 @@ struct QuantityInfo {
   /// For the manual: the labels that its meters may add to each level's own.
   std::string_view labels = "engine";
   Shape shape{};
-  /// The manual leaves out a quantity that no collector reports.
-  bool is_in_use = true;
 
   /// What one published unit is counted as.
   [[nodiscard]] constexpr std::uint64_t scale() const {
@@ -87,7 +86,11 @@ inline constexpr std::array kQuantities{
                  "Estimated instructions issued"},
     QuantityInfo{Quantity::estimated_busy_seconds, "estimated_busy_seconds",
                  "Estimated time spent running", 9, "engine partition"},
-    QuantityInfo{Quantity::energy_joules, "energy_joules", "Energy used", 6, "", {}, false},
+    QuantityInfo{Quantity::energy_joules, "energy_joules",
+                 "Energy that the device's own counter measured", 6, "",
+                 Shape{.finest = Level::device}},
+    QuantityInfo{Quantity::estimated_energy_joules, "estimated_energy_joules",
+                 "Energy, shared by usage", 6, "partition", kCounterToProcess},
     QuantityInfo{Quantity::memory_bytes, "memory_bytes", "Memory held", 0, "partition memory",
                  Shape{Shape::Kind::gauge, Level::device, Level::process}},
     QuantityInfo{Quantity::memory_peak_bytes, "memory_peak_bytes",

@@ -17,6 +17,8 @@ Reason reason_for(int code) {
     case EBUSY:
     case EAGAIN:
       return Reason::busy;
+    case EOPNOTSUPP:
+      return Reason::unsupported;
     default:
       return Reason::failed;
   }

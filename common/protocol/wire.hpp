@@ -11,6 +11,8 @@ inline constexpr const char* kDefaultSocket = "/run/accelstat/probes/probe.sock"
 inline constexpr const char* kSocketVariable = "ACCELSTAT_PROBE_SOCKET";
 /// While the daemon takes live traces, there is a file of the socket's name with this added.
 inline constexpr const char* kTracesSuffix = ".traces";
+/// The same while it counts kernels by name.
+inline constexpr const char* kNamesSuffix = ".names";
 
 inline constexpr std::uint32_t kMagic = 0x54534341;  // "ACST"
 inline constexpr std::uint16_t kVersion = 1;
@@ -34,6 +36,7 @@ enum class Type : std::uint16_t {  // NOLINT(performance-enum-size): as on the w
   dispatch = 8,
   ranges = 9,
   range = 10,
+  kernel_name = 11,
   // From the daemon.
   wanted = 101,
   grant = 102,
@@ -179,6 +182,15 @@ struct Range {
   std::uint32_t level;
 };
 
+/// Gives a kernel's id its short name, which follows, for the rest of this connection.
+struct KernelName {
+  static constexpr Type kType = Type::kernel_name;
+  Header header;
+  std::uint16_t text_size;
+  std::uint16_t unused;
+  std::uint64_t kernel;
+};
+
 /// Whether anything counts this probe's work. It is taken to, until the daemon says otherwise.
 struct Wanted {
   static constexpr Type kType = Type::wanted;
@@ -211,6 +223,6 @@ static_assert(sizeof(Hello) == 12 && sizeof(Gpu) == 32 && sizeof(Kernels) == 48 
               sizeof(Dropped) == 24 && sizeof(Trouble) == 12 && sizeof(Trace) == 24 &&
               sizeof(GrantEnded) == 8 && sizeof(Wanted) == 8 && sizeof(TraceGrant) == 16 &&
               sizeof(Dispatch) == 40 && sizeof(Ranges) == 32 && sizeof(Range) == 40 &&
-              sizeof(Timeline) == 8);
+              sizeof(Timeline) == 8 && sizeof(KernelName) == 16);
 
 }  // namespace accelstat::wire

@@ -81,7 +81,7 @@ class Daemon {
       return bound;
     }
     if (auto bound = probes_.listen(settings_); !bound) return bound;
-    announce_traces();
+    announce_to_probes();
     if (auto opened = timeline_.open(settings_.timeline); !opened) return opened;
     host_.probes->has_timeline = timeline_.tally().has_value();
     log::info("starting", {{"version", version()}});
@@ -100,9 +100,7 @@ class Daemon {
   }
 
  private:
-  void announce_traces() const {
-    probes_.announce_traces(settings_.options.get<General>().takes_live_traces);
-  }
+  void announce_to_probes() const { probes_.announce(settings_.options.get<General>()); }
 
   void shut_down() {
     systemd::report_stopping();
@@ -263,7 +261,7 @@ class Daemon {
     for (const std::string_view name : *waiting) {
       log::warn("this change needs a restart", {{"setting", name}});
     }
-    announce_traces();
+    announce_to_probes();
     discovery_.configure(settings_);
     update_devices(Fleet::Cause::reload);
     log::info("settings reloaded");

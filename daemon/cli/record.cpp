@@ -17,7 +17,7 @@ Result<Descriptor> listen_to_probes(const Settings& settings, ProbeService& prob
   auto lock = lock_runtime_directory(runtime_directory(settings));
   if (!lock) return lock;
   if (auto listening = probes.listen(settings); !listening) return Failure{listening.error()};
-  probes.announce_traces(true);
+  probes.announce({.takes_live_traces = true});
   return lock;
 }
 

@@ -7,6 +7,7 @@
 #include "common/base/counts.hpp"
 #include "common/base/text.hpp"
 #include "daemon/cli/columns.hpp"
+#include "daemon/cli/top_text.hpp"
 
 namespace accelstat::cli {
 namespace {
@@ -16,65 +17,6 @@ using activity::Usage;
 constexpr std::array kTopHeadings{"BUSY", "CYCLES/s", "INSTR/s", "IPC", "EXEC/s"};
 /// What the figures' columns take at most, with their gaps.
 constexpr std::size_t kFiguresWidth = 47;
-
-std::string with_prefix(double value) {
-  constexpr std::array kPrefixes{"", "k", "M", "G", "T", "P", "E"};
-  std::size_t prefix = 0;
-  for (; value >= 999.5 && prefix + 1 < kPrefixes.size(); ++prefix) value /= 1000;
-  return fmt::format("{:.3g}{}", value < 0.005 ? 0 : value, kPrefixes.at(prefix));
-}
-
-std::string figure_text(const Usage& usage, std::string_view name) {
-  const auto found = usage.figures.find(std::string{name});
-  if (found == usage.figures.end()) return "-";
-  const auto [value, is_exact] = found->second;
-  const char* mark = is_exact ? "" : "~";
-  if (name == "busy" || name == "cores" || name == "tensor")
-    return fmt::format("{}{:.1f}%", mark, value * 100);
-  return name == "ipc" ? fmt::format("{}{:.3f}", mark, value)
-                       : fmt::format("{}{}", mark, with_prefix(value));
-}
-
-std::string bytes_text(std::uint64_t bytes) {
-  constexpr std::array kUnits{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-  auto value = static_cast<double>(bytes);
-  std::size_t unit = 0;
-  for (; value >= 1024; ++unit) value /= 1024;
-  return fmt::format("{:.{}f}{}", value, unit > 0 && value < 100 ? 1 : 0, kUnits.at(unit));
-}
-
-std::string with_partition(const std::string& name, const std::string& partition) {
-  return partition.empty() ? name : fmt::format("{} {}", name, partition);
-}
-
-std::string pool_text(const activity::Pool& pool) {
-  std::string text = fmt::format("  {}", with_partition(pool.name + " memory", pool.partition));
-  if (pool.bytes.contains("used")) text += ": " + bytes_text(pool.bytes.at("used"));
-  if (pool.bytes.contains("capacity")) text += " of " + bytes_text(pool.bytes.at("capacity"));
-  return printable(text);
-}
-
-std::string allocation_text(const activity::Allocation& allocation) {
-  std::string text =
-      fmt::format("  {} to {}: {:.1f}%", with_partition("allocated", allocation.partition),
-                  allocation.workload, allocation.shares.at("allocated") * 100);
-  if (allocation.shares.contains("used"))
-    text += fmt::format(", uses {:.1f}%", allocation.shares.at("used") * 100);
-  return printable(text);
-}
-
-std::string device_text(const activity::Device& device) {
-  std::string text = device.id;
-  for (const std::string& word : {device.vendor, device.model}) {
-    if (!word.empty()) text.append("  ").append(word);
-  }
-  if (!device.index.empty()) text += "  index " + device.index;
-  if (!device.is_present) text += "  (has gone)";
-  if (device.simulated) text += "  (simulated)";
-  for (const auto& collector : device.collectors)
-    text += fmt::format("  {}: {}", collector.name, collector.state);
-  return printable(text);
-}
 
 class TopTable {
  public:
@@ -108,6 +50,8 @@ class TopTable {
       }
       if (engine.more > 0) add_remark(fmt::format("      and {} more", engine.more));
     }
+    add_kernels(device);
+    add_power(device);
     for (const activity::Pool& pool : device.memory) add_pool(pool, matches(device.id));
     for (const activity::Allocation& allocation : device.allocations) {
       if (matches(device.id) || matches(allocation.workload))
@@ -161,6 +105,22 @@ class TopTable {
     for (const Usage* thread : threads)
       add_row(fmt::format("        {} {}", thread->id, thread->name), *thread);
     if (process.more > 0) add_remark(fmt::format("        and {} more", process.more));
+  }
+
+  void add_kernels(const activity::Device& device) {
+    if (!device.kernels.empty()) add_remark("  busiest kernels");
+    for (const Usage& kernel : device.kernels) {
+      if (matches(device.id) || matches_task(kernel)) add_row("      " + kernel.name, kernel);
+    }
+  }
+
+  void add_power(const activity::Device& device) {
+    if (const std::string text = vitals_text(device); !text.empty()) add_remark(text);
+    for (const Usage& part : device.power.parts) {
+      if (matches(device.id) || matches_task(part))
+        add_remark(
+            printable(fmt::format("      {}: {} W", part.workload, figure_text(part, "watts"))));
+    }
   }
 
   void add_pool(const activity::Pool& pool, bool device_matches) {

@@ -94,7 +94,8 @@ std::string meter_table(const DeviceSnapshot& device, const Table& first) {
   std::vector<Row> rows;
   std::vector<Row> total;
   for (const Table& table : device.totals.tables) {
-    if (table.scope != first.scope || table.level == Level::workload) continue;
+    const bool is_listed = table.level != Level::workload || table.breakdown != nullptr;
+    if (table.scope != first.scope || !is_listed) continue;
     for (std::size_t row = 0; row < table.rows(); ++row) {
       (table.level == Level::device ? total : rows).push_back(row_of(table, row));
     }

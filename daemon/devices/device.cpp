@@ -24,9 +24,9 @@ Runner& Device::runner_of(const std::string& collector) {
 
 void Device::assign(const Assignment& assignment) {
   state_.poll_interval = assignment.poll_interval;
-  state_.counts_usage = !assignment.is_for_command;
-  state_.measures_memory =
-      !assignment.is_for_command && assignment.options.get<General>().measures_memory;
+  state_.warmup = assignment.series.warmup;
+  state_.general = assignment.options.get<General>();
+  state_.is_for_command = assignment.is_for_command;
   state_.ledger.configure(assignment.series);
   state_.ledger.advance(state_.supervisor.now());
   for (auto& [name, runner] : runners_) {
@@ -62,12 +62,14 @@ void Device::poll() {
   state_.processes.sweep(polled_at_);
   state_.usage.begin_poll();
   state_.memory.begin_poll();
+  state_.energy.begin_poll();
   for (Runner* runner : in_use_) {
     if (state_.supervisor.keep_going()) runner->poll(polled_at_);
   }
   // One reading says little of a long gap.
   const Duration elapsed = std::min(polled_at_ - last_poll, state_.poll_interval * 2);
   state_.memory.end_poll(last_poll == Time{} ? Duration{} : elapsed);
+  state_.energy.end_poll();
   state_.usage.end_poll();
   state_.processes.end_poll();
 }

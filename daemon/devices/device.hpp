@@ -23,7 +23,7 @@ struct Assignment {
   std::map<std::string, State> suspensions{};
   std::map<std::string, Command> commands{};
   OptionValues options{};
-  /// A command prints what the collectors counted, and so needs no usage and no memory.
+  /// A command prints what the collectors counted, and so needs nothing that the device adds.
   bool is_for_command = false;
 };
 

@@ -20,18 +20,25 @@ Sample& sample_in(std::vector<Sample>& samples, LabelValues labels, bool is_sort
 
 }  // namespace
 
-Meter DeviceSink::meter(const MeterSpec& spec) { return open(target_.collector, spec); }
+Meter DeviceSink::meter(const MeterSpec& spec) { return {*this, open(target_.collector, spec)}; }
 
 std::optional<Meter> DeviceSink::usage(const UsageSpec& spec) {
   usage_rank_ = spec.rank;
-  if (!device_.counts_usage || !device_.usage.admits(spec.rank)) return std::nullopt;
+  if (device_.is_for_command || !device_.usage.admits(spec.rank)) return std::nullopt;
   const std::array measures{Measure{Quantity::usage_seconds, spec.method}};
-  return open(spec.rank == Rank::only ? target_.collector : kSharedMeter,
-              {spec.engine, measures, spec.partition});
+  const MeterId meter = open(spec.rank == Rank::only ? target_.collector : kSharedMeter,
+                             {spec.engine, measures, spec.partition});
+  device_.energy.watch(meter, spec.partition);
+  return Meter{*this, meter};
 }
 
 CollectorStatus DeviceSink::snapshot() const {
   CollectorStatus status = status_;
+  for (auto& [metric, samples] : status.recorded) {
+    for (Sample& sample : samples) {
+      if (metric->warms_up && now() < sample.shown_from) sample.value = 0;
+    }
+  }
   if (usage_rank_ == Rank::only || usage_rank_ == device_.usage.in_use()) return status;
   std::erase_if(status.methods,
                 [](const auto& entry) { return entry.first.second == Quantity::usage_seconds; });
@@ -49,17 +56,23 @@ void DeviceSink::set_used(MemoryPool pool, std::uint64_t bytes) {
   device_.memory.set_used(pool, bytes);
 }
 
-Meter DeviceSink::open(std::string_view owner, const MeterSpec& spec) {
+void DeviceSink::add(const Amount& amount) {
+  if (amount.is_counted) status_.methods[{"", Quantity::energy_joules}] = Method::exact;
+  status_.methods[{"", Quantity::estimated_energy_joules}] = Method::estimated;
+  device_.energy.add(amount);
+}
+
+MeterId DeviceSink::open(std::string_view owner, const MeterSpec& spec) {
   const auto meter = device_.ledger.open(owner, spec);
   if (!meter) {
     degraded(meter.error());
-    return {*this, device_.ledger.open(target_.collector, {}).value()};  // it takes no quantity
+    return device_.ledger.open(target_.collector, {}).value();  // it takes no quantity
   }
   for (const Measure& measure : spec.measures) {
     if (spec.breakdown == nullptr)
       status_.methods[{std::string{spec.engine}, measure.quantity}] = measure.method;
   }
-  return {*this, *meter};
+  return *meter;
 }
 
 std::vector<Sample>& DeviceSink::samples_of(const Metric& metric) {
@@ -70,7 +83,11 @@ std::vector<Sample>& DeviceSink::samples_of(const Metric& metric) {
 }
 
 void DeviceSink::record(const Metric& metric, LabelValues own_labels, double value) {
-  Sample& sample = sample_in(samples_of(metric), own_labels, metric.type == Metric::Type::counter);
+  std::vector<Sample>& samples = samples_of(metric);
+  const std::size_t known = samples.size();
+  Sample& sample = sample_in(samples, own_labels, metric.type == Metric::Type::counter);
+  if (metric.warms_up && samples.size() > known && value > 0)
+    sample.shown_from = now() + device_.warmup;
   if (metric.type != Metric::Type::histogram) {
     sample.value = metric.type == Metric::Type::gauge ? value : sample.value + value;
     return;

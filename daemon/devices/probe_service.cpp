@@ -59,15 +59,20 @@ Result<void> ProbeService::listen(const Settings& settings) {
   });
 }
 
-void ProbeService::announce_traces(bool are_taken) const {
-  const std::string file = path_.native() + wire::kTracesSuffix;
-  if (!are_taken) {
-    ::unlink(file.c_str());
-  } else if (!Descriptor{::open(file.c_str(), O_CREAT | O_EXCL | O_CLOEXEC, 0644)} &&
-             errno != EEXIST) {
-    log::warn("workloads will give live traces only with ACCELSTAT_PROBE_TRACES=1",
-              {{"why", fail_errno(errno, file).value().message}});
-  }
+void ProbeService::announce(const General& general) const {
+  const auto set_file = [this](const char* suffix, bool is_there, std::string_view otherwise) {
+    const std::string file = path_.native() + suffix;
+    if (!is_there) {
+      ::unlink(file.c_str());
+    } else if (!Descriptor{::open(file.c_str(), O_CREAT | O_EXCL | O_CLOEXEC, 0644)} &&
+               errno != EEXIST) {
+      log::warn(otherwise, {{"why", fail_errno(errno, file).value().message}});
+    }
+  };
+  set_file(wire::kTracesSuffix, general.takes_live_traces,
+           "workloads will give live traces only with ACCELSTAT_PROBE_TRACES=1");
+  set_file(wire::kNamesSuffix, general.names_kernels,
+           "workloads will name their kernels only with ACCELSTAT_PROBE_NAMES=1");
 }
 
 void ProbeService::start() {
@@ -78,7 +83,7 @@ void ProbeService::start() {
 
 void ProbeService::request_stop() {
   if (!path_.empty()) {
-    announce_traces(false);
+    announce({});
     ::unlink(std::exchange(path_, {}).c_str());
   }
   if (worker_) worker_->request_stop();

@@ -20,8 +20,9 @@ class ProbeService {
 
   /// What probes send from now on waits in their sockets until start().
   Result<void> listen(const Settings& settings);
-  /// Tells the ROCm workloads that start from now on whether to prepare for live traces.
-  void announce_traces(bool are_taken) const;
+  /// Tells the workloads that start from now on whether to prepare for live traces, and whether to
+  /// name their kernels.
+  void announce(const General& general) const;
   void start();
   [[nodiscard]] host::ProbeHealth health() const { return server_->health(); }
 

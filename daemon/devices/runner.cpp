@@ -29,6 +29,7 @@ void Runner::accept(const Offer& offer, const OptionValues& options) {
   if (collector_ && (offer.key != offer_.value().key || !collector_->configure(options)))
     withdraw();
   offer_ = offer;
+  sink_.status().has_state = offer.has_state;
 }
 
 void Runner::withdraw() {

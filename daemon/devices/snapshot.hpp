@@ -52,6 +52,7 @@ struct Sample {
   double value = 0;  ///< of a histogram, the sum
   /// Of a histogram: for each bound, and then for what is past them all.
   std::vector<std::uint64_t> counts{};
+  Time shown_from{};  ///< until then it is warming up, and snapshots show 0
 };
 
 struct RecordedMetric {
@@ -74,6 +75,7 @@ struct CollectorStatus {
   std::vector<RecordedMetric> recorded{};
   /// Why the last read went without some figures, by their name.
   std::map<std::string, std::string> missing{};
+  bool has_state = true;  ///< see Offer
 };
 
 /// A device at one moment. Its thread makes it; after that nothing changes it.

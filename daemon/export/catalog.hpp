@@ -1,7 +1,8 @@
 #pragma once
 
 #include <array>
-#include "collectors/model/metric.hpp"
+#include "collectors/kernels.hpp"
+#include "collectors/vitals.hpp"
 
 /// The metrics that are no source's own, and no quantity's.
 namespace accelstat::metrics {
@@ -67,7 +68,13 @@ inline constexpr Metric kProcessStartTime{"process_start_time_seconds", Metric::
                                           "When accelstat started."};
 
 /// For the manual.
-inline constexpr std::array kDaemonMetrics{&kCapacity,
+inline constexpr std::array kDaemonMetrics{&kernels::kExecutions,
+                                           &kernels::kSeconds,
+                                           &vitals::kTemperature,
+                                           &vitals::kClock,
+                                           &vitals::kThrottled,
+                                           &vitals::kFaults,
+                                           &kCapacity,
                                            &kTimerFrequency,
                                            &kDeviceInfo,
                                            &kDevicePresent,

@@ -50,6 +50,7 @@ void add_health(Families& families, const DeviceView& view) {
     families.add(kDevicePresent, {device}, view.is_missing ? 0 : 1);
   if (has_expired(view)) return;
   for (const CollectorStatus& collector : view.snapshot->collectors) {
+    if (!collector.has_state) continue;
     const State state = view.state_of(collector);
     families.add(kCollectorUp, {device, collector.name}, state == State::running ? 1 : 0);
     for (const std::string_view name : kStateNames) {

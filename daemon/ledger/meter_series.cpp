@@ -52,7 +52,10 @@ MeterSeries::MeterSeries(LedgerState& state, LabelSet scope, const Breakdown* br
       breakdown_(breakdown),
       shape_(shape),
       device_(table(Level::device).insert(std::move(scope))) {
-  if (breakdown != nullptr) state_.breakdown_tables.emplace(breakdown, &table(Level::thread));
+  if (breakdown == nullptr) return;
+  state_.breakdown_tables.emplace(breakdown, &table(Level::thread));
+  if (breakdown->below == Level::workload)
+    below_workloads_.emplace(*breakdown, table(Level::workload), state_.settings);
 }
 
 bool MeterSeries::is_in(const LabelSet& scope, const Breakdown* breakdown) const {
@@ -77,7 +80,9 @@ void MeterSeries::add(const Owner& owner, const Work& work, LabelValues breakdow
   const bool is_devices_gauge = !is_counter() && !owner.process && owner.workload == nullptr;
   if (is_counter() || is_devices_gauge) device_.add(work);
   if (is_devices_gauge) return;
-  if (breakdown_ != nullptr) {
+  if (below_workloads_) {
+    add_below_workload(owner.workload, work, breakdown);
+  } else if (breakdown_ != nullptr) {
     add_to_breakdown(owner, work, breakdown);
   } else if (owner.handle == nullptr || !add_by_handle(*owner.handle, work)) {
     add_by_search(owner, work);
@@ -125,6 +130,15 @@ void MeterSeries::add_to_workload(const Owner& owner, const Process* process, co
   LiveWorkload* workload = live_workload(owner.workload);
   series_of(workload, owner.workload).add(work);
   if (workload != nullptr && !workload->series.empty()) workload->last_loose_work = state_.now;
+}
+
+void MeterSeries::add_below_workload(const Workload* workload, const Work& work,
+                                     LabelValues values) {
+  if (finest_level() < Level::workload || !below_workloads_) return;
+  const LabelSet& scope = *device_.labels;
+  LabelSet labels = workload != nullptr ? with_workload(scope, *workload) : scope;
+  if (labels.text() == scope.text()) labels.add("unit", kUnattributed);
+  below_workloads_->add(scope, labels, *values.begin(), work, state_.now);
 }
 
 void MeterSeries::add_to_breakdown(const Owner& owner, const Work& work, LabelValues values) {
@@ -357,6 +371,9 @@ void MeterSeries::snapshot(std::vector<Table>& tables) {
     for (const Level level : kLevels) {
       if (level <= finest && shape_.has(level)) copy(level, false);
     }
+  } else if (below_workloads_) {
+    below_workloads_->drop_idle(state_.now);
+    if (finest >= Level::workload) copy(Level::workload, false);
   } else if (finest < Level::process) {
     copy(Level::device, false);
   } else {

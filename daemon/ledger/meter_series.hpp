@@ -12,6 +12,7 @@
 #include "collectors/model/device_info.hpp"
 #include "common/base/clock.hpp"
 #include "daemon/ledger/series_budget.hpp"
+#include "daemon/ledger/workload_breakdown.hpp"
 
 namespace accelstat {
 
@@ -94,6 +95,7 @@ class MeterSeries {
   bool add_by_handle(const SeriesHandle& handle, const Work& work);
   void add_by_search(const Owner& owner, const Work& work);
   void add_to_workload(const Owner& owner, const Process* process, const Work& work);
+  void add_below_workload(const Workload* workload, const Work& work, LabelValues values);
   void add_to_breakdown(const Owner& owner, const Work& work, LabelValues values);
 
   LiveWorkload* live_workload(const Workload* workload);
@@ -120,6 +122,7 @@ class MeterSeries {
   Series& device_;
   std::unordered_map<std::uint64_t, Process> processes_;
   Process unattributed_;
+  std::optional<WorkloadBreakdown> below_workloads_;
 };
 
 }  // namespace accelstat

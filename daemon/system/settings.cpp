@@ -194,8 +194,18 @@ constexpr std::array kOwnRows{
               .commands = "record",
               .apply = store<parse_path, &Settings::rootfs>}};
 
-constexpr OptionRow kMemoryRow = toggle_row<&General::measures_memory>(
-    "collector.memory", "Measure the memory that each GPU, workload and process holds.");
+/// Figures that the collectors of several sources give.
+constexpr std::array kFigureRows{
+    toggle_row<&General::measures_energy>("collector.energy",
+                                          "Measure each GPU's energy, and share it by usage."),
+    toggle_row<&General::names_kernels>(
+        "collector.kernel-names",
+        "Count the probes' kernels by name. It applies to workloads that start afterwards.",
+        "replay", "false"),
+    toggle_row<&General::measures_memory>(
+        "collector.memory", "Measure the memory that each GPU, workload and process holds."),
+    toggle_row<&General::measures_vitals>(
+        "collector.vitals", "Measure each GPU's temperature, clock, throttling and faults.")};
 
 /// Of collector.oa.metric-set, collector.oa.
 std::string_view section_of(const OptionRow& row) {
@@ -219,7 +229,8 @@ Result<ListenAddress> parse_listen_address(std::string_view text) {
 
 config::Schema schema_of(Sources sources) {
   std::vector<OptionRow> rows{kOwnRows.begin(), kOwnRows.end()};
-  std::multimap<std::string_view, OptionRow> by_section{{kMemoryRow.name, kMemoryRow}};
+  std::multimap<std::string_view, OptionRow> by_section;
+  for (const OptionRow& row : kFigureRows) by_section.emplace(row.name, row);
   for (const Source* source : sources) {
     for (const OptionRow& row : source->options) by_section.emplace(section_of(row), row);
   }

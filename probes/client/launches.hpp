@@ -15,6 +15,7 @@ class Launches {
   struct Kernel {
     std::uint32_t correlation;
     std::uint32_t gpu;
+    std::uint64_t id;  ///< 0 if they are not told apart
     std::uint64_t start_ns;
     std::uint64_t nanoseconds;
   };
@@ -72,7 +73,7 @@ class Launches {
     std::uint32_t thread = slot_of(tables_[newer_], kernel.correlation).thread;
     if (thread == 0) thread = slot_of(tables_[newer_ ^ 1U], kernel.correlation).thread;
     if (thread == 0 && !even_with_no_thread) return false;
-    backlog.add_one({kernel.gpu, thread, 0, 1, kernel.nanoseconds, 0}, kernel.start_ns);
+    backlog.add_one({kernel.gpu, thread, kernel.id, 1, kernel.nanoseconds, 0}, kernel.start_ns);
     return true;
   }
 

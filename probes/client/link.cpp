@@ -34,13 +34,16 @@ void Link::find_socket() {
   if (length < sizeof address_.sun_path) std::memcpy(&address_.sun_path, path, length + 1);
 }
 
-bool Link::daemon_takes_traces() const {
+bool Link::has_file(const char* suffix) const {
   std::array<char, sizeof address_.sun_path + 16> path{};
   return address_.sun_path[0] != '\0' &&
-         std::snprintf(path.data(), path.size(), "%s%s", &address_.sun_path[0],
-                       wire::kTracesSuffix) > 0 &&
-         ::access(path.data(), F_OK) == 0 &&
-         is_listened_on(address_);  // a daemon that was killed leaves the file
+         std::snprintf(path.data(), path.size(), "%s%s", &address_.sun_path[0], suffix) > 0 &&
+         ::access(path.data(), F_OK) == 0;
+}
+
+bool Link::daemon_takes_traces() const {
+  // A daemon that was killed leaves the file.
+  return has_file(wire::kTracesSuffix) && is_listened_on(address_);
 }
 
 bool Link::connect(wire::Platform platform) {

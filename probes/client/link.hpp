@@ -29,6 +29,9 @@ class Link {
   /// Whether the daemon behind that socket takes live traces. It never waits.
   [[nodiscard]] bool daemon_takes_traces() const;
 
+  /// Whether it counts kernels by name.
+  [[nodiscard]] bool daemon_takes_names() const { return has_file(wire::kNamesSuffix); }
+
   /// Makes a new connection and says hello, or returns false. No packet may be waiting to go.
   bool connect(wire::Platform platform);
   /// A daemon that hangs up at once has refused us, and would again. It is then left for a second.
@@ -71,6 +74,8 @@ class Link {
   }
 
  private:
+  /// Whether there is a file of the socket's name with that added.
+  [[nodiscard]] bool has_file(const char* suffix) const;
   /// Empty if there is none.
   std::span<const char> receive();
   void note_hang_up();

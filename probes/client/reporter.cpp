@@ -9,6 +9,8 @@
 #include <csignal>
 #include <utility>
 
+#include "probes/client/environment.hpp"
+
 namespace accelstat::probes {
 namespace {
 
@@ -22,7 +24,14 @@ constexpr std::uint64_t bit(std::uint32_t gpu) {
   return std::uint64_t{1} << (gpu % wire::kMostGpus);
 }
 
+constexpr std::size_t kLargestName = sizeof(wire::KernelName) + kernel_names::kLongestName;
+
 }  // namespace
+
+void Reporter::find_daemon() {
+  link_.find_socket();
+  keeps_names_ = switch_variable("ACCELSTAT_PROBE_NAMES", link_.daemon_takes_names());
+}
 
 void Reporter::start(wire::Platform platform, const Hooks& hooks) {
   if (started_reporter != nullptr) return;
@@ -124,6 +133,7 @@ void Reporter::reconnect() {
     if ((introduced_ & bit(gpu)) != 0) hooks_.take_grant(make<wire::TraceGrant>(gpu, 0U));
   }
   introduced_ = grants_ended_ = trouble_sent_ = 0;
+  ++connection_;
   if (link_.was_refused() && !has_finished_) return;
   backlog.keeps_dispatches = link_.connect(platform_);
   if (!backlog.keeps_dispatches) forget_backlog();
@@ -186,8 +196,10 @@ void Reporter::report_kernels() {
                     (wire::kMostGpus * sizeof(wire::Gpu)) <=
                 wire::kLargestPacket);
   for (std::size_t shard = 0; shard < Backlog::kShards && link_.flush(); ++shard) {
-    for (const Backlog::Entry& entry : std::span{entries_.data(), backlog.take(shard, entries_)}) {
-      if (introduce(entry.gpu)) {
+    const std::span entries{entries_.data(), backlog.take(shard, entries_)};
+    const bool are_named = !keeps_names_ || send_names(entries);
+    for (const Backlog::Entry& entry : entries) {
+      if (are_named && introduce(entry.gpu)) {
         link_.add(make<wire::Kernels>(entry.gpu, entry.thread, entry.kernel, entry.executions,
                                       entry.nanoseconds, entry.waves));
       } else {
@@ -195,6 +207,25 @@ void Reporter::report_kernels() {
       }
     }
   }
+}
+
+/// Returns whether they have all gone, and left the packet empty.
+bool Reporter::send_names(std::span<const Backlog::Entry> entries) {
+  for (const Backlog::Entry& entry : entries) {
+    if (link_.room() < kLargestName && !link_.flush()) return false;
+    add_name(entry.kernel);
+  }
+  return link_.flush();
+}
+
+void Reporter::add_name(std::uint64_t kernel) {
+  const std::string_view name = keeps_names_ ? names.take_unsent(kernel, connection_) : "";
+  if (name.empty()) return;
+  auto record =
+      make<wire::KernelName>(static_cast<std::uint16_t>(name.size()), std::uint16_t{0}, kernel);
+  record.header.size += record.text_size;
+  link_.add(record);
+  link_.add_bytes(name);
 }
 
 void Reporter::report_drops() {
@@ -220,12 +251,13 @@ void Reporter::add_dispatches() {
   const std::uint64_t vendors_now = hooks_.read_clock();
   const std::uint64_t now = nanoseconds_now();
   for (wire::Dispatch dispatch{};
-       link_.room() >= sizeof dispatch && backlog.dispatches.take(dispatch);) {
+       link_.room() >= sizeof dispatch + kLargestName && backlog.dispatches.take(dispatch);) {
     if (vendors_now == 0 || (introduced_ & bit(dispatch.gpu)) == 0) {
       backlog.drop(dispatch.gpu, Drop::timeline, 1);
       continue;
     }
     dispatch.start_ns = dispatch.start_ns == 0 ? now : dispatch.start_ns + now - vendors_now;
+    add_name(dispatch.kernel);
     link_.add(dispatch);
   }
 }

@@ -5,6 +5,7 @@
 
 #include "probes/client/backlog.hpp"
 #include "probes/client/link.hpp"
+#include "probes/client/names.hpp"
 
 /// The libraries that run inside workloads. The GPU probes use no C++ runtime, so nothing of theirs
 /// allocates with `new`, throws, or has a constructor or destructor to run: every object begins as
@@ -34,7 +35,9 @@ class Reporter {
   static constexpr std::uint64_t kLongestAloneMilliseconds = 60'000;
 
   /// Comes before the other calls. It reads the environment, so the program's thread must call it.
-  void find_daemon() { link_.find_socket(); }
+  void find_daemon();
+  /// Whether to add to `names`. That is settled at the start, when ROCm tells them.
+  [[nodiscard]] bool keeps_names() const { return keeps_names_; }
   [[nodiscard]] bool daemon_takes_traces() const { return link_.daemon_takes_traces(); }
 
   /// Only one may ever start in a library.
@@ -53,6 +56,7 @@ class Reporter {
   void end_grant(std::uint32_t gpu);
 
   Backlog backlog;
+  Names names;
 
  private:
   void start_thread();
@@ -66,6 +70,8 @@ class Reporter {
   void report();
   bool introduce(std::uint32_t gpu);
   void report_kernels();
+  bool send_names(std::span<const Backlog::Entry> entries);
+  void add_name(std::uint64_t kernel);
   void report_drops();
   void report_dispatches();
   void add_dispatches();
@@ -73,6 +79,7 @@ class Reporter {
 
   wire::Platform platform_;
   Hooks hooks_;
+  bool keeps_names_;
   std::atomic<pid_t> pid_;
   std::atomic<bool> is_in_forked_child_;
   std::atomic<bool> is_busy_;
@@ -81,6 +88,7 @@ class Reporter {
 
   // Only for whoever has set is_busy_.
   Link link_;
+  std::uint32_t connection_;  ///< its number
   bool is_unwanted_;
   std::uint64_t trouble_sent_;
   std::uint64_t introduced_;    ///< a bit for each GPU

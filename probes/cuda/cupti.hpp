@@ -50,6 +50,8 @@ struct Kernel {
   std::uint32_t device;
   std::array<char, 48> unread_3;
   std::uint32_t correlation;  ///< that of its launch, which a graph's kernels share
+  std::uint64_t unread_4;
+  const char* name;  ///< all records of a kernel share it
 };
 
 using OnRequest = void(std::uint8_t** buffer, std::size_t* size, std::size_t* most_records);

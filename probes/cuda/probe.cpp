@@ -67,11 +67,13 @@ void take_kernel(const cupti::Kernel& kernel) {
   cuda.untimed_in_a_row.store(is_timed ? 0 : cuda.untimed_in_a_row + 1, std::memory_order_relaxed);
   cuda.last_gpu.store(kernel.device, std::memory_order_relaxed);
   const std::uint64_t nanoseconds = is_timed ? kernel.end_ns - kernel.start_ns : 0;
+  const auto id = cuda.reporter.keeps_names() ? reinterpret_cast<std::uintptr_t>(kernel.name) : 0;
+  cuda.reporter.names.add(id, kernel.name);
   if (cuda.records_launches) {
-    cuda.launches.add_kernel({kernel.correlation, kernel.device, kernel.start_ns, nanoseconds},
+    cuda.launches.add_kernel({kernel.correlation, kernel.device, id, kernel.start_ns, nanoseconds},
                              cuda.reporter.backlog);
   } else {
-    cuda.reporter.backlog.add_one({kernel.device, 0, 0, 1, nanoseconds, 0}, kernel.start_ns);
+    cuda.reporter.backlog.add_one({kernel.device, 0, id, 1, nanoseconds, 0}, kernel.start_ns);
   }
 }
 

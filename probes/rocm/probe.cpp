@@ -62,16 +62,27 @@ std::uint64_t waves_in(const sdk::Dispatch& dispatch, std::uint32_t wave_size) {
   return waves;
 }
 
-bool is_completion(const sdk::Event& event) {
-  return event.kind == sdk::kKernelDispatch && event.operation == sdk::kComplete;
-}
-
-/// Null if it is no completion in either layout. Nothing ties the older one to a version.
-const sdk::Dispatch* completed_in(const sdk::Record& record) {
-  if (is_completion(record.event)) return record.event.payload;
+/// Null if it is no such event in either layout. Nothing ties the older one to a version.
+template <class Payload>
+const Payload* payload_in(const sdk::Record& record, auto is_wanted) {
+  if (is_wanted(record.event)) return static_cast<const Payload*>(record.event.payload);
   sdk::OlderRecord older{};
   std::memcpy(&older, &record, sizeof older);
-  return is_completion(older.event) ? older.event.payload : nullptr;
+  return is_wanted(older.event) ? static_cast<const Payload*>(older.event.payload) : nullptr;
+}
+
+const sdk::Dispatch* completed_in(const sdk::Record& record) {
+  return payload_in<sdk::Dispatch>(record, [](const sdk::Event& event) {
+    return event.kind == sdk::kKernelDispatch && event.operation == sdk::kComplete;
+  });
+}
+
+void on_symbol(sdk::Record record, sdk::UserData* /*data*/, void* /*user*/) {
+  const auto* symbol = payload_in<sdk::Symbol>(record, [](const sdk::Event& event) {
+    return event.kind == sdk::kCodeObject && event.operation == sdk::kRegisterSymbol &&
+           event.phase == sdk::kLoadPhase;
+  });
+  if (symbol != nullptr) rocm.reporter.names.add(symbol->kernel, symbol->name);
 }
 
 /// The one call that each dispatch pays for.
@@ -223,6 +234,18 @@ sdk::Status set_up_counting() {
                                                 &sdk::kComplete, 1, on_record, nullptr);
 }
 
+/// In a context of its own, since code may be loaded while counting is off. If the SDK refuses, the
+/// kernels stay unnamed.
+void set_up_names() {
+  const sdk::Api& api = rocm.api;
+  sdk::Id context = 0;
+  if (rocm.reporter.keeps_names() && api.create_context(&context) == sdk::kSuccess &&
+      api.configure_callback_tracing_service(context, sdk::kCodeObject, &sdk::kRegisterSymbol, 1,
+                                             on_symbol, nullptr) == sdk::kSuccess) {
+    api.start_context(context);
+  }
+}
+
 /// The SDK takes this service only at the start, and it costs the workload even while no trace is
 /// taken.
 bool may_trace() {
@@ -275,6 +298,7 @@ int initialize(void* /*finalize_early*/, void* /*data*/) {
     rocm.counting = 0;
     report_refusal(wire::Fault::refused, status);
   } else {
+    set_up_names();
     set_up_tracing();
     switch_counting(true);
     ::pthread_atfork(nullptr, nullptr, on_fork_in_child);

@@ -71,11 +71,23 @@ static_assert(offsetof(Dispatch, workgroup) == 72 && offsetof(Dispatch, grid) ==
 inline constexpr int kKernelDispatch = 12;
 inline constexpr std::int32_t kComplete = 2;
 
+/// The start of a kernel's symbol in a code object.
+struct Symbol {
+  std::uint64_t size;
+  Id kernel;
+  Id code_object;
+  const char* name;
+};
+
+inline constexpr int kCodeObject = 10;
+inline constexpr std::int32_t kRegisterSymbol = 2;
+inline constexpr int kLoadPhase = 1;
+
 struct Event {
   int kind;
   std::int32_t operation;
   int phase;
-  const Dispatch* payload;
+  const void* payload;
 };
 
 /// A correlation id has three words, or two in older versions.

@@ -47,7 +47,8 @@ struct BusyNode {
 
   void compare(const char* name, const std::vector<std::string>& flags) {
     std::vector<std::string> without = flags;
-    without.emplace_back("--no-collector.memory");
+    without.insert(without.end(),
+                   {"--no-collector.memory", "--no-collector.energy", "--no-collector.vitals"});
     const double bare = std::min(measure(without).first, measure(without).first);
     const auto [full, mebibytes] = std::min(measure(flags), measure(flags));
     fmt::print("{:<22}{:>9.1f}{:>9.1f}{:>7.2f}{:>8}{:>7.1f}{:>8}  {}\n", name, full, bare,
@@ -67,6 +68,9 @@ void add_amd_gpus(BusyNode& node) {
     for (const char* name : {"gpu_busy_percent", "mem_info_vram_used", "mem_info_vram_total",
                              "mem_info_gtt_used", "mem_info_gtt_total"})
       node.machine.set_attribute(gpu, name, "100");
+    node.machine.set_attribute(gpu, "hwmon/hwmon0/name", "amdgpu");
+    for (const std::string name : {"power1_average", "freq1_input", "temp1_input", "temp2_input"})
+      node.machine.set_attribute(gpu, "hwmon/hwmon0/" + name, "50000");
     const auto entry =
         node.machine.host().sysfs / fmt::format("class/kfd/kfd/topology/nodes/{}", number);
     test::write_file(entry / "gpu_id", std::to_string(500 + number));
@@ -129,7 +133,7 @@ void nvidia_node() {
 }  // namespace
 
 void node_poll() {
-  fmt::print("\nA poll of {} GPUs with {} processes, beside one that leaves memory out\n",
+  fmt::print("\nA poll of {} GPUs with {} processes, beside one with no memory or sensors\n",
              kNodeGpus, kNodeProcesses);
   fmt::print("{:<22}{:>9}{:>9}{:>7}{:>8}{:>7}{:>8}\n", "", "ms", "without", "ratio", "target",
              "MiB", "target");

@@ -99,7 +99,8 @@ double in_child(const Measure& measure) {
 }
 
 /// Prints the median round. The three take turns, so that a noisy neighbour slows them all.
-void compare(const char* name, const Measure& with_probe, const Measure& without) {
+void compare(const std::string& name, double target, const Measure& with_probe,
+             const Measure& without) {
   struct Round {
     double cost, clock;
   };
@@ -107,27 +108,36 @@ void compare(const char* name, const Measure& with_probe, const Measure& without
   for (Round& round : rounds) round = {in_child(with_probe) - in_child(without), clock_cost()};
   std::ranges::sort(rounds, {}, [](const Round& round) { return round.cost / round.clock; });
   const auto [cost, clock] = rounds[rounds.size() / 2];
-  fmt::print(
-      "{} probe: {:.1f} ns a dispatch, {:.2f} times a clock_gettime of {:.1f} ns (target 2)\n",
-      name, cost, cost / clock, clock);
+  fmt::print("{}: {:.1f} ns a dispatch, {:.2f} times a clock_gettime of {:.1f} ns (target {})\n",
+             name, cost, cost / clock, clock, target);
 }
 
 }  // namespace
 
 void probe_dispatch() {
   ::setenv("ACCELSTAT_PROBE_SOCKET", "/dev/null", 1);
+  const test::TempDir folder;
+  for (int kernel = 1; kernel <= 64; ++kernel)
+    test::append_file(folder / "names",
+                      fmt::format("_ZN2at6native11elementwiseILi{}EEEvi\n", kernel));
+  ::setenv("STAND_IN_NAMES", (folder / "names").c_str(), 1);
 
   void* rocm = load_stand_in("librocprofiler-sdk.so.1");
-  compare(
-      "ROCm", [&] { return cost_with_probe(rocm, "ROCP_TOOL_LIBRARIES", "libaccelstat-rocm.so"); },
-      [&] { return launch_cost(rocm); });
-
   void* cuda = load_stand_in("libcuda.so.1");
   void* cupti = load_stand_in("libcupti.so.13");
-  compare(
-      "CUDA",
-      [&] { return cost_with_probe(cuda, "CUDA_INJECTION64_PATH", "libaccelstat-cuda.so"); },
-      [&] { return cost_of_records(cuda, cupti); });
+  for (const bool has_names : {false, true}) {
+    ::setenv("ACCELSTAT_PROBE_NAMES", has_names ? "1" : "0", 1);
+    const std::string probe = has_names ? "probe with names" : "probe";
+    const double target = has_names ? 2.5 : 2;
+    compare(
+        "ROCm " + probe, target,
+        [&] { return cost_with_probe(rocm, "ROCP_TOOL_LIBRARIES", "libaccelstat-rocm.so"); },
+        [&] { return launch_cost(rocm); });
+    compare(
+        "CUDA " + probe, target,
+        [&] { return cost_with_probe(cuda, "CUDA_INJECTION64_PATH", "libaccelstat-cuda.so"); },
+        [&] { return cost_of_records(cuda, cupti); });
+  }
 }
 
 }  // namespace accelstat::bench

@@ -32,7 +32,7 @@ constexpr Metric kRequests{"accelstat_model_requests_total", Metric::Type::count
 constexpr std::array kFamilies{Breakdown::Family{Quantity::executions, &kRequests}};
 constexpr Breakdown kByModel{"model", "model", kFamilies, 0.25};
 
-constexpr std::array kEnergy{Measure{Quantity::energy_joules, Method::exact}};
+constexpr std::array kTime{Measure{Quantity::busy_seconds, Method::exact}};
 constexpr std::array kMemory{Measure{Quantity::memory_bytes, Method::exact}};
 constexpr std::array kExecutions{Measure{Quantity::executions, Method::exact}};
 
@@ -52,8 +52,8 @@ class Board final : public Collector {
       }
       sink.meter({"", kMemory, partition}).set(owner, amount_of(Quantity::memory_bytes, 4096));
       owner.thread = Task{pid + 1, "worker"};
-      sink.meter({"", kEnergy, partition})
-          .add(owner, amount_of(Quantity::energy_joules, 1'500'000));
+      sink.meter({"copy", kTime, partition})
+          .add(owner, amount_of(Quantity::busy_seconds, 1'500'000'000));
     }
     return {};
   }
@@ -119,8 +119,8 @@ TEST_CASE_METHOD(AcmeMachine, "new vendor: its figures are in the scrape by part
   CHECK(page.count("accelstat_device_info", {{"vendor", "acme"}}) == 1);
   for (const auto& [partition, unit] :
        {std::pair{"left", "serve.service"}, {"right", "train.service"}}) {
-    CHECK(page.sum("accelstat_device_energy_joules_total", {{"partition", partition}}) == 3);
-    CHECK(page.sum("accelstat_workload_energy_joules_total",
+    CHECK(page.sum("accelstat_device_busy_seconds_total", {{"partition", partition}}) == 3);
+    CHECK(page.sum("accelstat_workload_busy_seconds_total",
                    {{"partition", partition}, {"unit", unit}}) == 3);
     CHECK(page.sum(memory, {{"partition", partition}}) == 4096);
     CHECK(page.count("accelstat_model_requests_total", {{"partition", partition}}) == 3);
@@ -140,7 +140,7 @@ TEST_CASE_METHOD(AcmeMachine, "new vendor: its figures are in the JSON") {
   const auto lists = [&](const char* list, const Json& row) {
     return std::ranges::count(board.at(list), row) == 1;
   };
-  CHECK(lists("totals", {{"partition", "left"}, {"energy_joules", 1.5}}));
+  CHECK(lists("totals", {{"engine", "copy"}, {"partition", "left"}, {"busy_seconds", 1.5}}));
   CHECK(lists("processes", {{"partition", "right"},
                             {"process_id", "20"},
                             {"process_name", "train"},
@@ -168,7 +168,7 @@ TEST_CASE_METHOD(AcmeMachine,
   device.assign(assignment);
   const Scrape after_stop = scrape();
   CHECK(after_stop.count(memory) + after_stop.count("accelstat_workload_memory_bytes") == 0);
-  CHECK(after_stop.count("accelstat_process_energy_joules_total") == 2);
+  CHECK(after_stop.count("accelstat_process_busy_seconds_total") == 2);
 }
 
 TEST_CASE_METHOD(AcmeMachine, "new vendor: 100000 breakdown values keep to their share") {
@@ -176,7 +176,7 @@ TEST_CASE_METHOD(AcmeMachine, "new vendor: 100000 breakdown values keep to their
   const Scrape page = scrape();
   CHECK(page.sum("accelstat_model_requests_total") == 100'000);
   CHECK(page.count("accelstat_model_requests_total") == 250 + 2);  // and each process's overflow
-  CHECK(page.count("accelstat_thread_energy_joules_total") == 2);
+  CHECK(page.count("accelstat_thread_busy_seconds_total") == 2);
   CHECK(page.count(memory) == 2);
 }
 

@@ -98,7 +98,11 @@ TEST_CASE("prometheus: every recording rule and dashboard query has data") {
   mig.hold(10, 2, 1024);
   mig.work_in(2, "50 25 10");
   write_file(mig.folder / "jobs/0.2", "7\n");
-  mig.start({"--collector.allocations.job-directory=" + (mig.folder / "jobs").native()});
+  mig.start({"--collector.allocations.job-directory=" + (mig.folder / "jobs").native(),
+             "--collector.kernel-names"});
+  write_file(mig.folder / "names", "ncclDevKernel_Generic\n");
+  const Process probed = mig.workload(MigMachine::cuda, "until {0}/end main 0 1",
+                                      {"STAND_IN_NAMES=" + (mig.folder / "names").native()});
   const Prometheus prometheus{Prometheus::job(daemon) + Prometheus::job(*mig.daemon, "mig")};
   REQUIRE(
       eventually([&] { return prometheus.value_of("count(count_over_time(up[1h]) >= 5)") == 2; }));

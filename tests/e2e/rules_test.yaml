@@ -475,3 +475,94 @@ tests:
             exp_annotations:
               summary: The memory of full gi2 on a is 97.5% full.
               description: accelstat_process_memory_bytes shows who holds it.
+
+  - name: the first fault alerts, and so does lasting heat
+    interval: 1m
+    input_series:
+      - series: 'accelstat_device_faults_total{job="accelstat", device="sick", kind="ecc_uncorrected"}'
+        values: 0x4 1x25
+      - series: 'accelstat_device_faults_total{job="accelstat", device="old", kind="ecc_corrected"}'
+        values: 0+5x30
+      - series: 'accelstat_device_faults_total{job="accelstat", device="lost", kind="xid", code="79"}'
+        values: _x4 0 1x25
+      - series: 'accelstat_device_faults_total{job="accelstat", device="misused", kind="xid", code="13"}'
+        values: _x4 0 1x25
+      - series: 'accelstat_device_throttled_seconds_total{job="accelstat", device="hot", reason="thermal"}'
+        values: 0+30x30
+      - series: 'accelstat_device_throttled_seconds_total{job="accelstat", device="brief", reason="thermal"}'
+        values: 0+60x5 300x25
+      - series: 'accelstat_device_throttled_seconds_total{job="accelstat", device="capped", reason="power"}'
+        values: 0+60x30
+    promql_expr_test:
+      - expr: count by (device) (ALERTS{alertname="AccelstatUncorrectedError", alertstate="firing"})
+        eval_time: 6m
+        exp_samples:
+          - {labels: '{device="sick"}', value: 1}
+      - expr: count by (device) (ALERTS{alertname="AccelstatHardwareXid", alertstate="firing"})
+        eval_time: 6m
+        exp_samples:
+          - {labels: '{device="lost"}', value: 1}
+      - expr: count by (device) (ALERTS{alertname="AccelstatThermalThrottling", alertstate="firing"})
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{device="hot"}', value: 1}
+
+  - name: a busy process that finishes no kernel is stuck, unless nothing counts its kernels
+    interval: 1m
+    input_series:
+      - series: 'accelstat_process_usage_seconds_total{job="accelstat", instance="a", device="g", engine="shader", process_id="1"}'
+        values: 0+60x30
+      - series: 'accelstat_process_executions_total{job="accelstat", instance="a", device="g", engine="shader", process_id="1"}'
+        values: 0+9x3 27x27
+      - series: 'accelstat_process_usage_seconds_total{job="accelstat", instance="a", device="g", engine="shader", process_id="2"}'
+        values: 0+60x30
+      - series: 'accelstat_process_executions_total{job="accelstat", instance="a", device="g", engine="shader", process_id="2"}'
+        values: 0+9x30
+      - series: 'accelstat_process_usage_seconds_total{job="accelstat", instance="a", device="g", engine="shader", process_id="3"}'
+        values: 5x30
+      - series: 'accelstat_process_executions_total{job="accelstat", instance="a", device="g", engine="shader", process_id="3"}'
+        values: 9x30
+      - series: 'accelstat_process_usage_seconds_total{job="accelstat", instance="a", device="g", engine="shader", process_id="4"}'
+        values: 0+60x30
+      - series: 'accelstat_process_usage_seconds_total{job="accelstat", instance="yielded", device="g", engine="shader", process_id="5"}'
+        values: 0+60x30
+      - series: 'accelstat_process_executions_total{job="accelstat", instance="yielded", device="g", engine="shader", process_id="5"}'
+        values: 9x30
+      - series: 'accelstat_process_usage_seconds_total{job="accelstat", instance="stopped", device="g", engine="shader", process_id="6"}'
+        values: 0+60x30
+      - series: 'accelstat_process_executions_total{job="accelstat", instance="stopped", device="g", engine="shader", process_id="6"}'
+        values: 9x30
+      - series: 'accelstat_collector_up{job="accelstat", instance="a", device="g", collector="sqtt"}'
+        values: 1x30
+      - series: 'accelstat_collector_up{job="accelstat", instance="yielded", device="g", collector="sqtt"}'
+        values: 1x30
+      - series: 'accelstat_collector_up{job="accelstat", instance="stopped", device="g", collector="sqtt"}'
+        values: 0x30
+      - series: 'accelstat_probe_errors_total{job="accelstat", instance="yielded", reason="yielded"}'
+        values: 0 1x30
+    promql_expr_test:
+      - expr: count by (process_id) (ALERTS{alertname="AccelstatStuckKernel", alertstate="firing"})
+        eval_time: 12m
+        exp_samples: []
+      - expr: count by (process_id) (ALERTS{alertname="AccelstatStuckKernel", alertstate="firing"})
+        eval_time: 25m
+        exp_samples:
+          - {labels: '{process_id="1"}', value: 1}
+
+  - name: the share of collectives is 0 with none, and absent with no names
+    interval: 1m
+    input_series:
+      - series: 'accelstat_kernel_busy_seconds_total{job="accelstat", pod="train", kernel="ncclDevKernel_Generic_1"}'
+        values: 0+15x10
+      - series: 'accelstat_kernel_busy_seconds_total{job="accelstat", pod="train", kernel="gemm"}'
+        values: 0+45x10
+      - series: 'accelstat_kernel_busy_seconds_total{job="accelstat", pod="serve", kernel="gemm"}'
+        values: 0+60x10
+      - series: 'accelstat_kernel_busy_seconds_total{job="accelstat", pod="old", kernel="unnamed"}'
+        values: 0+60x10
+    promql_expr_test:
+      - expr: sum by (pod) (workload:accelstat_collective_seconds:ratio_rate5m)
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{pod="train"}', value: 0.25}
+          - {labels: '{pod="serve"}', value: 0}

@@ -13,16 +13,19 @@ Seeds probe_seeds() {
   using wire::make;
   auto ranges = make<wire::Ranges>(std::uint16_t{2}, std::uint16_t{1}, 5U, 2U, 9U);
   auto range = make<wire::Range>(std::uint16_t{6}, std::uint16_t{1}, 5U, 2U, 9U, 1U, 30U);
+  auto name = make<wire::KernelName>(std::uint16_t{3}, std::uint16_t{0}, 1U);
+  name.header.size += 3;
   ranges.header.size += 2;
   range.header.size += 6;
   return {
       bytes_of(make<wire::Hello>(wire::kMagic, wire::kVersion, wire::Platform::rocm),
-               make<wire::Gpu>(0U, 1U, decltype(wire::Gpu::address){"0000:03:00.0"}),
-               make<wire::Kernels>(0U, 5U, 1U, 2U, 3U, 4U),
-               make<wire::Dispatch>(0U, 5U, 1U, 2U, 3U),
-               make<wire::Dropped>(0U, wire::Drop::untimed, 0U, 1U),
-               make<wire::Trouble>(wire::Fault::refused, 1U), make<wire::GrantEnded>(0U),
-               make<wire::Trace>(0U, 5U, 1U)),
+               make<wire::Gpu>(0U, 1U, decltype(wire::Gpu::address){"0000:03:00.0"}), name) +
+          "add" +
+          bytes_of(make<wire::Kernels>(0U, 5U, 1U, 2U, 3U, 4U),
+                   make<wire::Dispatch>(0U, 5U, 1U, 2U, 3U),
+                   make<wire::Dropped>(0U, wire::Drop::untimed, 0U, 1U),
+                   make<wire::Trouble>(wire::Fault::refused, 1U), make<wire::GrantEnded>(0U),
+                   make<wire::Trace>(0U, 5U, 1U)),
       bytes_of(make<wire::Hello>(wire::kMagic, wire::kVersion, wire::Platform::ranges), ranges) +
           "ab" + bytes_of(range) + std::string{'a', 0, 'b', 0, 'c', 0} +
           bytes_of(make<wire::Trace>(0U, 5U, 1U))};

@@ -9,7 +9,9 @@
 #include "collectors/drm/oa/metrics.hpp"
 #include "collectors/host/proc/pod_names.hpp"
 #include "collectors/host/proc/tasks.hpp"
+#include "collectors/sensors/gpu_metrics.hpp"
 #include "common/base/text.hpp"
+#include "common/protocol/kernel_name.hpp"
 #include "config/configuration.hpp"
 #include "config/web.hpp"
 #include "daemon/cli/recording_folder.hpp"
@@ -22,6 +24,7 @@
 #include "daemon/ledger/label_set.hpp"
 #include "daemon/system/settings.hpp"
 #include "probes/ranges/settings.hpp"
+#include "tests/collectors/sensors/tables.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace accelstat::fuzz {
@@ -39,6 +42,22 @@ void read_rocprof(std::string_view input) {
   sqtt::KernelTrace::read(file_of(input), go_on, true).map([](const auto& trace) {
     std::ignore = trace.thread_of(2);
   });
+  std::ignore = sqtt::KernelTrace::for_each(file_of(input), go_on, [](const auto&) {});
+}
+
+Seeds gpu_metrics_seeds() {
+  return {test::gpu_metrics_table(4, {1}), test::gpu_metrics_table(9, {1, 2, 3, 4})};
+}
+
+void read_gpu_metrics(std::string_view input) {
+  const auto metrics = sensors::parse_gpu_metrics(input);
+  require(!metrics || !metrics->is_integrated || !metrics->microjoules);
+}
+
+Seeds kernel_name_seeds() { return {"_ZN1aL6KernelI1bEEvv.kd", "void a::b<(1>2)>(f(int))"}; }
+
+void shorten_kernel_name(std::string_view input) {
+  require(kernel_names::ShortName{input}.text().size() <= kernel_names::kLongestName);
 }
 
 Seeds allocation_seeds() {
@@ -197,6 +216,8 @@ void repair_text(std::string_view input) {
 std::vector<Target> text_targets() {
   return {{"rocprof", rocprof_seeds, read_rocprof},
           {"allocations", allocation_seeds, read_allocations},
+          {"gpu-metrics", gpu_metrics_seeds, read_gpu_metrics},
+          {"kernel-names", kernel_name_seeds, shorten_kernel_name},
           {"metric-sets", metric_seeds, load_metrics},
           {"proc", proc_seeds, read_proc},
           {"settings", settings_seeds, read_settings},

@@ -133,12 +133,33 @@ class HardwareTest {
         trial.smi_seconds);
   }
 
+  /// The first scrape may be a poll old, and nvidia-smi's power is itself a mean.
+  void compare_sensors(const Trial& trial) {
+    const Labels gpu{{"device", rig_.address()}};
+    const double joules = trial.rise("accelstat_device_estimated_energy_joules_total", gpu);
+    const double smi = trial.smi_watts * trial.seconds;
+    report_.require(fmt::format("{:.0f} J, and {:.0f} J by nvidia-smi's power", joules, smi),
+                    smi > 0 && std::abs(joules - smi) <= (smi / 10) + trial.smi_watts);
+    if (has_host_pids_) {
+      const Job& job = trial.jobs.front();
+      const double own = trial.rise("accelstat_process_estimated_energy_joules_total",
+                                    {{"process_id", job.labels.at("process_id")}});
+      report_.require(fmt::format("{:.0f} J of them are the process's", own),
+                      own >= 0.7 * joules * job.says("busy") / trial.seconds);
+    }
+    const double celsius = trial.after.sum("accelstat_device_temperature_celsius", gpu);
+    const double megahertz = trial.after.sum("accelstat_device_clock_hertz", gpu) / 1e6;
+    report_.require(fmt::format("{:.0f} degrees, and {:.0f} MHz", celsius, megahertz),
+                    celsius > 5 && celsius < 110 && megahertz > 100 && megahertz < 4000);
+  }
+
   /// Its kernel has one block, and so keeps one multiprocessor of at least 40 busy.
   void steady_work() {
     const std::string title = "Steady work";
     report_.section(title);
     const Trial trial = run_trial(title, {bursts(seconds_, 100, 100)}, Probe::off);
     compare_estimates(trial);
+    compare_sensors(trial);
     const std::string cores = "accelstat_device_estimated_core_seconds_total";
     const auto of_kind = [&](const char* kind) {
       return Labels{{"device", rig_.address()}, {"kind", kind}};
@@ -222,6 +243,8 @@ class HardwareTest {
     compare_estimates(trial);
     report_.compare_seconds("seconds of the process, by the probe", job.says("busy"),
                             trial.rise(job_seconds, job.labels));
+    report_.compare_counts("kernels named spin", job.says("kernels"),
+                           trial.rise("accelstat_kernel_executions_total", {{"kernel", "spin"}}));
     for (const std::string name : {"worker1", "worker2", "worker3", "worker4"}) {
       report_.compare_counts(
           "kernels of " + name, job.says(name),

@@ -15,13 +15,19 @@ namespace {
 
 constexpr std::chrono::seconds kLongestRun = 120s;
 
-/// The mean of nvidia-smi's percentages, times `seconds`.
-std::optional<double> integrate(const std::string& percents, double seconds) {
-  std::istringstream lines{percents};
+/// Of one column of nvidia-smi's lines; absent if it has no number.
+std::optional<double> mean_of(std::string_view lines, int column) {
   double sum = 0;
   int count = 0;
-  for (double percent = 0; lines >> percent; ++count) sum += percent;
-  return count > 0 ? std::optional{sum / count / 100 * seconds} : std::nullopt;
+  while (!lines.empty()) {
+    std::string_view line = take_until(lines, '\n');
+    for (int each = 0; each < column; ++each) take_until(line, ',');
+    if (double value = 0; std::istringstream{std::string{line}} >> value) {
+      sum += value;
+      ++count;
+    }
+  }
+  return count > 0 ? std::optional{sum / count} : std::nullopt;
 }
 
 }  // namespace
@@ -50,7 +56,8 @@ Rig::Rig(fs::path results) : results_(std::move(results)) {
       {"--web.listen-address=127.0.0.1:0", "--runtime.directory=" + scratch_.path().native(),
        "--no-collector.allocations", "--no-collector.dpa", "--no-collector.fdinfo",
        "--no-collector.jobs", "--no-collector.kfd", "--no-collector.npu", "--no-collector.ranges",
-       "--no-collector.sqtt", "--series.warmup=0", "--series.linger=1h"}));
+       "--no-collector.sqtt", "--collector.kernel-names", "--series.warmup=0",
+       "--series.linger=1h"}));
   web_address_ = "127.0.0.1:" + daemon_->wait_for_log("://127.0.0.1:");
   web_address_.resize(web_address_.find('/'));
   eventually([this] {
@@ -132,7 +139,7 @@ Trial Rig::run_trial(const std::string& title, const std::vector<Words>& command
   const Time began = Clock::now();
   std::optional<Process> smi;
   if (const fs::path program = find_program("nvidia-smi"); !program.empty()) {
-    smi.emplace(Words{program, "-i", address_, "--query-gpu=utilization.gpu",
+    smi.emplace(Words{program, "-i", address_, "--query-gpu=utilization.gpu,power.draw",
                       "--format=csv,noheader,nounits", "--loop-ms=100"});
   }
   Launch launch{{"ACCELSTAT_PROBE_SOCKET=" + (scratch_ / "probes/probe.sock").native()}};
@@ -159,7 +166,10 @@ Trial Rig::run_trial(const std::string& title, const std::vector<Words>& command
   smi->signal(SIGINT);
   const double seconds = seconds_of(Clock::now() - began);
   smi->wait();
-  return {jobs, before, scrape(), integrate(smi->out(), seconds)};
+  Trial trial{jobs,   before, scrape(), mean_of(smi->out(), 0), mean_of(smi->out(), 1).value_or(0),
+              seconds};
+  if (trial.smi_seconds) *trial.smi_seconds *= seconds / 100;
+  return trial;
 }
 
 }  // namespace accelstat::test

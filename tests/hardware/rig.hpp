@@ -37,6 +37,8 @@ struct Trial {
   Scrape before;
   Scrape after;
   std::optional<double> smi_seconds;  ///< by nvidia-smi's samples of the whole GPU
+  double smi_watts = 0;               ///< the mean of its samples; 0 with none
+  double seconds = 0;
 };
 
 /// The daemon, the workload and NVML's log, on the machine's first CUDA device. Its constructor

@@ -74,7 +74,7 @@ target_link_libraries(framework PRIVATE cupti_12_8)
 target_link_options(framework PRIVATE LINKER:--disable-new-dtags)
 
 gpu_library(nvml nvidia-ml 1)
-target_sources(nvml PRIVATE nvml_memory.cpp)
+target_sources(nvml PRIVATE nvml_memory.cpp nvml_sensors.cpp)
 add_library(old_nvml SHARED nvml.cpp)
 as_a_vendor_builds(old_nvml)
 set_target_properties(old_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1

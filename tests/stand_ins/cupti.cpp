@@ -116,6 +116,8 @@ void on_launch(const stand_in::Work& work) {
     if (cupti.graph_kernels <= cupti.pool_limit * kKernelsInDeviceBuffer)
       kernel.put(16, 5000UL).put(24, 5000 + work.nanoseconds);
     kernel.put(0, kKernel).put(40, work.gpu);
+    if (const auto& names = stand_in::kernel_names(); work.kernel - 1 < names.size())
+      kernel.put(104, names[work.kernel - 1].c_str());
     append(own.kernels, kernel.put(92, call.get<std::uint32_t>(32)));
   }
 }

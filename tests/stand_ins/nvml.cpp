@@ -1,5 +1,5 @@
-// libnvidia-ml, with GPUs from 0000:1a:00.0 on. nvml_memory.cpp has the calls that an old driver
-// lacks. These files of the folder $STAND_IN_NVML drive it:
+// libnvidia-ml, with GPUs from 0000:1a:00.0 on. nvml_memory.cpp and nvml_sensors.cpp have the calls
+// that an old driver lacks. These files of the folder $STAND_IN_NVML drive it:
 //   gpus        their number, if it is not 2
 //   work        lines of "GPU PID UNIT BEGIN END ON EVERY", as in NvmlModel::Work
 //   exited      pids

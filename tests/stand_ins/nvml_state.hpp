@@ -9,7 +9,7 @@
 #include "tests/stand_ins/nvml_model.hpp"
 #include "tests/stand_ins/runtime.hpp"
 
-/// What the two files of the stand-in for NVML share.
+/// What the files of the stand-in for NVML share.
 namespace stand_in {
 
 inline constexpr int kUninitialized = 1;

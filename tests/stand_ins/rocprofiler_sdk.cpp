@@ -41,7 +41,9 @@ struct Sdk {
   std::array<std::atomic<bool>, 8> is_started{};
   std::uint64_t counting = 0;
   std::uint64_t tracing = 0;
+  std::uint64_t naming = 0;
   OnRecord* on_record = nullptr;
+  OnRecord* on_symbol = nullptr;
   OnDispatch* on_dispatch = nullptr;
   void* on_shader = nullptr;
   std::atomic<bool> has_launched = false;
@@ -103,6 +105,21 @@ void complete(const stand_in::Work& work, std::uint64_t dispatch, std::uint64_t 
   sdk.on_record(record, &data, nullptr);
 }
 
+/// As a code object is loaded, all of its kernels are registered, whether they run or not.
+void register_symbols() {
+  std::uint64_t kernel = 0;
+  for (const std::string& symbol : stand_in::kernel_names()) {
+    std::string name = symbol + ".kd";
+    Struct<88> payload;
+    payload.put(0, sizeof payload).put(8, ++kernel).put(16, 1UL).put(24, name.c_str());
+    Struct<64> record;
+    record.put(40, 10).put(44, 2).put(48, 1).put(56, static_cast<void*>(&payload));
+    std::uint64_t data = 0;
+    sdk.on_symbol(record, &data, nullptr);
+    name.assign(name.size(), '?');  // it was only lent
+  }
+}
+
 }  // namespace
 
 STAND_IN_EXPORT int rocprofiler_get_timestamp(std::uint64_t* time) {
@@ -144,9 +161,10 @@ STAND_IN_EXPORT int rocprofiler_configure_callback_tracing_service(std::uint64_t
                                                                    OnRecord* on_record,
                                                                    void* /*user*/) {
   if (!sdk.is_initializing) return kLocked;
-  if (kind != 12 || count != 1 || *operations != 2) return kBadArgument;
-  sdk.counting = context;
-  sdk.on_record = on_record;
+  // Of code objects, or of dispatches.
+  if ((kind != 10 && kind != 12) || count != 1 || *operations != 2) return kBadArgument;
+  (kind == 10 ? sdk.naming : sdk.counting) = context;
+  (kind == 10 ? sdk.on_symbol : sdk.on_record) = on_record;
   return 0;
 }
 
@@ -179,6 +197,7 @@ void stand_in_start() {
   sdk.is_initializing = true;
   if (sdk.tool->get<int (*)(void*, void*)>(8)(nullptr, sdk.tool->get<void*>(24)) != 0) std::abort();
   sdk.is_initializing = false;
+  if (sdk.is_started.at(sdk.naming)) register_symbols();
   std::ignore = std::atexit([] { sdk.tool->get<void (*)(void*)>(16)(sdk.tool->get<void*>(24)); });
 }
 

@@ -6,7 +6,9 @@
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <string>
+#include <vector>
 
 #define STAND_IN_EXPORT extern "C" [[gnu::visibility("default")]]
 
@@ -17,6 +19,17 @@ namespace stand_in {
 inline std::string variable(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";
+}
+
+/// The lines of the file $STAND_IN_NAMES. The first is the symbol of kernel 1.
+inline const std::vector<std::string>& kernel_names() {
+  static const auto* const names = [] {
+    auto* lines = new std::vector<std::string>;  // NOLINT(*-owning-memory): tools flush at exit
+    std::ifstream file{variable("STAND_IN_NAMES")};
+    for (std::string line; std::getline(file, line);) lines->push_back(line);
+    return lines;
+  }();
+  return *names;
 }
 
 struct Work {

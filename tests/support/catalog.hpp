@@ -7,12 +7,12 @@
 
 namespace accelstat::test {
 
-/// Every metric that a collector in use can publish.
+/// Every metric that a collector can publish.
 inline std::vector<Metric> catalog() {
   std::vector<Metric> all;
   for (const Level level : kLevels) {
     for (const QuantityInfo& info : kQuantities) {
-      if (info.is_in_use && info.shape.has(level)) all.push_back(metric_of(level, info.quantity));
+      if (info.shape.has(level)) all.push_back(metric_of(level, info.quantity));
     }
   }
   for (const Source* source : all_sources()) {

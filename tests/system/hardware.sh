@@ -17,6 +17,8 @@ export LD_LIBRARY_PATH=$STAND_IN_LIBRARIES PATH=$OLDPWD/tests/stand_ins/toolkit:
 export PYTHONPATH=$OLDPWD/tests/stand_ins/toolkit PYTHONDONTWRITEBYTECODE=1
 mkdir "$STAND_IN_NVML" "$work/blind"
 touch "$STAND_IN_NVML/gpm"
+export STAND_IN_NAMES=$work/names
+echo _Z4spiny >"$STAND_IN_NAMES"
 
 # A test that cannot fail says nothing, so a second run has a driver that names no process.
 echo 3 >"$work/blind/refuse-processes"
@@ -28,6 +30,8 @@ says "PyTorch's profiler" cat "$work/results/report.txt"
 grep -Eq 'of the GPU, by the driver( +[0-9.]+){3} ' "$work/results/report.txt" ||
   fail "nvidia-smi's column is empty"
 says "by GPM, one multiprocessor of 13" cat "$work/results/report.txt"
+says "kernels named spin" cat "$work/results/report.txt"
+says "J by nvidia-smi" cat "$work/results/report.txt"
 says "but their peaks stay" cat "$work/results/report.txt"
 says " nvmlDeviceGetProcessUtilization " cat "$work/results/nvml.txt"
 says " nvmlGpmQueryDeviceSupport " cat "$work/results/nvml.txt"

@@ -129,6 +129,31 @@ static_assert(sizeof(nvml::GpmRequest) >= sizeof(nvmlGpmMetricsGet_t) &&
 SAME_FIELD(nvml::GpmRequest, count, nvmlGpmMetricsGet_t, numMetrics);
 SAME_FIELD(nvml::GpmRequest, older, nvmlGpmMetricsGet_t, sample1);
 SAME_FIELD(nvml::GpmRequest, newer, nvmlGpmMetricsGet_t, sample2);
+static_assert(called_alike(kNvml.get_energy, nvmlDeviceGetTotalEnergyConsumption) &&
+              called_alike(kNvml.get_power, nvmlDeviceGetPowerUsage) &&
+              called_alike(kNvml.get_temperature, nvmlDeviceGetTemperature) &&
+              called_alike(kNvml.get_clock, nvmlDeviceGetClockInfo) &&
+              called_alike(kNvml.get_fields, nvmlDeviceGetFieldValues) &&
+              called_alike(kNvml.make_event_set, nvmlEventSetCreate) &&
+              called_alike(kNvml.register_events, nvmlDeviceRegisterEvents) &&
+              called_alike(kNvml.wait_for_event, nvmlEventSetWait_v2) &&
+              called_alike(kNvml.free_event_set, nvmlEventSetFree));
+static_assert(nvml::kTimeout == NVML_ERROR_TIMEOUT && nvml::kGpuSensor == NVML_TEMPERATURE_GPU &&
+              nvml::kSmClock == NVML_CLOCK_SM &&
+              nvml::kXidEvents == nvmlEventTypeXidCriticalError &&
+              nvml::kUnsignedLongValue == NVML_VALUE_TYPE_UNSIGNED_LONG &&
+              nvml::kUnsignedLongLongValue == NVML_VALUE_TYPE_UNSIGNED_LONG_LONG &&
+              nvml::kCorrectedErrors == NVML_FI_DEV_ECC_SBE_VOL_TOTAL &&
+              nvml::kUncorrectedErrors == NVML_FI_DEV_ECC_DBE_VOL_TOTAL &&
+              nvml::kTimeAtPowerLimit == NVML_FI_DEV_PERF_POLICY_POWER &&
+              nvml::kTimeAtThermalLimit == NVML_FI_DEV_PERF_POLICY_THERMAL);
+static_assert(sizeof(nvml::FieldValue) == sizeof(nvmlFieldValue_t) &&
+              sizeof(nvml::Event) == sizeof(nvmlEventData_t));
+SAME_FIELD(nvml::FieldValue, id, nvmlFieldValue_t, fieldId);
+SAME_FIELD(nvml::FieldValue, type, nvmlFieldValue_t, valueType);
+SAME_FIELD(nvml::FieldValue, status, nvmlFieldValue_t, nvmlReturn);
+SAME_FIELD(nvml::FieldValue, value, nvmlFieldValue_t, value);
+SAME_FIELD(nvml::Event, xid, nvmlEventData_t, eventData);
 
 constexpr cupti::Api kCupti{};
 constexpr cupti::Driver kDriver{};
@@ -192,6 +217,7 @@ struct SameKernel {
   SAME_FIELD(cupti::Kernel, end_ns, Theirs, end);
   SAME_FIELD(cupti::Kernel, device, Theirs, deviceId);
   SAME_FIELD(cupti::Kernel, correlation, Theirs, correlationId);
+  SAME_FIELD(cupti::Kernel, name, Theirs, name);
 };
 template struct SameKernel<CUpti_ActivityKernel8>;
 template struct SameKernel<CUpti_ActivityKernel9>;

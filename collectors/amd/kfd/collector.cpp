@@ -55,6 +55,8 @@ class BusyCollector final : public Collector {
     if (waiting_ <= Duration{}) {
       waiting_since_ = now;
       is_contended_ = false;
+    } else {
+      sink.defer_usage(true);
     }
 
     std::erase_if(users_, [&](const auto& user) {

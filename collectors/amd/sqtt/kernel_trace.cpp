@@ -10,8 +10,9 @@ namespace accelstat::sqtt {
 namespace {
 
 constexpr std::size_t kLongestLine = std::size_t{1} << 20U;  // bytes; kernel names can be long
-constexpr std::size_t kMostRuns = 500'000;                   // 12 MB
-constexpr std::size_t kMostTimings = 200'000;                // 13 MB
+constexpr std::size_t kMostTitleLines = 10;
+constexpr std::size_t kMostRuns = 500'000;     // 12 MB
+constexpr std::size_t kMostTimings = 200'000;  // 13 MB
 
 std::vector<std::string> split(std::string_view line, char separator) {
   using Rules = boost::escaped_list_separator<char>;
@@ -32,7 +33,23 @@ std::optional<std::size_t> column_of(const std::vector<std::string>& names, std:
 class KernelTrace::Parser {
  public:
   explicit Parser(bool keeps_timings) : keeps_timings_(keeps_timings) {}
+  explicit Parser(Visit visit) : visit_(std::move(visit)) {}
 
+  Result<KernelTrace> read(const File& file, const File::Progress& progress) {
+    Result<void> parsed;
+    const auto pieces =
+        file.read_pieces(file.stamp().size, progress, [&](std::span<const char> piece) {
+          parsed = feed({piece.data(), piece.size()});
+          return parsed.has_value();
+        });
+    if (!pieces) return Failure{pieces.error()};
+    if (parsed) parsed = finish();
+    if (!parsed)
+      return fail_at(fmt::format("{}:{}", file.path().native(), line_number_), parsed.error());
+    return std::move(trace_);
+  }
+
+ private:
   Result<void> feed(std::string_view text) {
     for (auto end = text.find('\n'); end != std::string_view::npos; end = text.find('\n')) {
       line_ += text.substr(0, end);
@@ -46,16 +63,14 @@ class KernelTrace::Parser {
     return {};
   }
 
-  KernelTrace finish() {
-    // A last line with no end may still be in the writing, so it is no error if it is not whole.
-    std::ignore = read_line();
+  Result<void> finish() {
+    const auto last = read_line();
+    if (columns_ == 0 && has_title_ && (visit_ || line_number_ > 1)) return no_header();
     std::ranges::sort(trace_.runs_, {}, &Run::first);
-    return std::move(trace_);
+    // Beside thread traces, a last line with no end may still be in the writing.
+    return visit_ ? last : Result<void>{};
   }
 
-  [[nodiscard]] std::size_t line_number() const { return line_number_; }
-
- private:
   Result<void> read_line() {
     if (line_number_ == 1) line_ = without_mark(line_);
     if (line_.find_first_not_of(",;\t\r ") == std::string::npos) return {};
@@ -75,8 +90,18 @@ class KernelTrace::Parser {
       thread_column_ = *thread;
       start_column_ = column_of(names, "Start_Timestamp");
       end_column_ = column_of(names, "End_Timestamp");
+      name_column_ = column_of(names, "Kernel_Name");
+      if (visit_ && !(name_column_ && start_column_ && end_column_))
+        return fail(Reason::corrupt,
+                    "expected the columns Kernel_Name, Start_Timestamp and End_Timestamp");
       return {};
     }
+    has_title_ = true;
+    return line_number_ <= kMostTitleLines ? Result<void>{} : no_header();
+  }
+
+  Failure no_header() {
+    line_number_ = 1;
     return fail(Reason::corrupt,
                 "expected a UTF-8 header with Dispatch_Id and Thread_Id, as rocprofv3 writes it");
   }
@@ -93,6 +118,7 @@ class KernelTrace::Parser {
                   dispatch ? "Thread_Id" : "Dispatch_Id",
                   in_quotes(fields[dispatch ? thread_column_ : dispatch_column_].substr(0, 40)));
     }
+    if (visit_) return pass_on(*thread, fields);
     if (keeps_timings_ && start_column_ && end_column_) keep_timing(*dispatch, fields);
     auto& runs = trace_.runs_;
     if (!runs.empty() && runs.back().thread == *thread && runs.back().last + 1 == *dispatch) {
@@ -105,15 +131,34 @@ class KernelTrace::Parser {
     return {};
   }
 
-  /// The timeline does without one that cannot be read.
-  void keep_timing(std::uint64_t dispatch, const std::vector<std::string>& fields) {
-    const auto start = parse_decimal(trim(fields[*start_column_]));
-    const auto end = parse_decimal(trim(fields[*end_column_]));
-    if (start && end >= start && trace_.timings_.size() < kMostTimings)
-      trace_.timings_[dispatch] = {*start, *end - *start};
+  [[nodiscard]] std::optional<Timing> timing_in(const std::vector<std::string>& fields) const {
+    const auto start = parse_decimal(trim(fields[start_column_.value()]));
+    const auto end = parse_decimal(trim(fields[end_column_.value()]));
+    if (!start || !end || *end < *start) return std::nullopt;
+    return Timing{*start, *end - *start};
   }
 
-  bool keeps_timings_;
+  /// The timeline does without one that cannot be read.
+  void keep_timing(std::uint64_t dispatch, const std::vector<std::string>& fields) {
+    const auto timing = timing_in(fields);
+    if (timing && trace_.timings_.size() < kMostTimings) trace_.timings_[dispatch] = *timing;
+  }
+
+  [[nodiscard]] Result<void> pass_on(std::uint64_t thread,
+                                     const std::vector<std::string>& fields) const {
+    const auto timing = timing_in(fields);
+    if (!timing) {
+      return fail(
+          Reason::corrupt,
+          "its timestamps are not two rising whole numbers; has a spreadsheet rounded them?");
+    }
+    visit_({thread, trim(fields[name_column_.value()]), *timing});
+    return {};
+  }
+
+  bool keeps_timings_ = false;
+  bool has_title_ = false;
+  Visit visit_;
   KernelTrace trace_;
   std::string line_;
   std::size_t line_number_ = 1;
@@ -123,22 +168,17 @@ class KernelTrace::Parser {
   std::size_t thread_column_ = 0;
   std::optional<std::size_t> start_column_;
   std::optional<std::size_t> end_column_;
+  std::optional<std::size_t> name_column_;
 };
 
 Result<KernelTrace> KernelTrace::read(const File& file, const File::Progress& progress,
                                       bool keeps_timings) {
-  Parser parser{keeps_timings};
-  Result<void> parsed;
-  const auto read = file.read_pieces(file.stamp().size, progress, [&](std::span<const char> piece) {
-    parsed = parser.feed({piece.data(), piece.size()});
-    return parsed.has_value();
-  });
-  if (!read) return Failure{read.error()};
-  if (!parsed) {
-    return fail_at(fmt::format("{}:{}", file.path().native(), parser.line_number()),
-                   parsed.error());
-  }
-  return parser.finish();
+  return Parser{keeps_timings}.read(file, progress);
+}
+
+Result<void> KernelTrace::for_each(const File& file, const File::Progress& progress,
+                                   const Visit& visit) {
+  return Parser{visit}.read(file, progress).map([](const KernelTrace&) {});
 }
 
 std::optional<std::uint64_t> KernelTrace::thread_of(std::uint64_t dispatch_id) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string_view>
@@ -18,6 +19,17 @@ class KernelTrace {
     std::uint64_t start_ns;
     std::uint64_t nanoseconds;
   };
+
+  struct Kernel {
+    std::uint64_t thread;
+    std::string_view name;
+    Timing timing;
+  };
+  using Visit = std::function<void(const Kernel&)>;
+
+  /// Passes on each kernel with its name and its time, and keeps nothing.
+  static Result<void> for_each(const File& file, const File::Progress& progress,
+                               const Visit& visit);
 
   /// Errors name the file and the line.
   static Result<KernelTrace> read(const File& file, const File::Progress& progress,

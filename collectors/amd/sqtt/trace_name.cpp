@@ -56,6 +56,11 @@ TraceName parse_trace_name(const std::filesystem::path& path) {
   return {file};
 }
 
+std::optional<std::uint64_t> pid_of_kernel_trace(const std::filesystem::path& path) {
+  const std::string file = path.filename();
+  return pid_in(std::string_view{file}.substr(0, file.rfind("kernel_trace")));
+}
+
 std::string trace_name_of(std::optional<std::uint64_t> pid, std::uint64_t engine,
                           std::uint64_t dispatch_id) {
   return fmt::format("{}0_shader_engine_{}_{}.att", pid ? fmt::format("{}_", *pid) : "", engine,

@@ -32,4 +32,7 @@ inline bool has_trace_extension(const std::filesystem::path& path) {
 /// Brings the files of each dispatch together.
 void sort_by_dispatch(std::vector<std::filesystem::path>& paths);
 
+/// From PID_kernel_trace.csv.
+std::optional<std::uint64_t> pid_of_kernel_trace(const std::filesystem::path& path);
+
 }  // namespace accelstat::sqtt

@@ -29,7 +29,10 @@ LaunchTotals* entry_for(ProbeBatch& batch, LaunchKey launcher) {
     if (!kernels.contains(launcher)) ++*share;
     return &kernels[launcher];
   }
-  if (kernels.size() >= kMostQueued / 2 && !kernels.contains(launcher)) launcher.kernel = 0;
+  if (kernels.size() >= kMostQueued / 2 && !kernels.contains(launcher)) {
+    launcher.kernel = 0;
+    launcher.name = nullptr;
+  }
   return kernels.size() < kMostQueued || kernels.contains(launcher) ? &kernels[launcher] : nullptr;
 }
 

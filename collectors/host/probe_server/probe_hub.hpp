@@ -25,6 +25,7 @@ struct LaunchKey {
   std::uint64_t tenant;      ///< the pod, else the user
   std::uint64_t kernel;
   IdentityPtr who;
+  std::shared_ptr<const std::string> name{};  ///< the kernel's; null if it is not known
 
   auto operator<=>(const LaunchKey&) const = default;
 };

@@ -11,6 +11,10 @@ struct ProbeTenant {
   /// The last of the series are kept for processes.
   static constexpr double kSeriesForProcesses = kMostConnections;
 
+  /// Of kernels, on all its connections, and of all tenants together.
+  static constexpr std::size_t kMostNames = 16384;
+  static constexpr std::size_t kMostNamesOfAll = 131072;
+
   /// Whoever keeps a GPU's grant long waits ten times as long for the next.
   void pay_for_grant(Time begun, Time now) {
     if (now - begun > std::chrono::seconds{3}) no_grants_until = now + ((now - begun) * 10);
@@ -18,6 +22,7 @@ struct ProbeTenant {
 
   std::uint64_t id;
   std::size_t connections = 0;
+  std::size_t names = 0;
   TokenBucket bytes{8 << 20, 2 << 20};
   /// Past this they are dropped, so that they never hold up the counts behind them.
   TokenBucket spans{131072, 65536};

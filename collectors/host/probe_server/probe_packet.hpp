@@ -31,7 +31,8 @@ struct WithText : Head {
 
 using ProbeRecord =
     std::variant<wire::Hello, wire::Gpu, wire::Kernels, wire::Dropped, wire::Trouble, wire::Trace,
-                 wire::GrantEnded, wire::Dispatch, WithText<wire::Ranges>, WithText<wire::Range>>;
+                 wire::GrantEnded, wire::Dispatch, WithText<wire::Ranges>, WithText<wire::Range>,
+                 WithText<wire::KernelName>>;
 
 /// The records of one packet from a probe, but for those of types that a later version has added.
 Result<std::vector<ProbeRecord>> parse_probe_packet(Bytes packet);

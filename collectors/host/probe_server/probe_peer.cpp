@@ -8,6 +8,7 @@
 #include "collectors/host/probe_server/discard.hpp"
 #include "collectors/model/device_info.hpp"
 #include "common/base/text.hpp"
+#include "common/protocol/kernel_name.hpp"
 #include "common/timeline/range_arguments.hpp"
 
 namespace accelstat::host {
@@ -37,6 +38,8 @@ ProbePeer::ProbePeer(std::uint64_t id, Descriptor socket, IdentityPtr process, P
 
 ProbePeer::~ProbePeer() {
   --tenant_.connections;
+  tenant_.names -= names_.size();
+  setting_.names -= names_.size();
   hang_up(std::move(socket_));
   for (const auto& [device, grant] : grants_) finish(device, grant);
   for (const auto& [number, gpu] : gpus_) setting_.hub.close(gpu.device, id_);
@@ -143,8 +146,26 @@ IdentityPtr ProbePeer::who_is(std::uint64_t thread) {
   return who.value_or(threads_.process());
 }
 
+Result<void> ProbePeer::take(const WithText<wire::KernelName>& name) {
+  if (name.kernel == 0 || name.text.empty() || names_.contains(name.kernel)) return {};
+  if (tenant_.names >= ProbeTenant::kMostNames || setting_.names >= ProbeTenant::kMostNamesOfAll) {
+    report_error(ProbeError::series, "it has too many kernels to keep all their names");
+    return {};
+  }
+  ++tenant_.names;
+  ++setting_.names;
+  names_[name.kernel] =
+      std::make_shared<const std::string>(name.text.substr(0, kernel_names::kLongestName));
+  return {};
+}
+
+std::shared_ptr<const std::string> ProbePeer::name_of(std::uint64_t kernel) const {
+  const auto found = names_.find(kernel);
+  return found != names_.end() ? found->second : nullptr;
+}
+
 LaunchKey ProbePeer::launcher(std::uint64_t thread, std::uint64_t kernel) {
-  return {id_, tenant_.id, kernel, who_is(thread)};
+  return {id_, tenant_.id, kernel, who_is(thread), name_of(kernel)};
 }
 
 Result<void> ProbePeer::take(const wire::Kernels& kernels) {
@@ -228,10 +249,11 @@ bool ProbePeer::admits_span(const Gpu& gpu, std::size_t size) {
 Result<void> ProbePeer::take(const wire::Dispatch& dispatch) {
   return gpu_numbered(dispatch.gpu).map([&](const Gpu* gpu) {
     if (!admits_span(*gpu, sizeof dispatch)) return;
+    std::string name = dispatch.kernel != 0 ? fmt::format("kernel {}", dispatch.kernel) : "kernel";
+    if (const auto known = name_of(dispatch.kernel)) name = *known;
     setting_.hub.add(gpu->device, who_is(dispatch.thread),
-                     {timeline::Kind::dispatch,
-                      dispatch.kernel != 0 ? fmt::format("kernel {}", dispatch.kernel) : "kernel",
-                      dispatch.start_ns, std::min(dispatch.nanoseconds, kMostNanoseconds)});
+                     {timeline::Kind::dispatch, std::move(name), dispatch.start_ns,
+                      std::min(dispatch.nanoseconds, kMostNanoseconds)});
   });
 }
 

@@ -21,6 +21,7 @@ class ProbePeer {
     ProbeHub& hub;
     ProbeHub::Subscriptions subscriptions;
     std::function<void(ProbeError, const IdentityPtr&, const std::string& text)> report_error;
+    std::size_t names = 0;  ///< that all peers keep
   };
 
   ProbePeer(std::uint64_t id, Descriptor socket, IdentityPtr process, ProbeTenant& tenant,
@@ -68,6 +69,7 @@ class ProbePeer {
   Result<void> take(const wire::Dispatch& dispatch);
   Result<void> take(const WithText<wire::Ranges>& ranges);
   Result<void> take(const WithText<wire::Range>& range);
+  Result<void> take(const WithText<wire::KernelName>& name);
   /// Whether a span is to be kept. If one is wanted and is not, it has been counted.
   bool admits_span(const Gpu& gpu, std::size_t size);
   Result<Gpu*> host_for(std::uint16_t channel);
@@ -75,6 +77,7 @@ class ProbePeer {
   Result<Gpu*> gpu_numbered(std::uint32_t number);
   [[nodiscard]] std::string device_at(const std::string& address) const;
   IdentityPtr who_is(std::uint64_t thread);
+  [[nodiscard]] std::shared_ptr<const std::string> name_of(std::uint64_t kernel) const;
   LaunchKey launcher(std::uint64_t thread, std::uint64_t kernel);
   /// Returns false if that GPU has no grant.
   bool end_grant(std::uint32_t gpu, std::optional<ProbeTrace> trace);
@@ -95,7 +98,8 @@ class ProbePeer {
 
   std::optional<wire::Platform> platform_;
   std::map<std::uint32_t, Gpu> gpus_;
-  std::map<std::string, TraceGrant> grants_;  ///< by device
+  std::map<std::string, TraceGrant> grants_;                           ///< by device
+  std::map<std::uint64_t, std::shared_ptr<const std::string>> names_;  ///< by kernel
   std::optional<bool> told_wanted_;
   std::optional<wire::Trouble> why_no_traces_;  ///< until it has been reported
   bool has_told_of_timeline_ = false;

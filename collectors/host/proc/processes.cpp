@@ -79,6 +79,11 @@ IdentityPtr Processes::find_holder(std::uint64_t pid) {
   return process.who;
 }
 
+IdentityPtr Processes::known(std::uint64_t pid) const {
+  const auto found = processes_.find(pid);
+  return found != processes_.end() ? found->second.who : nullptr;
+}
+
 bool Processes::is_live(const IdentityPtr& who) const {
   const auto known = who && who->process ? processes_.find(who->process->id) : processes_.end();
   return known != processes_.end() && known->second.who->process->is(*who->process);

@@ -39,6 +39,8 @@ class Processes {
   /// Whose a pid is that a driver lists as live. It is cheap at every poll, as it goes by the last
   /// sweep. Null if it has gone. Its name and workload are looked up again at its first work.
   IdentityPtr find_holder(std::uint64_t pid);
+  /// Of a pid that has been an owner since the last sweep; else null.
+  [[nodiscard]] IdentityPtr known(std::uint64_t pid) const;
   /// Whether it has been an owner, and was live at the last sweep.
   [[nodiscard]] bool is_live(const IdentityPtr& who) const;
   /// Valid until the next call, and while `who` is.

@@ -42,6 +42,9 @@ struct Engine : UsageOf<Process> {
   std::string partition{};
 };
 
+/// `watts`, of a device and of its workloads.
+using Power = UsageOf<Usage>;
+
 /// A process that holds memory.
 struct Holder {
   std::string id{};
@@ -90,6 +93,12 @@ struct Device {
   bool is_present = true;
   std::vector<Pool> memory{};
   std::vector<Allocation> allocations{};
+  Power power{};
+  /// `celsius` of the hottest sensor, and `hertz`. Since the daemon started, the seconds
+  /// `throttled_by_power` and `throttled_by_thermal`, and the counts `xid`, `ecc_corrected` and
+  /// `ecc_uncorrected`. What is not measured is absent.
+  std::map<std::string, double> vitals{};
+  std::vector<Usage> kernels{};  ///< by name and workload, the busiest first
 };
 
 using Devices = std::vector<Device>;

@@ -3,41 +3,10 @@
 #include <algorithm>
 #include <set>
 
+#include "daemon/export/activity/series.hpp"
+
 namespace accelstat::activity {
 namespace {
-
-/// Calls `visit(labels, value)` for each series of one quantity at one level.
-void for_each_series(const Totals& totals, Level level, Quantity quantity, const auto& visit) {
-  for (const Table& table : totals.tables) {
-    const auto column = table.column_of(quantity);
-    if (table.level != level || !column) continue;
-    for (std::size_t row = 0; row < table.rows(); ++row)
-      visit(table.labels_at(row), table.at(row, *column));
-  }
-}
-
-std::map<std::string, std::uint64_t> values_of(const Totals& totals, Level level,
-                                               Quantity quantity) {
-  std::map<std::string, std::uint64_t> values;
-  for_each_series(totals, level, quantity, [&](const LabelSet& labels, std::uint64_t value) {
-    values[labels.text()] = value;
-  });
-  return values;
-}
-
-/// Calls `visit(labels, seconds a second)` for each workload. One that shows 0 may be warming up,
-/// so its first rise is no rate.
-void for_each_rate(const DeviceSnapshot& before, const DeviceSnapshot& after, Quantity quantity,
-                   const auto& visit) {
-  auto earlier = values_of(before.totals, Level::workload, quantity);
-  const auto time = static_cast<double>((after.polled_at - before.polled_at).count());
-  for_each_series(
-      after.totals, Level::workload, quantity, [&](const LabelSet& labels, std::uint64_t value) {
-        const std::uint64_t old = earlier[labels.text()];
-        visit(labels, old > 0 ? std::optional{static_cast<double>(growth(old, value)) / time}
-                              : std::nullopt);
-      });
-}
 
 /// Whether a workload with no usage is known to have been idle, as in the recording rules.
 bool sees_all_work(const DeviceSnapshot& device) {

@@ -17,6 +17,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Engine, name, partition, figures
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Collector, name, state, methods, denials, missing)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Device, id, vendor, model, driver, simulated,
                                                 collectors, seconds, engines, uuid, index,
-                                                is_present, memory, allocations)
+                                                is_present, memory, allocations, power, vitals,
+                                                kernels)
 
 }  // namespace accelstat::activity

@@ -1,11 +1,14 @@
 #include "daemon/export/activity/monitor.hpp"
 
+#include "daemon/export/activity/details.hpp"
 #include "daemon/export/activity/holdings.hpp"
 
 namespace accelstat::activity {
 namespace {
 
 constexpr Duration kShortestWindow = std::chrono::milliseconds{500};
+/// Of a device's kernels, and of the workloads that draw its power.
+constexpr std::size_t kMostDetails = 10;
 
 Device outline(const DeviceView& view) {
   const DeviceInfo& info = view.snapshot->info;
@@ -50,12 +53,15 @@ Devices Monitor::describe(std::span<const DeviceView> devices, Bounds bounds) co
     Device& device = described.emplace_back(outline(view));
     if (view.is_missing || view.stalled) continue;
     device.memory = memory_in(*view.snapshot, bounds.processes);
+    device.vitals = vitals_of(*view.snapshot);
     const auto window = windows_.find(device.id);
     if (window == windows_.end() || !window->second.begin) continue;
     const auto& [begin, end] = window->second;
     device.seconds = seconds_of(end->polled_at - begin->polled_at);
     device.engines = rates_between(*begin, *end, bounds);
     device.allocations = allocations_between(*begin, *end, bounds.processes);
+    device.power = power_between(*begin, *end, std::min(bounds.processes, kMostDetails));
+    device.kernels = kernels_between(*begin, *end, std::min(bounds.processes, kMostDetails));
   }
   return described;
 }

@@ -47,6 +47,7 @@ Work work_at(const Table& table, std::size_t row, Work work = {}) {
 
 bool has_rates(const Table& table) {
   return table.level != Level::workload && table.breakdown == nullptr &&
+         !table.scope->value("engine").empty() &&
          table.columns.front().metric->type == Metric::Type::counter;
 }
 

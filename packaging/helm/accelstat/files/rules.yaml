@@ -66,6 +66,18 @@ groups:
           workload:accelstat_usage_seconds:rate5m
             / (rate(accelstat_workload_allocated_seconds_total[5m]) > 0)
 
+      - record: namespace:accelstat_energy_joules:rate5m
+        expr: sum by (namespace) (rate(accelstat_workload_estimated_energy_joules_total[5m]))
+
+      # It includes the time for which a collective waits for its peers.
+      - record: workload:accelstat_collective_seconds:ratio_rate5m
+        expr: |
+          (
+            sum without (kernel) (rate(accelstat_kernel_busy_seconds_total{kernel=~"[nr]ccl.*"}[5m]))
+            or 0 * sum without (kernel) (rate(accelstat_kernel_busy_seconds_total{kernel!="unnamed"}[5m]))
+          )
+            / (sum without (kernel) (rate(accelstat_kernel_busy_seconds_total[5m])) > 0)
+
   - name: accelstat.alerts
     rules:
       - alert: AccelstatDown
@@ -102,6 +114,44 @@ groups:
         annotations:
           summary: "{{ $labels.device }} on {{ $labels.instance }} has gone, or has lost its driver."
           description: "See the kernel's log. If it was removed on purpose, run `accelstat stop {{ $labels.device }}` there."
+
+      - alert: AccelstatUncorrectedError
+        expr: increase(accelstat_device_faults_total{kind="ecc_uncorrected"}[1h]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.device }} on {{ $labels.instance }} has had an uncorrected memory error."
+          description: "Its jobs' results may be wrong. Drain the GPU and reset it."
+
+      # By NVIDIA's catalog of Xids: memory, NVLink, the bus and the GPU's own processors. Most other
+      # codes are programs' mistakes.
+      - alert: AccelstatHardwareXid
+        expr: increase(accelstat_device_faults_total{kind="xid", code=~"48|62|64|74|79|95|119|120|140"}[1h]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.device }} on {{ $labels.instance }} has reported Xid {{ $labels.code }}."
+          description: "That is a fault of the GPU, not of a program. The kernel's log has the details."
+
+      - alert: AccelstatThermalThrottling
+        expr: rate(accelstat_device_throttled_seconds_total{reason="thermal"}[5m]) > 0.1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.device }} on {{ $labels.instance }} is slowed by heat {{ $value | humanizePercentage }} of the time."
+          description: "Check its cooling."
+
+      # A probe that has stopped counting looks the same, and says only on which machine it is.
+      - alert: AccelstatStuckKernel
+        expr: |
+          rate(accelstat_process_usage_seconds_total{engine=~"cuda|shader", process_id=~"[0-9]+"}[5m]) > 0.5
+            and rate(accelstat_process_executions_total[5m]) == 0
+            and on (job, instance, device) accelstat_collector_up{collector=~"cuda|sqtt"} == 1
+            unless on (job, instance)
+          increase(accelstat_probe_errors_total{reason=~"yielded|untimed"}[1d]) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.process_name }} ({{ $labels.process_id }}) keeps {{ $labels.device }} on {{ $labels.instance }} busy, and finishes no kernel."
+          description: "A collective may be waiting for a peer that has failed. `accelstat top` there shows its workload."
 
       - alert: AccelstatIdleAllocation
         expr: workload:accelstat_allocation_used:ratio_rate5m{unit!="overflow"} == 0

@@ -1,0 +1,59 @@
+#include "collectors/sensors/hwmon.hpp"
+
+#include "common/base/file.hpp"
+#include "common/base/text.hpp"
+
+namespace accelstat::sensors {
+namespace {
+
+namespace fs = std::filesystem;
+
+Hwmon describe_hwmon(const fs::path& folder) {
+  Hwmon hwmon{folder};
+  for (const fs::path& file : entries_of(folder)) {
+    const std::string name = file.filename();
+    const std::string channel = name.substr(0, name.find('_'));
+    if (name == "power1_average") hwmon.power = file;
+    if (!name.ends_with("_input")) continue;
+    const std::string label = read_attribute(folder / (channel + "_label"));
+    if (channel.starts_with("temp")) hwmon.temperatures[label.empty() ? channel : label] = file;
+    if (channel == "freq1") hwmon.clock = file;
+    if (channel == "power1" && hwmon.power.empty()) hwmon.power = file;
+    if (channel == "energy1") hwmon.card_energy = file;
+    if (channel == "energy2") hwmon.package_energy = file;
+  }
+  // Only those have the voltage of a north bridge.
+  hwmon.is_integrated = read_attribute(folder / "in1_label") == "vddnb";
+  return hwmon;
+}
+
+}  // namespace
+
+std::optional<Hwmon> find_hwmon(const host::Gpu& gpu) {
+  if (gpu.driver != "amdgpu" && !gpu.is_intel()) return std::nullopt;
+  for (const fs::path& folder : entries_of(gpu.folder / "hwmon")) {
+    // Others, such as i915_gt0, are its parts.
+    if (read_attribute(folder / "name") == gpu.driver) return describe_hwmon(folder);
+  }
+  return std::nullopt;
+}
+
+Result<std::string> read_sensor(const fs::path& file) {
+  return read_file(file, 4096).map_error([](Error error) {
+    // Anyone may read these. amdgpu answers EPERM while its GPU is suspended or being reset.
+    if (error.reason == Reason::denied) error.reason = Reason::busy;
+    return error;
+  });
+}
+
+Result<std::int64_t> read_value(const fs::path& file) {
+  return read_sensor(file).and_then([&](const std::string& text) -> Result<std::int64_t> {
+    const std::string_view number = trim(text);
+    std::int64_t value = 0;
+    const auto [end, error] = std::from_chars(number.data(), number.data() + number.size(), value);
+    if (error == std::errc{} && end == number.data() + number.size()) return value;
+    return fail(Reason::corrupt, "{}: is no number", file.native());
+  });
+}
+
+}  // namespace accelstat::sensors
