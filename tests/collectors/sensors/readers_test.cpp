@@ -23,14 +23,14 @@ Scrape scrape_node_exporter(const fs::path& hwmon) {
   return Scrape{Client{exporter.wait_for_log("address=")}.get("/metrics").body};
 }
 
-/// Returns how many values it has compared.
+/// Returns how many values it has compared. Version 1.5 reads no clock.
 int compare_with_node_exporter(const sensors::Hwmon& ours) {
   const Scrape theirs = scrape_node_exporter(ours.folder);
   int compared = 0;
   const auto compare = [&](const fs::path& file, const std::string& metric, double scale) {
     if (file.empty()) return;
     INFO(file);
-    const std::string name = file == ours.clock ? "sclk" : file.filename();  // by its label
+    const std::string name = file.filename();
     const auto values =
         theirs.select("node_hwmon_" + metric, {{"sensor", name.substr(0, name.find('_'))}});
     REQUIRE(values.size() == 1);
@@ -39,7 +39,6 @@ int compare_with_node_exporter(const sensors::Hwmon& ours) {
   };
   for (const auto& [label, file] : ours.temperatures) compare(file, "temp_celsius", 1e3);
   CHECK(ours.temperatures.size() == theirs.count("node_hwmon_temp_celsius"));
-  compare(ours.clock, "freq_freq_mhz", 1e6);
   compare(ours.power, "power_average_watt", 1e6);
   compare(ours.card_energy, "energy_joule_total", 1e6);
   compare(ours.package_energy, "energy_joule_total", 1e6);
@@ -69,7 +68,7 @@ TEST_CASE("hwmon: eight real GPUs give the values that node_exporter reads") {
     gpu.driver = driver;
     compared += compare_with_node_exporter(sensors::find_hwmon(gpu).value());
   }
-  CHECK(compared == 45);
+  CHECK(compared == 41);
 }
 
 TEST_CASE("gpu_metrics: no real table of an old or an integrated GPU gives energy") {
