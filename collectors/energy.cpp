@@ -46,9 +46,11 @@ void EnergyReader::take_power(Sink& sink, std::uint64_t microwatts) {
   sink.health().loss(kImplausibleLoss, is_possible ? 0 : 1);
   if (!is_possible || sink.energy() == nullptr) return;
   const auto [recent, earlier] = advance(sink);
-  const auto last = static_cast<double>(std::exchange(microwatts_, microwatts));
+  // A gap is a rest, so the lower reading is the nearer one.
+  const auto least =
+      static_cast<double>(std::min(microwatts, std::exchange(microwatts_, microwatts)));
   sink.energy()->add({whole_microjoules(static_cast<double>(microwatts) * recent),
-                      whole_microjoules(last * std::min(earlier, kLongestPowerGap)), false});
+                      whole_microjoules(least * std::min(earlier, kLongestPowerGap)), false});
 }
 
 }  // namespace accelstat

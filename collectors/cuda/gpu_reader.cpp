@@ -139,9 +139,16 @@ Vitals read_vitals(const Api& api, Device device) {
 }  // namespace
 
 Reading GpuReader::read(const Request& request) {
-  Reading reading;
   if (!request.wants_xids) xids_.reset();
-  if (request.wants_xids) reading.xids = (xids_ ? *xids_ : xids_.emplace(api_, gpu_)).take();
+  if (request.wants_xids && !xids_) xids_.emplace(api_, gpu_);
+  Reading reading = read_figures(request);
+  // Last, since a call that fails may itself raise one, and this reader then ends.
+  if (xids_) reading.xids = xids_->take();
+  return reading;
+}
+
+Reading GpuReader::read_figures(const Request& request) {
+  Reading reading;
   reading.answer = is_mig().map([&](bool is_on) { reading.is_mig = is_on; });
   if (!reading.answer) return reading;
   if (request.wants_energy) reading.power = read_power(api_, gpu_);

@@ -19,6 +19,7 @@ class GpuReader {
  private:
   [[nodiscard]] Result<bool> is_mig() const;
   Result<void> has_gpm();
+  Reading read_figures(const Request& request);
 
   Api api_;
   Device gpu_;

@@ -6,10 +6,10 @@
 
 namespace accelstat::nvml {
 
-/// Hears of one GPU's Xid events, from its first take() on. It must end before NVML does.
+/// Hears of one GPU's Xid events, from its start on. It must end before NVML does.
 class XidListener {
  public:
-  XidListener(const Api& api, Device gpu) : api_(api), gpu_(gpu) {}
+  XidListener(const Api& api, Device gpu) : api_(api), gpu_(gpu) { std::ignore = listen(); }
   XidListener(const XidListener&) = delete;
   XidListener& operator=(const XidListener&) = delete;
   ~XidListener();

@@ -13,6 +13,8 @@ using namespace std::chrono_literals;
 
 /// A read starts the driver's idle timer anew, which is 5 s on amdgpu and 1 s on xe.
 constexpr Duration kIdleRest = 30s;
+/// Power is a mean, which takes a moment to fall.
+constexpr int kIdlePollsBeforeRest = 3;
 /// Reading AMD's ECC counts queries the hardware.
 constexpr Duration kBetweenEccReads = 1min;
 
@@ -23,9 +25,10 @@ class SensorCollector final : public Collector {
 
   Result<void> read(Sink& sink) override {
     const Time now = sink.now();
+    if (sink.has_worked()) rests_from_ = now + (sink.poll_interval() * kIdlePollsBeforeRest);
     if (gpu_.is_suspended()) {
       vitals::clear_gauges(sink);
-    } else if (sink.has_worked() || now >= rests_until_ || !gpu_.may_suspend()) {
+    } else if (now < rests_from_ || now >= rests_until_ || !gpu_.may_suspend()) {
       rests_until_ = now + kIdleRest;
       read_awake(sink, now);
     }
@@ -143,6 +146,7 @@ class SensorCollector final : public Collector {
   RisingCounter uncorrected_;
   std::map<std::string, Error> lacking_;  ///< by the figures' name
   std::string time_suspended_;
+  Time rests_from_;
   Time rests_until_;
   Time next_gauges_;
   Time next_ecc_;

@@ -8,6 +8,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// Its PCI id. It has CPU cores in its socket, yet reports as a discrete GPU does.
+constexpr std::string_view kMi300a = "0x74a0";
+
 Hwmon describe_hwmon(const fs::path& folder) {
   Hwmon hwmon{folder};
   for (const fs::path& file : entries_of(folder)) {
@@ -22,7 +25,7 @@ Hwmon describe_hwmon(const fs::path& folder) {
     if (channel == "energy1") hwmon.card_energy = file;
     if (channel == "energy2") hwmon.package_energy = file;
   }
-  // Only those have the voltage of a north bridge.
+  // No discrete GPU has the voltage of a north bridge.
   hwmon.is_integrated = read_attribute(folder / "in1_label") == "vddnb";
   return hwmon;
 }
@@ -33,7 +36,10 @@ std::optional<Hwmon> find_hwmon(const host::Gpu& gpu) {
   if (gpu.driver != "amdgpu" && !gpu.is_intel()) return std::nullopt;
   for (const fs::path& folder : entries_of(gpu.folder / "hwmon")) {
     // Others, such as i915_gt0, are its parts.
-    if (read_attribute(folder / "name") == gpu.driver) return describe_hwmon(folder);
+    if (read_attribute(folder / "name") != gpu.driver) continue;
+    Hwmon hwmon = describe_hwmon(folder);
+    hwmon.is_integrated = hwmon.is_integrated || read_attribute(gpu.folder / "device") == kMi300a;
+    return hwmon;
   }
   return std::nullopt;
 }

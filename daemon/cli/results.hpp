@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
 #include <map>
 #include <string>
 #include <vector>
@@ -14,8 +13,8 @@
 namespace accelstat::cli {
 
 /// For a ledger that is read once: no limit, no warm-up, and nothing that ends is dropped.
-inline constexpr SeriesSettings kKeepEverything{
-    .limit = std::numeric_limits<std::size_t>::max() / 2, .linger = std::chrono::years{100}};
+inline constexpr SeriesSettings kKeepEverything{.limit = SeriesSettings::kNoLimit,
+                                                .linger = std::chrono::years{100}};
 
 /// One execution.
 struct Execution {

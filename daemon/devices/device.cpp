@@ -69,7 +69,7 @@ void Device::poll() {
   // One reading says little of a long gap.
   const Duration elapsed = std::min(polled_at_ - last_poll, state_.poll_interval * 2);
   state_.memory.end_poll(last_poll == Time{} ? Duration{} : elapsed);
-  state_.energy.end_poll();
+  state_.energy.end_poll(polled_at_);
   state_.usage.end_poll();
   state_.processes.end_poll();
 }
@@ -79,8 +79,10 @@ void Device::shut_down() {
 }
 
 DeviceSnapshot Device::snapshot() {
-  DeviceSnapshot snapshot{
-      .info = info_, .totals = state_.ledger.snapshot(), .polled_at = polled_at_};
+  DeviceSnapshot snapshot{.info = info_,
+                          .totals = state_.ledger.snapshot(),
+                          .polled_at = polled_at_,
+                          .energy_until = state_.energy.shared_until()};
   for (Runner* runner : in_use_) snapshot.collectors.push_back(runner->sink().snapshot());
   std::ranges::sort(snapshot.collectors, {}, &CollectorStatus::name);
   if (snapshot.totals.refusals.sum() > 0 && !told_of_limit_) {

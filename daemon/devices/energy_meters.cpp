@@ -14,6 +14,7 @@ void EnergyMeters::add(const Energy::Amount& amount) {
   }
   bill("", {}, amount.earlier);
   waiting_ += amount.recent;
+  has_news_ = true;
 }
 
 void EnergyMeters::note_usage(MeterId meter, const Owner& owner, std::uint64_t nanoseconds) {
@@ -21,26 +22,30 @@ void EnergyMeters::note_usage(MeterId meter, const Owner& owner, std::uint64_t n
   has_worked_ = true;
   // A DPA has thousands of users, and no energy.
   if (estimates_.empty()) return;
-  users_[owner.process ? User{meter, owner.process->id, nullptr}
-                       : User{meter, std::nullopt, owner.workload}] += nanoseconds;
+  users_[owner.process
+             ? User{meter, owner.process->id, processes_.known(owner.process->id), nullptr}
+             : User{meter, std::nullopt, nullptr, owner.workload}] += nanoseconds;
 }
 
 void EnergyMeters::begin_poll() {
-  users_.clear();
+  // Those of a deferred poll wait with its energy.
+  std::erase_if(users_,
+                [&](const auto& user) { return !has_news_ || user.first.workload != nullptr; });
   is_deferred_ = has_worked_ = false;
 }
 
-void EnergyMeters::end_poll() {
-  if (waiting_ == 0 || is_deferred_) return;
+void EnergyMeters::end_poll(Time now) {
+  constexpr Duration kLongestDeferral = std::chrono::seconds{15};
+  if (!has_news_ || (is_deferred_ && now < shared_until_ + kLongestDeferral)) return;
+  has_news_ = false;
+  shared_until_ = now;
   std::uint64_t usage_left = 0;
   for (const auto& [user, usage] : users_) usage_left += usage;
   for (const auto& [user, usage] : users_) {
     // NOLINTNEXTLINE(*.DivideZero): every usage is 1 or more
     const auto part = static_cast<std::uint64_t>(__uint128_t{waiting_} * usage / usage_left);
-    bill(
-        partitions_.at(user.meter),
-        user.pid ? processes_.owner(processes_.known(*user.pid)) : Owner{.workload = user.workload},
-        part);
+    bill(partitions_.at(user.meter),
+         user.pid ? processes_.owner(user.who) : Owner{.workload = user.workload}, part);
     waiting_ -= part;
     usage_left -= usage;
   }

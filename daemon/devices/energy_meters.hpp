@@ -30,14 +30,18 @@ class EnergyMeters {
   }
   [[nodiscard]] bool has_worked() const { return has_worked_; }
 
+  /// The poll up to which the energy has been shared.
+  [[nodiscard]] Time shared_until() const { return shared_until_; }
+
   void begin_poll();
-  void end_poll();
+  void end_poll(Time now);
 
  private:
   /// A process, else a workload, else nobody.
   struct User {
     MeterId meter;
     std::optional<std::uint64_t> pid;
+    host::IdentityPtr who;
     const Workload* workload;  ///< it is that of `processes_`, and so lasts for the poll
 
     auto operator<=>(const User&) const = default;
@@ -53,6 +57,8 @@ class EnergyMeters {
   std::map<std::string, MeterId, std::less<>> estimates_;  ///< by partition
   std::map<User, std::uint64_t> users_;                    ///< with their usage
   std::uint64_t waiting_ = 0;                              ///< microjoules that are not yet shared
+  Time shared_until_;
+  bool has_news_ = false;  ///< a reading has come since then
   bool is_deferred_ = false;
   bool has_worked_ = false;
 };

@@ -83,7 +83,8 @@ struct DeviceSnapshot {
   DeviceInfo info;
   std::vector<CollectorStatus> collectors{};
   Totals totals{};
-  Time polled_at{};  ///< zero before the first poll
+  Time polled_at{};     ///< zero before the first poll
+  Time energy_until{};  ///< the last poll whose energy is in the totals
 };
 
 /// A device's latest snapshot, and what its own thread cannot report.

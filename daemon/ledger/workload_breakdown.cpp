@@ -9,9 +9,10 @@ void WorkloadBreakdown::add(const LabelSet& scope, const LabelSet& workload, std
   const std::string overflow = "overflow";
   const Values& known = workloads_[workload.text()];
   std::string name = valid_utf8(value);
-  const bool has_its_most = known.size() - known.count(overflow) >= breakdown_.most_values;
+  const bool has_its_most = settings_.limit != SeriesSettings::kNoLimit &&
+                            known.size() - known.count(overflow) >= breakdown_.most_values;
   if (!known.contains(name) && (has_its_most || !has_room())) name = overflow;
-  const bool is_admitted = known.contains(name) || has_room();
+  const bool is_admitted = !known.empty() || has_room();
   Entry& entry =
       entry_of(is_admitted ? workload : LabelSet{scope}.add("unit", overflow), name, now);
   entry.series->add(work);

@@ -164,6 +164,7 @@ TEST_CASE_METHOD(NamingMachine,
       named(rocm, script + "await {0}/go launch late 0 40 1000 1 1 await {0}/end");
   REQUIRE(daemon->reaches(40, "accelstat_process_executions_total"));
   CHECK(daemon->scrape().count(runs) <= 13);
+  CHECK(daemon->scrape().count(runs, {{"unit", "overflow"}}) == 0);
   REQUIRE(eventually([&] { return daemon->scrape().count(runs) == 0; }));
   touch("go");
   CHECK(shows(runs, {{"kernel", "step_40"}}));
@@ -236,6 +237,9 @@ TEST_CASE("kernel names: replay counts rocprofv3's kernel trace however it was s
     CHECK(std::llround(page.sum(NamingMachine::run_time, {{"kernel", "copy"}}) * 1e9) == 250);
     CHECK(page.sum("accelstat_process_executions_total", {{"process_id", "382"}}) == 3);
   }
+  std::string many = header;
+  for (int kernel = 1; kernel <= 70; ++kernel) many += fmt::format("7,{0},step_{0},0,9\n", kernel);
+  CHECK(Scrape{replay(many).out}.count(NamingMachine::runs) == 70);
   const Outcome rounded = replay(header + "7,1,add,6.38E+13,6.38E+13\n");
   CHECK(rounded.status != 0);
   CHECK_THAT(rounded.err, has("382_kernel_trace.csv:2:") && has("spreadsheet"));

@@ -510,25 +510,25 @@ tests:
   - name: a busy process that finishes no kernel is stuck, unless nothing counts its kernels
     interval: 1m
     input_series:
-      - series: 'accelstat_process_usage_seconds_total{job="accelstat", instance="a", device="g", engine="shader", process_id="1"}'
+      - series: 'accelstat_process_estimated_busy_seconds_total{job="accelstat", instance="a", device="g", engine="shader", process_id="1"}'
         values: 0+60x30
       - series: 'accelstat_process_executions_total{job="accelstat", instance="a", device="g", engine="shader", process_id="1"}'
         values: 0+9x3 27x27
-      - series: 'accelstat_process_usage_seconds_total{job="accelstat", instance="a", device="g", engine="shader", process_id="2"}'
+      - series: 'accelstat_process_estimated_busy_seconds_total{job="accelstat", instance="a", device="g", engine="shader", process_id="2"}'
         values: 0+60x30
       - series: 'accelstat_process_executions_total{job="accelstat", instance="a", device="g", engine="shader", process_id="2"}'
         values: 0+9x30
-      - series: 'accelstat_process_usage_seconds_total{job="accelstat", instance="a", device="g", engine="shader", process_id="3"}'
+      - series: 'accelstat_process_estimated_busy_seconds_total{job="accelstat", instance="a", device="g", engine="shader", process_id="3"}'
         values: 5x30
       - series: 'accelstat_process_executions_total{job="accelstat", instance="a", device="g", engine="shader", process_id="3"}'
         values: 9x30
-      - series: 'accelstat_process_usage_seconds_total{job="accelstat", instance="a", device="g", engine="shader", process_id="4"}'
+      - series: 'accelstat_process_estimated_busy_seconds_total{job="accelstat", instance="a", device="g", engine="shader", process_id="4"}'
         values: 0+60x30
-      - series: 'accelstat_process_usage_seconds_total{job="accelstat", instance="yielded", device="g", engine="shader", process_id="5"}'
+      - series: 'accelstat_process_estimated_busy_seconds_total{job="accelstat", instance="yielded", device="g", engine="shader", process_id="5"}'
         values: 0+60x30
       - series: 'accelstat_process_executions_total{job="accelstat", instance="yielded", device="g", engine="shader", process_id="5"}'
         values: 9x30
-      - series: 'accelstat_process_usage_seconds_total{job="accelstat", instance="stopped", device="g", engine="shader", process_id="6"}'
+      - series: 'accelstat_process_estimated_busy_seconds_total{job="accelstat", instance="stopped", device="g", engine="shader", process_id="6"}'
         values: 0+60x30
       - series: 'accelstat_process_executions_total{job="accelstat", instance="stopped", device="g", engine="shader", process_id="6"}'
         values: 9x30

@@ -59,13 +59,15 @@ Power power_between(const DeviceSnapshot& before, const DeviceSnapshot& after, s
     return sum;
   };
   Power power;
-  // An idle GPU that can suspend is not read at every poll.
-  if (const double joules = joules_at(after) - joules_at(before); joules > 0)
-    power.figures["watts"] = {joules / seconds_of(after.polled_at - before.polled_at), false};
+  // Energy may come for several polls at once, as when an idle GPU is left to rest.
+  const double seconds = seconds_of(after.energy_until - before.energy_until);
+  if (before.energy_until == Time{} || seconds <= 0) return power;
+  const double scale = seconds_of(after.polled_at - before.polled_at) / seconds;
+  power.figures["watts"] = {(joules_at(after) - joules_at(before)) / seconds, false};
   Usages usages;
   for_each_rate(before, after, kEnergy, [&](const LabelSet& labels, auto watts) {
     if (!workload_in(labels).empty())
-      add_figure(usages, labels, "watts", {watts.value_or(0), false});
+      add_figure(usages, labels, "watts", {watts.value_or(0) * scale, false});
   });
   power.parts = largest(usages, "watts", most);
   power.more = usages.size() - power.parts.size();

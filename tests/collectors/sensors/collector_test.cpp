@@ -6,6 +6,7 @@
 
 #include "collectors/simulated/machine.hpp"
 #include "daemon/devices/device.hpp"
+#include "daemon/export/activity/details.hpp"
 #include "tests/collectors/sensors/tables.hpp"
 #include "tests/support/recording.hpp"
 #include "tests/support/scripted.hpp"
@@ -29,6 +30,7 @@ struct Metered : SteppedSupervisor {
       for (const auto& [pid, time_used] : usage)
         meter.add_for(sink.processes().find(pid),
                       amount_of(Quantity::usage_seconds, time_used / 1ns));
+      if (defers) sink.defer_usage(true);
       return Result<void>{};
     };
     const host::Gpu gpu = host::find_gpus(machine.host().sysfs).at(0);
@@ -71,6 +73,7 @@ struct Metered : SteppedSupervisor {
   simulated::Machine machine{folder.path()};
   simulated::Machine::Gpu plugged{"0000:03:00.0"};
   std::map<std::uint64_t, Duration> usage;
+  bool defers = false;
   Script users;
   Device device{{plugged.address}, *this};
   Scrape page{""};
@@ -156,6 +159,40 @@ TEST_CASE_METHOD(Metered, "energy: an older AMD GPU's power gives only the estim
   CHECK(page.count("accelstat_device_energy_joules_total") == 0);
   CHECK(total("clock_hertz") == 2011e6);
   CHECK(total("temperature_celsius", {{"sensor", "edge"}}) == -5);
+}
+
+TEST_CASE_METHOD(Metered, "energy: a rest after a burst counts at the idle power") {
+  usage = {{10, 1s}};
+  start("amdgpu", {{power, "300000000"}, {"power/control", "auto"}});
+  usage.clear();
+  set(power, "15000000");
+  poll(31);
+  const DeviceSnapshot resting = device.snapshot();
+  poll();
+  CHECK(total("estimated_energy_joules_total") == 32 * 15);
+  CHECK(activity::power_between(resting, device.snapshot(), 1).figures.at("watts").value == 15);
+}
+
+TEST_CASE_METHOD(Metered, "energy: it waits for usage that comes late but not for ever") {
+  start("i915", {{card, "1000000000"}});
+  defers = true;
+  usage = {{20, 1s}};
+  count_to(1100);
+  CHECK(total("estimated_energy_joules_total") == 0);
+  defers = false;
+  usage = {{10, 3s}};
+  count_to(1200);
+  CHECK(joules_of("serve.service") == 50);
+  defers = true;
+  count_to(1300);
+  poll(15);
+  CHECK(joules_of("train.service") == 250);
+}
+
+TEST_CASE_METHOD(Metered, "energy: an MI300A has none") {
+  plugged.pci_id = 0x74a0;
+  start("amdgpu", {{"gpu_metrics", gpu_metrics_table(9, {1000})}});
+  CHECK(page.count("accelstat_device_estimated_energy_joules_total") == 0);
 }
 
 TEST_CASE_METHOD(Metered, "energy: an integrated AMD GPU has none") {

@@ -74,7 +74,8 @@ groups:
         expr: |
           (
             sum without (kernel) (rate(accelstat_kernel_busy_seconds_total{kernel=~"[nr]ccl.*"}[5m]))
-            or 0 * sum without (kernel) (rate(accelstat_kernel_busy_seconds_total{kernel!="unnamed"}[5m]))
+            or 0 * sum without (kernel) (rate(accelstat_kernel_busy_seconds_total[5m]))
+              unless sum without (kernel) (rate(accelstat_kernel_busy_seconds_total{kernel=~"unnamed|overflow"}[5m])) > 0
           )
             / (sum without (kernel) (rate(accelstat_kernel_busy_seconds_total[5m])) > 0)
 
@@ -142,7 +143,7 @@ groups:
       # A probe that has stopped counting looks the same, and says only on which machine it is.
       - alert: AccelstatStuckKernel
         expr: |
-          rate(accelstat_process_usage_seconds_total{engine=~"cuda|shader", process_id=~"[0-9]+"}[5m]) > 0.5
+          rate(accelstat_process_estimated_busy_seconds_total{engine=~"cuda|shader", process_id=~"[0-9]+"}[5m]) > 0.5
             and rate(accelstat_process_executions_total[5m]) == 0
             and on (job, instance, device) accelstat_collector_up{collector=~"cuda|sqtt"} == 1
             unless on (job, instance)
