@@ -230,6 +230,7 @@ TEST_CASE("kernel names: replay counts rocprofv3's kernel trace however it was s
   const std::string header = "Thread_Id,Dispatch_Id,Kernel_Name,Start_Timestamp,End_Timestamp\n";
   std::string with_semicolons = lower_case(header) + rows;
   std::ranges::replace(with_semicolons, ',', ';');
+  std::ranges::replace(with_semicolons, '\n', '\r');
   for (const std::string& text :
        {header + rows, with_semicolons, "Run 3,,,,\r\n,,,,\r\n" + header + rows + "\r\n\r\n"}) {
     const Scrape page{replay(text).out};

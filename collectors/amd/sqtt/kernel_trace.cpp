@@ -51,9 +51,11 @@ class KernelTrace::Parser {
 
  private:
   Result<void> feed(std::string_view text) {
-    for (auto end = text.find('\n'); end != std::string_view::npos; end = text.find('\n')) {
+    for (std::size_t end = 0; (end = text.find_first_of("\r\n")) != std::string_view::npos;) {
       line_ += text.substr(0, end);
+      const bool follows_return = std::exchange(last_end_, text[end]) == '\r';
       text.remove_prefix(end + 1);
+      if (follows_return && last_end_ == '\n' && line_.empty()) continue;
       if (auto read = read_line(); !read) return read;
       line_.clear();
       ++line_number_;
@@ -162,6 +164,7 @@ class KernelTrace::Parser {
   KernelTrace trace_;
   std::string line_;
   std::size_t line_number_ = 1;
+  char last_end_ = '\n';
   char separator_ = ',';
   std::size_t columns_ = 0;
   std::size_t dispatch_column_ = 0;
