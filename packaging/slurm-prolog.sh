@@ -1,4 +1,4 @@
-#!/bin/bash
+#!/bin/sh
 # Tells accelstat which jobs have which GPUs. Name it as both Prolog and Epilog in slurm.conf, with
 # PrologFlags=Alloc, and give accelstat --collector.allocations.job-directory=/run/gpu-jobs.
 PATH=/usr/bin:/bin # Slurm gives these scripts none
@@ -11,7 +11,7 @@ names=/etc/accelstat/slurm-gpus
 job=$SLURM_JOB_ID
 
 name_of() {
-  if [[ -f $names ]]; then
+  if [ -f "$names" ]; then
     awk -v wanted="$1" '{ sub(/^\357\273\277/, ""); sub(/\r/, "") }
       NF && $1 !~ /^#/ && count++ == wanted { print $1 }' "$names"
   else
@@ -20,8 +20,7 @@ name_of() {
 }
 
 add_job() {
-  local gpu name
-  for gpu in ${SLURM_JOB_GPUS//,/ }; do
+  for gpu in $(echo "$SLURM_JOB_GPUS" | tr , " "); do
     name=$(name_of "$gpu")
     # A GPU that the list lacks shows in accelstat as a loss.
     echo "$job" >>"$folder/${name:-unlisted-$gpu}"
@@ -29,7 +28,6 @@ add_job() {
 }
 
 remove_job() {
-  local file
   grep -lsx "$job" "$folder"/* | while read -r file; do
     grep -vx "$job" "$file" >"$folder/.next"
     mv "$folder/.next" "$file"
@@ -39,6 +37,9 @@ remove_job() {
 mkdir -p "$folder"
 {
   flock --wait 5 9
-  if [[ $SLURM_SCRIPT_CONTEXT == epilog* ]]; then remove_job; else add_job; fi
+  case $SLURM_SCRIPT_CONTEXT in
+    epilog*) remove_job ;;
+    *) add_job ;;
+  esac
 } 9>"$folder/.lock"
 exit 0 # any other status would drain the node
