@@ -19,7 +19,8 @@ struct Parts {
 };
 
 constexpr std::string_view first(std::string_view text, std::size_t size) {
-  return {text.data(), std::min(size, text.size())};
+  text.remove_suffix(text.size() - std::min(size, text.size()));
+  return text;
 }
 
 constexpr bool skip(std::string_view& text, std::string_view start) {
@@ -52,7 +53,8 @@ constexpr std::string_view take_identifier(std::string_view& text) {
 /// needed.
 constexpr Parts parts_of_mangled(std::string_view name) {
   Parts parts;
-  for (bool is_nested = skip(name, "N"), goes_on = true; goes_on;) {
+  const bool is_nested = skip(name, "N");
+  for (bool goes_on = true; goes_on;) {
     skip(name, "St");
     skip(name, "L");
     const std::string_view identifier = take_identifier(name);

@@ -68,7 +68,9 @@ Result<std::optional<HeldMemory>> Regions::held() const {
   if (allocated_) return HeldMemory{.host = *allocated_};
   if (regions_.empty()) return std::nullopt;
   HeldMemory held;
-  for (const Region& region : regions_) held.*place_of(region.name) += region.bytes;
+  for (const Region& region : regions_) {
+    if (const auto place = place_of(region.name)) held.*place += region.bytes;
+  }
   return held;
 }
 

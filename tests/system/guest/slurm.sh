@@ -15,6 +15,7 @@ TaskPlugin=task/cgroup
 MpiDefault=none
 MessageTimeout=60
 FirstJobId=4200
+SelectType=select/cons_tres
 GresTypes=gpu
 PrologFlags=Alloc
 Prolog=/usr/share/accelstat/slurm-prolog.sh
