@@ -8,7 +8,7 @@ start_pod() {
   # The node's folder that the pod has as /run/accelstat.
   local runtime
   runtime=$(sed -n 's|^--volume=\(.*\):/run/accelstat$|\1|p' "$1.flags")
-  mkdir -p "$runtime"
+  mkdir -p "$runtime" /var/lib/kubelet/pod-resources
   SIMULATED_DPA_MACHINE=$runtime/dpa-machine
   plug_in_dpa
   podman run --detach --name=accelstat --pull=never --network=none \
