@@ -24,7 +24,7 @@ struct BusyNode {
   }
 
   /// A daemon's CPU time for a poll, in milliseconds, and its peak memory.
-  std::pair<double, double> measure(std::vector<std::string> flags) {
+  [[nodiscard]] std::pair<double, double> measure(std::vector<std::string> flags) const {
     const Host host = machine.host();
     flags.insert(flags.end(),
                  {"--path.procfs=" + host.procfs.native(), "--path.sysfs=" + host.sysfs.native(),
@@ -45,7 +45,7 @@ struct BusyNode {
     return {seconds / kNodePolls * 1e3, daemon.peak_mebibytes()};
   }
 
-  void compare(const char* name, const std::vector<std::string>& flags) {
+  void compare(const char* name, const std::vector<std::string>& flags) const {
     std::vector<std::string> without = flags;
     without.insert(without.end(),
                    {"--no-collector.memory", "--no-collector.energy", "--no-collector.vitals"});

@@ -231,8 +231,8 @@ TEST_CASE("kernel names: replay counts rocprofv3's kernel trace however it was s
   std::string with_semicolons = lower_case(header) + rows;
   std::ranges::replace(with_semicolons, ',', ';');
   std::ranges::replace(with_semicolons, '\n', '\r');
-  for (const std::string& text :
-       {header + rows, with_semicolons, "Run 3,,,,\r\n,,,,\r\n" + header + rows + "\r\n\r\n"}) {
+  const std::string with_title = "Run 3,,,,\r\n,,,,\r\n" + header + rows + "\r\n\r\n";
+  for (const std::string& text : {header + rows, with_semicolons, with_title}) {
     const Scrape page{replay(text).out};
     CHECK(page.sum(NamingMachine::runs, {{"kernel", "add"}}) == 2);
     CHECK(std::llround(page.sum(NamingMachine::run_time, {{"kernel", "copy"}}) * 1e9) == 250);

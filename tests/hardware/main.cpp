@@ -11,6 +11,7 @@
 #include "collectors/host/proc/tasks.hpp"
 #include "common/base/text.hpp"
 #include "tests/hardware/rig.hpp"
+#include "tests/support/eventually.hpp"
 
 namespace accelstat::test {
 namespace {
