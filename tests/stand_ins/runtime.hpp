@@ -60,6 +60,7 @@ struct alignas(8) Struct {
   template <class Value>
   [[nodiscard]] Value get(std::size_t offset) const {
     Value value{};
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): a value may be a pointer
     std::memcpy(static_cast<void*>(&value), &bytes[offset], sizeof value);
     return value;
   }

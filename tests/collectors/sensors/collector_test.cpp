@@ -42,7 +42,7 @@ struct Metered : SteppedSupervisor {
     poll();
   }
 
-  void set(const std::string& name, const std::string& value) {
+  void set(const std::string& name, const std::string& value) const {
     simulated::put_file(host::find_gpus(machine.host().sysfs).at(0).folder / name, value);
   }
 
