@@ -40,8 +40,11 @@ END
 systemctl start containerd
 for archive in busybox.tar image.tar; do ctr --namespace k8s.io images import $archive >/dev/null; done
 cp accelstat.json $pods
-systemd-run --quiet --unit=kubelet /test/kubelet --config=/etc/kubernetes/kubelet.yaml \
-  --node-labels=intel.feature.node.kubernetes.io/gpu=true
+start_kubelet() {
+  systemd-run --quiet --unit="$1" /test/kubelet --config=/etc/kubernetes/kubelet.yaml \
+    --node-labels=intel.feature.node.kubernetes.io/gpu=true
+}
+start_kubelet kubelet
 eventually pidof accelstat
 daemon=$(pidof accelstat)
 enter=(nsenter --net "--target=$daemon")
@@ -112,8 +115,9 @@ pass "a pod that was given one of a GPU's four replicas, and never opens it, has
 
 systemctl stop kubelet
 eventually shows 'collector_state.device="i915.0",collector="allocations",state="failed"' 1
-systemd-run --quiet --unit=kubelet-again /test/kubelet --config=/etc/kubernetes/kubelet.yaml
+start_kubelet kubelet-again
 eventually is_running i915.0 allocations
+systemctl restart plugin # a real one registers again by itself
 eventually rises_by_a_quarter
 same "$(pidof accelstat)" "$daemon"
 pass "a kubelet that has stopped is a state, and its next socket is found"
