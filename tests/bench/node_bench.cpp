@@ -113,7 +113,7 @@ void rocm_node() {
 }
 
 void nvidia_node() {
-  BusyNode node;
+  const BusyNode node;
   const auto nvml = node.folder / "nvml";
   test::write_file(nvml / "gpus", std::to_string(kNodeGpus));
   test::write_file(nvml / "gpm", "");
