@@ -21,9 +21,10 @@ std::uint64_t whole_microjoules(double value) {
 }  // namespace
 
 std::pair<double, double> EnergyReader::advance(Sink& sink) {
-  const Duration gap = sink.now() - read_at_.value_or(sink.now());
+  const Time now = sink.now();
+  const Duration gap = now - read_at_.value_or(now);
   const Duration recent = gap > sink.poll_interval() * 2 ? sink.poll_interval() : gap;
-  read_at_ = sink.now();
+  read_at_ = now;
   return {seconds_of(recent), seconds_of(gap - recent)};
 }
 
