@@ -7,18 +7,26 @@
 namespace accelstat::nvml {
 namespace {
 
+/// Calls again with more room while NVML wants it. The list may grow between two calls.
+template <class Entry>
+Status fill_list(std::vector<Entry>& list, const auto& call) {
+  Status status = kInsufficientSize;
+  for (unsigned room = 128, count = 0; status == kInsufficientSize && room <= 65536;
+       room = std::max(room, std::min(count, 65536U)) * 2) {
+    list.assign(room, {});
+    count = room;
+    status = call(list.data(), &count);
+    list.resize(std::min(count, room));
+  }
+  return status;
+}
+
 Result<std::vector<ProcessSample>> process_samples(const Api& api, Device device,
                                                    std::uint64_t since) {
   std::vector<ProcessSample> samples;
-  Status status = kInsufficientSize;
-  // The list may grow between two calls.
-  for (unsigned room = 128, count = 0; status == kInsufficientSize && room <= 65536;
-       room = std::max(room, std::min(count, 65536U)) * 2) {
-    samples.assign(room, {});
-    count = room;
-    status = api.get_utilization(device, samples.data(), &count, since);
-    samples.resize(std::min(count, room));
-  }
+  const Status status = fill_list(samples, [&](ProcessSample* entries, unsigned* count) {
+    return api.get_utilization(device, entries, count, since);
+  });
   if (status == kNotFound) return {};  // it is idle
   // The count may be that of the driver's buffer, and not of what it wrote.
   std::erase_if(samples, [](const ProcessSample& sample) { return sample.pid == 0; });
@@ -59,15 +67,9 @@ Result<std::vector<ProcessInfo>> list_processes(const Api& api, Device device,
                                                 std::string_view name, ListProcesses list) {
   if (list == nullptr) return Failure{ask(api, name, list, device, nullptr, nullptr).error()};
   std::vector<ProcessInfo> processes;
-  Status status = kInsufficientSize;
-  // The list may grow between two calls.
-  for (unsigned room = 64, count = 0; status == kInsufficientSize && room <= 65536;
-       room = std::max(room, std::min(count, 65536U)) * 2) {
-    processes.assign(room, {});
-    count = room;
-    status = list(device, &count, processes.data());
-    processes.resize(std::min(count, room));
-  }
+  const Status status = fill_list(processes, [&](ProcessInfo* entries, unsigned* count) {
+    return list(device, count, entries);
+  });
   return check(api, name, status).map([&] { return processes; });
 }
 
