@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "common/base/file.hpp"
+#include "common/base/text.hpp"
 
 namespace accelstat::config {
 namespace {
@@ -54,11 +55,24 @@ class ExtraContent final : public YAML::EventHandler {
   std::optional<int> line_;
 };
 
+/// yaml-cpp takes such lines for one, and so all that follows a comment for a part of it.
+bool has_lone_return(std::string_view text) {
+  if (text.find('\0') != std::string_view::npos) return false;  // UTF-16, which it decodes
+  while (!text.empty()) {
+    if (trim(take_until(text, '\n')).find('\r') != std::string_view::npos) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 Result<YAML::Node> read_yaml(const std::filesystem::path& path) {
   const auto text = read_file(path, kLargestFile);
   if (!text) return Failure{text.error()};
+  if (has_lone_return(*text)) {
+    return fail(Reason::corrupt, "{}: its lines end in CR alone; save it with LF or CRLF line ends",
+                path.native());
+  }
   try {
     if (const auto line = ExtraContent::find(*text)) {
       return fail(Reason::corrupt, "{}:{}: a second YAML document begins; keep all settings in one",

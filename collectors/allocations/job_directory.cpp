@@ -4,7 +4,7 @@
 #include <set>
 
 #include "collectors/host/sysfs/pci_address.hpp"
-#include "common/base/file.hpp"
+#include "common/base/lines.hpp"
 #include "common/base/text.hpp"
 
 namespace accelstat::allocations {
@@ -22,26 +22,40 @@ std::optional<std::string> job_id_in(std::string_view word) {
   return is_opaque ? std::optional{std::string{word}} : std::nullopt;
 }
 
-void add_file(const std::filesystem::path& path, Grants& grants) {
-  auto text = read_file(path, kLargestFile);
-  if (!text) {
-    // An epilog may just have removed it.
-    if (text.error().reason != Reason::absent && !grants.trouble) grants.trouble = text.error();
-    return;
-  }
-  std::ranges::replace_if(*text, [](char letter) { return letter == ',' || letter == ';'; }, ' ');
+/// What is wrong in the file goes to `trouble`, and the rest still counts.
+std::set<std::string> jobs_in(const File& file, Result<void>& trouble) {
+  const std::string place = printable(file.path().native());
   std::set<std::string> jobs;
-  for (std::string_view rest = without_mark(*text); !trim(rest).empty();) {
-    const std::string_view word = take_word(rest);
-    if (const auto job = job_id_in(word)) {
-      jobs.insert(*job);
-    } else if (!grants.trouble) {
-      grants.trouble =
-          fail(Reason::corrupt, "{}: {} is no job's id; write one $SLURM_JOB_ID a line",
-               printable(path.native()), in_quotes(word.substr(0, 40)))
-              .value();
+  const auto take = [&](const Line& line) {
+    std::string text{line.text};
+    std::ranges::replace_if(text, [](char letter) { return letter == ',' || letter == ';'; }, ' ');
+    for (std::string_view rest = text; !trim(rest).empty();) {
+      const std::string_view word = take_word(rest);
+      if (const auto job = job_id_in(word)) {
+        jobs.insert(*job);
+      } else if (trouble) {
+        trouble = fail(Reason::corrupt, "{}: {} is no job's id; write one $SLURM_JOB_ID a line",
+                       place, in_quotes(word.substr(0, 40)));
+      }
     }
+    return Result<void>{};
+  };
+  if (file.stamp().size > kLargestFile) {
+    trouble =
+        fail(Reason::corrupt, "{}: is larger than the limit of {} bytes", place, kLargestFile);
+  } else if (auto read = for_each_line(file, File::to_the_end, take); !read) {
+    trouble = std::move(read);
   }
+  return jobs;
+}
+
+void add_file(const std::filesystem::path& path, Grants& grants) {
+  const auto file = File::open(path, Links::follow);
+  Result<void> trouble = file.map([](const File&) {});
+  const std::set<std::string> jobs = file ? jobs_in(*file, trouble) : std::set<std::string>{};
+  // An epilog may just have removed it.
+  if (!trouble && trouble.error().reason != Reason::absent && !grants.trouble)
+    grants.trouble = trouble.error();
   const std::string name = path.filename();
   for (const std::string& job : jobs) {
     grants.list.push_back({{.slurm_job_id = job},

@@ -5,37 +5,14 @@
 #include "collectors/host/proc/processes.hpp"
 #include "collectors/ranges/ftrace_line.hpp"
 #include "collectors/ranges/report.hpp"
+#include "common/base/lines.hpp"
 #include "common/base/text.hpp"
 #include "common/protocol/channels.hpp"
 
 namespace accelstat::ranges {
 namespace {
 
-/// The kernel prints no line longer than a few pages; the rest of one is not looked at.
-constexpr std::size_t kLongestLine = 8192;
 constexpr std::size_t kMostThreads = std::size_t{1} << 18U;
-
-Result<void> for_each_line(const File& file, const File::Progress& progress,
-                           const std::function<void(std::string_view, std::size_t number)>& take) {
-  std::string line;
-  std::size_t number = 1;
-  const auto end_line = [&] {
-    if (number == 1) line = without_mark(line);
-    take(line, number++);
-    line.clear();
-  };
-  return file
-      .read_pieces(file.stamp().size, progress,
-                   [&](Bytes piece) {
-                     for (std::string_view rest{piece.data(), piece.size()}; !rest.empty();) {
-                       const bool ends = rest.find('\n') != std::string_view::npos;
-                       line += take_until(rest, '\n').substr(0, kLongestLine - line.size());
-                       if (ends) end_line();
-                     }
-                     return true;
-                   })
-      .map(end_line);
-}
 
 /// What tracefs, trace-cmd and atrace print above the events.
 bool is_heading(std::string_view line) {
@@ -52,7 +29,11 @@ class TextPlayer {
   /// The first pass: a series keeps the name that it is born with, and a later line may give that.
   void learn(std::string_view text) {
     const auto line = parse_ftrace_line(text);
-    if (!line) return;
+    if (!line) {
+      has_other_lines = has_other_lines || !is_heading(text);
+      return;
+    }
+    has_events = true;
     const auto marker = line->marker ? parse_marker(*line->marker) : std::nullopt;
     has_markers = has_markers || marker;
     if (threads_.size() >= kMostThreads && !threads_.contains(line->thread)) return;
@@ -79,6 +60,8 @@ class TextPlayer {
     report_losses(sink_(), pairing_.take_losses(), lost_events_);
   }
 
+  bool has_events = false;
+  bool has_other_lines = false;
   bool has_markers = false;
   std::size_t bad_lines = 0;
   std::size_t first_bad_line = 0;
@@ -126,7 +109,8 @@ bool is_ftrace_text(Bytes start) {
   std::string_view text{start.data(), start.size()};
   text = without_mark(text);
   while (!text.empty()) {
-    const std::string_view line = take_until(text, '\n');
+    const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
     if (line.starts_with("# tracer:") || parse_ftrace_line(line)) return true;
     if (!is_heading(line) && !parse_loss_line(line)) break;
   }
@@ -136,16 +120,26 @@ bool is_ftrace_text(Bytes start) {
 Result<void> replay(const File& file, const std::function<Sink&()>& sink,
                     const File::Progress& progress) {
   TextPlayer player{sink};
-  auto read = for_each_line(
-      file, [](std::size_t) { return true; },
-      [&](std::string_view line, std::size_t) { player.learn(line); });
+  auto read = for_each_line(file, File::to_the_end, [&](const Line& line) {
+    player.learn(line.text);
+    return Result<void>{};
+  });
   if (!read) return read;
+  if (player.has_other_lines && !player.has_events) {
+    return fail(Reason::absent,
+                "{}: no line has the form NAME-TID [CPU] SECONDS: EVENT: TEXT; save the output of "
+                "trace-cmd report, or tracefs's file trace without the option latency-format",
+                file.path().native());
+  }
   if (!player.has_markers) {
     return fail(Reason::absent,
                 "{}: holds no atrace marker; GPU jobs are read from trace-cmd's .dat files",
                 file.path().native());
   }
-  read = for_each_line(file, progress, std::bind_front(&TextPlayer::play, &player));
+  read = for_each_line(file, progress, [&](const Line& line) {
+    player.play(line.text, line.number);
+    return Result<void>{};
+  });
   player.finish();
   if (!read || player.bad_lines == 0) return read;
   return fail(Reason::corrupt,

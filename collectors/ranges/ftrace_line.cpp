@@ -19,9 +19,11 @@ std::optional<std::uint64_t> parse_stamp(std::string_view word) {
 }
 
 std::optional<std::string_view> marker_in(std::string_view rest) {
+  // trace-cmd's --ts-diff puts the time since the last event here.
+  if (trim(rest).starts_with('(')) take_until(rest, ')');
   const std::string_view event = take_word(rest);
-  // trace-cmd goes on with the kernel's function, or its address.
-  if (event == "print:") take_word(rest);
+  // trace-cmd goes on with the kernel's function, or its address; with -R, the fields have names.
+  if (event == "print:" && take_word(rest).starts_with("ip=")) take_until(rest, '=');
   if (event != "print:" && event != "tracing_mark_write:" && event != "0:") return std::nullopt;
   return rest.substr(std::min(rest.find_first_not_of(' '), rest.size()));
 }
@@ -38,7 +40,9 @@ std::optional<FtraceLine> parse_after_name(std::string_view name, std::string_vi
     line.process = parse_decimal(trim(take_until(rest, ')'))).value_or(0);
   }
   const std::string_view cpu = take_word(rest);
-  if (!cpu.starts_with('[') || !cpu.ends_with(']')) return std::nullopt;
+  // With trace-cmd's -l, the CPU has no brackets, and the flags follow it at once.
+  const bool is_short_form = cpu.size() > 4 && parse_decimal(cpu.substr(0, 1));
+  if (!is_short_form && !(cpu.starts_with('[') && cpu.ends_with(']'))) return std::nullopt;
   auto time_ns = parse_stamp(take_word(rest));
   if (!time_ns) time_ns = parse_stamp(take_word(rest));
   if (!time_ns) return std::nullopt;
@@ -52,7 +56,7 @@ std::optional<FtraceLine> parse_after_name(std::string_view name, std::string_vi
 std::optional<FtraceLine> parse_ftrace_line(std::string_view line) {
   // A name has 15 bytes, which may be dashes too. trace-cmd puts an instance's before it.
   constexpr std::size_t kLastDash = 96;
-  line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
+  line = trim(line);  // a terminal pads its lines with spaces
   for (std::size_t dash = line.find('-'); dash <= kLastDash; dash = line.find('-', dash + 1)) {
     if (auto parsed = parse_after_name(line.substr(0, dash), line.substr(dash + 1))) return parsed;
   }

@@ -9,6 +9,7 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
 #include <vector>
 
 #include "common/base/text.hpp"
@@ -174,9 +175,32 @@ Result<std::string> read_file(const std::filesystem::path& path, std::size_t lim
   return fail(Reason::corrupt, "{}: is larger than the limit of {} bytes", path.native(), limit);
 }
 
-std::string read_attribute(const std::filesystem::path& path) {
-  const std::string text = read_file(path, 4096).value_or("");
+Result<std::string> read_kernel_file(const std::string& path, std::size_t limit) {
+  const Descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)};
+  if (!file) return fail_errno(errno, path);
+  std::array<char, 4096> buffer;  // NOLINT(*-member-init): to clear it costs as much as the read
+  const ssize_t size = ::pread(file.get(), buffer.data(), std::min(buffer.size(), limit), 0);
+  if (size < 0) return fail_errno(errno, path);
+  if (std::cmp_equal(size, std::min(buffer.size(), limit))) return read_file(path, limit);
+  return std::string{buffer.data(), static_cast<std::size_t>(size)};
+}
+
+std::string read_attribute(const std::string& path) {
+  const std::string text = read_kernel_file(path, 4096).value_or("");
   return std::string{trim(text.substr(0, text.find('\n')))};
+}
+
+Result<void> replace_file(const std::filesystem::path& path, std::span<const char> bytes,
+                          std::filesystem::perms permissions) {
+  std::string draft = path.native() + ".XXXXXX";
+  const Descriptor file{::mkostemp(draft.data(), O_CLOEXEC)};
+  if (file && ::fchmod(file.get(), static_cast<mode_t>(permissions)) == 0 &&
+      write_all(file.get(), bytes) && ::rename(draft.c_str(), path.c_str()) == 0) {
+    return {};
+  }
+  const int error = errno;
+  if (file) ::unlink(draft.c_str());
+  return fail_errno(error, "cannot save " + path.native());
 }
 
 bool write_all(int descriptor, std::span<const char> bytes) {

@@ -61,6 +61,7 @@ class File {
  public:
   /// Told the size of each piece that was read. Returning false gives up, with Reason::busy.
   using Progress = std::function<bool(std::size_t)>;
+  static bool to_the_end(std::size_t /*bytes*/) { return true; }
 
   /// Refuses folders, pipes and devices without opening them, so it never waits for a writer.
   static Result<File> open(const std::filesystem::path& path, Links links);
@@ -109,8 +110,16 @@ std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folde
 /// The whole of a regular file that holds at most `limit` bytes.
 Result<std::string> read_file(const std::filesystem::path& path, std::size_t limit);
 
+/// A file of /proc or /sys that the kernel gives whole in one read, if there is room. It takes half
+/// the system calls of read_file().
+Result<std::string> read_kernel_file(const std::string& path, std::size_t limit);
+
 /// The first line of a small file; empty if it cannot be read.
-std::string read_attribute(const std::filesystem::path& path);
+std::string read_attribute(const std::string& path);
+
+/// A reader finds the old bytes or the new, whenever we are killed.
+Result<void> replace_file(const std::filesystem::path& path, std::span<const char> bytes,
+                          std::filesystem::perms permissions);
 
 /// Returns false, with errno set, unless all is written.
 bool write_all(int descriptor, std::span<const char> bytes);

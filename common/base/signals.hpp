@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <initializer_list>
+#include <tuple>
 
 namespace accelstat {
 
@@ -19,6 +20,18 @@ inline BlockedSignals block_signals(std::initializer_list<int> numbers) {
   for (const int number : numbers) sigaddset(&blocked.signals, number);
   ::pthread_sigmask(SIG_BLOCK, &blocked.signals, &blocked.mask_before);
   return blocked;
+}
+
+inline void unblock_signal(int number) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, number);
+  ::pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
+}
+
+/// From now on a closed pipe, or a file at its size limit, is an error and not the program's end.
+inline void survive_failed_writes() {
+  for (const int number : {SIGPIPE, SIGXFSZ}) std::ignore = std::signal(number, SIG_IGN);
 }
 
 }  // namespace accelstat

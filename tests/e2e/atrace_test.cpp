@@ -79,6 +79,32 @@ TEST_CASE("atrace: a text with losses and a bad line counts what it can") {
              has("is not a timeline"));
 }
 
+TEST_CASE("atrace: a text gives the same ranges however it was printed and saved") {
+  const TempDir folder;
+  const auto replay = [&](const std::string& text) {
+    write_file(folder / "trace.txt", text);
+    return run(accelstat({"replay", folder / "trace.txt", "--format=prometheus"}));
+  };
+  // The time, the marker. tests/system/ranges.sh has the real trace-cmd print these forms.
+  for (const char* form : {" app-286 [000] ..... {}: tracing_mark_write: {}    \n",
+                           " app-286 [000] ..... {}: tracing_mark_write: {}\r",
+                           "     app-286     0..... {}: print:   tracing_mark_write: {}\n",
+                           " app-286 [000] {}: print:    ip=tracing_mark_write buf={}\n\n",
+                           " app-286 [000] {}: (+12)    print:  tracing_mark_write: {}\n"}) {
+    std::string text = "cpus=2\n";
+    int second = 0;
+    for (const char* marker : {"B|286|draw", "E|286", "S|286|send|7", "F|286|send|7"})
+      text += fmt::format(fmt::runtime(form), fmt::format("{}.000000", ++second), marker);
+    INFO(text);
+    const Scrape page{replay(text).out};
+    for (const char* tag : {"draw", "send"})
+      CHECK(page.sum("accelstat_ranges_seconds_total", {{"tag", tag}}) == 1);
+  }
+  CHECK_THAT(replay({"\xFF\xFE#\0 \0t\0", 8}).err, has("UTF-16"));
+  CHECK_THAT(replay("app-286 0..... 12us+: tracing_mark_write: B|286|draw\n").err,
+             has("no line has the form"));
+}
+
 TEST_CASE("atrace: the timeline of a real amdgpu trace adds up to its totals") {
   const fs::path trace = reference_data("tracing/amdgpu-4.11/trace.dat");
   if (lacks(fs::exists(trace), kCapturesHint)) return;

@@ -4,14 +4,14 @@
 #include <boost/tokenizer.hpp>
 #include <string>
 
+#include "common/base/lines.hpp"
 #include "common/base/text.hpp"
 
 namespace accelstat::sqtt {
 namespace {
 
-constexpr std::size_t kLongestLine = std::size_t{1} << 20U;  // bytes; kernel names can be long
 constexpr std::size_t kMostTitleLines = 10;
-constexpr std::size_t kMostRuns = 500'000;     // 12 MB
+constexpr std::size_t kMostRuns = 4'000'000;   // 96 MB
 constexpr std::size_t kMostTimings = 200'000;  // 13 MB
 
 std::vector<std::string> split(std::string_view line, char separator) {
@@ -36,53 +36,28 @@ class KernelTrace::Parser {
   explicit Parser(Visit visit) : visit_(std::move(visit)) {}
 
   Result<KernelTrace> read(const File& file, const File::Progress& progress) {
-    Result<void> parsed;
-    const auto pieces =
-        file.read_pieces(file.stamp().size, progress, [&](std::span<const char> piece) {
-          parsed = feed({piece.data(), piece.size()});
-          return parsed.has_value();
-        });
-    if (!pieces) return Failure{pieces.error()};
-    if (parsed) parsed = finish();
-    if (!parsed)
-      return fail_at(fmt::format("{}:{}", file.path().native(), line_number_), parsed.error());
+    const auto read = for_each_line(file, progress, [this](const Line& line) {
+      const auto taken = take(line);
+      // Beside thread traces, a last line with no end may still be in the writing.
+      return line.has_end || visit_ ? taken : Result<void>{};
+    });
+    if (!read) return Failure{read.error()};
+    if (columns_ == 0 && has_title_)
+      return fail_at(file.path().native() + ":1", no_header().value());
+    std::ranges::sort(trace_.runs_, {}, &Run::first);
     return std::move(trace_);
   }
 
  private:
-  Result<void> feed(std::string_view text) {
-    for (std::size_t end = 0; (end = text.find_first_of("\r\n")) != std::string_view::npos;) {
-      line_ += text.substr(0, end);
-      const bool follows_return = std::exchange(last_end_, text[end]) == '\r';
-      text.remove_prefix(end + 1);
-      if (follows_return && last_end_ == '\n' && line_.empty()) continue;
-      if (auto read = read_line(); !read) return read;
-      line_.clear();
-      ++line_number_;
-    }
-    line_ += text;
-    if (line_.size() > kLongestLine) return fail(Reason::corrupt, "the line is longer than 1 MiB");
-    return {};
-  }
-
-  Result<void> finish() {
-    const auto last = read_line();
-    if (columns_ == 0 && has_title_ && (visit_ || line_number_ > 1)) return no_header();
-    std::ranges::sort(trace_.runs_, {}, &Run::first);
-    // Beside thread traces, a last line with no end may still be in the writing.
-    return visit_ ? last : Result<void>{};
-  }
-
-  Result<void> read_line() {
-    if (line_number_ == 1) line_ = without_mark(line_);
-    if (line_.find_first_not_of(",;\t\r ") == std::string::npos) return {};
-    return columns_ == 0 ? read_header() : read_row();
+  Result<void> take(const Line& line) {
+    if (line.text.find_first_not_of(",;\t ") == std::string::npos) return {};
+    return columns_ == 0 ? read_header(line) : read_row(line.text);
   }
 
   /// Columns are found by name: their order and number differ between ROCm releases.
-  Result<void> read_header() {
+  Result<void> read_header(const Line& line) {
     for (const char separator : {',', ';', '\t'}) {  // the last two as spreadsheets save it
-      const auto names = split(line_, separator);
+      const auto names = split(line.text, separator);
       const auto dispatch = column_of(names, "Dispatch_Id");
       const auto thread = column_of(names, "Thread_Id");
       if (!dispatch || !thread) continue;
@@ -98,18 +73,17 @@ class KernelTrace::Parser {
                     "expected the columns Kernel_Name, Start_Timestamp and End_Timestamp");
       return {};
     }
-    has_title_ = true;
-    return line_number_ <= kMostTitleLines ? Result<void>{} : no_header();
+    has_title_ = has_title_ || line.has_end || visit_;
+    return line.number <= kMostTitleLines ? Result<void>{} : no_header();
   }
 
-  Failure no_header() {
-    line_number_ = 1;
+  static Failure no_header() {
     return fail(Reason::corrupt,
-                "expected a UTF-8 header with Dispatch_Id and Thread_Id, as rocprofv3 writes it");
+                "expected a header with Dispatch_Id and Thread_Id, as rocprofv3 writes it");
   }
 
-  Result<void> read_row() {
-    const auto fields = split(line_, separator_);
+  Result<void> read_row(std::string_view line) {
+    const auto fields = split(line, separator_);
     if (fields.size() != columns_) {
       return fail(Reason::corrupt, "{} fields, but the header has {}", fields.size(), columns_);
     }
@@ -128,7 +102,8 @@ class KernelTrace::Parser {
     } else if (runs.size() < kMostRuns) {
       runs.push_back({*dispatch, *dispatch, *thread});
     } else {
-      return fail(Reason::unsupported, "the thread changes more than {} times", kMostRuns);
+      return fail(Reason::unsupported, "the thread changes, or the ids jump, more than {} times",
+                  kMostRuns);
     }
     return {};
   }
@@ -162,9 +137,6 @@ class KernelTrace::Parser {
   bool has_title_ = false;
   Visit visit_;
   KernelTrace trace_;
-  std::string line_;
-  std::size_t line_number_ = 1;
-  char last_end_ = '\n';
   char separator_ = ',';
   std::size_t columns_ = 0;
   std::size_t dispatch_column_ = 0;

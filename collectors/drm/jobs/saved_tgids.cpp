@@ -1,28 +1,28 @@
 #include "collectors/drm/jobs/saved_tgids.hpp"
 
-#include "common/base/file.hpp"
+#include "common/base/lines.hpp"
 #include "common/base/text.hpp"
 
 namespace accelstat::jobs {
 
 Result<Processes> read_saved_tgids(const std::filesystem::path& path) {
-  const auto text = read_file(path, std::size_t{64} << 20);
-  if (!text && text.error().reason == Reason::absent) return Processes{};
-  if (!text) return Failure{text.error()};
-  std::string_view rest = without_mark(*text);
+  constexpr std::size_t kLargestFile = std::size_t{64} << 20U;
+  const auto file = File::open(path, Links::follow);
+  if (!file && file.error().reason == Reason::absent) return Processes{};
+  if (!file) return Failure{file.error()};
+  if (file->stamp().size > kLargestFile)
+    return fail(Reason::corrupt, "{}: is larger than the limit of 64 MiB", path.native());
   Processes processes;
-  for (std::size_t number = 1; !rest.empty(); ++number) {
-    std::string_view line = take_until(rest, '\n');
-    if (trim(line).empty()) continue;
-    const auto tid = parse_decimal(take_word(line));
-    const auto pid = parse_decimal(trim(line));
-    if (!tid || !pid) {
-      return fail(Reason::corrupt, "{}:{}: expected a thread id and a process id", path.native(),
-                  number);
-    }
+  const auto take = [&](const Line& line) -> Result<void> {
+    std::string_view rest = trim(line.text);
+    if (rest.empty()) return {};
+    const auto tid = parse_decimal(take_word(rest));
+    const auto pid = parse_decimal(trim(rest));
+    if (!tid || !pid) return fail(Reason::corrupt, "expected a thread id and a process id");
     processes[*tid] = *pid;
-  }
-  return processes;
+    return {};
+  };
+  return for_each_line(*file, File::to_the_end, take).map([&] { return std::move(processes); });
 }
 
 }  // namespace accelstat::jobs

@@ -68,9 +68,17 @@ TEST_CASE("kernel trace: threads are read from files as ROCm and people save the
   for (const int unknown : {0, 3, 5}) CHECK_FALSE(trace.thread_of(unknown));
 }
 
+TEST_CASE("kernel trace: one thread may have many ids that are not consecutive") {
+  std::string text = "Dispatch_Id,Thread_Id\r";
+  for (int row = 1; row <= 520'000; ++row) text += fmt::format("{},7\r", row * 2);
+  const auto trace = read_csv(text).value();
+  CHECK(trace.thread_of(1'040'000) == 7);
+  CHECK_FALSE(trace.thread_of(3));
+}
+
 TEST_CASE("kernel trace: a bad file is refused with its line") {
   const auto refusal = [](const std::string& text) { return read_csv(text).error().message; };
-  CHECK_THAT(refusal("Kind,Kernel_Id\nx,1\n"), has("kernel_trace.csv:1: expected a UTF-8 header"));
+  CHECK_THAT(refusal("Kind,Kernel_Id\nx,1\n"), has("kernel_trace.csv:1: expected a header"));
   CHECK_THAT(refusal("Dispatch_Id,Thread_Id\n1,70\n2,7e1\n"), has(":3: Thread_Id is \"7e1\""));
   CHECK_THAT(refusal("Dispatch_Id,Thread_Id\n1,70,5\n"), has(":2: 3 fields"));
   CHECK_THAT(refusal(std::string(2'000'000, 'x')), has(":1: the line is longer"));
