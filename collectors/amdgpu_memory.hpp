@@ -9,25 +9,44 @@ namespace accelstat::host {
 
 /// amdgpu's own figures, for `fdinfo` and for `kfd`, since either may run alone. The driver answers
 /// from its books, and does not wake the GPU.
-inline void report_amdgpu_memory(Sink& sink, const Gpu& gpu) {
-  Memory* memory = sink.memory();
-  if (memory == nullptr || gpu.driver != "amdgpu") return;
-  const auto read = [&](std::string_view region, std::string_view figure) {
-    const auto path = gpu.folder / fmt::format("mem_info_{}_{}", region, figure);
-    const auto text = read_file(path, 4096);
+class AmdgpuMemory {
+ public:
+  explicit AmdgpuMemory(const Gpu& gpu)
+      : prefix_(gpu.driver == "amdgpu" ? gpu.folder.native() + "/mem_info_" : "") {}
+
+  void report(Sink& sink) {
+    Memory* memory = sink.memory();
+    if (memory == nullptr || prefix_.empty() || memory->has_own_figures()) return;
+    for (auto& [kind, name, capacity] : regions_) {
+      if (const auto bytes = read(sink, name, "used")) memory->set_used({kind}, *bytes);
+      // It changes only when the driver is bound anew, and the collector is then replaced.
+      if (!capacity) capacity = read(sink, name, "total");
+      if (capacity) memory->set_capacity({kind}, *capacity);
+    }
+  }
+
+ private:
+  struct Region {
+    MemoryKind kind;
+    std::string_view name;
+    std::optional<std::uint64_t> capacity{};
+  };
+
+  std::optional<std::uint64_t> read(Sink& sink, std::string_view region,
+                                    std::string_view figure) const {
+    const std::string path = fmt::format("{}{}_{}", prefix_, region, figure);
+    const auto text = read_kernel_file(path, 4096);
     const auto bytes = text ? parse_decimal(trim(*text)) : std::nullopt;
     if (text && !bytes) {
-      sink.health().missing("memory", {Reason::corrupt, path.native() + ": is no number"});
+      sink.health().missing("memory", {Reason::corrupt, path + ": is no number"});
     } else if (!text && text.error().reason != Reason::absent) {
       sink.health().missing("memory", text.error());
     }
     return bytes;
-  };
-  for (const auto& [kind, region] :
-       {std::pair{MemoryKind::device, "vram"}, {MemoryKind::host, "gtt"}}) {
-    if (const auto bytes = read(region, "used")) memory->set_used({kind}, *bytes);
-    if (const auto bytes = read(region, "total")) memory->set_capacity({kind}, *bytes);
   }
-}
+
+  std::string prefix_;  ///< empty for another driver
+  std::array<Region, 2> regions_{{{MemoryKind::device, "vram"}, {MemoryKind::host, "gtt"}}};
+};
 
 }  // namespace accelstat::host

@@ -33,6 +33,8 @@ class Memory {
   /// The driver's own figures.
   virtual void set_used(MemoryPool pool, std::uint64_t bytes) = 0;
   virtual void set_capacity(MemoryPool pool, std::uint64_t bytes) = 0;
+  /// Whether a collector has set either of those in this poll.
+  [[nodiscard]] virtual bool has_own_figures() const = 0;
 };
 
 }  // namespace accelstat

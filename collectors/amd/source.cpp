@@ -28,8 +28,20 @@ Result<sqtt::WatchedFolder> parse_watched_folder(std::string_view text) {
                              *path};
 }
 
+/// Null unless a watched folder lies within `path`, or `path` within one. No two of them overlap,
+/// so it can only be a neighbour in their order.
+const std::filesystem::path* overlap_with(const sqtt::Options& options,
+                                          const std::filesystem::path& path) {
+  const auto& known = options.names_by_path;
+  const auto next = known.lower_bound(path);
+  if (next != known.end() && is_within(next->first, path)) return &next->first;
+  if (next != known.begin() && is_within(path, std::prev(next)->first))
+    return &std::prev(next)->first;
+  return nullptr;
+}
+
 Result<void> add_folder(OptionValues& values, std::string_view text) {
-  std::vector<sqtt::WatchedFolder>& folders = values.edit<sqtt::Options>().folders;
+  auto& options = values.edit<sqtt::Options>();
   const auto folder = parse_watched_folder(text);
   if (!folder) return Failure{folder.error()};
   if (!is_accelerator(folder->name)) {
@@ -37,18 +49,20 @@ Result<void> add_folder(OptionValues& values, std::string_view text) {
                 "the daemon has a device {} of its own; give {} a name, as NAME=DIR",
                 in_quotes(folder->name), folder->path.native());
   }
-  for (const sqtt::WatchedFolder& other : folders) {
-    if (other == *folder) return {};
-    if (is_within(other.path, folder->path) || is_within(folder->path, other.path)) {
-      return fail(Reason::corrupt, "{} and {} overlap, so traces would count twice; keep one",
-                  other.path.native(), folder->path.native());
-    }
-    if (other.name == folder->name) {
-      return fail(Reason::corrupt, "{} and {} would both be the device {}; name them as NAME=DIR",
-                  other.path.native(), folder->path.native(), in_quotes(other.name));
-    }
+  const auto& [name, path] = *folder;
+  const auto namesake = options.paths_by_name.find(name);
+  if (namesake != options.paths_by_name.end() && namesake->second == path) return {};
+  if (const auto* other = overlap_with(options, path)) {
+    return fail(Reason::corrupt, "{} and {} overlap, so traces would count twice; keep one",
+                other->native(), path.native());
   }
-  folders.push_back(*folder);
+  if (namesake != options.paths_by_name.end()) {
+    return fail(Reason::corrupt, "{} and {} would both be the device {}; name them as NAME=DIR",
+                namesake->second.native(), path.native(), in_quotes(name));
+  }
+  options.folders.push_back(*folder);
+  options.names_by_path[path] = name;
+  options.paths_by_name[name] = path;
   return {};
 }
 

@@ -45,7 +45,7 @@ std::optional<Hwmon> find_hwmon(const host::Gpu& gpu) {
 }
 
 Result<std::string> read_sensor(const fs::path& file) {
-  return read_file(file, 4096).map_error([](Error error) {
+  return read_kernel_file(file, 4096).map_error([](Error error) {
     // Anyone may read these. amdgpu answers EPERM while its GPU is suspended or being reset.
     if (error.reason == Reason::denied) error.reason = Reason::busy;
     return error;

@@ -89,6 +89,7 @@ class DeviceSink final : public Sink, private Health, private Memory, private En
 
   void hold(MemoryPool pool, const host::IdentityPtr& who, std::uint64_t bytes, Rank rank) override;
   void set_used(MemoryPool pool, std::uint64_t bytes) override;
+  [[nodiscard]] bool has_own_figures() const override { return device_.memory.has_own_figures(); }
   void set_capacity(MemoryPool pool, std::uint64_t bytes) override {
     device_.memory.set_capacity(pool, bytes);
   }

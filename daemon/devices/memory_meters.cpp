@@ -12,6 +12,15 @@ void MemoryMeters::hold(MemoryPool pool, const host::IdentityPtr& who, std::uint
   (rank == Rank::fallback ? holding.fallback_bytes : holding.bytes) += bytes;
 }
 
+bool MemoryMeters::has_own_figures() const {
+  for (const auto& [partition, pools] : partitions_) {
+    for (const auto& [kind, figures] : pools) {
+      if (figures.used || figures.capacity) return true;
+    }
+  }
+  return false;
+}
+
 void MemoryMeters::end_poll(Duration elapsed) {
   ledger_.unset_gauges(kSharedMeter);
   for (const auto& [partition, pools] : partitions_) {

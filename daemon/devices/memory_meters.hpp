@@ -22,6 +22,7 @@ class MemoryMeters {
   void hold(MemoryPool pool, const host::IdentityPtr& who, std::uint64_t bytes, Rank rank);
   void set_used(MemoryPool pool, std::uint64_t bytes) { figures_of(pool).used = bytes; }
   void set_capacity(MemoryPool pool, std::uint64_t bytes) { figures_of(pool).capacity = bytes; }
+  [[nodiscard]] bool has_own_figures() const;
 
   void begin_poll() { partitions_.clear(); }
   /// What is held now is taken to have been held for `elapsed`.

@@ -34,7 +34,7 @@ class BusyCollector final : public Collector {
 
   Result<void> read(Sink& sink) override {
     const Time now = sink.now();
-    Pids pids = folders().list();
+    Pids pids = folders_.list();
     // One that has just ended worked for a part of this poll.
     const bool has_rocm = !pids.empty() || (!users_.empty() && !setup_.gpu.may_suspend());
     if (auto present = setup_.gpu.check_present(); !present) return present;
@@ -89,29 +89,26 @@ class BusyCollector final : public Collector {
     std::uint64_t weight;
   };
 
-  [[nodiscard]] ProcessFolders folders() const { return {setup_.host.sysfs, setup_.ids}; }
-
   /// fdinfo shows the same buffers again, and perhaps those of other GPUs too.
-  void report_memory(Sink& sink, const Pids& pids) const {
+  void report_memory(Sink& sink, const Pids& pids) {
     Memory* memory = sink.memory();
     if (memory == nullptr) return;
-    host::report_amdgpu_memory(sink, setup_.gpu);
+    device_memory_.report(sink);
     if (!setup_.host.proc->has_host_pids()) return;
-    const ProcessFolders processes = folders();
     for (const std::uint64_t pid : pids) {
-      if (const std::uint64_t bytes = processes.vram_bytes(pid); bytes > 0)
+      if (const std::uint64_t bytes = folders_.vram_bytes(pid); bytes > 0)
         memory->hold({}, sink.processes().find_holder(pid), bytes, Rank::preferred);
     }
   }
 
   /// With no ROCm process, all work is graphics, and asking would only keep the GPU awake.
   [[nodiscard]] Result<std::uint64_t> read_percent(bool has_rocm) const {
-    const auto path = setup_.gpu.folder / "gpu_busy_percent";
+    const std::filesystem::path& path = busy_file_;
     if (std::error_code hidden; !exists(path, hidden) && !hidden) {
       return fail(Reason::unsupported, "the driver gives no gpu_busy_percent for this GPU");
     }
     if (!has_rocm || setup_.gpu.is_suspended()) return 0;
-    const auto text = read_file(path, 4096);
+    const auto text = read_kernel_file(path, 4096);
     if (!text) return Failure{text.error()};
     if (const auto percent = parse_decimal(trim(*text))) return *percent;
     return fail(Reason::corrupt, "{}: is no number", path.native());
@@ -137,7 +134,7 @@ class BusyCollector final : public Collector {
 
   /// Returns false if the waiting time should wait for another poll.
   bool choose_users(Sink& sink, const Pids& pids, Time now) {
-    const auto occupancy = folders().occupancy(pids);
+    const auto occupancy = folders_.occupancy(pids);
     if (!occupancy.units.empty()) {
       set_users(sink, occupancy.units, now);
       return true;
@@ -145,7 +142,7 @@ class BusyCollector final : public Collector {
     const auto has_ended = [&](const auto& user) { return !pids.contains(user.first); };
     if (std::ranges::any_of(users_, has_ended)) return true;
 
-    const Pids queued = folders().with_compute_queues(pids);
+    const Pids queued = folders_.with_compute_queues(pids);
     is_contended_ = is_contended_ || (occupancy.is_known && queued.size() > 1);
     // Those who are left may have been idle, so it goes to those last seen running, or to nobody.
     if (is_contended_) return queued.size() <= 1 || now - waiting_since_ >= kLongestWait;
@@ -176,6 +173,9 @@ class BusyCollector final : public Collector {
   }
 
   Setup setup_;
+  ProcessFolders folders_{setup_.host.sysfs, setup_.ids};
+  std::filesystem::path busy_file_ = setup_.gpu.folder / "gpu_busy_percent";
+  host::AmdgpuMemory device_memory_{setup_.gpu};
   std::optional<Time> read_at_;
   Duration waiting_{};  ///< busy time that is not yet billed; below 0 while graphics is ahead
   Time waiting_since_;

@@ -50,7 +50,8 @@ Pids ProcessFolders::with_compute_queues(const Pids& pids) const {
 std::uint64_t ProcessFolders::vram_bytes(std::uint64_t pid) const {
   std::uint64_t sum = 0;
   for (const std::uint64_t id : ids_) {
-    const std::string text = read_attribute(folder_ / fmt::format("{}/vram_{}", pid, id));
+    const std::string text =
+        read_attribute(fmt::format("{}/{}/vram_{}", folder_.native(), pid, id));
     const std::uint64_t bytes = parse_decimal(text).value_or(0);
     sum += bytes <= kMostVram ? bytes : 0;
   }

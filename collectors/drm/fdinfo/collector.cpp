@@ -138,7 +138,7 @@ class UsageCollector final : public Collector {
   }
 
   void report_memory(Sink& sink, Time now) {
-    host::report_amdgpu_memory(sink, setup_.gpu);
+    device_memory_.report(sink);
     count_->holdings.keep_only(count_->holders);
     count_->holdings.report(sink, [&](const std::set<std::uint64_t>& pids) {
       const auto process = choose_process(sink, pids, now);
@@ -180,7 +180,7 @@ class UsageCollector final : public Collector {
 
   /// Reading a client may wake the GPU, and on xe keeps it awake. So an idle xe gets a rest.
   bool must_let_sleep(const std::set<OpenDescriptor>& holders, Time now) {
-    if (!is_read_asleep(setup_.gpu) && setup_.gpu.is_suspended()) {
+    if (!holders.empty() && !is_read_asleep(setup_.gpu) && setup_.gpu.is_suspended()) {
       count_->rests_until = {};
       return true;
     }
@@ -189,9 +189,10 @@ class UsageCollector final : public Collector {
   }
 
   void count(Sink& sink, const std::set<OpenDescriptor>& holders, Time now) {
-    const std::string slept = setup_.gpu.time_suspended();
-    if (time_suspended_ != slept) rate_.interrupt();
-    time_suspended_ = slept;
+    if (setup_.gpu.driver == "xe") {
+      const std::string slept = setup_.gpu.time_suspended();
+      if (std::exchange(time_suspended_, slept) != slept) rate_.interrupt();
+    }
     bool has_worked = false;
     const Readings readings = read_clients(sink, holders, now);
     for (const auto& [id, reading] : readings) engines_.declare(sink, reading.client);
@@ -322,10 +323,11 @@ class UsageCollector final : public Collector {
 
   [[nodiscard]] Result<std::string> read_text(const OpenDescriptor& holder) const {
     const std::string name = fmt::format("fdinfo/{}", holder.descriptor);
-    auto text = read_file(setup_.proc->folder() / std::to_string(holder.pid) / name, kLargestText);
+    auto text = read_kernel_file(
+        fmt::format("{}/{}/{}", setup_.proc->folder().native(), holder.pid, name), kLargestText);
     if (text) return text;
     const std::filesystem::path folder = setup_.proc->read(holder.pid, &host::live_folder_of);
-    return folder.empty() ? text : read_file(folder / name, kLargestText);
+    return folder.empty() ? text : read_kernel_file(folder / name, kLargestText);
   }
 
   std::optional<Client> read_client(Sink& sink, const OpenDescriptor& holder) {
@@ -363,6 +365,7 @@ class UsageCollector final : public Collector {
   }
 
   Setup setup_;
+  host::AmdgpuMemory device_memory_{setup_.gpu};
   std::vector<host::NodeNumber> nodes_;
   std::optional<Count> count_;
   std::set<std::uint64_t> unanswered_;  ///< by the last scan

@@ -1,6 +1,5 @@
 #include "collectors/host/proc/descriptor_scan.hpp"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
@@ -12,6 +11,7 @@
 #include <memory>
 #include <thread>
 
+#include "collectors/host/proc/numbered_entries.hpp"
 #include "collectors/host/proc/tasks.hpp"
 #include "common/base/text.hpp"
 
@@ -24,21 +24,6 @@ constexpr std::uint32_t kDrmMajor = 226;
 constexpr std::uint32_t kAccelMajor = 261;
 /// The processes that are searched between two heartbeats.
 constexpr std::size_t kBatch = 64;
-
-/// Calls `visit(folder, entry, number)` for each entry whose name is a number, until it returns
-/// false. Returns an errno value or 0. std::filesystem would take several times as long.
-template <class Visit>
-int for_each_number(const std::filesystem::path& path, Visit visit) {
-  const auto close = [](DIR* folder) { ::closedir(folder); };
-  const std::unique_ptr<DIR, decltype(close)> folder{::opendir(path.c_str())};
-  if (!folder) return errno;
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): it is safe on a stream that no other thread has
-  while (const dirent* entry = ::readdir(folder.get())) {
-    const auto number = parse_decimal(static_cast<const char*>(entry->d_name));
-    if (number && !visit(::dirfd(folder.get()), *entry, *number)) break;
-  }
-  return 0;
-}
 
 std::optional<NodeNumber> node_behind(int folder, const char* link, std::string_view target) {
   if (target.find("/dri/") == std::string_view::npos &&
@@ -75,12 +60,20 @@ Search search_descriptors(const std::filesystem::path& task) {
   return search;
 }
 
+std::uint64_t birth_of(const std::filesystem::path& procfs, std::uint64_t pid) {
+  return find_process(procfs, pid).value_or(HostTask{}).born;
+}
+
 Search search_process(const std::filesystem::path& procfs, std::uint64_t pid) {
+  const std::uint64_t born = birth_of(procfs, pid);
   const std::filesystem::path own = procfs / std::to_string(pid);
   Search search = search_descriptors(own);
-  if (search.descriptors > 0 || search.was_refused) return search;
-  const std::filesystem::path live = live_folder_of(procfs, pid);
-  return live != own ? search_descriptors(live) : search;
+  if (search.descriptors == 0 && !search.was_refused) {
+    const std::filesystem::path live = live_folder_of(procfs, pid);
+    if (live != own) search = search_descriptors(live);
+  }
+  search.born = born;
+  return search;
 }
 
 }  // namespace
@@ -101,7 +94,7 @@ Result<std::set<OpenDescriptor>> DescriptorScan::find(const Request& request) {
     if (!request.keep_going()) return fail(Reason::busy, "stopped while waiting for /proc");
     std::this_thread::sleep_for(2ms);
   }
-  // GPUs that are polled together share one listing.
+  // GPUs that are polled together share one round.
   const Time fresh_since = request.now - std::min<Duration>(request.poll_interval / 2, 500ms);
   if (completed_at_ < request.complete_since || listed_at_ < fresh_since) {
     if (auto refreshed = refresh(request); !refreshed) return Failure{refreshed.error()};
@@ -128,48 +121,63 @@ std::set<OpenDescriptor> DescriptorScan::holders_of(std::span<const NodeNumber> 
   return holders;
 }
 
-Result<std::vector<std::uint64_t>> DescriptorScan::list_processes(const Request& request,
-                                                                  bool is_complete) {
+void DescriptorScan::add_newcomers(std::span<const std::uint64_t> pids, Time found, Time now) {
+  std::vector<std::uint64_t> perhaps_reused;
+  for (const std::uint64_t pid : pids) {
+    const auto [process, is_new] = processes_.try_emplace(pid, Process{found, now});
+    if (!is_new && process->second.progress != list_.progress_of(pid))
+      perhaps_reused.push_back(pid);
+  }
+  for (std::span<const std::uint64_t> left = perhaps_reused; !left.empty();) {
+    for (auto& born : proc_->ask_each(left.first(std::min(left.size(), kBatch)), &birth_of)) {
+      Process& process = processes_.at(left.front());
+      if (is_ready(born) && born.get() != process.born) process = {found, now};
+      left = left.subspan(1);
+    }
+  }
+}
+
+std::vector<std::uint64_t> DescriptorScan::take_turns(const Request& request, bool is_complete) {
   const Time now = request.now;
-  std::vector<std::uint64_t> due;
-  ++listings_;
-  const int error =
-      for_each_number(proc_->folder(), [&](int, const dirent& entry, std::uint64_t pid) {
-        Process& process = processes_[pid];
-        if (process.listing == 0 || process.inode != entry.d_ino) {
-          // Those that were there before us count as old.
-          process = {.inode = entry.d_ino, .found = is_complete ? now - 1h : now, .due = now};
-        }
-        process.listing = listings_;
-        // Rather a poll early than a poll late.
-        if (is_complete || process.due < now + request.poll_interval) due.push_back(pid);
-        return true;
-      });
-  if (error != 0) return fail_errno(error, "cannot list " + proc_->folder().native());
-  return due;
+  // A holder's end matters at once.
+  std::erase_if(open_nodes_, [&](const auto& entry) { return !list_.progress_of(entry.first); });
+  std::vector<std::uint64_t> awake;
+  std::vector<std::uint64_t> gone;
+  for (auto& [pid, process] : processes_) {
+    // Rather a poll early than a poll late.
+    if (!is_complete && process.due >= now + request.poll_interval) continue;
+    const Duration rest = std::min((now - process.found) / 4, kLongestRest);
+    // After a complete scan the turns are spread out, or they would all fall on one poll.
+    process.due = now + (is_complete ? rest * static_cast<int>(1 + (pid % 101)) / 101 : rest);
+    const auto progress = list_.progress_of(pid);
+    if (!progress) {
+      gone.push_back(pid);
+    } else if (progress != process.progress) {
+      awake.push_back(pid);
+    }
+  }
+  for (const std::uint64_t pid : gone) {
+    processes_.erase(pid);
+    open_nodes_.erase(pid);
+    unanswered_.erase(pid);
+  }
+  return awake;
 }
 
 Result<void> DescriptorScan::refresh(const Request& request) {
   const Time now = request.now;
   const bool is_complete = completed_at_ < request.complete_since;
-  const auto due = list_processes(request, is_complete);
-  if (!due) return Failure{due.error()};
-  for (std::span left{*due}; !left.empty();) {
-    const std::size_t count = look_at(left.first(std::min(left.size(), kBatch)));
-    for (const std::uint64_t pid : left.first(count)) {
-      Process& process = processes_.at(pid);
-      const Duration rest = std::min((now - process.found) / 4, kLongestRest);
-      // After a complete scan the turns are spread out, or they would all fall on one poll.
-      process.due = now + (is_complete ? rest * static_cast<int>(1 + (pid % 101)) / 101 : rest);
-      if (unanswered_.contains(pid)) process.due = now;
-    }
-    left = left.subspan(count);
-    if (!request.keep_going()) return fail(Reason::busy, "stopped while scanning /proc");
+  const auto newcomers = list_.newcomers(now);
+  if (!newcomers) return Failure{newcomers.error()};
+  // Those that were there before us count as old.
+  add_newcomers(*newcomers, is_complete ? now - 1h : now, now);
+  const std::vector<std::uint64_t> awake = take_turns(request, is_complete);
+  for (std::span left{awake}; !left.empty();) {
+    left = left.subspan(look_at(left.first(std::min(left.size(), kBatch))));
+    if (request.keep_going()) continue;
+    for (const std::uint64_t pid : left) processes_.at(pid).due = now;
+    return fail(Reason::busy, "stopped while scanning /proc");
   }
-
-  std::erase_if(processes_, [&](const auto& entry) { return entry.second.listing != listings_; });
-  std::erase_if(open_nodes_, [&](const auto& entry) { return !processes_.contains(entry.first); });
-  std::erase_if(unanswered_, [&](std::uint64_t pid) { return !processes_.contains(pid); });
   listed_at_ = now;
   if (is_complete) completed_at_ = now;
   return {};
@@ -181,10 +189,14 @@ std::size_t DescriptorScan::look_at(std::span<const std::uint64_t> pids) {
     take_answer(pids.front());
     return 1;
   }
-  auto searches =
-      proc_->ask_each({pids.begin(), std::ranges::find_if(pids, is_overdue)}, &search_process);
+  pids = {pids.begin(), std::ranges::find_if(pids, is_overdue)};
+  std::vector<std::optional<std::uint64_t>> progress;
+  for (const std::uint64_t pid : pids) progress.push_back(list_.progress_of(pid));
+  auto searches = proc_->ask_each(pids, &search_process);
   for (std::size_t i = 0; i < searches.size(); ++i) {
-    processes_.at(pids[i]).search = std::move(searches[i]);
+    Process& process = processes_.at(pids[i]);
+    process.progress = progress[i];
+    process.search = std::move(searches[i]);
     take_answer(pids[i]);
   }
   return searches.size();
@@ -194,10 +206,13 @@ void DescriptorScan::take_answer(std::uint64_t pid) {
   Process& process = processes_.at(pid);
   if (!is_ready(process.search)) {
     unanswered_.insert(pid);
+    process.progress.reset();
+    process.due = Time{};
     return;
   }
   unanswered_.erase(pid);
   Search search = process.search.get();
+  process.born = search.born;
   if (search.was_refused) ++refusals_;
   if (search.nodes.empty()) {
     open_nodes_.erase(pid);

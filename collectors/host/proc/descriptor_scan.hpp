@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "collectors/host/proc/proc.hpp"
+#include "collectors/host/proc/process_list.hpp"
 #include "common/base/clock.hpp"
 #include "common/base/result.hpp"
 
@@ -35,8 +36,9 @@ struct OpenDescriptor {
 
 /// Finds which processes have a GPU open. It only reads links, so it never waits for a driver.
 ///
-/// Each look lists /proc, but opens only the processes that are due: new ones at once, and then
-/// less often as they age. Any thread may call it; the first to find it stale does the work.
+/// A process has its turn at once when it is new, and then less often as it ages. It is searched
+/// only if it has run since its last turn. Any thread may call this; the first to find it stale
+/// does the work.
 class DescriptorScan {
  public:
   /// The longest that a process goes without a look, unless the polls are further apart still.
@@ -59,6 +61,7 @@ class DescriptorScan {
   /// What one look at a process's descriptors found.
   struct Search {
     std::vector<std::pair<std::uint64_t, NodeNumber>> nodes;  ///< by descriptor
+    std::uint64_t born = 0;                                   ///< as in HostTask
     std::size_t descriptors = 0;
     bool was_refused = false;
   };
@@ -79,18 +82,18 @@ class DescriptorScan {
 
  private:
   struct Process {
-    /// Of its folder: a new owner of the pid has another.
-    std::uint64_t inode = 0;
-    std::uint64_t listing = 0;  ///< the last that had it
     Time found;
     Time due;
-    std::future<Search> search{};  ///< valid while a look is overdue
+    std::uint64_t born = 0;
+    std::optional<std::uint64_t> progress{};  ///< before its last search
+    std::future<Search> search{};             ///< valid while a search is overdue
   };
 
   Result<void> refresh(const Request& request);
   [[nodiscard]] std::set<OpenDescriptor> holders_of(std::span<const NodeNumber> nodes) const;
-  /// Returns those that are due.
-  Result<std::vector<std::uint64_t>> list_processes(const Request& request, bool is_complete);
+  void add_newcomers(std::span<const std::uint64_t> pids, Time found, Time now);
+  /// Forgets those that have gone, and returns those that are to be searched.
+  std::vector<std::uint64_t> take_turns(const Request& request, bool is_complete);
   /// Returns for how many of `pids`, from the front, it has done what can be done now.
   std::size_t look_at(std::span<const std::uint64_t> pids);
   void take_answer(std::uint64_t pid);
@@ -100,11 +103,11 @@ class DescriptorScan {
   std::atomic<bool> has_warned_ = false;
 
   std::mutex mutex_;
+  ProcessList list_{proc_->folder()};
   std::unordered_map<std::uint64_t, Process> processes_;
   /// By pid, for the few that have any: the descriptors and their nodes.
   std::unordered_map<std::uint64_t, std::vector<std::pair<std::uint64_t, NodeNumber>>> open_nodes_;
   std::set<std::uint64_t> unanswered_;
-  std::uint64_t listings_ = 0;
 
   Time listed_at_ = Time::min();
   Time completed_at_ = Time::min();

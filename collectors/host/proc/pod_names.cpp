@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <chrono>
 #include <map>
 
 #include "common/base/text.hpp"
@@ -15,11 +16,18 @@ constexpr std::size_t kShortId = 12;
 /// The kubelet cuts a link's name to this, which shortens the id in it.
 constexpr std::size_t kLongestName = 255;
 
-/// Links are not followed, as they may dangle or lead out of our mount.
-std::vector<std::string> names_in(const std::filesystem::path& folder) {
-  std::vector<std::string> names;
-  for (const auto& entry : entries_of(folder)) names.push_back(entry.filename());
-  return names;
+std::string_view uid_in(std::string_view pod) {
+  take_until(pod, '_');
+  take_until(pod, '_');
+  return pod;
+}
+
+std::string_view pod_in(std::string_view link) {
+  return link.substr(0, std::min(link.find('_'), kLongestName - 4));
+}
+
+std::string_view short_id_in(std::string_view link) {
+  return link.substr(link.rfind('-') + 1, kShortId);
 }
 
 bool lacks_name(const Workload& workload) {
@@ -46,29 +54,51 @@ bool awaits_name(const Workload& workload) {
          workload.container == workload.container_id.substr(0, kShortId);
 }
 
-Workload PodNames::name(const Workload& workload, Time now) {
+/// Links are not followed, as they may dangle or lead out of our mount.
+void PodNames::Listing::refresh() {
+  const FileStamp stamp = stamp_of(folder_, Links::follow).value_or(FileStamp{});
+  if (stamp == stamp_) return;
+  // Two changes within a tick of the kernel's clock leave one stamp.
+  const auto age = std::chrono::system_clock::now().time_since_epoch() - (stamp.changed_ns * 1ns);
+  stamp_ = std::chrono::abs(age) > 20ms ? std::optional{stamp} : std::nullopt;
+  names_.clear();
+  for (const auto& entry : entries_of(folder_)) {
+    const std::string name = entry.filename();
+    names_.emplace(key_of_(name), name);
+  }
+}
+
+std::vector<std::string_view> PodNames::Listing::under(std::string_view key) const {
+  std::vector<std::string_view> names;
+  for (auto [each, end] = names_.equal_range(key); each != end; ++each)
+    names.emplace_back(each->second);
+  return names;
+}
+
+PodNames::PodNames(const std::filesystem::path& rootfs)
+    : logs_(rootfs / "var/log"),
+      pods_(logs_ / "pods", uid_in),
+      links_by_pod_(logs_ / "containers", pod_in),
+      links_by_id_(logs_ / "containers", short_id_in) {}
+
+Workload PodNames::name(const Workload& workload) {
   Workload named = workload;
   // A container's id alone is never looked up: a user may give a group the id of another's.
   if (!named.pod_uid.empty()) {
     look_up(named);
-    if (lacks_name(named) && refresh(now)) look_up(named);
+    if (lacks_name(named)) {
+      for (Listing* listing : {&pods_, &links_by_pod_}) listing->refresh();
+      look_up(named);
+    }
+    if (named.pod.empty()) {
+      links_by_id_.refresh();
+      look_up(named);
+    }
     if (lacks_name(named) && !named.pod.empty()) name_starting_container(named);
   }
   if (named.pod.empty()) named.pod = named.pod_uid;
   if (named.container.empty()) named.container = named.container_id.substr(0, kShortId);
   return named;
-}
-
-bool PodNames::refresh(Time now) {
-  const std::pair stamps{stamp_of(logs_ / "pods", Links::follow).value_or(FileStamp{}),
-                         stamp_of(logs_ / "containers", Links::follow).value_or(FileStamp{})};
-  // Two changes within a tick of the kernel's clock leave one stamp.
-  if (stamps_ == stamps && now < next_listing_) return false;
-  stamps_ = stamps;
-  pods_ = names_in(logs_ / "pods");
-  containers_ = names_in(logs_ / "containers");
-  next_listing_ = now + 100ms;
-  return true;
 }
 
 /// The kubelet starts a pod's containers one at a time, and links each one's log only after it has
@@ -79,11 +109,10 @@ void PodNames::name_starting_container(Workload& workload) {
   auto unlinked = newest_logs(logs_ / "pods" / pod);
   if (unlinked.empty()) return;
   // After the logs: if ours has no link even now, the next container had not started then.
-  containers_ = names_in(logs_ / "containers");
+  links_by_pod_.refresh();
   look_up(workload);
   if (!lacks_name(workload)) return;
-  for (const std::string& link : containers_) {
-    if (!link.starts_with((workload.pod + "_").substr(0, kLongestName - 4))) continue;
+  for (const std::string_view link : links_by_pod_.under(pod_in(workload.pod))) {
     if (link.size() == kLongestName) return;  // it may be ours, with the id cut off
     std::error_code gone;
     const auto log = read_symlink(logs_ / "containers" / link, gone);
@@ -95,16 +124,16 @@ void PodNames::name_starting_container(Workload& workload) {
 }
 
 void PodNames::look_up(Workload& workload) const {
-  for (std::string_view rest : pods_) {
-    const std::string_view space = take_until(rest, '_');
-    const std::string_view pod = take_until(rest, '_');
-    if (rest != workload.pod_uid) continue;
-    workload.pod_namespace = space;
-    workload.pod = pod;
+  for (std::string_view rest : pods_.under(workload.pod_uid)) {
+    workload.pod_namespace = take_until(rest, '_');
+    workload.pod = take_until(rest, '_');
   }
-  for (const std::string& link : containers_) {
+  const auto links = workload.pod.empty()
+                         ? links_by_id_.under(workload.container_id.substr(0, kShortId))
+                         : links_by_pod_.under(pod_in(workload.pod));
+  for (const std::string_view link : links) {
     if (!link.ends_with(".log")) continue;
-    std::string_view rest = std::string_view{link}.substr(0, link.size() - 4);
+    std::string_view rest = link.substr(0, link.size() - 4);
     const std::string_view pod = take_until(rest, '_');
     const std::string_view space = take_until(rest, '_');
     const std::size_t hyphen = rest.rfind('-');

@@ -131,7 +131,7 @@ Owner Processes::owner(const IdentityPtr& who) {
 }
 
 Workload Processes::name(const Workload& workload) {
-  return pod_names_ ? pod_names_->name(workload, now_) : workload;
+  return pod_names_ ? pod_names_->name(workload) : workload;
 }
 
 void Processes::sweep(Time now) {

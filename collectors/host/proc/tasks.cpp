@@ -25,7 +25,7 @@ struct Stat {
 
 /// See proc_pid_stat(5).
 std::optional<Stat> read_stat(const fs::path& folder, std::uint64_t id) {
-  const auto text = read_file(folder / std::to_string(id) / "stat", kLargestText);
+  const auto text = read_kernel_file(fmt::format("{}/{}/stat", folder.native(), id), kLargestText);
   if (!text) return std::nullopt;
   // The name may hold spaces and brackets of its own.
   const std::size_t open = text->find('(');
@@ -53,12 +53,12 @@ std::vector<std::uint64_t> numbers_in(const std::string& status, std::string_vie
   return numbers;
 }
 
-bool is_real_proc(const fs::path& folder) {
-  struct statfs file_system{};
-  return ::statfs(folder.c_str(), &file_system) == 0 && file_system.f_type == PROC_SUPER_MAGIC;
-}
-
 }  // namespace
+
+bool is_real_proc(const fs::path& path) {
+  struct statfs file_system{};
+  return ::statfs(path.c_str(), &file_system) == 0 && file_system.f_type == PROC_SUPER_MAGIC;
+}
 
 std::optional<HostTask> find_process(const fs::path& procfs, std::uint64_t pid) {
   const auto stat = read_stat(procfs, pid);

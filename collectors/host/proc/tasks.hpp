@@ -56,6 +56,8 @@ std::optional<Identity> identify_thread(const std::filesystem::path& procfs, std
 /// cgroups share.
 Identity identify_process(const std::filesystem::path& procfs, const HostTask& process);
 
+/// Whether the path lies on the kernel's procfs, and not in a folder that stands for it.
+bool is_real_proc(const std::filesystem::path& path);
 /// Whether the ids in `procfs` are those that the kernel itself uses, and not a container's.
 bool shows_host_pids(const std::filesystem::path& procfs);
 /// Whether they are those that system calls give to this process.

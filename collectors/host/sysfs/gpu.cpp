@@ -27,14 +27,25 @@ std::string vendor_named(const std::string& pci_vendor) {
   return found != names.end() ? found->second : pci_vendor;
 }
 
+/// Where a link leads. To follow it by hand takes a system call for each name of each path on the
+/// way, so the answer is kept for as long as it is the same folder.
+fs::path resolve(const fs::path& link) {
+  static thread_local std::map<std::string, fs::path> known;
+  const std::uint64_t inode = inode_of(link);
+  fs::path& folder = known[link];
+  std::error_code gone;
+  if (inode == 0 || inode_of(folder) != inode) folder = fs::canonical(link, gone);
+  return folder;
+}
+
 /// The folders of the nodes, by that of their device.
 std::map<fs::path, std::vector<fs::path>> list_nodes(const fs::path& sysfs) {
   std::map<fs::path, std::vector<fs::path>> nodes;
   for (const char* kind : {"class/drm", "class/accel"}) {
     for (const fs::path& entry : entries_of(sysfs / kind)) {
-      std::error_code gone;
-      const fs::path device = fs::canonical(entry / "device", gone);
-      if (!gone && host::node_named(entry.filename().native())) nodes[device].push_back(entry);
+      if (!host::node_named(entry.filename().native())) continue;
+      if (const fs::path device = resolve(entry / "device"); !device.empty())
+        nodes[device].push_back(entry);
     }
   }
   return nodes;
@@ -95,13 +106,15 @@ Result<void> Gpu::check_present() const {
 }
 
 bool SysfsDevice::is_suspended() const {
-  return read_attribute(folder / "power/runtime_status").starts_with("suspend");
+  return read_attribute(folder.native() + "/power/runtime_status").starts_with("suspend");
 }
 
-bool SysfsDevice::may_suspend() const { return read_attribute(folder / "power/control") == "auto"; }
+bool SysfsDevice::may_suspend() const {
+  return read_attribute(folder.native() + "/power/control") == "auto";
+}
 
 std::string SysfsDevice::time_suspended() const {
-  return read_attribute(folder / "power/runtime_suspended_time");
+  return read_attribute(folder.native() + "/power/runtime_suspended_time");
 }
 
 std::vector<Gpu> find_gpus(const fs::path& sysfs) {

@@ -198,6 +198,17 @@ TEST_CASE_METHOD(Clients, "fdinfo: a new client of any long-running process is s
   CHECK(busy("150") == 2);
 }
 
+TEST_CASE_METHOD(Clients, "fdinfo: a new inode number alone does not make a process new") {
+  for (std::uint64_t pid = 100; pid < 201; ++pid) machine.spawn(pid, "old");
+  poll();
+  // As when the kernel has reclaimed its cache of /proc.
+  fs::rename(machine.host().procfs, folder / "reclaimed");
+  fs::copy(folder / "reclaimed", machine.host().procfs, fs::copy_options::recursive);
+  for (std::uint64_t pid = 100; pid < 201; ++pid) set(pid, 5, pid, 1);
+  poll();
+  CHECK(total("busy_seconds") < 10);
+}
+
 TEST_CASE_METHOD(
     Clients, "fdinfo: a pid's next owner gets its own series and the old one lingers and goes") {
   ledger.configure({.limit = 1000, .linger = 1min});

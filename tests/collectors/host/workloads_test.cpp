@@ -122,9 +122,8 @@ TEST_CASE("workloads: groups that a workload makes for itself do not move its bi
 TEST_CASE("workloads: names come from the kubelet's log folders and ids stand in for them") {
   const TempDir root;
   host::PodNames names{root.path()};
-  Time now{1h};
   const auto labels_of = [&](const Workload& workload) {
-    const Workload named = names.name(workload, now += 1s);
+    const Workload named = names.name(workload);
     return named.pod_namespace + "/" + named.pod + "/" + named.container;
   };
   const auto link = [&](const std::string& name) {
@@ -246,7 +245,7 @@ TEST_CASE("workloads: a pod that comes just after another is named") {
   for (const std::string uid : {"1", "2"}) {
     std::this_thread::sleep_for(20ms);  // for a new tick of the file system's clock
     fs::create_directories(root / ("var/log/pods/team_job_" + uid));
-    CHECK(names.name({.pod_uid = uid}, Time{}).pod_namespace == "team");
+    CHECK(names.name({.pod_uid = uid}).pod_namespace == "team");
   }
 }
 

@@ -1,0 +1,92 @@
+// The real /proc and real processes; only the clock is the test's.
+
+#include "collectors/host/proc/descriptor_scan.hpp"
+
+#include <csignal>
+
+#include "tests/support/process.hpp"
+#include "tests/support/test.hpp"
+
+namespace accelstat::test {
+namespace {
+
+struct RealProc {
+  RealProc() { write_file(node, ""); }
+
+  /// A second after the last poll.
+  std::set<std::uint64_t> poll() {
+    now += 1s;
+    const std::array nodes{host::node_named("renderD128").value()};
+    std::set<std::uint64_t> pids;
+    const auto holders = scan.find({now, nodes, 1s, began, {}, [] { return true; }}).value();
+    for (const auto& holder : holders) pids.insert(holder.pid);
+    return pids;
+  }
+
+  /// It opens the node at SIGUSR1.
+  [[nodiscard]] Process sleeper() const {
+    return Process{{"/bin/bash", "-c",
+                    fmt::format("trap 'exec 7<{0}; echo open' USR1; mkfifo {1}; exec 6<>{1}; echo "
+                                "asleep; while :; do read -u 6; done",
+                                node.native(), (folder / "never").native())}};
+  }
+
+  static void await(const Process& process, const std::string& word) {
+    REQUIRE(eventually([&] { return process.out().find(word) != std::string::npos; }));
+  }
+
+  TempDir folder;
+  fs::path node = folder / "dri/renderD128";
+  host::DescriptorScan scan{std::make_shared<host::Proc>("/proc", "/")};
+  Time began{100h};
+  Time now = began;
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(RealProc, "descriptor scan: a new process is found at once, and so is its end") {
+  poll();
+  std::uint64_t pid = 0;
+  {
+    const Process program = sleeper();
+    pid = program.pid();
+    await(program, "asleep");
+    program.signal(SIGUSR1);
+    await(program, "open");
+    CHECK(poll().contains(pid));
+    for (int second = 0; second < 200; ++second) poll();
+  }
+  CHECK_FALSE(poll().contains(pid));
+}
+
+TEST_CASE_METHOD(RealProc, "descriptor scan: a process that wakes is searched at its next turn") {
+  const Process program = sleeper();
+  await(program, "asleep");
+  for (int second = 0; second < 60; ++second) CHECK_FALSE(poll().contains(program.pid()));
+  program.signal(SIGUSR1);
+  await(program, "open");
+  for (int second = 1; second < 25; ++second) poll();
+  CHECK(poll().contains(program.pid()));
+}
+
+TEST_CASE_METHOD(RealProc, "process list: a sleeper's progress stands still until it runs") {
+  host::ProcessList list{"/proc"};
+  REQUIRE(list.newcomers(now));
+  const Process program = sleeper();
+  const std::uint64_t pid = program.pid();
+  await(program, "asleep");
+  REQUIRE(eventually([&] {
+    return contents(fmt::format("/proc/{}/stat", pid)).find(") S ") != std::string::npos;
+  }));
+  CHECK(std::ranges::count(list.newcomers(now += 1s).value(), pid) == 1);
+  std::optional<std::uint64_t> progress;
+  CHECK(eventually([&] {
+    const auto before = std::exchange(progress, list.progress_of(pid));
+    return list.newcomers(now += 1s) && before && before == progress;
+  }));
+  program.signal(SIGUSR1);
+  await(program, "open");
+  CHECK(eventually([&] { return list.progress_of(pid) != progress; }));
+}
+
+}  // namespace accelstat::test
