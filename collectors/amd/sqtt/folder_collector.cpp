@@ -35,6 +35,8 @@ struct Pending {
   Time due;
   /// An event told of it, so it is new here even if its own dates are old.
   bool announced = false;
+  /// Its writer has closed it, or has been waited for long enough.
+  bool has_no_writer = false;
   /// It looked bad or unfinished in this state; the second look is believed.
   std::optional<FileStamp> doubted{};
   Time doubted_since{};
@@ -57,6 +59,10 @@ class FolderCollector final : public Collector, private FolderWatch::Listener {
       return Failure{watch.error()};
     }
     watch_ = *std::move(watch);
+    // Nothing in a folder that is younger than we are can have been there at our start.
+    const FileId root = watch_->root_id();
+    if (std::exchange(last_root_, root) != root && root.born_ns >= born_ns_ - kTickNs)
+      next_scan_finds_ = Change::arrived;
     next_scan_ = now();
     return {};
   }
@@ -74,7 +80,7 @@ class FolderCollector final : public Collector, private FolderWatch::Listener {
       }
       scan(Change::arrived);
     }
-    if (now() >= next_scan_) scan(Change::listed);
+    if (now() >= next_scan_) scan(std::exchange(next_scan_finds_, Change::listed));
     examine_due_files();
     return {};
   }
@@ -108,8 +114,7 @@ class FolderCollector final : public Collector, private FolderWatch::Listener {
   void on_file(const fs::path& path, Change change) override {
     if (!has_trace_extension(path)) return;
     if (change == Change::written || change == Change::closed) {
-      const Duration wait = change == Change::written ? kWriterTimeout : Duration{};
-      pending_[path] = {now() + wait, true};
+      note_write(path, change == Change::closed);
       return;
     }
     const auto stamp = stamp_of(path, Links::refuse);
@@ -123,8 +128,16 @@ class FolderCollector final : public Collector, private FolderWatch::Listener {
       // A link, a pipe and the like are created whole, and no close follows.
       const bool has_writer =
           change == Change::created && stamp->size == 0 && File::open(path, Links::refuse);
-      pending_[path] = {now() + (has_writer ? kWriterTimeout : Duration{}), true};
+      pending_[path] = {now() + (has_writer ? kWriterTimeout : Duration{}), true, has_writer};
     }
+  }
+
+  void note_write(const fs::path& path, bool is_closed) {
+    const auto known = pending_.find(path);
+    // To set a file's date gives the same event as a write, and no close follows.
+    const bool was_due = known != pending_.end() && known->second.due <= now();
+    const bool waits = !is_closed && !was_due;
+    pending_[path] = {now() + (waits ? kWriterTimeout : Duration{}), true, is_closed || waits};
   }
 
   void scan(Change change) {
@@ -174,15 +187,18 @@ class FolderCollector final : public Collector, private FolderWatch::Listener {
       if (known->verdict == Verdict::counted) counted_bytes = known->size;
     }
     if (!pending.announced && stamp->changed_ns < born_ns_ - kTickNs) {
-      add_to_baseline(path, *stamp);  // it was out of sight at first, as before a mount
+      sink_->health().warn(
+          "traces that are older than the daemon have come into view, as after a mount, and are "
+          "not counted; move traces into the folder to count them");
+      add_to_baseline(path, *stamp);
       return true;
     }
-    if (file && may_have_paused_writer(*file, pending)) return false;
+    if (file && awaits_writer(*file, pending)) return false;
 
     const auto trace = decode_unless_refused(file, pending);
     const bool has_changed = stamp_of(path, Links::refuse).value_or(FileStamp{}) != *stamp;
     if (has_changed || !keep_going()) return false;
-    const bool looks_whole = trace && trace->unfinished_waves == 0;
+    const bool looks_whole = trace && trace->unfinished_waves == 0 && !ends_blank(*file);
     if (!looks_whole && pending.doubted != *stamp) {
       const bool is_own_fault = file && !trace && !may_pass(trace.error());
       pending.doubt(*stamp, now(), is_own_fault ? std::optional{trace.error()} : std::nullopt);
@@ -197,7 +213,9 @@ class FolderCollector final : public Collector, private FolderWatch::Listener {
 
   /// For a file that has been seen before, with this size and verdict. If so, it is noted again.
   bool has_nothing_new(const File& file, std::uint64_t size, Verdict verdict) {
-    if (size > file.stamp().size && verdict != Verdict::refused) {
+    const bool is_in_the_making =
+        size > file.stamp().size || (size == file.stamp().size && ends_blank(file));
+    if (is_in_the_making && verdict != Verdict::refused) {
       memory_.acknowledge(file.path(), file.stamp(), verdict);
       return true;
     }
@@ -206,10 +224,13 @@ class FolderCollector final : public Collector, private FolderWatch::Listener {
     return true;
   }
 
-  /// No event tells of the writer of a file that was found by a scan.
-  [[nodiscard]] bool may_have_paused_writer(const File& file, const Pending& pending) const {
-    return pending.doubted == file.stamp() && now() - pending.doubted_since < kWriterTimeout &&
-           file.has_writer();
+  /// No event tells of the writer of a file that was found by a scan, or in a new subfolder.
+  bool awaits_writer(const File& file, Pending& pending) const {
+    const bool is_doubted = pending.doubted == file.stamp();
+    if (is_doubted && now() - pending.doubted_since >= kWriterTimeout) return false;
+    if ((pending.has_no_writer && !is_doubted) || !file.has_writer()) return false;
+    if (!is_doubted) pending.doubt(file.stamp(), now(), std::nullopt);
+    return true;
   }
 
   Result<Summary> decode_unless_refused(const Result<File>& file, const Pending& pending) {
@@ -250,7 +271,9 @@ class FolderCollector final : public Collector, private FolderWatch::Listener {
   Sink* sink_ = nullptr;  ///< from start() on
 
   std::optional<FolderWatch> watch_;
+  FileId last_root_;
   Time next_scan_;
+  Change next_scan_finds_ = Change::listed;
   std::map<fs::path, Pending> pending_;
   FileMemory memory_;
   FileReporter reporter_{Links::refuse};

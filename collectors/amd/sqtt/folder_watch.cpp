@@ -85,7 +85,7 @@ bool FolderWatch::drain(Listener& listener) {
 }
 
 void FolderWatch::handle(const inotify_event& event, const char* name, Listener& listener) {
-  if ((event.mask & IN_IGNORED) != 0) folders_.erase(event.wd);
+  if ((event.mask & IN_IGNORED) != 0) forget(event.wd);
   const auto folder = folders_.find(event.wd);
   if (folder == folders_.end() || event.len == 0) return;
 
@@ -104,7 +104,9 @@ Result<void> FolderWatch::watch(const fs::path& folder) {
   const std::uint32_t mask = kEvents | (folder == root_ ? 0 : IN_DONT_FOLLOW);
   const int descriptor = ::inotify_add_watch(inotify_.get(), folder.c_str(), mask);
   if (descriptor >= 0) {
+    forget(descriptor);
     folders_[descriptor] = folder;
+    descriptors_[folder] = descriptor;
     return {};
   }
   if (errno != ENOSPC) return fail_errno(errno, "cannot watch " + folder.native());
@@ -112,12 +114,19 @@ Result<void> FolderWatch::watch(const fs::path& folder) {
               folder.native());
 }
 
+void FolderWatch::forget(int descriptor) {
+  const auto folder = folders_.extract(descriptor);
+  const auto named = folder ? descriptors_.find(folder.mapped()) : descriptors_.end();
+  if (named != descriptors_.end() && named->second == descriptor) descriptors_.erase(named);
+}
+
 void FolderWatch::unwatch(const fs::path& top) {
-  std::erase_if(folders_, [&](const auto& watched) {
-    const bool inside = is_within(watched.second, top);
-    if (inside) ::inotify_rm_watch(inotify_.get(), watched.first);
-    return inside;
-  });
+  auto each = descriptors_.lower_bound(top);
+  while (each != descriptors_.end() && is_within(each->first, top)) {
+    ::inotify_rm_watch(inotify_.get(), each->second);
+    folders_.erase(each->second);
+    each = descriptors_.erase(each);
+  }
 }
 
 bool FolderWatch::walk(const fs::path& top, Change change, Listener& listener) {

@@ -45,11 +45,13 @@ class FolderWatch {
 
   /// Whether the path still leads to the folder that was opened.
   [[nodiscard]] bool is_current() const;
+  [[nodiscard]] const FileId& root_id() const { return root_id_; }
 
  private:
   FolderWatch() = default;
 
   Result<void> watch(const std::filesystem::path& folder);
+  void forget(int descriptor);
   void unwatch(const std::filesystem::path& top);
   bool walk(const std::filesystem::path& top, Change change, Listener& listener);
   void handle(const inotify_event& event, const char* name, Listener& listener);
@@ -57,7 +59,8 @@ class FolderWatch {
   std::filesystem::path root_;
   FileId root_id_;
   Descriptor inotify_;
-  std::map<int, std::filesystem::path> folders_;  ///< by watch descriptor
+  std::map<int, std::filesystem::path> folders_;      ///< by watch descriptor
+  std::map<std::filesystem::path, int> descriptors_;  ///< the same, with each subtree together
   std::set<std::filesystem::path> troubled_;
 };
 

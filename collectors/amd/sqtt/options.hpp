@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,6 +20,9 @@ struct WatchedFolder {
 struct Options {
   bool enabled = true;
   std::vector<WatchedFolder> folders;
+  /// The same, to find a clash among thousands.
+  std::map<std::filesystem::path, std::string> names_by_path;
+  std::map<std::string, std::filesystem::path> paths_by_name;
   std::optional<Duration> sample_interval{};  ///< absent for no live traces
   std::uint64_t sample_budget = 0;            ///< bytes a minute, of each GPU
   std::filesystem::path decoder_library{};    ///< empty for our own decoder

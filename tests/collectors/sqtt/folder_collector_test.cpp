@@ -33,6 +33,9 @@ struct Watched : Recording {
   TempDir outside;
   fs::path root = outside / "watched";
   std::unique_ptr<Collector> collector;
+  std::function<bool()> goes_on = [] { return true; };
+
+  bool keep_going() override { return goes_on(); }
 
   Watched() { fs::create_directory(root); }
 
@@ -169,16 +172,12 @@ TEST_CASE_METHOD(Watched, "folder: a dispatch belongs to its folder whatever tha
 }
 
 TEST_CASE_METHOD(Watched, "folder: writing the same bytes again in parts adds nothing") {
-  const std::size_t first_part = GENERATE(0, 1001, 8 + 3200, 8 + 6400, 7001);
+  const std::size_t first_part = GENERATE(0, 8 + 64, 1001, 8 + 3200, 8 + 6400, 7001);
   start();
   write_file(root / name(1), trace.bytes);
   poll();
   write_file(root / name(1), trace.bytes.substr(0, first_part));
-  if (first_part == 8 + 3200) {
-    poll();  // too short to be known by its head, so it must not lie still for long
-  } else {
-    settle();
-  }
+  settle();
   append_file(root / name(1), trace.bytes.substr(first_part));
   settle();
   CHECK(total("instructions") == instructions);
@@ -266,7 +265,7 @@ TEST_CASE_METHOD(Watched,
   poll();
   fs::rename(root / name(1), outside / "away");
   settle();
-  fs::rename(outside / "away", root / name(1));
+  fs::rename(outside / "away", root / name(2));
   poll();
   CHECK(total("instructions") == 2 * instructions);
   REQUIRE(errors.size() == 1);
@@ -447,6 +446,90 @@ TEST_CASE_METHOD(Watched, "folder: it may appear late and go and come back") {
   write_file(root / name(3), trace.bytes);
   poll();
   CHECK(total("executions") == 2);
+}
+
+TEST_CASE_METHOD(Watched, "folder: traces that were out of sight for long do not count again") {
+  start();
+  for (const int dispatch : {1, 2}) write_file(root / "run" / name(dispatch), trace.bytes);
+  poll();
+  SECTION("as under a mount") {
+    fs::rename(root, outside / "unmounted");
+    fs::create_directory(root);
+    settle();
+    fs::rename(outside / "unmounted", root);
+  }
+  SECTION("in a subfolder that may not be read") {
+    fs::permissions(outside.path(), fs::perms::all);
+    fs::permissions(root / "run", fs::perms::none);
+    {
+      const Unprivileged user;
+      settle();
+    }
+    fs::permissions(root / "run", fs::perms::all);
+  }
+  write_file(root / "run" / name(3), trace.bytes);
+  settle();
+  CHECK(total("instructions") == 3 * instructions);
+}
+
+TEST_CASE_METHOD(Watched, "folder: a copy whose size is set first counts once") {
+  const std::string& bytes = GENERATE(0, 1) == 0 ? trace.bytes : other.bytes;
+  const auto whole = bytes == trace.bytes ? instructions : other_instructions;
+  const fs::path path = root / "new" / name(1);
+  const auto copy = [&] {
+    write_file(path, "");
+    std::fstream file{path};
+    fs::resize_file(path, bytes.size());
+    file << bytes.substr(0, bytes.size() / 2) << std::flush;
+    for (int i = 0; i < 5; ++i) poll(sqtt::kSettleTime);
+    file << bytes.substr(bytes.size() / 2);
+  };
+  start();
+  for (int copies = 0; copies < 2; ++copies) {
+    copy();
+    settle();
+    CHECK(total("instructions") == whole);
+    CHECK(total("executions") == 1);
+  }
+}
+
+TEST_CASE_METHOD(Watched, "folder: an older run counts that is moved into a folder just made") {
+  fs::remove(root);
+  write_file(outside / "old" / name(1), trace.bytes);
+  std::this_thread::sleep_for(30ms);  // file dates are as coarse as the kernel's tick
+  collector = sqtt::make_folder_collector(root);
+  REQUIRE_FALSE(collector->start(sink));
+  fs::create_directory(root);
+  if (stamp_of(root, Links::follow)->id.born_ns == 0) return;  // the file system keeps no births
+  fs::rename(outside / "old", root / "old");
+  REQUIRE(collector->start(sink));
+  poll();
+  CHECK(total("executions") == 1);
+}
+
+TEST_CASE_METHOD(Watched, "folder: a closed trace whose date is then set counts at once") {
+  start();
+  write_file(root / name(1), trace.bytes);
+  fs::last_write_time(root / name(1), fs::file_time_type::clock::now());
+  poll();
+  CHECK(total("executions") == 1);
+}
+
+TEST_CASE_METHOD(Watched,
+                 "folder: a grown trace is tried again wherever its decoding is cut short") {
+  const std::size_t half = other.bytes.size() / 64 * 32;
+  start();
+  // Each round breaks off at a later heartbeat, and so one falls into the second decoding.
+  for (int round = 1; round <= 12; ++round) {
+    write_file(root / name(round), other.bytes.substr(0, half));
+    settle();
+    append_file(root / name(round), other.bytes.substr(half));
+    goes_on = [left = round]() mutable { return --left != 0; };
+    settle();
+    goes_on = [] { return true; };
+    settle();
+    CHECK(total("instructions") == round * other_instructions);
+  }
 }
 
 }  // namespace accelstat::test
