@@ -89,14 +89,14 @@ void Queue::run() {
     asked_.wait_until(lock, next_flush, [this] {
       return events_.size() >= wake_at_ || flushes_asked_ > flushes_done_ || is_paused_;
     });
-    const std::vector<Event> events = std::exchange(events_, {});
+    std::vector<Event> events = std::exchange(events_, {});
     const std::uint64_t asked = flushes_asked_;
     const bool flushes = asked > flushes_done_ || Clock::now() >= next_flush;
     const bool closes = is_closing_;
     ends = closes || is_paused_;
     lock.unlock();
 
-    write(events, flushes, closes);
+    write(std::move(events), flushes, closes);
     if (flushes) next_flush = Clock::now() + 1s;
 
     lock.lock();
@@ -106,8 +106,8 @@ void Queue::run() {
   }
 }
 
-void Queue::write(const std::vector<Event>& events, bool flushes, bool closes) {
-  for (const Event& event : events) writer_->add(event);
+void Queue::write(std::vector<Event> events, bool flushes, bool closes) {
+  for (Event& event : events) writer_->add(std::move(event));
   if (flushes) writer_->flush();
   if (closes) writer_->close();
   if (writer_->trouble().empty() || Clock::now() < quiet_until_) return;

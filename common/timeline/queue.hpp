@@ -44,7 +44,7 @@ class Queue {
  private:
   void run();
   void join();
-  void write(const std::vector<Event>& events, bool flushes, bool closes);
+  void write(std::vector<Event> events, bool flushes, bool closes);
 
   std::unique_ptr<Writer> writer_;
   std::function<void(const std::string&)> on_trouble_;

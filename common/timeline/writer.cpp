@@ -24,6 +24,19 @@ constexpr std::uint64_t kEmptySize = kHeading.size() + kEnding.size();
 
 enum class Occupant : std::uint8_t { none, old_timeline, live_timeline, other };
 
+/// A write to a file that has just been emptied leaves zeros before it.
+bool begins_right(int file) {
+  char first = '[';
+  return ::pread(file, &first, 1, 0) <= 0 || first != '\0';
+}
+
+/// As accelstat 0.1.0 left a file that was emptied while it wrote.
+bool has_lost_its_start(int file, off_t size) {
+  std::array<char, kEnding.size()> end{};
+  return !begins_right(file) && ::pread(file, end.data(), end.size(), size - std::ssize(end)) > 0 &&
+         std::string_view{end.data(), end.size()} == kEnding;
+}
+
 Occupant occupant_of(const fs::path& path) {
   struct stat status{};
   if (::lstat(path.c_str(), &status) != 0) return Occupant::none;
@@ -34,9 +47,10 @@ Occupant occupant_of(const fs::path& path) {
   // NOLINTNEXTLINE(*.BlockInCriticalSection): the queue holds no lock meanwhile
   const ssize_t size = ::read(file, start.data(), start.size());
   const bool is_live = ::flock(file, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  const bool is_ours = size == 0 || kHeading.starts_with({start.data(), start.size()}) ||
+                       has_lost_its_start(file, status.st_size);
   ::close(file);
   if (is_live) return Occupant::live_timeline;
-  const bool is_ours = size == 0 || kHeading.starts_with({start.data(), start.size()});
   return is_ours ? Occupant::old_timeline : Occupant::other;
 }
 
@@ -55,7 +69,6 @@ bool Writer::refuse(const fs::path& path, std::string_view why) {
 }
 
 bool Writer::refuse_for_errno(const fs::path& path) {
-  is_disk_full_ = errno == ENOSPC || errno == EDQUOT;
   return refuse(path, std::generic_category().message(errno));
 }
 
@@ -101,7 +114,7 @@ bool Writer::make_way() {
 }
 
 bool Writer::create() {
-  const int file = ::open(options_.path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  const int file = ::open(options_.path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (file < 0) return refuse_for_errno(options_.path);
   ::flock(file, LOCK_EX);
   file_.take(file);
@@ -133,19 +146,23 @@ bool Writer::write(std::string text) {
   if (size_ > 0) std::ignore = ::pwrite(file, " ", 1, static_cast<off_t>(size_ - kEnding.size()));
   size_ += text.size();
   trouble_.clear();
-  return true;
+  if (begins_right(file)) return true;
+  std::ignore = ::ftruncate(file, 0);
+  return refuse(options_.path, "was emptied during a write");
 }
 
-bool Writer::is_deleted() {
-  struct stat status{};
-  const int file = file_.get();
-  return file >= 0 && ::fstat(file, &status) == 0 && status.st_nlink == 0;
+bool Writer::is_intact() {
+  struct stat open{};
+  struct stat named{};
+  return ::fstat(file_.get(), &open) == 0 && ::lstat(options_.path.c_str(), &named) == 0 &&
+         open.st_dev == named.st_dev && open.st_ino == named.st_ino &&
+         static_cast<std::uint64_t>(open.st_size) == size_;
 }
 
 void Writer::append(std::string_view lines) {
-  const std::uint64_t room = kPage - ((size_ + unwritten_.size()) % kPage);
-  if (lines.size() > room) unwritten_.append(room, ' ');
-  unwritten_ += lines;
+  const std::uint64_t room = kPage - ((size_ + lines_.size()) % kPage);
+  if (lines.size() > room) lines_.append(room, ' ');
+  lines_ += lines;
 }
 
 void Writer::name_lanes(const Event& event) {
@@ -158,35 +175,47 @@ void Writer::name_lanes(const Event& event) {
   if (is_news(event.thread.id, event.thread.name)) append(thread_name_line(event));
 }
 
-void Writer::add(const Event& event) {
-  // An event, its names and their padding take less than this.
-  constexpr std::uint64_t kMostBytes = (2 * kPage) + 2048;
-  if (size_ + unwritten_.size() + kMostBytes > options_.file_bytes) close();
-  if (unwritten_events_ == 0 && is_deleted()) close();
-  name_lanes(event);
-  append(lines_of(event, ++last_id_));
-  if (++unwritten_events_ >= options_.flush_every) flush();
+void Writer::add(Event event) {
+  waiting_.push_back(std::move(event));
+  if (waiting_.size() >= options_.flush_every) flush();
 }
 
 void Writer::flush() {
-  if (unwritten_events_ == 0) return;
-  if (is_deleted()) file_.close();
-  if (file_.get() < 0) {
-    // If the file has been taken from us, the lines were padded and named for the wrong one.
-    const bool is_for_new_file = std::exchange(size_, kEmptySize) == kEmptySize;
-    if (is_for_new_file) open();
+  // An event, its names and their padding take less than this.
+  constexpr std::uint64_t kMostBytes = (2 * kPage) + 2048;
+  if (waiting_.empty()) return;
+  if (!is_intact()) end_file();
+  for (const Event& event : std::exchange(waiting_, {})) {
+    if (size_ + lines_.size() + kMostBytes > options_.file_bytes) {
+      write_lines();
+      end_file();
+    }
+    name_lanes(event);
+    append(lines_of(event, ++last_id_));
+    ++events_in_lines_;
   }
-  const bool is_written = file_.get() >= 0 && write(std::move(unwritten_));
-  (is_written ? tally_.written : tally_.dropped) += std::exchange(unwritten_events_, 0);
-  unwritten_.clear();
+  write_lines();
+}
+
+void Writer::write_lines() {
+  if (events_in_lines_ == 0) return;
+  // If the program has closed our descriptor meanwhile, the lines are padded for the wrong file.
+  if (file_.get() < 0 && size_ == kEmptySize) open();
+  const bool is_written = file_.get() >= 0 && write(std::move(lines_));
+  (is_written ? tally_.written : tally_.dropped) += std::exchange(events_in_lines_, 0);
+  lines_.clear();
   if (!is_written) names_.clear();
+}
+
+void Writer::end_file() {
+  file_.close();
+  size_ = kEmptySize;
+  names_.clear();
 }
 
 void Writer::close() {
   flush();
-  file_.close();
-  size_ = kEmptySize;
-  names_.clear();
+  end_file();
 }
 
 }  // namespace accelstat::timeline

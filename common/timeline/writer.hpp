@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "common/base/guarded_descriptor.hpp"
 #include "common/timeline/options.hpp"
@@ -23,7 +24,7 @@ class Writer {
   bool open();
   /// Whether the file of that age, if any, is an old timeline. If not, it sets trouble().
   bool may_replace(std::uint64_t age = 0);
-  void add(const Event& event);
+  void add(Event event);
   void flush();
   void close();
   /// For a forked child: lets go of the file without a word.
@@ -33,14 +34,16 @@ class Writer {
   [[nodiscard]] Tally tally() const { return tally_; }
   /// Why the last open() or flush() failed, with the remedy; else empty.
   [[nodiscard]] const std::string& trouble() const { return trouble_; }
-  [[nodiscard]] bool is_disk_full() const { return is_disk_full_; }
 
  private:
   [[nodiscard]] std::filesystem::path path_of(std::uint64_t age) const;
   bool make_way();
   bool create();
   bool write(std::string text);
-  bool is_deleted();
+  /// Whether the file is still under its name, and as we left it.
+  bool is_intact();
+  void write_lines();
+  void end_file();
   bool refuse(const std::filesystem::path& path, std::string_view why);
   bool refuse_for_errno(const std::filesystem::path& path);
 
@@ -51,14 +54,15 @@ class Writer {
   probes::GuardedDescriptor file_{};
   /// Of the file, or of a new one while none is open.
   std::uint64_t size_;
-  std::string unwritten_;
-  std::uint64_t unwritten_events_ = 0;
+  /// They become text only when it is known which file gets them.
+  std::vector<Event> waiting_;
+  std::string lines_;
+  std::uint64_t events_in_lines_ = 0;
   /// What this file has said of processes, whose key has no thread, and of threads.
   std::map<std::pair<std::uint64_t, std::uint64_t>, std::string> names_;
   std::uint64_t last_id_ = 0;
   Tally tally_;
   std::string trouble_;
-  bool is_disk_full_ = false;
 };
 
 }  // namespace accelstat::timeline

@@ -44,20 +44,15 @@ timeline::Event event_of(const DeviceInfo& device, std::uint64_t number, const O
           owner.thread ? track_of(*owner.thread, first + kHostIds) : timeline::Track{process.id}};
 }
 
-Result<void> TimelineFile::open(const timeline::Options& options) {
-  if (options.path.empty()) return {};
+void TimelineFile::open(const timeline::Options& options) {
+  if (options.path.empty()) return;
   auto writer = std::make_unique<timeline::Writer>(options);
   const auto on_trouble = [](const std::string& trouble) {
     log::warn("timeline events are being dropped", {{"why", trouble}});
   };
-  if (!writer->open()) {
-    // A full disk must not keep the counters from starting; a wrong path is the operator's to mend.
-    if (!writer->is_disk_full())
-      return fail(Reason::failed, "--timeline.file: {}", writer->trouble());
-    on_trouble(writer->trouble());
-  }
+  // Its trouble must never keep the metrics down, and each later write tries again.
+  if (!writer->open()) on_trouble(writer->trouble());
   queue_.emplace(std::move(writer), on_trouble);
-  return {};
 }
 
 std::unique_ptr<Timeline> TimelineFile::for_device(const DeviceInfo& device) {

@@ -18,7 +18,7 @@ timeline::Event event_of(const DeviceInfo& device, std::uint64_t number, const O
 /// The daemon's timeline, if it has one. Only the event loop calls it.
 class TimelineFile {
  public:
-  Result<void> open(const timeline::Options& options);
+  void open(const timeline::Options& options);
   /// For that device's thread. Null if there is no file.
   std::unique_ptr<Timeline> for_device(const DeviceInfo& device);
   [[nodiscard]] std::optional<timeline::Tally> tally() const;

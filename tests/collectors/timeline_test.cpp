@@ -104,6 +104,34 @@ TEST_CASE("timeline: a deleted file is begun anew and empty ones push out no oth
   CHECK(read.events[0].thread_name == "drawer");
 }
 
+TEST_CASE("timeline: a file that is emptied or moved is begun anew, and no event is dropped") {
+  const TempDir folder;
+  const TempDir rotated;
+  const timeline::Options options{.path = folder / "trace.json", .flush_every = 2};
+  Writer writer{options};
+  for (std::uint64_t number = 0; number < 3; ++number) writer.add(event_numbered(number));
+  SECTION("copytruncate") { fs::resize_file(options.path, 0); }
+  SECTION("rename") { fs::rename(options.path, rotated / "old.json"); }
+  SECTION("rename and create") {
+    fs::rename(options.path, rotated / "old.json");
+    write_file(options.path, "");
+  }
+  writer.add(event_numbered(3));
+  CHECK(writer.tally() == timeline::Tally{4, 0});
+  const TimelineFiles read{folder.path()};
+  REQUIRE(read.events.size() == 2);
+  CHECK(read.events[0].thread_name == "drawer");
+  CHECK(read.closed_files == 1);
+}
+
+TEST_CASE("timeline: one that an earlier release left with zeros at its start is rotated") {
+  const TempDir folder;
+  const std::string damaged = std::string(5000, '\0') + ",{}\n]\n";
+  write_file(folder / "trace.json", damaged);
+  CHECK(Writer{{folder / "trace.json"}}.open());
+  CHECK(contents(folder / "trace.1.json") == damaged);
+}
+
 TEST_CASE("timeline: a full disk drops and counts and the file stays whole") {
   const TempDir folder;
   Writer writer{{.path = folder / "trace.json", .flush_every = 10}};

@@ -93,13 +93,14 @@ TEST_CASE_METHOD(RangesMachine, "timeline: on a full disk every event is written
   ::umount2(out.path().c_str(), MNT_DETACH);
 }
 
-TEST_CASE("timeline: a wrong path keeps the daemon from starting") {
+TEST_CASE("timeline: a wrong path is told, keeps no metric down, and is tried again") {
   const TempDir folder;
-  const Outcome outcome =
-      run(accelstat({"--demo", "--web.listen-address=127.0.0.1:0", "--runtime.directory",
-                     folder.path(), "--timeline.file", folder / "no/t.json"}));
-  CHECK(outcome.status == 1);
-  CHECK_THAT(outcome.err, has("no/t.json: No such file"));
+  const Daemon daemon{{"--demo", "--timeline.file", folder / "no/t.json"}};
+  CHECK_THAT(daemon.process.err(), has("no/t.json: No such file"));
+  fs::create_directory(folder / "no");
+  CHECK(eventually([&] {
+    return daemon.scrape().sum("accelstat_timeline_events_total", {{"outcome", "written"}}) > 0;
+  }));
 }
 
 }  // namespace
