@@ -17,8 +17,9 @@ inline void count_kernels(
   if (batch.kernels.empty()) return;
   for (const std::string_view reason : std::span{kDropNames}.first<kDropsOfKernels>())
     sink.health().loss(reason, 0);
-  sink.health().loss(kQueueLoss, 0);
-  sink.health().loss(kImplausibleLoss, 0);
+  for (const std::string_view reason :
+       {loss_for(wire::Drop::refused), kQueueLoss, kImplausibleLoss})
+    sink.health().loss(reason, 0);
   std::map<std::string_view, kernels::Meters> meters;  // by partition
   for (const auto& [launcher, launched] : batch.kernels) {
     const std::string_view partition = partition_of ? partition_of(launcher.who) : "";

@@ -14,8 +14,8 @@ inline constexpr std::string_view kLostEvents = "events";
 
 /// By wire::Drop.
 inline constexpr std::array<std::string_view, wire::kDropReasons> kDropNames{
-    "no_daemon", "probe_full", "untimed",       "runtime",
-    "trace",     "timeline",   "unmatched_end", "unfinished"};
+    "no_daemon", "probe_full",    "untimed",    "runtime", "trace",
+    "timeline",  "unmatched_end", "unfinished", "refused"};
 inline constexpr std::size_t kDropsOfKernels = 5;
 
 constexpr std::string_view loss_for(wire::Drop reason) {

@@ -62,6 +62,7 @@ class RangeCollector final : public Collector {
     count(sink, batch.ranges);
     batch.spans.write_to(sink.timeline());
     for (const auto& [reason, count] : batch.losses) sink.health().loss(reason, count);
+    sink.health().loss(loss_for(wire::Drop::refused), 0);
     report_losses(sink, {}, 0);
   }
 

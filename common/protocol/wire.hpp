@@ -41,6 +41,7 @@ enum class Type : std::uint16_t {  // NOLINT(performance-enum-size): as on the w
   wanted = 101,
   grant = 102,
   timeline = 103,
+  refused = 104,
 };
 
 struct Header {
@@ -96,8 +97,9 @@ enum class Drop : std::uint32_t {  // NOLINT(performance-enum-size)
   timeline,  ///< these were counted, and only the timeline lacks them
   unmatched_end,
   unfinished,
+  refused,
 };
-inline constexpr std::uint32_t kDropReasons = 8;
+inline constexpr std::uint32_t kDropReasons = 9;
 
 /// What the probe could not report.
 struct Dropped {
@@ -211,6 +213,13 @@ struct Timeline {
   static constexpr Type kType = Type::timeline;
   Header header;
   std::uint32_t is_written;
+};
+
+/// The daemon is about to hang up, as the probe's pod or user is past a limit. All that was sent
+/// until then counts as a loss.
+struct Refused {
+  static constexpr Type kType = Type::refused;
+  Header header;
 };
 
 /// A record with its header.

@@ -54,9 +54,11 @@ bool Link::connect(wire::Platform platform) {
   const int buffer_bytes = 212992;  // Linux doubles it
   ::setsockopt(socket, SOL_SOCKET, SO_SNDBUF, &buffer_bytes, sizeof buffer_bytes);
   if (::connect(socket, reinterpret_cast<const sockaddr*>(&address_), sizeof address_) != 0) {
+    is_turned_away_ = errno == EAGAIN;  // its queue is full
     socket_.close();
     return false;
   }
+  is_turned_away_ = false;
   connected_at_ = milliseconds_now();
   add(wire::make<wire::Hello>(wire::kMagic, wire::kVersion, platform));
   flush();
@@ -72,6 +74,7 @@ void Link::leave_to_parent() {
   socket_.close();
   unsent_size_ = 0;
   refused_until_ = 0;
+  is_turned_away_ = false;
 }
 
 bool Link::flush() {
@@ -81,6 +84,7 @@ bool Link::flush() {
   if (::send(socket, unsent_.data(), unsent_size_, MSG_NOSIGNAL | MSG_DONTWAIT) >= 0) {
     unsent_size_ = 0;
   } else if (errno != EAGAIN && errno != EINTR && errno != ENOBUFS && errno != ENOMEM) {
+    listen([](std::span<const char>) {});  // for the reason
     note_hang_up();
   }
   return unsent_size_ == 0;
@@ -130,8 +134,15 @@ bool Link::send_with(const wire::Trace& record, int passed) {
 std::span<const char> Link::receive() {
   const int socket = descriptor();
   if (socket < 0) return {};
-  const ssize_t size = ::recv(socket, received_.data(), received_.size(), MSG_DONTWAIT);
-  if (size > 0) return {received_.data(), static_cast<std::size_t>(size)};
+  ssize_t size = ::recv(socket, received_.data(), received_.size(), MSG_DONTWAIT);
+  // A daemon that hung up with packets unread gives this once, before its own last packets.
+  if (size < 0 && errno == ECONNRESET)
+    size = ::recv(socket, received_.data(), received_.size(), MSG_DONTWAIT);
+  if (size > 0) {
+    const std::span<const char> packet{received_.data(), static_cast<std::size_t>(size)};
+    for_each<wire::Refused>(packet, [this](const wire::Refused&) { is_turned_away_ = true; });
+    return packet;
+  }
   if (size == 0 || (errno != EAGAIN && errno != EINTR)) note_hang_up();
   return {};
 }

@@ -20,6 +20,10 @@ inline std::uint64_t nanoseconds_now() {
 
 std::uint64_t milliseconds_now();
 
+/// A daemon that refuses a connection still reads what came before it did. So at its exit, a probe
+/// connects up to so many times to tell of its losses.
+inline constexpr int kLastTries = 8;
+
 /// A probe's connection to the daemon. One thread at a time uses it, and only those with a deadline
 /// wait.
 class Link {
@@ -36,6 +40,10 @@ class Link {
   bool connect(wire::Platform platform);
   /// A daemon that hangs up at once has refused us, and would again. It is then left for a second.
   [[nodiscard]] bool was_refused() const { return milliseconds_now() < refused_until_; }
+  /// What to call the work that is dropped for want of a connection.
+  [[nodiscard]] wire::Drop why_alone() const {
+    return is_turned_away_ ? wire::Drop::refused : wire::Drop::no_daemon;
+  }
   /// For a forked child.
   void leave_to_parent();
   [[nodiscard]] int descriptor() { return socket_.get(); }
@@ -85,6 +93,7 @@ class Link {
   GuardedDescriptor socket_;
   std::uint64_t connected_at_;
   std::uint64_t refused_until_;
+  bool is_turned_away_;
   std::array<char, wire::kLargestPacket> unsent_;
   std::size_t unsent_size_;
   std::array<char, 1024> received_;

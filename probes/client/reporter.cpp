@@ -115,16 +115,22 @@ void Reporter::round(bool is_last) {
   hooks_.collect(is_last);
   if (link_.descriptor() < 0) reconnect();
   report();
+  for (int tries = 0; is_last && is_refused() && tries < kLastTries; ++tries) {
+    reconnect();
+    report();
+  }
   if (is_last) return;
   const std::uint64_t now = milliseconds_now();
   if (link_.descriptor() >= 0) last_seen_daemon_ = now;
   hooks_.follow(!is_unwanted_ && now - last_seen_daemon_ < kLongestAloneMilliseconds);
 }
 
+bool Reporter::is_refused() { return link_.descriptor() < 0 && link_.why_alone() == Drop::refused; }
+
 void Reporter::reconnect() {
   const std::span<const char> unsent = link_.take_unsent();
   for_each<wire::Kernels>(unsent, [this](const wire::Kernels& lost) {
-    backlog.drop(lost.gpu, Drop::no_daemon, lost.executions);
+    backlog.drop(lost.gpu, link_.why_alone(), lost.executions);
   });
   for_each<wire::Dropped>(unsent, [this](const wire::Dropped& lost) {
     backlog.drop(lost.gpu, lost.reason, lost.count);
@@ -143,7 +149,7 @@ void Reporter::reconnect() {
 void Reporter::forget_backlog() {
   for (std::size_t shard = 0; shard < Backlog::kShards; ++shard) {
     for (const Backlog::Entry& entry : std::span{entries_.data(), backlog.take(shard, entries_)}) {
-      backlog.drop(entry.gpu, Drop::no_daemon, entry.executions);
+      backlog.drop(entry.gpu, link_.why_alone(), entry.executions);
     }
   }
   backlog.dispatches.clear();

@@ -65,6 +65,7 @@ class Reporter {
   bool enter();
 
   void round(bool is_last);
+  bool is_refused();
   void reconnect();
   void listen();
   void report();

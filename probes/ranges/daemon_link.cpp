@@ -9,14 +9,12 @@ using wire::make;
 
 DaemonLink::DaemonLink() { link_.find_socket(); }
 
-void DaemonLink::reconnect() {
+void DaemonLink::drop_unsent() {
   const std::span<const char> unsent = link_.take_unsent();
   probes::for_each<wire::Ranges>(
-      unsent, [this](const wire::Ranges& lost) { drops_[Drop::no_daemon] += lost.completed; });
+      unsent, [this](const wire::Ranges& lost) { drops_[link_.why_alone()] += lost.completed; });
   probes::for_each<wire::Dropped>(
       unsent, [this](const wire::Dropped& lost) { drops_[lost.reason] += lost.count; });
-  is_connected_ = !link_.was_refused() && link_.connect(wire::Platform::ranges);
-  if (is_connected_) has_timeline_ = true;
 }
 
 void DaemonLink::catch_up() {
@@ -25,25 +23,42 @@ void DaemonLink::catch_up() {
         packet, [this](const wire::Timeline& said) { has_timeline_ = said.is_written != 0; });
   });
 
-  if (link_.descriptor() < 0) reconnect();
+  if (link_.descriptor() >= 0) return;
+  drop_unsent();
+  is_connected_ = !link_.was_refused() && link_.connect(wire::Platform::ranges);
+  if (is_connected_) has_timeline_ = true;
 }
 
 void DaemonLink::report(const Harvest& harvest, std::uint64_t deadline) {
   for (const auto& [key, sum] : harvest.sums.by_key) sums_.add(key, sum);
   drops_ += harvest.drops;
   const bool was_connected = is_connected_;
+  const Drop why_alone = link_.why_alone();
   catch_up();
   if (was_connected && is_connected_) {
     send_all(harvest.records, deadline);
   } else {
-    drop_sums();
+    drop_sums(link_.descriptor() >= 0 ? why_alone : link_.why_alone());
   }
   is_connected_ = link_.descriptor() >= 0;
 }
 
+void DaemonLink::report_drops(std::uint64_t deadline) {
+  for (int tries = 0; tries < probes::kLastTries; ++tries) {
+    if (link_.descriptor() < 0) {
+      drop_unsent();
+      drop_sums(link_.why_alone());
+      if (drops_[Drop::refused] == 0 || !link_.connect(wire::Platform::ranges)) return;
+    }
+    const bool is_sent = send_drops(deadline) && link_.flush_by(deadline);
+    is_connected_ = link_.descriptor() >= 0;
+    if (is_sent || is_connected_) return;
+  }
+}
+
 /// A daemon counts only what was done while it ran.
-void DaemonLink::drop_sums() {
-  for (const auto& [key, sum] : sums_.by_key) drops_[Drop::no_daemon] += sum.completed;
+void DaemonLink::drop_sums(Drop reason) {
+  for (const auto& [key, sum] : sums_.by_key) drops_[reason] += sum.completed;
   sums_.by_key.clear();
   drops_[Drop::timeline] = 0;
 }

@@ -15,13 +15,15 @@ class DaemonLink {
   void catch_up();
   /// Waits for a slow daemon until probes::milliseconds_now() is `deadline`.
   void report(const Harvest& harvest, std::uint64_t deadline);
+  /// After a report that may be the last: tells a daemon that has refused us what that has cost.
+  void report_drops(std::uint64_t deadline);
   [[nodiscard]] bool wants_records() const { return is_connected_ && has_timeline_; }
 
   void leave_to_parent() { link_.leave_to_parent(); }
 
  private:
-  void drop_sums();
-  void reconnect();
+  void drop_sums(wire::Drop reason);
+  void drop_unsent();
   void send_all(const std::vector<Record>& records, std::uint64_t deadline);
   /// Returns false if there is no room by the deadline.
   template <class Head>

@@ -176,7 +176,9 @@ void Tracer::round(bool is_flush) try {
 
   Harvest harvest = outbox_.take();
   threads_.remove_if([&](ThreadRanges& thread) { return !thread.harvest(harvest.sums); });
-  if (daemon_) daemon_->report(harvest, probes::milliseconds_now() + (is_flush ? 700 : 50));
+  const std::uint64_t deadline = probes::milliseconds_now() + (is_flush ? 700 : 50);
+  if (daemon_) daemon_->report(harvest, deadline);
+  if (daemon_ && is_flush) daemon_->report_drops(deadline);
   outbox_.wants_records = file_ || (daemon_ && daemon_->wants_records());
   if (!file_) return;
   file_->drop(harvest.drops[wire::Drop::timeline]);

@@ -146,6 +146,17 @@ TEST_CASE_METHOD(ProbeMachine, "probe socket: one user's connections are limited
   CHECK(daemon->reaches(0, "accelstat_probe_connections"));
 }
 
+TEST_CASE_METHOD(ProbeMachine, "probe socket: the kernels of a refused probe are a loss") {
+  start_daemon();
+  std::vector<RawProbe> others;
+  others.reserve(256);
+  while (others.size() < 256) others.emplace_back(socket);
+  REQUIRE(eventually([&] { return daemon->scrape().sum("accelstat_probe_connections") > 16; }));
+  REQUIRE(workload(GENERATE(rocm, cuda), "launch worker 0 1 2500 600 1").wait() == 0);
+  CHECK(daemon->reaches(600, losses, {{"reason", "refused"}}));
+  CHECK(daemon->scrape().sum(losses) == 600);
+}
+
 TEST_CASE_METHOD(ProbeMachine,
                  "probe socket: threads past a user's limit count under their process") {
   start_daemon({"--series.limit=100000"});
@@ -185,7 +196,7 @@ TEST_CASE_METHOD(ProbeMachine, "probe socket: a total may pass 64 bits") {
     probe.send(packet);
     REQUIRE(daemon->reaches(record_count + 255, "accelstat_device_executions_total"));
   }
-  CHECK(daemon->scrape().sum("accelstat_device_busy_seconds_total") == 23'058'430'092);
+  CHECK(daemon->scrape().sum("accelstat_device_busy_seconds_total") == 23'058'430'092.13693952);
 }
 
 }  // namespace accelstat::test

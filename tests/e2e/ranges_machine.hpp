@@ -21,13 +21,21 @@ struct RangesMachine {
   /// Runs commands of tests/stand_ins/ranges_workload.cpp. `settings` lack their ACCELSTAT_RANGES_.
   [[nodiscard]] Process workload(Words commands, const Words& settings = {},
                                  Words environment = {}) const {
+    return Process{command_of(std::move(commands)), launch_of(settings, std::move(environment))};
+  }
+
+  static Words command_of(Words commands) {
     commands.insert(commands.begin(), binary_dir() / "ranges_workload");
+    return commands;
+  }
+
+  [[nodiscard]] Launch launch_of(const Words& settings = {}, Words environment = {}) const {
     for (const std::string& setting : settings)
       environment.push_back("ACCELSTAT_RANGES_" + setting);
     environment.insert(environment.end(),
                        {"ACCELSTAT_PROBE_SOCKET=" + (folder / "probe.sock").native(),
                         "LD_LIBRARY_PATH=" + gpu_stand_in("").native()});
-    return Process{commands, {environment}};
+    return {environment};
   }
 
   [[nodiscard]] bool loses(double count, const std::string& reason) const {

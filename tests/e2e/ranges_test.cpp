@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <csignal>
+#include <list>
 
 #include "collectors/host/proc/tasks.hpp"
 #include "common/base/unix_socket.hpp"
@@ -303,4 +304,24 @@ TEST_CASE_METHOD(RangesMachine, "ranges: markers in a real tracefs count once th
 }
 
 }  // namespace
+TEST_CASE_METHOD(RangesMachine,
+                 "ranges: what a crowd of processes is refused is a loss of that name") {
+  start_daemon({"--series.limit=100000"});
+  const auto [processes, at_once] = GENERATE(std::pair{1500, 10}, std::pair{300, 300});
+  for (int begun = 0; begun < processes; begun += at_once) {
+    std::list<Process> crowd;
+    const Words script{"repeat 5 early", "say ready", await("go"), "repeat 5 late"};
+    while (std::ssize(crowd) < at_once) crowd.emplace_back(command_of(script), launch_of());
+    for (const Process& each : crowd) REQUIRE(ProbeMachine::says(each, "ready"));
+    touch("go");
+    for (Process& each : crowd) REQUIRE(each.wait() == 0);
+  }
+  CHECK(eventually([&, all = processes * 10] {
+    const Scrape page = daemon->scrape();
+    return page.sum(completed) + page.sum(ProbeMachine::losses, {{"reason", "refused"}}) == all;
+  }));
+  CHECK(daemon->scrape().sum(ProbeMachine::losses, {{"reason", "no_daemon"}}) == 0);
+  if (at_once == 300) CHECK(daemon->scrape().sum(ProbeMachine::losses) > 0);
+}
+
 }  // namespace accelstat::test

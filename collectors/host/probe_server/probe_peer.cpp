@@ -48,7 +48,7 @@ ProbePeer::~ProbePeer() {
 bool ProbePeer::read(Time now) {
   now_ = now;
   // The others get their turn, too.
-  for (int packets = 0; packets < 64 && tenant_.bytes.left(now) > 0; ++packets) {
+  for (int packets = 0; packets < 64 && (is_refused_ || tenant_.bytes.left(now) > 0); ++packets) {
     ProbePacket packet;
     receive(socket_.get(), packet);
     // A probe that left without reading all that we sent says so once, before its last packets.
@@ -74,6 +74,14 @@ bool ProbePeer::read(Time now) {
     }
   }
   return true;
+}
+
+void ProbePeer::refuse(Time now) {
+  is_refused_ = true;
+  send(wire::make<wire::Refused>());
+  // From here on a packet either has arrived or fails to be sent, so it is counted exactly once.
+  ::shutdown(socket_.get(), SHUT_RD);
+  read(now);
 }
 
 Result<void> ProbePeer::take_packet(Bytes packet) {
@@ -174,6 +182,8 @@ Result<void> ProbePeer::take(const wire::Kernels& kernels) {
     if (kernels.executions > kMostExecutions || kernels.nanoseconds > kMostNanoseconds ||
         kernels.waves > kMostWaves) {
       setting_.hub.lose(gpu->device, kImplausibleLoss, 1);
+    } else if (is_refused_) {
+      setting_.hub.lose(gpu->device, loss_for(wire::Drop::refused), kernels.executions);
     } else if (!gpu->device.empty()) {
       setting_.hub.add(gpu->device, launcher(kernels.thread, kernels.kernel),
                        {kernels.executions, kernels.nanoseconds, kernels.waves});
@@ -241,7 +251,7 @@ Result<void> ProbePeer::take(const wire::GrantEnded& over) {
 bool ProbePeer::admits_span(const Gpu& gpu, std::size_t size) {
   span_bytes_ += size;
   if (!setting_.hub.has_timeline || gpu.device.empty()) return false;
-  if (tenant_.spans.take(now_)) return true;
+  if (!is_refused_ && tenant_.spans.take(now_)) return true;
   setting_.hub.drop_spans(gpu.device, 1);
   return false;
 }
@@ -268,6 +278,8 @@ Result<void> ProbePeer::take(const WithText<wire::Ranges>& ranges) {
   return host_for(ranges.channel).map([&](const Gpu* host) {
     if (ranges.completed > kMostExecutions || ranges.nanoseconds > kMostNanoseconds) {
       setting_.hub.lose(host->device, kImplausibleLoss, 1);
+    } else if (is_refused_) {
+      setting_.hub.lose(host->device, loss_for(wire::Drop::refused), ranges.completed);
     } else if (!host->device.empty()) {
       setting_.hub.add(host->device, tenant_.id,
                        {who_is(ranges.thread), ranges.channel,

@@ -32,6 +32,8 @@ class ProbePeer {
 
   /// Takes what has come, as far as the tenant's bytes go. Returns false if it is to be closed.
   bool read(Time now);
+  /// Tells the probe so, lets it send no more, and counts what it has sent as a loss.
+  void refuse(Time now);
   /// Tells the probe what the devices' subscriptions mean for it, and ends grants that are overdue.
   void follow_subscriptions(Time now);
 
@@ -103,6 +105,7 @@ class ProbePeer {
   std::optional<bool> told_wanted_;
   std::optional<wire::Trouble> why_no_traces_;  ///< until it has been reported
   bool has_told_of_timeline_ = false;
+  bool is_refused_ = false;
   Time last_grant_;
 
   // While a packet is read.

@@ -8,8 +8,6 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "collectors/host/probe_server/discard.hpp"
-
 namespace accelstat::host {
 namespace {
 
@@ -79,9 +77,7 @@ void ProbeServer::accept(Time now) {
     Descriptor socket{::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)};
     if (!socket && errno == EAGAIN && !is_flooded) return;
     if (!socket) break;
-    if (admit(socket, now)) continue;
-    hang_up(std::move(socket));
-    is_flooded = true;
+    if (!admit(std::move(socket), now)) is_flooded = true;
   }
   next_accept_ = now + kReadingRest;
 }
@@ -101,16 +97,27 @@ IdentityPtr ProbeServer::identify(std::uint64_t pid) {
   return who ? who : std::make_shared<const Identity>(Identity{HostTask{pid}});
 }
 
-bool ProbeServer::admit(Descriptor& socket, Time now) {
+bool ProbeServer::admit(Descriptor socket, Time now) {
   ucred peer{};
   socklen_t size = sizeof peer;
-  if (::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return false;
+  ::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
   const IdentityPtr who = identify(static_cast<std::uint64_t>(peer.pid));
   const bool is_pod = who && !who->workload.pod_uid.empty();
   const std::string name = is_pod ? "pod " + who->workload.pod_uid : std::to_string(peer.uid);
   const std::uint64_t id = ++last_id_;
   ProbeTenant& tenant = tenants_.try_emplace(name, ProbeTenant{id}).first->second;
 
+  epoll_event interest{EPOLLIN, {.u64 = id}};
+  if (has_room_for(tenant, who, now) &&
+      ::epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, socket.get(), &interest) == 0) {
+    peers_.try_emplace(id, id, std::move(socket), who, tenant, setting_);
+    return true;
+  }
+  ProbePeer{id, std::move(socket), who, tenant, setting_}.refuse(now);
+  return false;
+}
+
+bool ProbeServer::has_room_for(ProbeTenant& tenant, const IdentityPtr& who, Time now) {
   // The second half of the room is for those who have little of it.
   const bool is_crowded = peers_.size() >= most_connections_ / 2 && tenant.connections >= 16;
   if (tenant.connections >= ProbeTenant::kMostConnections || is_crowded ||
@@ -123,10 +130,6 @@ bool ProbeServer::admit(Descriptor& socket, Time now) {
                  "it is refused: its pod or user has too many new processes");
     return false;
   }
-
-  epoll_event interest{EPOLLIN, {.u64 = id}};
-  if (::epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, socket.get(), &interest) != 0) return false;
-  peers_.try_emplace(id, id, std::move(socket), who, tenant, setting_);
   return true;
 }
 

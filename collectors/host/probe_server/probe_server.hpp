@@ -32,8 +32,9 @@ class ProbeServer {
   /// Returns whether the hub has been woken.
   bool wait();
   void accept(Time now);
-  /// Takes the socket if it returns true.
-  bool admit(Descriptor& socket, Time now);
+  /// Returns false if it is refused.
+  bool admit(Descriptor socket, Time now);
+  bool has_room_for(ProbeTenant& tenant, const IdentityPtr& who, Time now);
   IdentityPtr identify(std::uint64_t pid);
   void read(Time now);
   void grant_traces(Time now);
