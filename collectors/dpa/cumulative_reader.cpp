@@ -49,6 +49,7 @@ class CumulativeReader final : public Reader {
     }
     bill_usage();
     sink.health().loss("bad_record", garbage);
+    if (kilohertz_ == 0) sink.health().loss("untimed", std::exchange(untimed_, 0));
     if (garbage > 0) {
       sink.health().degraded(
           {Reason::corrupt, "counters read as all ones; see the kernel's log for mlx5 errors"});
@@ -88,6 +89,8 @@ class CumulativeReader final : public Reader {
     work[Quantity::instructions] = row.instructions - before.instructions;
     work[Quantity::executions] = row.executions - before.executions;
     work[Quantity::busy_seconds] = thread.time.nanoseconds(row.ticks - before.ticks, kilohertz_);
+    if (kilohertz_ == 0 && row.ticks > before.ticks)
+      untimed_ += std::max<std::uint64_t>(work[Quantity::executions], 1);
     if (work.sum() != 0) meter_.add(thread.owner(), work);
 
     if (thread.process != user_) bill_usage();
@@ -107,6 +110,7 @@ class CumulativeReader final : public Reader {
   std::optional<Meter> usage_;
   const Process* user_ = nullptr;
   std::uint64_t used_ns_ = 0;  ///< by that process, and not yet billed
+  std::uint64_t untimed_ = 0;  ///< executions of this poll
   std::uint32_t kilohertz_ = 0;
 };
 

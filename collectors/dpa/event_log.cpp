@@ -44,12 +44,31 @@ void EventLog::reset(std::span<const Event> buffer) {
   }
 }
 
+bool EventLog::is_fresh(const Event& event) const {
+  return is_record(event) && event.microseconds > old_until_;
+}
+
+EventLog::Prefix EventLog::prefix_of(std::span<const Event> buffer) const {
+  Prefix prefix;
+  for (std::size_t index = 0; index < buffer.size(); ++index) {
+    const Event& event = buffer[index];
+    if (!is_fresh(event)) continue;
+    prefix = {index + 1, (prefix.checksum * 31) + event.microseconds + event.cycles + event.unit};
+  }
+  return prefix;
+}
+
 EventLog::News EventLog::read(std::span<const Event> buffer, std::uint32_t capacity) {
-  News news;
+  // As a rule the card has only appended. If not, all is paired again, and what is old is skipped.
+  const bool has_only_grown = paired_.size > 0 && paired_.size <= buffer.size() &&
+                              prefix_of(buffer.first(paired_.size)) == paired_;
+  const std::span<const Event> unpaired = buffer.subspan(has_only_grown ? paired_.size : 0);
+  paired_ = prefix_of(buffer);
+  News news{.has_records = paired_.size > 0};
 
   // Runs of one microsecond keep the order of the buffer, which is the same at every read.
   std::multimap<std::uint64_t, Execution> by_start;
-  for (const Execution& execution : pair(buffer, news)) {
+  for (const Execution& execution : pair(unpaired, news)) {
     by_start.emplace(execution.start_microseconds, execution);
   }
   std::map<std::uint32_t, std::size_t> seen_then;
@@ -60,7 +79,7 @@ EventLog::News EventLog::read(std::span<const Event> buffer, std::uint32_t capac
       thread.last_start = start;
       thread.began_then = seen_then[execution.thread] = 0;
     }
-    if (++seen_then[execution.thread] <= thread.began_then) continue;
+    if (!has_only_grown && ++seen_then[execution.thread] <= thread.began_then) continue;
     ++thread.began_then;
     if (execution.cycles == kBackwards) {
       ++news.bad_pairs;
@@ -80,8 +99,8 @@ EventLog::News EventLog::read(std::span<const Event> buffer, std::uint32_t capac
 std::vector<Execution> EventLog::pair(std::span<const Event> buffer, News& news) {
   std::vector<Execution> executions;
   for (const Event& event : buffer) {
-    if (!is_record(event) || event.microseconds <= old_until_) continue;
-    news.has_records = true;
+    if (!is_fresh(event)) continue;
+    ++news.paired;
     // A buffer may begin on a schedule-out. That one stays open until the next record replaces it.
     const std::optional<Event> in = std::exchange(threads_[event.thread].open, event);
     if (!in || !is_pair(*in, event)) continue;

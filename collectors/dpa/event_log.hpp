@@ -26,13 +26,15 @@ struct Execution {
 class EventLog {
  public:
   struct News {
-    std::vector<Execution> executions;
+    std::vector<Execution> executions{};
     /// Pairs whose clock or cycles ran backwards.
     std::uint64_t bad_pairs = 0;
     /// The card has stopped recording, until the tracer is stopped and started again.
     bool full = false;
     /// The buffer holds something from after the last reset().
     bool has_records = false;
+    /// How many records had to be paired.
+    std::size_t paired = 0;
   };
 
   /// `capacity` is the buffer's size in records.
@@ -51,10 +53,21 @@ class EventLog {
     std::size_t began_then = 0;
   };
 
+  /// Tells whether a part of the buffer still holds the same records.
+  struct Prefix {
+    std::size_t size = 0;  ///< up to its last record
+    std::uint64_t checksum = 0;
+
+    bool operator==(const Prefix&) const = default;
+  };
+
+  [[nodiscard]] bool is_fresh(const Event& event) const;
+  [[nodiscard]] Prefix prefix_of(std::span<const Event> buffer) const;
   std::vector<Execution> pair(std::span<const Event> buffer, News& news);
 
   std::uint64_t old_until_ = 0;  ///< in microseconds
   std::size_t old_records_ = 0;
+  Prefix paired_;
   std::map<std::uint32_t, Thread> threads_;
 };
 

@@ -102,6 +102,8 @@ TEST_CASE_METHOD(Polled, "dpa: seconds wait for the timer's frequency") {
             scrape().count("accelstat_timer_frequency_hertz") ==
         0);
   CHECK(total().cycles == card.done.cycles);
+  CHECK(scrape().sum("accelstat_collector_losses_total", {{"reason", "untimed"}}) ==
+        card.done.executions);
   card.timer_kilohertz = 31'250;
   poll();
   CHECK(total("thread") == card.done);

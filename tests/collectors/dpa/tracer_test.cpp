@@ -49,6 +49,17 @@ TEST_CASE("event log: documented records pair across other threads' and instruct
         Executions{{1, 10, 2, 900, 0x20}, {2, 11, 4, 30, 4}});
 }
 
+TEST_CASE("event log: only new records are paired, unless the card has written over old ones") {
+  dpa::EventLog log;
+  std::vector buffer{observed(10, 1), observed(14, 1), Event{}, Event{}};
+  CHECK(log.read(buffer, 100).paired == 2);
+  CHECK(log.read(buffer, 100).paired == 0);
+  buffer = {buffer[0], buffer[1], observed(20, 2), observed(25, 2)};
+  CHECK(log.read(buffer, 100).paired == 2);
+  buffer = {observed(30, 3), observed(31, 3), buffer[2], buffer[3]};
+  CHECK(log.read(buffer, 100).executions == Executions{{1, 30, 1, 10, 2}});
+}
+
 TEST_CASE("event log: runs within one microsecond each count once") {
   dpa::EventLog log;
   std::vector<Event> buffer;
