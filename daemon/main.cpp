@@ -1,6 +1,10 @@
+#include <malloc.h>
+
 #include <exception>
 #include <span>
+#include <system_error>
 
+#include "common/base/signals.hpp"
 #include "config/configuration.hpp"
 #include "daemon/cli/command_line.hpp"
 #include "daemon/cli/commands.hpp"
@@ -43,6 +47,8 @@ Exit serve(const DaemonCommand& command, const Configuration& configuration,
 }
 
 int run_command_line(std::span<const char* const> arguments) {
+  // To the daemon it means a reload, however early it comes.
+  const BlockedSignals blocked = block_signals({SIGHUP});
   const Sources sources = all_sources();
   for (const Source* source : sources) {
     if (source->run_child == nullptr) continue;
@@ -59,10 +65,21 @@ int run_command_line(std::span<const char* const> arguments) {
         if constexpr (std::is_same_v<Command, DaemonCommand>) {
           return static_cast<int>(serve(command, *configuration, settings));
         } else {
+          ::pthread_sigmask(SIG_SETMASK, &blocked.mask_before, nullptr);
           return static_cast<int>(run(command, settings));
         }
       },
       line->command);
+}
+
+std::string explain(const std::exception& error) {
+  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr)
+    return "out of memory; raise the limit on address space (ulimit -v, LimitAS)";
+  const auto* failure = dynamic_cast<const std::system_error*>(&error);
+  if (failure == nullptr || failure->code() != std::errc::resource_unavailable_try_again)
+    return error.what();
+  return "cannot start a thread; raise the limit on address space (ulimit -v, LimitAS) or on "
+         "tasks (ulimit -u, TasksMax)";
 }
 
 }  // namespace
@@ -70,10 +87,12 @@ int run_command_line(std::span<const char* const> arguments) {
 
 int main(int argc, char** argv) {
   namespace cli = accelstat::cli;
+  // By itself, glibc would map 64 MiB for each thread.
+  ::mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): no other thread runs yet
   try {
     return cli::run_command_line({argv, static_cast<std::size_t>(argc)});
   } catch (const std::exception& error) {
     return static_cast<int>(
-        cli::report_error({accelstat::Reason::failed, error.what()}, cli::Exit::failed));
+        cli::report_error({accelstat::Reason::failed, cli::explain(error)}, cli::Exit::failed));
   }
 }

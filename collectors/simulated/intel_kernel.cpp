@@ -79,7 +79,8 @@ bool is_allowed(Generation generation, oa::RegisterKind kind, std::uint32_t addr
 IntelKernel::IntelKernel(fs::path root, bool follows_clock)
     : root_(std::move(root)),
       follows_clock_(follows_clock),
-      card_(Lockable::map<IntelCard>(root_ / "card").value()) {}
+      // Only one that follows the clock is shared. A mapped file ends the program on a full disk.
+      card_(Lockable::map<IntelCard>(follows_clock ? root_ / "card" : "").value()) {}
 
 int IntelKernel::ioctl(int descriptor, unsigned long request, void* argument) {
   const bool is_stream = is_open_on(descriptor, unit_file());

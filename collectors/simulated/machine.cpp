@@ -30,7 +30,7 @@ void put_file(const fs::path& path, std::string_view text) {
   fs::create_directories(path.parent_path());
   const fs::path next = path.native() + ".next";
   const Descriptor file{::open(next.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644)};
-  if (::write(file.get(), text.data(), text.size()) < 0) {
+  if (!file || !write_all(file.get(), text)) {
     throw std::system_error{errno, std::generic_category(), path};
   }
   fs::rename(next, path);

@@ -70,6 +70,7 @@ Exit show(const ControlCommand& command, const Reply& reply) {
   } else if (reply.errors.empty()) {
     status = print(table_of(reply, command.request.verb == control::Verb::status));
   }
+  for (const std::string& warning : reply.warnings) warn(warning);
   for (const std::string& error : reply.errors) {
     status = report_error({Reason::failed, error}, Exit::failed);
   }

@@ -1,8 +1,8 @@
 #include "daemon/cli/copy_probes.hpp"
 
-#include <unistd.h>
-
 #include <array>
+
+#include "common/base/file.hpp"
 
 namespace accelstat::cli {
 namespace {
@@ -11,16 +11,15 @@ namespace fs = std::filesystem;
 
 constexpr std::array kProbes{"libaccelstat-rocm.so", "libaccelstat-cuda.so"};
 
-/// By way of another name, since writing over a library crashes the programs that have it loaded.
+/// Writing over a library in place would crash the programs that have it loaded.
 Result<void> put_copy(const fs::path& from, const fs::path& to) {
-  const fs::path next = fmt::format("{}.{}", to.native(), ::getpid());
+  constexpr std::size_t kLargestProbe = std::size_t{64} << 20U;
   std::error_code error;
   fs::create_directories(to.parent_path(), error);
-  if (!error) fs::copy_file(from, next, error);
-  if (!error) fs::rename(next, to, error);
-  if (!error) return {};
-  ::unlink(next.c_str());
-  return fail_errno(error.value(), "cannot write " + to.native());
+  if (error) return fail_errno(error.value(), "cannot write " + to.native());
+  return read_file(from, kLargestProbe).and_then([&](const std::string& library) {
+    return replace_file(to, library, fs::status(from, error).permissions());
+  });
 }
 
 }  // namespace

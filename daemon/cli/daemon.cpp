@@ -11,6 +11,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "common/base/signals.hpp"
 #include "daemon/control/server.hpp"
 #include "daemon/devices/discovery.hpp"
 #include "daemon/devices/fleet.hpp"
@@ -82,11 +83,12 @@ class Daemon {
     }
     if (auto bound = probes_.listen(settings_); !bound) return bound;
     announce_to_probes();
-    if (auto opened = timeline_.open(settings_.timeline); !opened) return opened;
+    timeline_.open(settings_.timeline);
     host_.probes->has_timeline = timeline_.tally().has_value();
     log::info("starting", {{"version", version()}});
     if (settings_.demo) log::info("demo mode: the devices marked simulated are not real");
     wait_for_signal();
+    unblock_signal(SIGHUP);  // main() has held it back until now
     discovery_.configure(settings_);
     update_devices();
     watch_pauses();
@@ -315,7 +317,7 @@ class Daemon {
 Result<void> run_daemon(config::Configuration configuration, const Settings& settings,
                         http::Policy policy) {
   log::configure(settings.log_level, settings.log_format);
-  std::ignore = std::signal(SIGPIPE, SIG_IGN);  // whoever reads the log may go away
+  survive_failed_writes();
   raise_descriptor_limit();
 
   const auto lock = lock_runtime_directory(runtime_directory(settings));

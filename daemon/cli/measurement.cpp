@@ -1,15 +1,28 @@
 #include "daemon/cli/measurement.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <csignal>
 #include <thread>
 
+#include "common/base/signals.hpp"
 #include "daemon/cli/control.hpp"
 
 namespace accelstat::cli {
 namespace {
 
-volatile std::sig_atomic_t interrupted = 0;
+std::atomic<Time> interrupted_at;
+
+/// A dropped terminal sends two hang-ups, and sudo and timeout send their signal twice. So only a
+/// later signal shows that a person has lost patience.
+void on_signal(int number) {
+  const Time now = Clock::now();
+  Time first{};
+  if (interrupted_at.compare_exchange_strong(first, now)) return;
+  if (number == SIGHUP || now - first < std::chrono::seconds{1}) return;
+  std::ignore = std::signal(number, SIG_DFL);
+  std::ignore = std::raise(number);
+}
 
 }  // namespace
 
@@ -76,16 +89,21 @@ Duration interval_for(std::span<const Offer> offers, Duration otherwise) {
 }
 
 void catch_signals() {
-  struct sigaction action{};
-  action.sa_handler = [](int) { interrupted = 1; };
-  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
-  for (const int number : {SIGHUP, SIGINT, SIGTERM}) ::sigaction(number, &action, nullptr);
+  survive_failed_writes();
+  for (const int number : {SIGHUP, SIGINT, SIGTERM}) {
+    struct sigaction action{};
+    ::sigaction(number, nullptr, &action);
+    if (number == SIGHUP && action.sa_handler == SIG_IGN) continue;  // under nohup
+    action.sa_handler = on_signal;
+    action.sa_flags = SA_RESTART;
+    ::sigaction(number, &action, nullptr);
+  }
 }
 
 void poll_for(Measurements& measurements, Duration duration, Duration interval,
               const std::function<bool()>& goes_on) {
   const Time end = Clock::now() + duration;
-  while (interrupted == 0 && Clock::now() < end && goes_on() &&
+  while (interrupted_at.load() == Time{} && Clock::now() < end && goes_on() &&
          !std::ranges::all_of(measurements, &Measurement::has_failed)) {
     std::this_thread::sleep_until(std::min(end, Clock::now() + interval));
     for (const auto& each : measurements) each->poll();

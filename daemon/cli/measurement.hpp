@@ -51,8 +51,8 @@ std::vector<Found> find_devices(const Settings& settings, const Host& host);
 /// How often these must be read, if that is more often than `otherwise`.
 Duration interval_for(std::span<const Offer> offers, Duration otherwise);
 
-/// From now on the first signal only ends poll_for() early, so that the counters are put back. A
-/// second one ends the program, in case a device hangs.
+/// From now on a signal only ends poll_for() early, so that the counters are put back. Another
+/// SIGINT or SIGTERM, a second or more later, ends the program, in case a device hangs.
 void catch_signals();
 
 /// Gives the counters back. Returns false if any has failed.

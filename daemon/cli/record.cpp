@@ -91,10 +91,10 @@ Exit run(const RecordCommand& command, const Settings& settings) {
   const bool is_whole = finish_all(measurements, results);
   log::flush(Clock::now() + 500ms);
 
+  // First, as the output may be a pipe that nobody empties.
+  const auto saved = folder->finish(render(results, Format::json));
   const Exit printed = print(render(results, command.format));
-  if (auto finished = folder->finish(render(results, Format::json)); !finished) {
-    return report_error(finished.error(), Exit::failed);
-  }
+  if (!saved) return report_error(saved.error(), Exit::failed);
   return is_whole ? printed : Exit::failed;
 }
 

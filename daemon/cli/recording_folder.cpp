@@ -18,13 +18,6 @@ namespace {
 constexpr const char* kManifest = "accelstat-recording.json";
 constexpr int kFolderFormat = 1;
 
-Result<void> append_to(const std::filesystem::path& path, Bytes bytes) {
-  const Descriptor file{
-      ::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0666)};
-  if (!file || !write_all(file.get(), bytes)) return fail_errno(errno, path.native());
-  return {};
-}
-
 Result<std::vector<DeviceInfo>> listed_in(const nlohmann::json& manifest, std::string_view place) {
   std::vector<DeviceInfo> devices;
   try {
@@ -48,6 +41,23 @@ Result<RecordingFolder> RecordingFolder::create(const std::filesystem::path& pat
   if (error) return fail_errno(error.value(), path.native());
   if (!is_empty) return fail(Reason::busy, "{}: is not empty; name a new folder", path.native());
   return RecordingFolder{path};
+}
+
+Result<void> RecordingFolder::append_to(const std::filesystem::path& path, Bytes bytes) {
+  const Descriptor file{
+      ::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0666)};
+  if (!file || !write_all(file.get(), bytes)) return fail_errno(errno, path.native());
+  sizes_[path] += bytes.size();
+  return {};
+}
+
+Result<void> RecordingFolder::check_sizes() const {
+  for (const auto& [path, size] : sizes_) {
+    if (stamp_of(path, Links::refuse).value_or(FileStamp{}).size == size) continue;
+    return fail(Reason::corrupt, "{}: another program has changed or moved it; record again",
+                path.native());
+  }
+  return {};
 }
 
 void RecordingFolder::write_manifest(std::span<const Offer> offers) {
@@ -97,8 +107,10 @@ void RecordingFolder::append(const DeviceInfo& device, const std::string& file, 
 }
 
 Result<void> RecordingFolder::finish(const std::string& totals_json) {
-  if (has_input_ || !outcome_)
-    return outcome_.and_then([&] { return append_to(path_ / "totals.json", totals_json); });
+  if (!outcome_) return outcome_;
+  if (has_input_) {
+    return append_to(path_ / "totals.json", totals_json).and_then([&] { return check_sizes(); });
+  }
   ::unlink((path_ / kManifest).c_str());
   return fail(
       Reason::absent,

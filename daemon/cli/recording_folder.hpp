@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <string>
 
 #include "collectors/collector.hpp"
@@ -29,7 +30,12 @@ class RecordingFolder {
  private:
   explicit RecordingFolder(std::filesystem::path path) : path_(std::move(path)) {}
 
+  Result<void> append_to(const std::filesystem::path& path, Bytes bytes);
+  /// Fails if another program has emptied, moved or removed one of the files.
+  [[nodiscard]] Result<void> check_sizes() const;
+
   std::filesystem::path path_;
+  std::map<std::filesystem::path, std::uint64_t> sizes_;
   Result<void> outcome_;
   bool has_input_ = false;
 };

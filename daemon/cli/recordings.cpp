@@ -8,6 +8,7 @@
 
 #include "common/base/file.hpp"
 #include "common/base/text.hpp"
+#include "daemon/cli/console.hpp"
 #include "daemon/cli/recording_folder.hpp"
 
 namespace accelstat::cli {
@@ -122,13 +123,30 @@ std::vector<Recording> name_devices(std::map<fs::path, Recording> by_path) {
 
 /// Sorts files into recordings, by the path of a folder or of a file that stands alone.
 struct Sorter {
-  /// What the manifest in a folder lists, if it has one. Null if that cannot be read.
+  /// What the manifest in a folder lists, if it has one. Null if that is a reason to refuse its
+  /// files.
   const std::vector<DeviceInfo>* devices_in(const fs::path& folder) {
-    if (!manifests.contains(folder)) {
-      const auto& read = manifests[folder] = RecordingFolder::devices_in(folder);
-      if (!read) by_path[folder].errors.push_back(read.error());
+    const auto [entry, is_new] = manifests.try_emplace(folder);
+    auto& read = entry->second;
+    if (is_new) read = RecordingFolder::devices_in(folder);
+    if (read) return &*read;
+    // A folder that the user has not named may hold a stray file of that name.
+    if (named_folders.contains(folder) || read.error().reason == Reason::unsupported) {
+      if (is_new) by_path[folder].errors.push_back(read.error());
+      return nullptr;
     }
-    return manifests[folder] ? &*manifests[folder] : nullptr;
+    warn(read.error().message + "; it is ignored");
+    read = {};
+    return &*read;
+  }
+
+  /// What lies in a named folder is part of it, so that a dispatch never spans two devices.
+  [[nodiscard]] fs::path group_of(const fs::path& path) const {
+    fs::path outermost;
+    for (const fs::path& part : path) {
+      if (named_folders.contains(outermost /= part)) return outermost;
+    }
+    return path.parent_path();
   }
 
   void add(const fs::path& file, const fs::path& group, bool was_searched_for) {
@@ -153,6 +171,7 @@ struct Sorter {
   }
 
   Formats formats;
+  std::set<fs::path> named_folders;
   std::map<fs::path, Recording> by_path{};
   std::map<fs::path, Result<std::vector<DeviceInfo>>> manifests{};
   std::set<FileId> seen{};
@@ -166,15 +185,11 @@ std::vector<Recording> find_recordings(Sources sources, std::span<const fs::path
     if (std::error_code unknown; fs::is_directory(given, unknown)) folders.insert(full_path(given));
   }
 
-  Sorter sorter{Formats{sources}};
+  Sorter sorter{Formats{sources}, folders};
   for (const fs::path& given : paths) {
     const fs::path path = full_path(given);
-    const bool is_folder = folders.contains(path);
-    // What lies in a named folder is part of it, so that a dispatch never spans two devices.
-    const auto outermost = std::ranges::find_if(
-        folders, [&](const fs::path& folder) { return is_within(path, folder); });
-    const fs::path group = outermost != folders.end() ? *outermost : path.parent_path();
-    if (!is_folder) {
+    const fs::path group = sorter.group_of(path);
+    if (!folders.contains(path)) {
       sorter.add(path, group, false);
     } else if (sorter.devices_in(path) != nullptr) {
       for (const fs::path& file : search(sorter.formats, path, sorter.by_path[group].errors)) {

@@ -79,9 +79,8 @@ class Replay final : private Replayer {
   };
 
   Sink& sink(const DeviceInfo& info, std::string_view collector) override {
-    auto found = std::ranges::find_if(
-        devices_, [&](const RecordedDevice& each) { return each.info.id == info.id; });
-    if (found == devices_.end()) found = devices_.emplace(found, *this, info, devices_.size());
+    RecordedDevice*& found = by_id_[info.id];
+    if (found == nullptr) found = &devices_.emplace_back(*this, info, devices_.size());
     return found->device.sink_of(std::string{collector});
   }
 
@@ -127,7 +126,8 @@ class Replay final : private Replayer {
   std::uint64_t untimed_ = 0;
   std::optional<Error> passed_over_;
   std::uint64_t done_bytes_ = 0;
-  std::list<RecordedDevice> devices_;
+  std::list<RecordedDevice> devices_;  ///< in the order of the output
+  std::map<std::string, RecordedDevice*> by_id_;
   std::map<std::string, DeviceInfo> described_;
   Results results_;
   Exit status_ = Exit::done;

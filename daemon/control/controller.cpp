@@ -152,7 +152,11 @@ Result<void> Controller::apply(const Request& request, Job& job) {
                                        suspensions_.why(target, today())));
       return true;
     });
-    saved = suspensions_.release(job.targets);
+    if (const auto released = suspensions_.release(job.targets); !released) {
+      job.warnings.push_back("this change will not outlast the daemon: " +
+                             released.error().message);
+      log::warn(job.warnings.back());
+    }
   }
   if (!saved) return saved;
 
@@ -175,7 +179,7 @@ std::optional<Answer> Controller::finish(Job& job) {
       job.verb == Verb::status ? job.deadline - kTimeout + std::chrono::seconds{1} : job.deadline;
   if (Clock::now() < deadline && std::ranges::any_of(job.targets, is_awaited)) return std::nullopt;
 
-  Answer answer{{.errors = std::move(job.errors)}};
+  Answer answer{{.errors = std::move(job.errors), .warnings = std::move(job.warnings)}};
   const auto advise = [&](const std::string& text, const Remedy* remedy) {
     if (!job.wants_advice || remedy == nullptr) return;
     answer.reply.advice[text] = {chart::command_for(*remedy), std::string{remedy->pci_vendor}};

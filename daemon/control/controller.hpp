@@ -46,6 +46,7 @@ class Controller {
     Targets targets{};
     Time deadline = Clock::now() + kTimeout;
     std::vector<std::string> errors{};
+    std::vector<std::string> warnings{};
     std::optional<Suspensions::Lease> lease{};
   };
 

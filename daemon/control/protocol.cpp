@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "common/base/json_depth.hpp"
 #include "common/base/text.hpp"
 #include "daemon/export/activity/json.hpp"
 
@@ -44,10 +45,8 @@ Result<void> read_field(Request& request, const std::string& key, const Json& va
 
 Result<Request> read_request(std::string_view line) {
   // Nothing here nests further, and copying a deep value would recurse as deep.
-  const Json json = Json::parse(line, [](int depth, Json::parse_event_t, const Json&) {
-    if (depth > 2) throw std::length_error{"it is nested too deep"};
-    return true;
-  });
+  if (json_depth(line) > 3) return fail(Reason::corrupt, "it is nested too deep");
+  const Json json = Json::parse(line);
   if (!json.is_object() || !json.contains("command")) {
     return fail(Reason::corrupt, "it names no command");
   }
@@ -81,6 +80,7 @@ std::string encode(const Reply& reply) {
         {{"device", device}, {"collector", collector}, {"state", state}, {"why", why}});
   }
   Json json{{"collectors", collectors}, {"notes", reply.notes}, {"errors", reply.errors}};
+  if (!reply.warnings.empty()) json["warnings"] = reply.warnings;
   if (!reply.activity.empty()) json["activity"] = nlohmann::json(reply.activity);
   for (const auto& [text, advice] : reply.advice) {
     json["advice"][text] = {{"command", advice.command}, {"pci_vendor", advice.pci_vendor}};
@@ -108,6 +108,7 @@ Result<Reply> decode_reply(std::string_view line) {
       reply.advice[text] = {each.at("command"), each.at("pci_vendor")};
     }
     json.at("errors").get_to(reply.errors);
+    reply.warnings = json.value("warnings", std::vector<std::string>{});
     json.at("notes").get_to(reply.notes);
     for (const auto& each : json.at("collectors")) {
       reply.collectors.push_back(

@@ -52,6 +52,7 @@ struct Advice {
 
 struct Reply {
   std::vector<std::string> errors{};  ///< none if all was done
+  std::vector<std::string> warnings{};
   std::vector<CollectorReport> collectors{};
   std::vector<std::string> notes{};
   activity::Devices activity{};

@@ -9,6 +9,8 @@
 #include <cerrno>
 #include <nlohmann/json.hpp>
 
+#include "common/base/json_depth.hpp"
+
 namespace accelstat {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Target, device, collector)
@@ -21,17 +23,7 @@ using StoredJson = nlohmann::json;
 constexpr const char* kFileName = "holds.json";
 constexpr int kFormat = 1;
 constexpr std::size_t kMostPauses = 256;
-
-/// A reader finds the old text or the new, whenever we are killed.
-Result<void> replace_file(const std::filesystem::path& path, const std::string& text) {
-  const std::string draft = path.native() + ".new";
-  const Descriptor file{
-      ::open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0600)};
-  const bool replaced =
-      file && write_all(file.get(), text) && ::rename(draft.c_str(), path.c_str()) == 0;
-  if (!replaced) return fail_errno(errno, "cannot save " + path.native());
-  return {};
-}
+constexpr int kDeepestFile = 16;
 
 std::string duration_text(std::chrono::milliseconds time) {
   const auto seconds = std::chrono::ceil<std::chrono::seconds>(time).count();
@@ -46,6 +38,7 @@ Result<void> Suspensions::load() {
   const auto text = read_file(folder_ / kFileName, std::size_t{16} << 20U);
   if (!text) return text.error().reason == Reason::absent ? Result<void>{} : Failure{text.error()};
   try {
+    if (json_depth(*text) > kDeepestFile) throw std::length_error{"it is nested too deep"};
     const StoredJson json = StoredJson::parse(*text);
     if (json.at("format") != kFormat) throw std::invalid_argument{"it is of a later format"};
     Record record{json.at("stops").get<Targets>(), {}};
@@ -72,9 +65,12 @@ Result<void> Suspensions::commit(Record record) {
     if (pause.until) pauses.back()["until_ms"] = pause.until->time_since_epoch().count();
   }
   const StoredJson json{{"format", kFormat}, {"stops", record.stops}, {"pauses", pauses}};
-  return replace_file(folder_ / kFileName, json.dump() + "\n").map([&] {
-    record_ = std::move(record);
-  });
+  using std::filesystem::perms;
+  auto saved =
+      replace_file(folder_ / kFileName, json.dump() + "\n", perms::owner_read | perms::owner_write);
+  is_saved_ = saved.has_value();
+  if (saved) record_ = std::move(record);
+  return saved;
 }
 
 Result<void> Suspensions::stop(const Targets& targets) {
@@ -84,17 +80,17 @@ Result<void> Suspensions::stop(const Targets& targets) {
 }
 
 Result<void> Suspensions::release(const Targets& targets) {
-  Record record = record_;
+  const std::map<Target, State> before = states();
   for (const Target& target : targets) {
-    record.stops.erase(target);
-    for (auto& [id, pause] : record.pauses) {
+    record_.stops.erase(target);
+    for (auto& [id, pause] : record_.pauses) {
       if (!pause.has_holder) pause.targets.erase(target);
     }
   }
-  std::erase_if(record.pauses, [](const auto& entry) {
+  std::erase_if(record_.pauses, [](const auto& entry) {
     return entry.second.targets.empty() && !entry.second.has_holder;
   });
-  return commit(std::move(record));
+  return before.empty() && is_saved_ ? Result<void>{} : commit(record_);
 }
 
 Result<Suspensions::Lease> Suspensions::pause(const Targets& targets, std::optional<Date> until,

@@ -16,7 +16,7 @@ namespace accelstat::control {
 using Targets = std::set<Target>;
 
 /// The stops and pauses in force. They are kept in the runtime directory, so they outlast a restart
-/// of the daemon; a change that cannot be saved is not made.
+/// of the daemon; a stop or pause that cannot be saved is not made.
 ///
 /// A pause's holder has a descriptor that locks a file there. The kernel lets go of the lock
 /// however the holder ends, whichever pid namespace it is in and whether or not the daemon runs.
@@ -35,7 +35,8 @@ class Suspensions {
   Result<void> load();
 
   Result<void> stop(const Targets& targets);
-  /// Ends their stops, and those of their pauses that have no holder.
+  /// Ends their stops, and those of their pauses that have no holder. It does so even if it
+  /// fails, which means that a next daemon would not know.
   Result<void> release(const Targets& targets);
   Result<Lease> pause(const Targets& targets, std::optional<Date> until, bool has_holder);
   void cancel(std::uint64_t pause);
@@ -67,6 +68,7 @@ class Suspensions {
 
   std::filesystem::path folder_;
   Record record_;
+  bool is_saved_ = true;
   std::uint64_t last_id_ = 0;
 };
 

@@ -12,25 +12,31 @@
 namespace accelstat::metrics {
 namespace {
 
-/// The digits of 2^128.
-constexpr std::size_t kLongestValue = 39;
+/// The digits of 2^128, and a point.
+constexpr std::size_t kLongestValue = 40;
 
 char* put(char* place, std::string_view text) {
   return std::copy_n(text.data(), text.size(), place);
 }
 
-/// `scale` is a power of ten.
-char* put_value(char* place, std::uint64_t scale, __uint128_t total) {
-  if (total > UINT64_MAX) return fmt::format_to(place, "{}", total / scale);
-  const auto value = static_cast<std::uint64_t>(total);
-  if (scale == 1) return std::to_chars(place, place + 20, value).ptr;
-  place = std::to_chars(place, place + 20, value / scale).ptr;
-  if (value % scale == 0) return place;
+char* put_fraction(char* place, std::uint64_t scale, std::uint64_t fraction) {
+  if (fraction == 0) return place;
   // A 1, whose place the point takes, and then the decimal places.
-  char* end = std::to_chars(place, place + 19, scale + (value % scale)).ptr;
+  char* end = std::to_chars(place, place + 19, scale + fraction).ptr;
   *place = '.';
   while (end[-1] == '0') --end;
   return end;
+}
+
+/// `scale` is a power of ten.
+char* put_value(char* place, std::uint64_t scale, __uint128_t total) {
+  if (total > UINT64_MAX) {
+    return put_fraction(fmt::format_to(place, "{}", total / scale), scale,
+                        static_cast<std::uint64_t>(total % scale));
+  }
+  const auto value = static_cast<std::uint64_t>(total);
+  if (scale == 1) return std::to_chars(place, place + 20, value).ptr;
+  return put_fraction(std::to_chars(place, place + 20, value / scale).ptr, scale, value % scale);
 }
 
 /// Writes one family, with its HELP and TYPE before the first sample, if there is one. The page is

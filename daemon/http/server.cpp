@@ -32,6 +32,15 @@ using boost::system::error_code;
 
 std::string_view view(beast::string_view text) { return {text.data(), text.size()}; }
 
+/// A target may also be a whole URL, as a client sends it to a proxy: see RFC 9112, 3.2.2.
+std::string_view path_in(std::string_view target) {
+  target = target.substr(0, target.find('?'));
+  const std::size_t scheme_end = target.find("://");
+  if (target.starts_with('/') || scheme_end == std::string_view::npos) return target;
+  const std::size_t path = target.find('/', scheme_end + 3);
+  return path != std::string_view::npos ? target.substr(path) : "/";
+}
+
 /// Who is at the other end, as far as can be told: a host has a whole /64 of IPv6.
 std::string peer_of(const tcp::socket& socket) {
   error_code gone;
@@ -231,9 +240,8 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
     } else if (verdict == Verdict::too_many) {
       respond(text_response(429, "Too many requests.\n"), keep_alive);
     } else {
-      const std::string_view target = view(request.target());
       const bool gzip = accepts_gzip(view(request[beast::http::field::accept_encoding]));
-      respond(state_.handler({target.substr(0, target.find('?')), gzip}), keep_alive);
+      respond(state_.handler({path_in(view(request.target())), gzip}), keep_alive);
     }
   }
 

@@ -34,4 +34,10 @@ TEST_CASE("suspensions: a pause ends with its holder and a stop beneath it stays
   CHECK(suspensions.states().at(gpu) == State::stopped);
 }
 
+TEST_CASE("suspensions: a file that nests without end is refused before it is parsed") {
+  const TempDir folder;
+  write_file(folder / "holds.json", std::string(8 << 20, '['));
+  CHECK_THAT(control::Suspensions{folder.path()}.load().error().message, has("nested too deep"));
+}
+
 }  // namespace accelstat::test

@@ -167,10 +167,24 @@ TEST_CASE_METHOD(Controlled, "control: a bad request gets an error and changes n
   CHECK(ask({"pause", "03:00.0"}).status == 2);
   CHECK(ask({"pause", "--for=soon"}).status == 2);
 
-  fs::create_directory(daemon->runtime / "holds.json.new");
+  const auto spoil_holds = [&] {
+    fs::remove(daemon->runtime / "holds.json");
+    fs::create_directory(daemon->runtime / "holds.json");
+  };
+  spoil_holds();
   CHECK_THAT(ask({"stop"}).err, has("cannot save"));
   CHECK(is("running"));
   CHECK(armed() == 1);
+
+  fs::remove(daemon->runtime / "holds.json");
+  REQUIRE(ask({"stop"}).status == 0);
+  spoil_holds();
+  for (const char* command : {"start", "restart"}) {
+    const Outcome outcome = ask({command});
+    CHECK(outcome.status == 0);
+    CHECK_THAT(outcome.err, has("warning: this change will not outlast the daemon: cannot save"));
+  }
+  CHECK(is("running"));
 }
 
 TEST_CASE_METHOD(DocaMachine,
