@@ -36,6 +36,7 @@ function(accelstat_tests label)
 endfunction()
 
 accelstat_tests(unit
+  base/lines_test.cpp
   base/text_test.cpp
   collectors/allocations_test.cpp
   collectors/cuda/busy_time_test.cpp
@@ -80,9 +81,13 @@ accelstat_tests(unit
 add_dependencies(unit_tests accelstat)
 
 accelstat_tests(threaded
+  collectors/host/descriptor_scan_test.cpp
   collectors/host/proc_test.cpp
   daemon/fleet_test.cpp
-  daemon/server_test.cpp)
+  daemon/server_test.cpp
+  probes/reporter_test.cpp
+  ../probes/client/link.cpp
+  ../probes/client/reporter.cpp)
 target_link_libraries(threaded_tests PRIVATE OpenSSL::Crypto)
 
 # These only drive built programs, which may be another build's: see binary_dir().
@@ -118,6 +123,7 @@ accelstat_tests(e2e
   e2e/replay_test.cpp
   e2e/rules_test.cpp
   e2e/storm_test.cpp
+  e2e/surroundings_test.cpp
   e2e/systemd_test.cpp
   e2e/timeline_test.cpp
   e2e/web_test.cpp
@@ -142,11 +148,12 @@ add_executable(benchmarks
   bench/ranges_bench.cpp
   bench/scaling_bench.cpp
   bench/scrape_bench.cpp
-  bench/sqtt_bench.cpp)
+  bench/sqtt_bench.cpp
+  bench/whole_node_bench.cpp)
 target_link_libraries(benchmarks PRIVATE test_tools OpenSSL::Crypto ranges)
 target_compile_options(benchmarks PRIVATE -O3)  # the baselines' loops are here
 accelstat_unity(benchmarks)
-add_dependencies(benchmarks accelstat gpu_workload nvml)
+add_dependencies(benchmarks accelstat drm_clients gpu_workload nvml)
 
 # The baseline exporter lies beside the reference data, and is built as its header says.
 set(reference_data "$ENV{ACCELSTAT_REFERENCE_DATA}")

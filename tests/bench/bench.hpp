@@ -46,6 +46,7 @@ void sqtt_decoding();
 void dpa_poll();
 void oa_accumulation();
 void fdinfo_poll();
+void whole_node();
 void node_poll();
 void probe_dispatch();
 void range_cost();

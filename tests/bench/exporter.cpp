@@ -1,5 +1,6 @@
 #include "tests/bench/exporter.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <netinet/in.h>
 #include <sys/prctl.h>
@@ -44,23 +45,34 @@ Exporter Exporter::stock(std::size_t series) {
   return {{test::binary_dir() / "stock_exporter", port, std::to_string(series)}, port};
 }
 
-Exporter Exporter::ours(const std::string& runtime, const std::vector<std::string>& flags) {
+Exporter Exporter::node_exporter(const std::string& program) {
+  const std::string port = free_port();
+  return {{program, "--web.listen-address=127.0.0.1:" + port}, port, Output::hidden};
+}
+
+Exporter Exporter::by_default(const std::string& runtime, const std::vector<std::string>& flags) {
   const std::string port = free_port();
   std::vector<std::string> command{test::binary_dir() / "accelstat", "--log.level=error",
                                    "--web.listen-address=127.0.0.1:" + port,
-                                   "--runtime.directory=" + runtime, "--series.limit=1000000"};
-  for (const char* name : {"cuda", "dpa", "fdinfo", "jobs", "kfd", "oa", "ranges", "sqtt"}) {
-    command.push_back(fmt::format("--no-collector.{}", name));
-  }
+                                   "--runtime.directory=" + runtime};
   command.insert(command.end(), flags.begin(), flags.end());
   return {command, port};
+}
+
+Exporter Exporter::ours(const std::string& runtime, const std::vector<std::string>& flags) {
+  std::vector<std::string> all{"--series.limit=1000000"};
+  for (const char* name : {"cuda", "dpa", "fdinfo", "jobs", "kfd", "oa", "ranges", "sqtt"}) {
+    all.push_back(fmt::format("--no-collector.{}", name));
+  }
+  all.insert(all.end(), flags.begin(), flags.end());
+  return by_default(runtime, all);
 }
 
 Exporter Exporter::with_card(const std::string& runtime, std::size_t threads) {
   return ours(runtime, {"--demo", "--collector.dpa", fmt::format("--demo.threads={}", threads)});
 }
 
-Exporter::Exporter(std::vector<std::string> command, const std::string& port)
+Exporter::Exporter(std::vector<std::string> command, const std::string& port, Output output)
     : address_("127.0.0.1:" + port) {
   std::vector<char*> words(command.size() + 1);
   std::ranges::transform(command, words.begin(), [](std::string& word) { return word.data(); });
@@ -68,6 +80,7 @@ Exporter::Exporter(std::vector<std::string> command, const std::string& port)
   if (pid_ < 0) throw std::runtime_error{"cannot fork"};
   if (pid_ == 0) {
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (output == Output::hidden) ::dup2(::open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);
     ::execv(words[0], words.data());
     ::_exit(127);
   }

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -14,7 +15,10 @@ class Exporter {
   static Exporter stock(std::size_t series);
   /// If it is not built, this says so.
   static bool lacks_stock();
-  /// The built daemon, with no collector but those that `flags` turn on.
+  static Exporter node_exporter(const std::string& program);
+  /// The built daemon, as it comes.
+  static Exporter by_default(const std::string& runtime, const std::vector<std::string>& flags);
+  /// The same with no collector but those that `flags` turn on.
   static Exporter ours(const std::string& runtime, const std::vector<std::string>& flags);
   /// The same with a simulated card of that many busy threads.
   static Exporter with_card(const std::string& runtime, std::size_t threads);
@@ -30,7 +34,10 @@ class Exporter {
   [[nodiscard]] double peak_mebibytes() const;
 
  private:
-  Exporter(std::vector<std::string> command, const std::string& port);
+  enum class Output : std::uint8_t { shown, hidden };
+
+  Exporter(std::vector<std::string> command, const std::string& port,
+           Output output = Output::shown);
 
   std::string address_;
   pid_t pid_ = 0;

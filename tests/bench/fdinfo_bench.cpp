@@ -1,13 +1,7 @@
-#include <sys/prctl.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <csignal>
-#include <stdexcept>
-
 #include "collectors/drm/fdinfo/collector.hpp"
 #include "collectors/simulated/machine.hpp"
 #include "tests/bench/bench.hpp"
+#include "tests/bench/crowd.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/must.hpp"
 #include "tests/support/recording.hpp"
@@ -21,37 +15,6 @@ constexpr int kProcesses = 5000;
 constexpr int kDescriptors = 10;
 constexpr int kClients = 20;
 constexpr int kPolls = 50;
-
-/// Idle children, to fill the real /proc.
-class Crowd {
- public:
-  Crowd() {
-    while (pids_.size() < kProcesses) {
-      const pid_t pid = ::fork();
-      if (pid < 0) break;
-      if (pid == 0) idle();
-      pids_.push_back(pid);
-    }
-  }
-  Crowd(const Crowd&) = delete;
-  Crowd& operator=(const Crowd&) = delete;
-  ~Crowd() {
-    for (const pid_t pid : pids_) ::kill(pid, SIGKILL);
-    for (const pid_t pid : pids_) ::waitpid(pid, nullptr, 0);
-  }
-
-  [[nodiscard]] bool is_complete() const { return pids_.size() == kProcesses; }
-
- private:
-  [[noreturn]] static void idle() {
-    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-    for (int descriptor = 3; descriptor < kDescriptors; ++descriptor) ::dup2(0, descriptor);
-    ::sleep(120);
-    ::_exit(0);
-  }
-
-  std::vector<pid_t> pids_;
-};
 
 /// The first poll is a full scan. The others are a simulated second apart, and their mean counts.
 void measure(const std::string& name, const host::Gpu& gpu, const std::filesystem::path& procfs,
@@ -97,10 +60,9 @@ void fdinfo_poll() {
   simulated::Machine machine{folder.path()};
   machine.plug({});
   const host::Gpu gpu = host::find_gpus(machine.host().sysfs).at(0);
-  if (const Crowd crowd; crowd.is_complete()) {
+  {
+    const Crowd crowd{kProcesses, kDescriptors, Crowd::sleep};
     measure("the real one, with no client", gpu, "/proc", [](int) {});
-  } else {
-    fmt::print("The real one needs room for {} more processes.\n", kProcesses);
   }
 
   for (int pid = 100; pid < 100 + kProcesses; ++pid) {

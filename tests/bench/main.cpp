@@ -18,7 +18,8 @@ int main(int count, char** words) {
     run("dpa", dpa_poll);
     run("oa", oa_accumulation);
     run("fdinfo", fdinfo_poll);
-    run("node", node_poll);
+    run("node", whole_node);
+    run("polls", node_poll);
     run("scrape", scrape_cost);
     run("scaling", scaling);
     // Last, as their threads never end.

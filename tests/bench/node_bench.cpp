@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "tests/bench/amd_gpus.hpp"
 #include "tests/bench/bench.hpp"
 #include "tests/bench/exporter.hpp"
 #include "tests/support/kfd_folders.hpp"
@@ -12,7 +13,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int kNodeGpus = 8;
 constexpr int kNodeProcesses = 200;
 constexpr int kNodePolls = 8;
 
@@ -60,25 +60,6 @@ struct BusyNode {
   std::function<void()> work = [] {};
 };
 
-void add_amd_gpus(BusyNode& node) {
-  for (int number = 0; number < kNodeGpus; ++number) {
-    const simulated::Machine::Gpu gpu{fmt::format("0000:0{}:00.0", number + 1), "amdgpu", number,
-                                      0x1002, 0x74a1};
-    node.machine.plug(gpu);
-    for (const char* name : {"gpu_busy_percent", "mem_info_vram_used", "mem_info_vram_total",
-                             "mem_info_gtt_used", "mem_info_gtt_total"})
-      node.machine.set_attribute(gpu, name, "100");
-    node.machine.set_attribute(gpu, "hwmon/hwmon0/name", "amdgpu");
-    for (const std::string name : {"power1_average", "freq1_input", "temp1_input", "temp2_input"})
-      node.machine.set_attribute(gpu, "hwmon/hwmon0/" + name, "50000");
-    const auto entry =
-        node.machine.host().sysfs / fmt::format("class/kfd/kfd/topology/nodes/{}", number);
-    test::write_file(entry / "gpu_id", std::to_string(500 + number));
-    test::write_file(entry / "properties",
-                     fmt::format("location_id {}\ndomain 0\n", (number + 1) << 8));
-  }
-}
-
 void open_client(BusyNode& node, int pid, const std::string& more) {
   node.machine.open(
       pid, 5, fmt::format("/dev/dri/renderD{}", 128 + (pid % kNodeGpus)),
@@ -89,7 +70,7 @@ void open_client(BusyNode& node, int pid, const std::string& more) {
 
 void graphics_node() {
   BusyNode node;
-  add_amd_gpus(node);
+  add_amd_gpus(node.machine);
   node.work = [&node, time = 0]() mutable {
     ++time;
     for (int pid = 100; pid < 100 + kNodeProcesses; ++pid)
@@ -100,7 +81,7 @@ void graphics_node() {
 
 void rocm_node() {
   BusyNode node;
-  add_amd_gpus(node);
+  add_amd_gpus(node.machine);
   test::KfdFolders kfd{node.machine.host().sysfs};
   for (int pid = 100; pid < 100 + kNodeProcesses; ++pid) {
     const int id = 500 + (pid % kNodeGpus);

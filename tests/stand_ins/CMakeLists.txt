@@ -8,7 +8,11 @@ set_target_properties(hung_mount stuck_exec PROPERTIES COMPILE_OPTIONS "" LINK_O
 # i915, xe and tracefs, behind the C library's calls.
 add_library(intel_kernel MODULE intel_kernel.cpp)
 target_link_libraries(intel_kernel PRIVATE accelstat_collectors)
-set_target_properties(intel_kernel PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand_ins)
+# DRM clients on a real /proc.
+add_library(drm_clients MODULE drm_clients.cpp)
+target_link_libraries(drm_clients PRIVATE accelstat_collectors)
+set_target_properties(drm_clients intel_kernel PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand_ins)
 
 # NVIDIA's DOCA, under its real sonames.
 function(doca_library target name folder)
@@ -90,5 +94,5 @@ add_executable(ranges_workload ranges_workload.cpp)
 target_link_libraries(ranges_workload PRIVATE ranges)
 target_compile_options(ranges_workload PRIVATE -O0)
 
-add_custom_target(stand_ins DEPENDS hung_mount intel_kernel doca_telemetry old_doca_telemetry
+add_custom_target(stand_ins DEPENDS drm_clients hung_mount intel_kernel doca_telemetry old_doca_telemetry
   gpu_workload nvml nvtx_tool old_nvml ranges_workload stuck_exec trace_decoder)
