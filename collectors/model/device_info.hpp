@@ -20,11 +20,13 @@ constexpr std::string_view name_of(IdSpace space) {
 
 /// The device of all application ranges.
 inline constexpr std::string_view kHostDevice = "host";
+/// The same, for the simulated ranges of --demo.
+inline constexpr std::string_view kDemoHostDevice = "demo-host";
 /// The device of work that several accelerators could own.
 inline constexpr std::string_view kUnknownDevice = "unknown";
 
 constexpr bool is_accelerator(std::string_view device) {
-  return device != kHostDevice && device != kUnknownDevice;
+  return device != kHostDevice && device != kDemoHostDevice && device != kUnknownDevice;
 }
 
 struct DeviceInfo {

@@ -5,15 +5,15 @@
 #include "collectors/amd/sqtt/decoder.hpp"
 #include "collectors/amd/sqtt/report.hpp"
 #include "collectors/amd/sqtt/trace_name.hpp"
+#include "collectors/simulated/gpu_node.hpp"
 #include "collectors/simulated/sqtt_trace.hpp"
 
 namespace accelstat::simulated {
 namespace {
 
-/// Each thread launches one traced kernel a round, whatever the poll interval.
+/// Each process launches one traced kernel a round, whatever the poll interval.
 constexpr Duration kRound = std::chrono::milliseconds{250};
 constexpr std::uint64_t kMostRoundsPerRead = 240;
-constexpr std::uint64_t kRoundsPerBatchStep = 80;
 constexpr unsigned kShaderEngines = 2;
 
 class AmdGpu final : public Collector {
@@ -32,15 +32,12 @@ class AmdGpu final : public Collector {
 
  private:
   void play_round(Sink& sink) {
-    const Task trainer{4211, "train.py"};
-    launch(sink, {trainer, Task{4211, "train.py"}, &pod_}, 96, 120);
-    launch(sink, {trainer, Task{4237, "pt_autograd_0"}, &pod_}, 160, 150);
-    launch(sink, {Task{1873, "llm-server"}, Task{1902, "decode"}, &unit_}, 48, 60);
-
-    // A batch job, each of whose steps is a new process.
-    const std::uint64_t pid = 20'000 + (round_ / kRoundsPerBatchStep % 10'000);
-    launch(sink, {Task{pid, "gmx"}, Task{pid, "gmx"}, &job_}, 64, 40);
-    if (++round_ % kRoundsPerBatchStep == 0) sink.end({Task{pid}});
+    for (const std::uint64_t pid : GpuNode::kAmdPids) {
+      const host::IdentityPtr who = sink.processes().find(pid);
+      Owner owner = sink.processes().owner(who);
+      owner.thread = owner.process;
+      launch(sink, owner, pid == GpuNode::kAmdPids[0] ? 160 : 64, 120);
+    }
   }
 
   void launch(Sink& sink, const Owner& owner, unsigned waves, unsigned instructions) {
@@ -63,23 +60,12 @@ class AmdGpu final : public Collector {
   }
 
   Time next_round_;
-  std::uint64_t round_ = 0;
   std::uint64_t seed_ = 0;
   std::uint64_t dispatches_ = 0;
-  Workload pod_{.pod_namespace = "research", .pod = "trainer-0", .container = "pytorch"};
-  Workload unit_{.unit = "llm-server.service"};
-  Workload job_{.slurm_job_id = "211"};
 };
 
 }  // namespace
 
-Offer amd_gpu() {
-  const DeviceInfo device{.id = "demo-amd-gpu",
-                          .vendor = "amd",
-                          .model = "Simulated gfx9 GPU",
-                          .id_space = IdSpace::recorded,
-                          .simulated = true};
-  return {device, std::string{sqtt::kName}, [] { return std::make_unique<AmdGpu>(); }};
-}
+std::unique_ptr<Collector> make_amd_tracer() { return std::make_unique<AmdGpu>(); }
 
 }  // namespace accelstat::simulated

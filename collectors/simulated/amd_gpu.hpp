@@ -1,13 +1,12 @@
 #pragma once
 
-#include <functional>
+#include <memory>
 
 #include "collectors/collector.hpp"
-#include "common/base/clock.hpp"
 
 namespace accelstat::simulated {
 
-/// A made-up AMD GPU with made-up users. Its traces are generated, then decoded like any others.
-Offer amd_gpu();
+/// Stands for the ROCm probe on a GpuNode: it makes thread traces, which the real decoder reads.
+std::unique_ptr<Collector> make_amd_tracer();
 
 }  // namespace accelstat::simulated

@@ -13,7 +13,11 @@ class Driven : public Collector {
  public:
   explicit Driven(std::unique_ptr<Collector> collector) : collector_(std::move(collector)) {}
 
-  Result<void> start(Sink& sink) override { return collector_->start(sink); }
+  /// What the device did while nothing counted must not land in the first poll.
+  Result<void> start(Sink& sink) override {
+    work();
+    return collector_->start(sink);
+  }
 
   Result<void> read(Sink& sink) override {
     work();
@@ -37,5 +41,22 @@ class Driven : public Collector {
 
   std::unique_ptr<Collector> collector_;
 };
+
+/// Has `work` called before each of the collector's reads. Each collector gets a copy of it.
+inline void drive(Offer& offer, std::function<void()> work) {
+  class Working final : public Driven {
+   public:
+    Working(std::unique_ptr<Collector> collector, std::function<void()> work)
+        : Driven(std::move(collector)), work_(std::move(work)) {}
+
+   private:
+    void work() override { work_(); }
+
+    std::function<void()> work_;
+  };
+  offer.make = [make = offer.make, work = std::move(work)] {
+    return std::make_unique<Working>(make(), work);
+  };
+}
 
 }  // namespace accelstat::simulated

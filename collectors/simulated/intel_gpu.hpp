@@ -1,12 +1,11 @@
 #pragma once
 
-#include <memory>
 #include "collectors/source.hpp"
 
 namespace accelstat::simulated {
 
-/// Finds the Intel GPU of --demo: the real collectors, on a machine of files in the scratch folder.
-/// Writing those is no work for the event loop.
-std::unique_ptr<Scanner> make_intel_scanner(const Host& host);
+/// Makes a machine with the Intel GPU of --demo in `folder`, and finds its real collectors. Throws
+/// if it cannot.
+Inventory scan_intel_machine(const std::filesystem::path& folder, Time now);
 
 }  // namespace accelstat::simulated

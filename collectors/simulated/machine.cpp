@@ -103,6 +103,13 @@ void Machine::add_pod(const Workload& pod) {
                        pod.container_id));
 }
 
+std::string Machine::cgroup_in_new_pod(std::uint64_t pid, Workload pod) {
+  pod.pod_uid = fmt::format("00000000-0000-4000-8000-{:012}", pid);
+  pod.container_id = fmt::format("{:0<64}", pid);
+  add_pod(pod);
+  return fmt::format("/kubepods/burstable/pod{}/{}", pod.pod_uid, pod.container_id);
+}
+
 void Machine::spawn(std::uint64_t pid, std::string_view name, std::string_view cgroup) {
   ++births_;
   put_file(folder_of(pid) / "cgroup", fmt::format("0::{}\n", cgroup));

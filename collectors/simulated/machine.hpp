@@ -40,6 +40,8 @@ class Machine {
   void add_pod(const Workload& pod);
 
   void spawn(std::uint64_t pid, std::string_view name, std::string_view cgroup = "/");
+  /// Adds a pod whose ids are made of a pid, and returns its container's cgroup.
+  std::string cgroup_in_new_pod(std::uint64_t pid, Workload pod);
   void spawn_thread(std::uint64_t pid, std::uint64_t tid, std::string_view name);
   void end(std::uint64_t pid);
   /// As after pthread_exit() in main(): only the thread `survivor` still shows the descriptors.

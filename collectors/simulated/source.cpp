@@ -1,16 +1,16 @@
 #include "collectors/simulated/source.hpp"
 
-#include "collectors/amd/sqtt/options.hpp"
 #include "collectors/drm/scanner.hpp"
-#include "collectors/simulated/amd_gpu.hpp"
 #include "collectors/simulated/bluefield.hpp"
+#include "collectors/simulated/gpu_fleet.hpp"
+#include "collectors/simulated/gpu_node.hpp"
 #include "collectors/simulated/intel_gpu.hpp"
 
 namespace accelstat::simulated {
 namespace {
 
 constexpr std::array kRows{
-    toggle_row<&General::is_demo>("demo", "Add simulated devices, and open no real one.",
+    toggle_row<&General::is_demo>("demo", "Show a simulated fleet, and open no real device.",
                                   "stat record", "false"),
     OptionRow{.name = "demo.threads",
               .placeholder = "COUNT",
@@ -20,10 +20,63 @@ constexpr std::array kRows{
               .apply = store<parse_count_in<0, 65536>, &BlueFieldOptions::threads>}};
 
 std::vector<Offer> demo_offers(const Host& /*host*/, const OptionValues& values) {
-  if (!values.get<General>().is_demo) return {};
-  std::vector<Offer> offers = bluefield(values);
-  if (values.get<sqtt::Options>().enabled) offers.push_back(amd_gpu());
-  return offers;
+  return values.get<General>().is_demo ? bluefield(values) : std::vector<Offer>{};
+}
+
+Result<void> name_kernels(OptionValues& values) {
+  if (values.get<General>().is_demo && !values.given.contains("collector.kernel-names"))
+    values.edit<General>().names_kernels = true;
+  return {};
+}
+
+/// Calls `make` with an empty folder.
+template <class Make>
+auto set_up(const std::filesystem::path& folder, const Make& make)
+    -> Result<decltype(make(folder))> {
+  try {
+    std::filesystem::remove_all(folder);
+    return make(folder);
+  } catch (const std::exception& error) {
+    return fail(Reason::failed, "cannot set up the simulated GPUs: {}", error.what());
+  }
+}
+
+/// Makes the machines of files in the scratch folder, which is no work for the event loop.
+class DemoScanner final : public Scanner {
+ public:
+  explicit DemoScanner(const Host& host) : scratch_(host.scratch) {}
+
+  Inventory scan(Time now, bool /*is_suspended*/) override {
+    if (inventory_) return *inventory_;
+    const auto intel = set_up(scratch_ / "demo-machine",
+                              [&](const auto& at) { return scan_intel_machine(at, now); });
+    const auto node =
+        set_up(scratch_ / "demo-node", [&](const auto& at) { return scan_gpu_node(at, now); });
+    if (!intel || !node)
+      return inventory_.emplace(
+          Inventory{.notes = {{(intel ? node : intel).error().message, true}}});
+    return inventory_.emplace(Inventory{[intel = *intel, node = *node](const OptionValues& values) {
+      std::vector<Offer> offers = intel.offers(values);
+      if (wants_gpu_node(values))
+        std::ranges::move(node.offers(values), std::back_inserter(offers));
+      return offers;
+    }});
+  }
+
+ private:
+  std::filesystem::path scratch_;
+  std::optional<Inventory> inventory_;
+};
+
+bool has_any_gpu(const OptionValues& values) {
+  return drm::is_any_enabled(values) || wants_gpu_node(values);
+}
+
+Result<Simulation> simulate_node(const Host& host) {
+  return set_up(host.scratch / "polled-node", [](const auto& folder) {
+    const auto node = std::make_shared<GpuNode>(folder);
+    return Simulation{node->host(), [node] { node->update_amd_gpu(); }};
+  });
 }
 
 }  // namespace
@@ -31,8 +84,10 @@ std::vector<Offer> demo_offers(const Host& /*host*/, const OptionValues& values)
 constinit const Source kSource{.name = "demo",
                                .is_simulated = true,
                                .options = kRows,
+                               .check = name_kernels,
                                .offers = demo_offers,
-                               .wants_scans = drm::is_any_enabled,
-                               .scanner = make_intel_scanner};
+                               .wants_scans = has_any_gpu,
+                               .scanner = make_scanner<DemoScanner>,
+                               .simulate = simulate_node};
 
 }  // namespace accelstat::simulated

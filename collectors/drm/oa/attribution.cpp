@@ -77,10 +77,10 @@ void Estimate::add(const Work& counted) {
 void Estimate::report(Meter meter, Time now, bool is_last) {
   if (now < window_end_ && !is_last) return;
   window_end_ = now + kWindow;
-  // Where only one of the two has seen work, the other gets one more window to do so.
+  // Where only one of the two has seen work, the other gets one more window to do so. It gets
+  // no further ones while that lasts, or the figures would alternate between 0 and twice the truth.
   const bool is_lopsided = (shares_.total() == 0) != (work_ == Work{});
-  has_waited_ = is_lopsided && !has_waited_ && !is_last;
-  if (has_waited_) return;
+  if (!std::exchange(was_lopsided_, is_lopsided) && is_lopsided && !is_last) return;
   shares_.divide(work_, [&](const host::IdentityPtr& who, const Work& part) {
     if (part != Work{}) meter.add_for(who, part);
   });

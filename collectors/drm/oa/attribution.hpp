@@ -50,7 +50,7 @@ class Estimate {
   Work work_;
   host::Shares shares_;
   Time window_end_;
-  bool has_waited_ = false;
+  bool was_lopsided_ = false;
 };
 
 }  // namespace accelstat::oa
