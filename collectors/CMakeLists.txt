@@ -5,7 +5,7 @@ accelstat_library(accelstat_collectors
       drm/oa/report.cpp drm/oa/sums*.cpp)
 target_link_libraries(accelstat_collectors
   PUBLIC accelstat_common
-  PRIVATE PkgConfig::nghttp2 PkgConfig::tracing pugixml::pugixml)
+  PRIVATE nlohmann_json::nlohmann_json PkgConfig::nghttp2 PkgConfig::tracing pugixml::pugixml)
 # Only their headers: DRM's ioctls are made directly, protozero has nothing else, and libtracecmd is
 # loaded when it is needed.
 target_include_directories(accelstat_collectors SYSTEM PRIVATE ${drm_INCLUDE_DIRS}

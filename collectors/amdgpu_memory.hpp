@@ -1,8 +1,8 @@
 #pragma once
 
+#include "collectors/host/sysfs/files.hpp"
 #include "collectors/host/sysfs/gpu.hpp"
 #include "collectors/sink.hpp"
-#include "common/base/file.hpp"
 #include "common/base/text.hpp"
 
 namespace accelstat::host {
@@ -35,7 +35,7 @@ class AmdgpuMemory {
   std::optional<std::uint64_t> read(Sink& sink, std::string_view region,
                                     std::string_view figure) const {
     const std::string path = fmt::format("{}{}_{}", prefix_, region, figure);
-    const auto text = read_kernel_file(path, 4096);
+    const auto text = sysfs::read(path);
     const auto bytes = text ? parse_decimal(trim(*text)) : std::nullopt;
     if (text && !bytes) {
       sink.health().missing("memory", {Reason::corrupt, path + ": is no number"});

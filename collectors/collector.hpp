@@ -64,6 +64,10 @@ struct Offer {
   bool is_add_on = false;
   /// Without one it has no state series: it never fails, and only lacks figures.
   bool has_state = true;
+  /// It asks its machine only through host::taped(), so `record` saves the answers.
+  bool is_polled = false;
+  /// No other program can use it meanwhile.
+  bool is_exclusive = false;
 };
 
 }  // namespace accelstat

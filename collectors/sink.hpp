@@ -52,6 +52,8 @@ class Capture {
 
   /// Appends to one of the device's files in the recording.
   virtual void append(const std::string& file, Bytes bytes) = 0;
+  /// What a process's or thread's name is saved as: under --anonymous another, of up to 16 bytes.
+  virtual std::string saved_name(std::string_view name) { return std::string{name}; }
 };
 
 /// Figures that an operator switches on or off for all collectors.

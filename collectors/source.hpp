@@ -85,14 +85,19 @@ class Scanner {
   virtual Inventory scan(Time now, bool is_suspended) = 0;
 };
 
+struct Simulation {
+  Host host;
+  std::function<void()> work;  ///< brings its devices up to the present
+};
+
 /// All that one family of hardware adds to accelstat. Any of its functions may be null.
 struct Source {
   std::string_view name;
   std::string_view devices{};  ///< what to call them, such as "AMD GPUs"
   /// Under --demo only such a source is scanned, and otherwise none is.
   bool is_simulated = false;
-  /// It only adds to other sources' devices, and the commands that measure do without it.
-  bool is_add_on = false;
+  /// Some of its offers are polled: see Offer. Its scanner asks only through host::taped() too.
+  bool is_polled = false;
   std::span<const OptionRow> options{};
   std::span<const Metric* const> metrics{};  ///< those that only it publishes
   std::span<const FileFormat> formats{};
@@ -106,6 +111,8 @@ struct Source {
   bool (*wants_scans)(const OptionValues&) = nullptr;
   std::unique_ptr<Scanner> (*scanner)(const Host&) = nullptr;
   void (*advise)(Advisor&) = nullptr;
+  /// A machine on which the other sources find simulated devices, for `record --demo`.
+  Result<Simulation> (*simulate)(const Host&) = nullptr;
   /// Gives the exit status if the program's arguments make it one of this source's child processes.
   std::optional<int> (*run_child)(std::span<const char* const> arguments) = nullptr;
 

@@ -112,6 +112,7 @@ accelstat_tests(e2e
   e2e/nvidia_sensors_test.cpp
   e2e/nvidia_test.cpp
   e2e/owners_test.cpp
+  e2e/polls_test.cpp
   e2e/presence_test.cpp
   e2e/probe_harm_test.cpp
   e2e/probe_socket_test.cpp

@@ -110,7 +110,8 @@ std::vector<Offer> make_offers(const std::shared_ptr<SharedListings>& listings,
                       .make = [own = setup] { return std::make_unique<AllocationCollector>(own); },
                       .key = key,
                       .stage = Stage::derive,
-                      .is_add_on = true});
+                      .is_add_on = true,
+                      .is_polled = true});
   }
   return offers;
 }

@@ -15,7 +15,7 @@ struct Grant {
   std::string alias;  ///< see Aliases
   double share = 1;   ///< of what the alias names
   /// Whose device the alias should name. If this is empty, it may be any vendor's.
-  std::string_view vendor{};
+  std::string vendor{};
 };
 
 struct Grants {

@@ -107,7 +107,7 @@ Grants share_out(const Holders& holders, const ReplicaCounts& replicas) {
   for (const auto& [device, workloads] : holders) {
     const auto parts = static_cast<double>(replicas.at(device.alias) * workloads.size());
     for (const Workload& workload : workloads)
-      grants.list.push_back({workload, device.alias, 1 / parts, device.vendor});
+      grants.list.push_back({workload, device.alias, 1 / parts, std::string{device.vendor}});
   }
   return grants;
 }

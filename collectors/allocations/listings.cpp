@@ -4,14 +4,14 @@
 
 namespace accelstat::allocations {
 
-void SharedListings::publish(std::vector<Listing> schedulers) {
+void SharedListings::publish(std::vector<Listing> schedulers, Time now) {
   Listings listings{std::move(schedulers)};
   std::set<std::string> unmatched;
   const std::lock_guard lock{mutex_};
   for (const Listing& listing : listings.schedulers) {
     for (const Grant& grant : listing.grants) {
       const auto has_it = [&](const auto& device) { return device.second.contains(grant.alias); };
-      if (listing.valid_until < Clock::now() || std::ranges::any_of(aliases_, has_it)) continue;
+      if (listing.valid_until < now || std::ranges::any_of(aliases_, has_it)) continue;
       if (unmatched.insert(grant.alias).second && unmatched_once_.contains(grant.alias))
         listings.unmatched.push_back(grant);
     }

@@ -32,7 +32,7 @@ struct Listings {
 /// Passes the listings from the scanner's thread to the devices'.
 class SharedListings {
  public:
-  void publish(std::vector<Listing> schedulers);
+  void publish(std::vector<Listing> schedulers, Time now);
   [[nodiscard]] std::shared_ptr<const Listings> latest() const;
 
   /// What a device and its partitions are called now.

@@ -3,9 +3,14 @@
 #include "collectors/allocations/collector.hpp"
 #include "collectors/allocations/job_directory.hpp"
 #include "collectors/allocations/kubelet.hpp"
+#include "collectors/host/tape/taped.hpp"
 #include "common/base/file.hpp"
 
 namespace accelstat::allocations {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Grant, workload, alias, share, vendor)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Listing, grants, valid_until, trouble)
+
 namespace {
 
 struct Options {
@@ -15,17 +20,20 @@ struct Options {
 };
 
 constexpr std::array kRows{
-    toggle_row<&Options::enabled>(
-        "collector.allocations", "Count the time for which Kubernetes or Slurm reserves each GPU."),
+    toggle_row<&Options::enabled>("collector.allocations",
+                                  "Count the time for which Kubernetes or Slurm reserves each GPU.",
+                                  "record"),
     OptionRow{.name = "collector.allocations.kubelet-socket",
               .placeholder = "PATH",
               .help =
                   "The kubelet's pod-resources socket. Unless set: "
                   "var/lib/kubelet/pod-resources/kubelet.sock under --path.rootfs, if it is there.",
+              .commands = "record",
               .apply = store<parse_path, &Options::kubelet_socket>},
     OptionRow{.name = "collector.allocations.job-directory",
               .placeholder = "DIR",
               .help = "The folder in which a Slurm prolog lists each GPU's jobs.",
+              .commands = "record",
               .apply = store<parse_path, &Options::job_directory>}};
 
 /// A listing counts for this many scans, so that a kubelet's restart leaves no gap.
@@ -42,18 +50,23 @@ class SchedulerScanner final : public Scanner {
     trust_ = (values.get<General>().scan_interval() * kScansOfTrust) + kKubeletTimeout;
   }
 
-  Inventory scan(Time /*now*/, bool /*is_suspended*/) override {
+  Inventory scan(Time now, bool /*is_suspended*/) override {
+    auto listings = host::taped("list", "allocations", [this] { return ask_schedulers(); });
+    if (listings.empty()) return {};
+    listings_->publish(std::move(listings), now);
+    return {.found = {std::string{kName}}, .add_ons = std::bind_front(make_offers, listings_)};
+  }
+
+ private:
+  std::vector<Listing> ask_schedulers() {
     std::vector<Listing> listings;
     if (const auto socket = kubelet_socket(); !socket.empty())
       listings.push_back(renew(of_kubelet_, ask_kubelet(socket, replicas_)));
     if (!options_.job_directory.empty())
       listings.push_back(renew(of_slurm_, read_job_directory(full_path(options_.job_directory))));
-    if (listings.empty()) return {};
-    listings_->publish(std::move(listings));
-    return {.found = {std::string{kName}}, .add_ons = std::bind_front(make_offers, listings_)};
+    return listings;
   }
 
- private:
   /// Empty on a machine that has had no kubelet. One that has gone is a failure.
   std::filesystem::path kubelet_socket() {
     if (!options_.kubelet_socket.empty()) return options_.kubelet_socket;
@@ -90,7 +103,7 @@ void advise(Advisor& device) {
 }  // namespace
 
 constinit const Source kSource{.name = kName,
-                               .is_add_on = true,
+                               .is_polled = true,
                                .options = kRows,
                                .wants_scans = is_enabled,
                                .scanner = make_scanner<SchedulerScanner>,

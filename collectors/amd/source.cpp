@@ -44,7 +44,7 @@ Result<void> add_folder(OptionValues& values, std::string_view text) {
   auto& options = values.edit<sqtt::Options>();
   const auto folder = parse_watched_folder(text);
   if (!folder) return Failure{folder.error()};
-  if (!is_accelerator(folder->name)) {
+  if (folder->name == kHostDevice || folder->name == kUnknownDevice) {
     return fail(Reason::corrupt,
                 "the daemon has a device {} of its own; give {} a name, as NAME=DIR",
                 in_quotes(folder->name), folder->path.native());
@@ -67,8 +67,8 @@ Result<void> add_folder(OptionValues& values, std::string_view text) {
 }
 
 constexpr std::array kRows{
-    toggle_row<&KfdOptions::enabled>("collector.kfd",
-                                     "Estimate each ROCm process's busy time on AMD GPUs."),
+    toggle_row<&KfdOptions::enabled>(
+        "collector.kfd", "Estimate each ROCm process's busy time on AMD GPUs.", "record"),
     toggle_row<&sqtt::Options::enabled>(
         "collector.sqtt", "Count AMD thread traces, and the ROCm probe's dispatches.", "record"),
     OptionRow{
@@ -227,6 +227,7 @@ constexpr std::array kDrivers{PciDriver{"0x1002", "0x03", "sudo modprobe amdgpu"
 
 constinit const Source kSource{.name = "amd",
                                .devices = "AMD GPUs",
+                               .is_polled = true,
                                .options = kRows,
                                .metrics = kMetrics,
                                .formats = kFormats,

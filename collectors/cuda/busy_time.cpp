@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "collectors/host/tape/taped.hpp"
 #include "common/base/counts.hpp"
 
 namespace accelstat::cuda {
@@ -119,8 +120,10 @@ BusyTime::Shares share_exactly(const Claims& claims, double busy, double seconds
 }  // namespace
 
 Moment Moment::at(Time now) {
-  return {static_cast<std::uint64_t>(std::chrono::system_clock::now().time_since_epoch() / 1us),
-          now};
+  const auto date = [] {
+    return static_cast<std::uint64_t>(std::chrono::system_clock::now().time_since_epoch() / 1us);
+  };
+  return {host::taped("date", "in microseconds", date), now};
 }
 
 Moment Moment::before(Duration span) const {

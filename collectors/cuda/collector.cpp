@@ -248,7 +248,8 @@ Offer make_offer(const Setup& setup) {
           .make = [=] { return std::make_unique<CudaCollector>(setup); },
           .key = fmt::format("{} {}", setup.gpu.uuid, setup.gpu.index),
           .proc = setup.host.proc,
-          .aliases = aliases_of(setup.gpu, setup.minor)};
+          .aliases = aliases_of(setup.gpu, setup.minor),
+          .is_polled = true};
 }
 
 }  // namespace accelstat::cuda

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "collectors/cuda/answers.hpp"
 #include "common/base/library.hpp"
 
 namespace accelstat::nvml {
@@ -11,10 +12,10 @@ constexpr Remedy kInstallLibrary{"sudo apt install libnvidia-ml1  # Debian's nam
                                  "vendor=nvidia", kAccess, "0x10de"};
 constexpr Remedy kInstallDriver{"sudo apt install nvidia-driver  # Debian's name for it"};
 
-Result<Api> load_api() {
+Result<Api> load_api(Kernel& kernel) {
   constexpr std::string_view kRemedy =
       "install the library of NVIDIA's driver, or set --no-collector.cuda";
-  const auto library = load_library("libnvidia-ml.so.1");
+  const auto library = kernel.load_library("libnvidia-ml.so.1");
   if (!library && library.error().reason == Reason::absent) {
     return fail(&kInstallLibrary, Reason::absent,
                 "libnvidia-ml is not installed; for NVIDIA GPUs, {}", kRemedy);
@@ -62,7 +63,7 @@ template <class Call>
 auto Session::with_api(Call call) -> decltype(call(Api{})) {
   std::unique_lock lock{mutex_};
   if (!api_) {
-    const auto api = load_api();
+    const auto api = load_api(*kernel_);
     if (!api) return Failure{api.error()};
     if (auto begun = check(*api, "nvmlInit", api->init()); !begun) return Failure{begun.error()};
     api_ = *api;
@@ -80,6 +81,10 @@ auto Session::with_api(Call call) -> decltype(call(Api{})) {
 }
 
 Result<std::vector<Gpu>> Session::list() {
+  return host::taped("nvml", "list", [this] { return ask_for_list(); });
+}
+
+Result<std::vector<Gpu>> Session::ask_for_list() {
   return with_api([](const Api& api) {
     unsigned count = 0;
     return check(api, "nvmlDeviceGetCount", api.get_count(&count)).map([&] {
@@ -104,8 +109,10 @@ Result<GpuReader*> Session::reader_of(const Api& api, const std::string& address
 }
 
 Result<Reading> Session::read(const std::string& address, const Request& request) {
-  return with_api([&](const Api& api) {
-    return reader_of(api, address).map([&](GpuReader* reader) { return reader->read(request); });
+  return host::taped("nvml", address, [&] {
+    return with_api([&](const Api& api) {
+      return reader_of(api, address).map([&](GpuReader* reader) { return reader->read(request); });
+    });
   });
 }
 
@@ -128,7 +135,7 @@ Result<void> Session::release_all() {
 
 bool Session::is_started() const {
   const std::lock_guard lock{mutex_};
-  return api_.has_value();
+  return host::taped("nvml", "is started", [this] { return api_.has_value(); });
 }
 
 void Session::shut_down_if_unused() {

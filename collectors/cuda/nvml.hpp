@@ -8,6 +8,7 @@
 
 #include "collectors/cuda/gpu_reader.hpp"
 #include "collectors/cuda/nvml_status.hpp"
+#include "collectors/host/host.hpp"
 #include "common/base/condition.hpp"
 #include "common/base/result.hpp"
 
@@ -25,7 +26,7 @@ struct Gpu {
 /// driver is.
 class Session {
  public:
-  Session() = default;
+  explicit Session(std::shared_ptr<Kernel> kernel) : kernel_(std::move(kernel)) {}
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session() { shut_down(); }
@@ -47,10 +48,12 @@ class Session {
   /// Starts NVML, and keeps it from being shut down during `call`.
   template <class Call>
   auto with_api(Call call) -> decltype(call(Api{}));
+  Result<std::vector<Gpu>> ask_for_list();
   Result<GpuReader*> reader_of(const Api& api, const std::string& address);
   void shut_down_if_unused();
   void shut_down();
 
+  std::shared_ptr<Kernel> kernel_;
   mutable std::mutex mutex_;
   Condition call_ended_;
   std::optional<Api> api_;

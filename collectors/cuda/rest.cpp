@@ -1,6 +1,6 @@
 #include "collectors/cuda/rest.hpp"
 
-#include "common/base/file.hpp"
+#include "collectors/host/sysfs/files.hpp"
 #include "common/base/text.hpp"
 
 namespace accelstat::cuda {
@@ -24,7 +24,7 @@ Rest::Rest(const std::filesystem::path& procfs, host::SysfsDevice gpu, Time now)
 /// NVIDIA's packages allow suspension for every GPU in sysfs. Only the driver knows if it can.
 bool Rest::can_suspend() const {
   if (!gpu_.may_suspend()) return false;
-  const std::string line = read_attribute(power_file_);
+  const std::string line = sysfs::attribute(power_file_);
   std::string_view status = line;
   return take_until(status, ':') == "Runtime D3 status" && take_word(status) == "Enabled";
 }

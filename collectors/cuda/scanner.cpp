@@ -4,15 +4,15 @@
 #include <set>
 
 #include "collectors/host/proc/tasks.hpp"
+#include "collectors/host/sysfs/files.hpp"
 #include "collectors/host/sysfs/pci_address.hpp"
-#include "common/base/file.hpp"
 
 namespace accelstat::cuda {
 namespace {
 
 std::vector<std::string> bound_addresses(const std::filesystem::path& sysfs) {
   std::vector<std::string> addresses;
-  for (const auto& link : entries_of(sysfs / "bus/pci/drivers/nvidia")) {
+  for (const auto& link : sysfs::entries(sysfs / "bus/pci/drivers/nvidia")) {
     if (const auto address = parse_pci_address(link.filename().native()))
       addresses.push_back(*address);
   }
@@ -26,7 +26,7 @@ Setup GpuScanner::describe(const std::string& address) const {
   const auto found = known_.find(address);
   const auto [model, uuid, index, minor] = found != known_.end() ? found->second : Known{};
   return {host_,
-          {address, "nvidia", "nvidia", model.empty() ? read_attribute(folder / "device") : model,
+          {address, "nvidia", "nvidia", model.empty() ? sysfs::attribute(folder / "device") : model,
            folder, uuid, index},
           session_,
           minor};

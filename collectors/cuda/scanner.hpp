@@ -41,7 +41,7 @@ class GpuScanner final : public Scanner {
   void ask_nvml(Time now);
 
   Host host_;
-  std::shared_ptr<nvml::Session> session_ = std::make_shared<nvml::Session>();
+  std::shared_ptr<nvml::Session> session_ = std::make_shared<nvml::Session>(host_.kernel);
   std::optional<std::vector<std::string>> bound_;
   std::map<std::string, Known> known_;  ///< by address, of all that NVML has ever listed
   std::set<std::string> listed_;

@@ -12,7 +12,8 @@ struct Options {
 
 constexpr std::array kRows{toggle_row<&Options::enabled>(
     "collector.cuda",
-    "Estimate each process's busy time on NVIDIA GPUs, and count the CUDA probe's kernels.")};
+    "Estimate each process's busy time on NVIDIA GPUs, and count the CUDA probe's kernels.",
+    "record")};
 constexpr std::array kDrivers{PciDriver{"0x10de", "0x03", "sudo modprobe nvidia"}};
 
 bool is_enabled(const OptionValues& values) { return values.get<Options>().enabled; }
@@ -26,6 +27,7 @@ void advise(Advisor& device) {
 }  // namespace
 
 constinit const Source kSource{.name = kName,
+                               .is_polled = true,
                                .options = kRows,
                                .drivers = kDrivers,
                                .wants_scans = is_enabled,

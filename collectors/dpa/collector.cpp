@@ -9,6 +9,20 @@
 namespace accelstat::dpa {
 namespace {
 
+/// A list with the names that a recording is to have. If there is one, the list lies in `copy`.
+template <class Info>
+Result<std::span<const Info>> as_saved(Sink& sink, Result<std::span<const Info>> list,
+                                       std::vector<Info>& copy) {
+  if (!list || sink.capture() == nullptr) return list;
+  copy.assign(list->begin(), list->end());
+  for (Info& info : copy) {
+    const std::string name = sink.capture()->saved_name(text_of(info.name));
+    info.name = {};
+    name.copy(info.name.data(), info.name.size());
+  }
+  return copy;
+}
+
 class DpaCollector final : public Collector {
  public:
   DpaCollector(const Doca& doca, std::string address, const Options& options)
@@ -83,14 +97,14 @@ class DpaCollector final : public Collector {
   }
 
   Result<void> read_lists(Sink& sink) {
-    const auto threads = session_->threads();
+    const auto threads = as_saved(sink, session_->threads(), saved_threads_);
     if (!threads) return Failure{threads.error()};
     // A thread's records outlast it, so take them while its name is still known.
     if (counting_.type == CounterType::event_tracer && !taking_baseline_ &&
         !roster_.has_same_threads(*threads)) {
       if (auto collected = card(sink).collect(); !collected) return collected;
     }
-    const auto processes = session_->processes();
+    const auto processes = as_saved(sink, session_->processes(), saved_processes_);
     if (!processes) return Failure{processes.error()};
     if (tape_ != nullptr) tape_->note_lists(*processes, *threads);
     roster_.update(sink, *processes, *threads);
@@ -138,6 +152,8 @@ class DpaCollector final : public Collector {
   Roster roster_;
   std::unique_ptr<Reader> reader_;
   TapingReader* tape_ = nullptr;  ///< the reader, if it is such a one
+  std::vector<ProcessInfo> saved_processes_;
+  std::vector<ThreadInfo> saved_threads_;
   Counters counters_;
   std::unique_ptr<Session> session_;
   bool taking_baseline_ = true;

@@ -1,8 +1,8 @@
 #include "collectors/drm/npu.hpp"
 
+#include "collectors/host/sysfs/files.hpp"
 #include "collectors/model/losses.hpp"
 #include "common/base/clock.hpp"
-#include "common/base/file.hpp"
 #include "common/base/text.hpp"
 
 namespace accelstat::npu {
@@ -40,7 +40,7 @@ class NpuCollector final : public Collector {
 
   [[nodiscard]] Result<Total> read_total(Time now) const {
     const auto path = npu_.folder / "npu_busy_time_us";
-    const auto text = read_file(path, 4096);
+    const auto text = sysfs::read(path);
     if (!text && text.error().reason == Reason::absent) {
       return fail(Reason::unsupported, "the driver has no npu_busy_time_us; Linux 6.12 has it");
     }
@@ -77,8 +77,11 @@ class NpuCollector final : public Collector {
 }  // namespace
 
 Offer make_offer(const host::Gpu& npu) {
-  return {npu.info(), std::string{kName}, [=] { return std::make_unique<NpuCollector>(npu); },
-          npu.key()};
+  return {.device = npu.info(),
+          .collector = std::string{kName},
+          .make = [=] { return std::make_unique<NpuCollector>(npu); },
+          .key = npu.key(),
+          .is_polled = true};
 }
 
 }  // namespace accelstat::npu

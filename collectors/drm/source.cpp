@@ -24,10 +24,11 @@ Result<void> add_property(OptionValues& values, std::string_view text) {
 }
 
 constexpr std::array kRows{
-    toggle_row<&Options::fdinfo>("collector.fdinfo", "Count each process's busy time on DRM GPUs."),
+    toggle_row<&Options::fdinfo>("collector.fdinfo", "Count each process's busy time on DRM GPUs.",
+                                 "record"),
     toggle_row<&Options::jobs>(
         "collector.jobs", "Count each thread's jobs on DRM GPUs, from the kernel's tracepoints."),
-    toggle_row<&Options::npu>("collector.npu", "Count the busy time of Intel's NPU."),
+    toggle_row<&Options::npu>("collector.npu", "Count the busy time of Intel's NPU.", "record"),
     toggle_row<&oa::Options::enabled>(
         "collector.oa",
         "Count cycles and instructions on Intel GPUs. It locks out profilers and keeps the "
@@ -145,6 +146,7 @@ constexpr std::array kDrivers{
 }  // namespace
 
 constinit const Source kSource{.name = "drm",
+                               .is_polled = true,
                                .options = kRows,
                                .metrics = kMetrics,
                                .formats = kFormats,

@@ -6,11 +6,12 @@
 #include <memory>
 #include <span>
 #include "collectors/host/proc/proc.hpp"
+#include "common/base/library.hpp"
 
 namespace accelstat {
 
-/// The system calls that no folder of plain files can stand in for. Each fails as its namesake
-/// does, with -1 and errno. Only the simulated machine overrides them.
+/// The calls that no folder of plain files can stand in for. A system call fails as its namesake
+/// does, with -1 and errno. Only the simulated machines override them.
 class Kernel {
  public:
   virtual ~Kernel() = default;
@@ -18,6 +19,10 @@ class Kernel {
   virtual ssize_t read(int descriptor, std::span<char> buffer);
   virtual int mkdir(const std::filesystem::path& path);
   virtual int rmdir(const std::filesystem::path& path);
+  /// The library through which a vendor's driver answers.
+  virtual Result<FindSymbol> load_library(const std::string& file) {
+    return accelstat::load_library(file);
+  }
 };
 
 namespace host {

@@ -162,7 +162,8 @@ Offer make_offer(const Setup& setup) {
                              setup.hwmon.temperatures.size()),
           .stage = Stage::derive,
           .is_add_on = true,
-          .has_state = false};
+          .has_state = false,
+          .is_polled = true};
 }
 
 }  // namespace accelstat::sensors

@@ -42,7 +42,7 @@ bool is_wanted(const OptionValues& values) {
 }  // namespace
 
 constinit const Source kSource{.name = kName,
-                               .is_add_on = true,
+                               .is_polled = true,
                                .wants_scans = is_wanted,
                                .scanner = make_scanner<SensorScanner>};
 

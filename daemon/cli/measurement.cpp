@@ -13,6 +13,15 @@ namespace {
 
 std::atomic<Time> interrupted_at;
 
+bool is_in_use(const Offer& offer, const General& general) {
+  if (!general.in_use.contains({offer.device.id, offer.collector})) return false;
+  warn(
+      fmt::format("{0} on {1} is left out, as the daemon has it; to include it, put this in front: "
+                  "accelstat pause {1} --collector={0} --",
+                  offer.collector, offer.device.id));
+  return true;
+}
+
 /// A dropped terminal sends two hang-ups, and sudo and timeout send their signal twice. So only a
 /// later signal shows that a person has lost patience.
 void on_signal(int number) {
@@ -61,6 +70,10 @@ void Measurement::on_failed_exit(const Target& target, const Error& error) {
   on_skipped_input(target, error);
 }
 
+bool have_all_failed(const Measurements& measurements) {
+  return std::ranges::all_of(measurements, &Measurement::has_failed);
+}
+
 bool finish_all(Measurements& measurements, Results& results) {
   for (const auto& each : measurements) each->finish(results);
   return std::ranges::none_of(measurements, &Measurement::has_failed);
@@ -72,12 +85,15 @@ std::vector<Found> find_devices(const Settings& settings, const Host& host) {
   if (!settings.demo) values.edit<General>().in_use = running_collectors(settings);
   std::vector<Found> all;
   for (const Source* source : settings.sources) {
-    if (source->is_add_on) continue;
+    if (source->is_polled && source->formats.empty()) continue;  // it has nothing else
     Inventory inventory;
     if (source->is_scanned(values)) inventory = source->scanner(host)->scan(Clock::now(), false);
     std::vector<Offer> offers = inventory.offers(values);
     if (source->offers != nullptr)
       std::ranges::move(source->offers(host, values), std::back_inserter(offers));
+    std::erase_if(offers, [&](const Offer& offer) {
+      return offer.is_polled || (offer.is_exclusive && is_in_use(offer, values.get<General>()));
+    });
     all.push_back({source, offers, offers.empty() ? inventory.why_none : std::nullopt});
   }
   return all;
@@ -103,8 +119,7 @@ void catch_signals() {
 void poll_for(Measurements& measurements, Duration duration, Duration interval,
               const std::function<bool()>& goes_on) {
   const Time end = Clock::now() + duration;
-  while (interrupted_at.load() == Time{} && Clock::now() < end && goes_on() &&
-         !std::ranges::all_of(measurements, &Measurement::has_failed)) {
+  while (interrupted_at.load() == Time{} && Clock::now() < end && goes_on()) {
     std::this_thread::sleep_until(std::min(end, Clock::now() + interval));
     for (const auto& each : measurements) each->poll();
   }

@@ -45,7 +45,8 @@ struct Found {
   std::optional<Error> why_none;
 };
 
-/// Scans once. What a daemon counts meanwhile is only read.
+/// Scans once, for the collectors that have a file format of their own. What a daemon counts
+/// meanwhile is only read.
 std::vector<Found> find_devices(const Settings& settings, const Host& host);
 
 /// How often these must be read, if that is more often than `otherwise`.
@@ -58,9 +59,10 @@ void catch_signals();
 /// Gives the counters back. Returns false if any has failed.
 bool finish_all(Measurements& measurements, Results& results);
 
-/// It also ends once all have failed, or `goes_on` returns false.
-void poll_for(
-    Measurements& measurements, Duration duration, Duration interval,
-    const std::function<bool()>& goes_on = [] { return true; });
+bool have_all_failed(const Measurements& measurements);
+
+/// `goes_on` is called before each round of polls.
+void poll_for(Measurements& measurements, Duration duration, Duration interval,
+              const std::function<bool()>& goes_on);
 
 }  // namespace accelstat::cli

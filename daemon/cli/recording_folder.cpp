@@ -16,7 +16,8 @@ namespace accelstat::cli {
 namespace {
 
 constexpr const char* kManifest = "accelstat-recording.json";
-constexpr int kFolderFormat = 1;
+/// 2 has polls.jsonl, which a reader of 1 would pass over in silence.
+constexpr int kFolderFormat = 2;
 
 Result<std::vector<DeviceInfo>> listed_in(const nlohmann::json& manifest, std::string_view place) {
   std::vector<DeviceInfo> devices;
@@ -87,7 +88,8 @@ Result<std::vector<DeviceInfo>> RecordingFolder::devices_in(const std::filesyste
   if (!manifest.contains("format") || !manifest["format"].is_number_unsigned()) {
     return fail(Reason::corrupt, "{}: expected JSON with a format number", place);
   }
-  if (manifest["format"] == kFolderFormat) return listed_in(manifest, place);
+  if (manifest["format"] >= 1 && manifest["format"] <= kFolderFormat)
+    return listed_in(manifest, place);
   return fail(Reason::unsupported, "{}: is of format {}; upgrade accelstat", place,
               manifest["format"].dump());
 }
@@ -106,6 +108,12 @@ void RecordingFolder::append(const DeviceInfo& device, const std::string& file, 
   outcome_ = append_to(folder / file, bytes);
 }
 
+void RecordingFolder::append(const std::string& file, Bytes bytes) {
+  if (!outcome_) return;
+  has_input_ = true;
+  outcome_ = append_to(path_ / file, bytes);
+}
+
 Result<void> RecordingFolder::finish(const std::string& totals_json) {
   if (!outcome_) return outcome_;
   if (has_input_) {
@@ -114,8 +122,7 @@ Result<void> RecordingFolder::finish(const std::string& totals_json) {
   ::unlink((path_ / kManifest).c_str());
   return fail(
       Reason::absent,
-      "nothing was recorded: that takes a DPA card, an Intel GPU, or a ROCm program with the "
-      "probe. See accelstat doctor, or try --demo");
+      "nothing was recorded, as no device was found; accelstat doctor says why, or try --demo");
 }
 
 }  // namespace accelstat::cli

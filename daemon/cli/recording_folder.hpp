@@ -10,7 +10,8 @@
 
 namespace accelstat::cli {
 
-/// What `accelstat record` makes: a manifest, the live totals, and a folder for each device.
+/// What `accelstat record` makes: a manifest, the live totals, the polls, and a folder for each
+/// device.
 class RecordingFolder {
  public:
   /// The folder must be new or empty.
@@ -21,7 +22,8 @@ class RecordingFolder {
 
   /// Comes first, so that a recording that is cut short still opens.
   void write_manifest(std::span<const Offer> offers);
-  /// After a failure it does nothing.
+  /// After a failure, these two do nothing.
+  void append(const std::string& file, Bytes bytes);
   void append(const DeviceInfo& device, const std::string& file, Bytes bytes);
   [[nodiscard]] const Result<void>& outcome() const { return outcome_; }
   /// If no input came, it fails and leaves the folder empty.

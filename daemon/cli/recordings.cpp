@@ -9,6 +9,7 @@
 #include "common/base/file.hpp"
 #include "common/base/text.hpp"
 #include "daemon/cli/console.hpp"
+#include "daemon/cli/polls_file.hpp"
 #include "daemon/cli/recording_folder.hpp"
 
 namespace accelstat::cli {
@@ -24,6 +25,7 @@ class Formats {
       for (const FileFormat& format : source->formats)
         (format.is_start != nullptr ? by_content_ : by_folder_).push_back(&format);
     }
+    by_content_.push_back(&kPollsFormat);
   }
 
   /// One that is damaged goes by its name, so that the error is about what it was meant to be.

@@ -1,6 +1,7 @@
 #include <list>
 
 #include "daemon/cli/commands.hpp"
+#include "daemon/cli/polls_file.hpp"
 #include "daemon/cli/recordings.hpp"
 #include "daemon/devices/device.hpp"
 #include "daemon/devices/timeline.hpp"
@@ -20,6 +21,9 @@ class Replay final : private Replayer {
     if (recording.described) described_[recording.device] = *recording.described;
     if (recording.files.empty()) {
       for (const Error& error : recording.errors) report(error);
+    } else if (recording.format == &kPollsFormat) {
+      polls_.push_back(&recording);
+      return;
     } else if (const auto played = recording.format->play(recording, *this); !played) {
       const bool is_unrelated = recording.was_searched_for && recording.format->may_be_unrelated &&
                                 played.error().reason == Reason::absent;
@@ -34,7 +38,7 @@ class Replay final : private Replayer {
   }
 
   Results finish() {
-    if (devices_.empty() && passed_over_) report(*passed_over_);
+    if (devices_.empty() && polls_.empty() && passed_over_) report(*passed_over_);
     if (timeline_ != nullptr) finish_timeline();
     for (RecordedDevice& each : devices_) {
       auto snapshot = std::make_shared<DeviceSnapshot>(each.device.snapshot());
@@ -45,6 +49,7 @@ class Replay final : private Replayer {
       }
       results_.devices.push_back({std::move(snapshot)});
     }
+    for (const Recording* recording : polls_) add_polls(*recording);
     return std::move(results_);
   }
 
@@ -90,6 +95,14 @@ class Replay final : private Replayer {
   [[nodiscard]] const OptionValues& options() const override { return settings_.options; }
   [[nodiscard]] const OptionValues& flags() const override { return command_.flags; }
 
+  void add_polls(const Recording& recording) {
+    const auto played = recording.open().and_then([&](const File& file) {
+      return play_polls(file, settings_.sources, settings_.options, progress(), results_);
+    });
+    progress_.clear();
+    if (!played) report(played.error());
+  }
+
   void finish_timeline() {
     timeline_->close();
     // A replay that has failed leaves an older file alone, unless it has events for it.
@@ -125,6 +138,8 @@ class Replay final : private Replayer {
   timeline::Writer* timeline_;  ///< null for none
   std::uint64_t untimed_ = 0;
   std::optional<Error> passed_over_;
+  /// They are played last, so that the other files' devices keep their names.
+  std::vector<const Recording*> polls_;
   std::uint64_t done_bytes_ = 0;
   std::list<RecordedDevice> devices_;  ///< in the order of the output
   std::map<std::string, RecordedDevice*> by_id_;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,7 @@ struct Results {
   std::vector<DeviceView> devices;
   std::vector<Execution> spans;
   std::map<std::string, std::vector<Run>> runs;  ///< by device
+  std::set<std::string> polled;  ///< the ids of those that the polling collectors measured
 };
 
 enum class Format : std::uint8_t { table, json, prometheus };

@@ -59,7 +59,8 @@ Exit run(const StatCommand& command, const Settings& settings) {
     measurements.push_back(std::make_unique<ListedMeasurement>(offer, interval, results));
     measurements.back()->poll();
   }
-  poll_for(measurements, command.duration, interval);
+  poll_for(measurements, command.duration, interval,
+           [&] { return !have_all_failed(measurements); });
   const bool is_whole = finish_all(measurements, results);
 
   const auto& given = settings.options.given;

@@ -27,9 +27,9 @@ Json row_json(const Table& table, std::size_t row) {
   return json;
 }
 
-/// The list that a table's rows go to; empty for none.
+/// The list that a table's rows go to.
 std::string list_of(const Table& table) {
-  constexpr std::array<std::string_view, kLevels.size()> kLists{"totals", "", "processes",
+  constexpr std::array<std::string_view, kLevels.size()> kLists{"totals", "workloads", "processes",
                                                                 "threads"};
   return std::string{table.breakdown != nullptr ? table.breakdown->name
                                                 : kLists.at(static_cast<std::size_t>(table.level))};
@@ -94,7 +94,12 @@ Json collector_json(const CollectorStatus& collector) {
   return json;
 }
 
-Json device_json(const DeviceSnapshot& device) {
+/// Recorded streams know no workloads, and would list all their work as unattributed.
+bool is_listed(const Table& table, bool is_polled) {
+  return table.level != Level::workload || table.breakdown != nullptr || is_polled;
+}
+
+Json device_json(const DeviceSnapshot& device, bool is_polled) {
   Json json{{"device", device.info.id},
             {"id_space", name_of(device.info.id_space)},
             {"totals", Json::array()},
@@ -102,7 +107,7 @@ Json device_json(const DeviceSnapshot& device) {
             {"threads", Json::array()}};
   for (const Table& table : device.totals.tables) {
     const std::string list = list_of(table);
-    for (std::size_t row = 0; row < table.rows() && !list.empty(); ++row)
+    for (std::size_t row = 0; row < table.rows() && is_listed(table, is_polled); ++row)
       json[list].push_back(row_json(table, row));
   }
   for (const CollectorStatus& collector : device.collectors) {
@@ -116,7 +121,7 @@ Json device_json(const DeviceSnapshot& device) {
 std::string totals_json(const Results& results) {
   Json list = Json::array();
   for (const DeviceView& view : results.devices) {
-    list.push_back(device_json(*view.snapshot));
+    list.push_back(device_json(*view.snapshot, results.polled.contains(view.snapshot->info.id)));
     if (const auto runs = results.runs.find(view.snapshot->info.id); runs != results.runs.end()) {
       for (const Run& run : runs->second) list.back()["runs"].push_back(run_json(run));
     }

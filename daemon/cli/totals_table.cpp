@@ -9,6 +9,8 @@
 
 #include "common/base/text.hpp"
 #include "daemon/cli/columns.hpp"
+#include "daemon/cli/polled_table.hpp"
+#include "daemon/export/activity/rates.hpp"
 #include "daemon/export/totals_text.hpp"
 
 namespace accelstat::cli {
@@ -39,7 +41,8 @@ std::vector<std::string_view> extra_labels(const Table& table) {
 }
 
 Row header_of(const Table& table) {
-  Row cells{"PROCESS", "THREAD"};
+  Row cells =
+      table.level == Level::workload ? Row{"WORKLOAD", "CONTAINER"} : Row{"PROCESS", "THREAD"};
   for (const std::string_view label : extra_labels(table)) cells.push_back(heading_of(label));
   for (const Column& column : table.columns) cells.push_back(heading_of(column.key));
   if (ipc_columns(table)) cells.emplace_back("IPC");
@@ -50,6 +53,8 @@ Row row_of(const Table& table, std::size_t row) {
   const LabelSet& labels = table.labels_at(row);
   Row cells{table.level == Level::device ? "total" : task_of(labels, "process"),
             task_of(labels, "thread")};
+  if (table.level == Level::workload)
+    cells = {activity::workload_in(labels), labels.value("container")};
   for (const std::string_view label : extra_labels(table)) cells.push_back(labels.value(label));
   for (std::size_t column = 0; column < table.columns.size(); ++column) {
     metrics::append_value(cells.emplace_back(), table.columns[column].quantity,
@@ -188,6 +193,13 @@ std::string spans_table(const std::vector<Execution>& spans, const std::string& 
                      align_columns(std::move(rows), 2));
 }
 
+std::string losses_of(const DeviceSnapshot& device) {
+  std::string text;
+  for (const CollectorStatus& collector : device.collectors)
+    text += note("losses of " + collector.name, collector.losses);
+  return text;
+}
+
 std::string device_table(const DeviceSnapshot& device) {
   std::string text;
   SharedLabels meter;
@@ -206,7 +218,9 @@ std::string totals_table(const Results& results) {
   for (const DeviceView& view : results.devices) {
     const std::string table = spans_table(results.spans, view.snapshot->info.id) +
                               runs_table(results, view.snapshot->info.id) +
-                              device_table(*view.snapshot);
+                              (results.polled.contains(view.snapshot->info.id)
+                                   ? polled_table(*view.snapshot) + losses_of(*view.snapshot)
+                                   : device_table(*view.snapshot));
     text += (text.empty() || table.empty() ? "" : "\n") + table;
   }
   return text;

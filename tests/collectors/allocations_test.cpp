@@ -71,7 +71,7 @@ TEST_CASE_METHOD(Recording, "allocations: time counts by the share until the lis
   const auto listings = std::make_shared<allocations::SharedListings>();
   const Offer gpu{.device = {"gpu"}, .aliases = {{"half", {"", 0.5}}}};
   const auto collector = allocations::make_offers(listings, {&gpu, 1}).at(0).make();
-  listings->publish({{{{{.slurm_job_id = "7"}, "half", 0.25}}, time + 8s}});
+  listings->publish({{{{{.slurm_job_id = "7"}, "half", 0.25}}, time + 8s}}, time);
   must(collector->start(sink));
   for (int poll = 0; poll < 5; ++poll) {
     time += 3s;
@@ -89,7 +89,7 @@ TEST_CASE_METHOD(Recording, "allocations: a name whose share is in doubt bills n
   must(collector->start(sink));
   for (int scan = 0; scan < 2; ++scan) {
     listings->publish(
-        {{{{{.slurm_job_id = "7"}, "gpu"}, {{.slurm_job_id = "8"}, "3"}}, Time::max()}});
+        {{{{{.slurm_job_id = "7"}, "gpu"}, {{.slurm_job_id = "8"}, "3"}}, Time::max()}}, time);
     time += 1s;
     must(collector->read(sink));
   }

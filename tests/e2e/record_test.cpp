@@ -9,11 +9,12 @@
 namespace accelstat::test {
 namespace {
 
-/// By device and quantity. Estimates take more than the raw input.
+/// By device and quantity, of the recorded streams. Their estimates take more than the raw input.
 std::map<std::string, double> device_totals(const std::string& json) {
   std::map<std::string, double> totals;
   const auto document = nlohmann::json::parse(json);
   for (const auto& device : document.at("devices")) {
+    if (device.at("device").get<std::string>().ends_with("(polled)")) continue;
     for (const auto& row : device.at("totals")) {
       for (const auto& [name, value] : row.items()) {
         if (value.is_number() && !name.starts_with("estimated"))
@@ -50,9 +51,18 @@ TEST_CASE("record: replay equals the live totals of the three simulated devices"
   CHECK(replayed_totals(folder / "out") == totals);
   CHECK(replayed_totals(folder.path()) == totals);
   const Scrape replayed{run(accelstat({"replay", folder / "out", "--format=prometheus"})).out};
-  CHECK(replayed.count("accelstat_device_info", {{"simulated", "true"}}) == 3);
+  CHECK(replayed.count("accelstat_device_info", {{"simulated", "true"}}) == 6);
   CHECK(contents(folder / "out/totals.json") == live.out);
-  CHECK(std::distance(fs::directory_iterator{folder / "out"}, {}) == 5);
+  CHECK(std::distance(fs::directory_iterator{folder / "out"}, {}) == 6);
+
+  // A folder of format 1 is the same without the polls.
+  fs::remove(folder / "out/polls.jsonl");
+  auto manifest = nlohmann::json::parse(contents(folder / "out/accelstat-recording.json"));
+  manifest["format"] = 1;
+  write_file(folder / "out/accelstat-recording.json", manifest.dump());
+  auto of_streams = totals;
+  std::erase_if(of_streams, [](const auto& total) { return !total.first.starts_with("demo-"); });
+  CHECK(replayed_totals(folder / "out") == of_streams);
 
   write_file(folder / "out/demo-bluefield/counters.dpa", "damaged");
   write_file(folder / "out/demo-intel-gpu/stream.record", "");
@@ -190,8 +200,8 @@ TEST_CASE("record: what it cannot do it says and it harms no file") {
                  {{"LD_LIBRARY_PATH=" + (folder / "lib").native()}})
                  .err,
              has("DPA cards are left out: cannot load"));
-  write_file(folder / "new/accelstat-recording.json", R"({"format": 2})");
-  CHECK_THAT(run(accelstat({"replay", folder / "new"})).err, has("is of format 2; upgrade"));
+  write_file(folder / "new/accelstat-recording.json", R"({"format": 3})");
+  CHECK_THAT(run(accelstat({"replay", folder / "new"})).err, has("is of format 3; upgrade"));
 }
 
 }  // namespace

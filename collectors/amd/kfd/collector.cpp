@@ -5,6 +5,7 @@
 #include <fmt/ranges.h>
 #include "collectors/amd/kfd/processes.hpp"
 #include "collectors/amdgpu_memory.hpp"
+#include "collectors/host/sysfs/files.hpp"
 #include "collectors/model/losses.hpp"
 #include "common/base/text.hpp"
 
@@ -104,11 +105,11 @@ class BusyCollector final : public Collector {
   /// With no ROCm process, all work is graphics, and asking would only keep the GPU awake.
   [[nodiscard]] Result<std::uint64_t> read_percent(bool has_rocm) const {
     const std::filesystem::path& path = busy_file_;
-    if (std::error_code hidden; !exists(path, hidden) && !hidden) {
+    if (const auto found = sysfs::inode(path); !found && found.error().reason == Reason::absent) {
       return fail(Reason::unsupported, "the driver gives no gpu_busy_percent for this GPU");
     }
     if (!has_rocm || setup_.gpu.is_suspended()) return 0;
-    const auto text = read_kernel_file(path, 4096);
+    const auto text = sysfs::read(path);
     if (!text) return Failure{text.error()};
     if (const auto percent = parse_decimal(trim(*text))) return *percent;
     return fail(Reason::corrupt, "{}: is no number", path.native());
@@ -187,12 +188,13 @@ class BusyCollector final : public Collector {
 }  // namespace
 
 Offer make_offer(DeviceInfo device, const Setup& setup) {
-  return {std::move(device),
-          std::string{kName},
-          [=] { return std::make_unique<BusyCollector>(setup); },
-          fmt::format("{} {}", setup.gpu.key(), fmt::join(setup.ids, " ")),
-          Stage::derive,
-          setup.host.proc};
+  return {.device = std::move(device),
+          .collector = std::string{kName},
+          .make = [=] { return std::make_unique<BusyCollector>(setup); },
+          .key = fmt::format("{} {}", setup.gpu.key(), fmt::join(setup.ids, " ")),
+          .stage = Stage::derive,
+          .proc = setup.host.proc,
+          .is_polled = true};
 }
 
 }  // namespace accelstat::kfd

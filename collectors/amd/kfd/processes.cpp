@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/base/file.hpp"
+#include "collectors/host/sysfs/files.hpp"
 #include "common/base/text.hpp"
 
 namespace accelstat::kfd {
@@ -22,11 +22,10 @@ std::filesystem::path ProcessFolders::stats_of(std::uint64_t pid, std::uint64_t 
 
 Pids ProcessFolders::list() const {
   Pids pids;
-  for (const auto& folder : entries_of(folder_)) {
+  for (const auto& folder : sysfs::entries(folder_)) {
     const auto pid = parse_decimal(folder.filename().native());
     const auto has_open = [&](std::uint64_t id) {
-      std::error_code gone;
-      return exists(stats_of(*pid, id), gone);
+      return sysfs::inode(stats_of(*pid, id)).has_value();
     };
     if (pid && (ids_.empty() || std::ranges::any_of(ids_, has_open))) pids.insert(*pid);
   }
@@ -35,13 +34,13 @@ Pids ProcessFolders::list() const {
 
 Pids ProcessFolders::with_compute_queues(const Pids& pids) const {
   const auto computes_here = [&](const std::filesystem::path& queue) {
-    const auto id = parse_decimal(read_attribute(queue / "gpuid"));
+    const auto id = parse_decimal(sysfs::attribute(queue / "gpuid"));
     return id && std::ranges::count(ids_, *id) > 0 &&
-           read_attribute(queue / "type") == kComputeQueue;
+           sysfs::attribute(queue / "type") == kComputeQueue;
   };
   Pids found;
   for (const std::uint64_t pid : pids) {
-    const auto queues = entries_of(folder_ / std::to_string(pid) / "queues");
+    const auto queues = sysfs::entries(folder_ / std::to_string(pid) / "queues");
     if (std::ranges::any_of(queues, computes_here)) found.insert(pid);
   }
   return found;
@@ -51,7 +50,7 @@ std::uint64_t ProcessFolders::vram_bytes(std::uint64_t pid) const {
   std::uint64_t sum = 0;
   for (const std::uint64_t id : ids_) {
     const std::string text =
-        read_attribute(fmt::format("{}/{}/vram_{}", folder_.native(), pid, id));
+        sysfs::attribute(fmt::format("{}/{}/vram_{}", folder_.native(), pid, id));
     const std::uint64_t bytes = parse_decimal(text).value_or(0);
     sum += bytes <= kMostVram ? bytes : 0;
   }
@@ -62,7 +61,7 @@ ProcessFolders::Occupancy ProcessFolders::occupancy(const Pids& pids) const {
   Occupancy found;
   for (const std::uint64_t pid : pids) {
     for (const std::uint64_t id : ids_) {
-      const auto units = parse_decimal(read_attribute(stats_of(pid, id) / "cu_occupancy"));
+      const auto units = parse_decimal(sysfs::attribute(stats_of(pid, id) / "cu_occupancy"));
       found.is_known = found.is_known || units;
       if (units > 0U && units <= kMostUnits) found.units[pid] += *units;
     }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/base/file.hpp"
+#include "collectors/host/sysfs/files.hpp"
 #include "common/base/text.hpp"
 
 namespace accelstat::kfd {
@@ -29,10 +29,10 @@ Topology read_topology(const std::filesystem::path& sysfs, const std::vector<hos
     if (gpu.driver == "amdgpu") topology.try_emplace(gpu.id);
   }
   bool is_any_hidden = false;
-  for (const auto& node : entries_of(sysfs / "class/kfd/kfd/topology/nodes")) {
-    const auto properties = read_file(node / "properties", 65536);
+  for (const auto& node : sysfs::entries(sysfs / "class/kfd/kfd/topology/nodes")) {
+    const auto properties = sysfs::read(node / "properties", 65536);
     is_any_hidden = is_any_hidden || (!properties && properties.error().reason == Reason::denied);
-    const std::uint64_t id = parse_decimal(read_attribute(node / "gpu_id")).value_or(0);
+    const std::uint64_t id = parse_decimal(sysfs::attribute(node / "gpu_id")).value_or(0);
     if (!properties || id == 0) continue;  // a CPU's is 0
     const std::uint64_t domain = property(*properties, "domain");
     const std::uint64_t location = property(*properties, "location_id");
@@ -50,14 +50,14 @@ Aliases partition_aliases(const std::filesystem::path& sysfs, const host::Gpu& g
   if (ids.size() < 2) return {};
   const Portion portion{.share = 1.0 / static_cast<double>(ids.size())};
   Aliases aliases{{gpu.id, portion}};
-  for (const auto& node : entries_of(sysfs / "class/kfd/kfd/topology/nodes")) {
-    const std::uint64_t id = parse_decimal(read_attribute(node / "gpu_id")).value_or(0);
+  for (const auto& node : sysfs::entries(sysfs / "class/kfd/kfd/topology/nodes")) {
+    const std::uint64_t id = parse_decimal(sysfs::attribute(node / "gpu_id")).value_or(0);
     if (std::ranges::count(ids, id) == 0) continue;
     const std::uint64_t minor =
-        property(read_file(node / "properties", 65536).value_or(""), "drm_render_minor");
-    std::error_code gone;
-    const auto device = canonical(sysfs / fmt::format("class/drm/renderD{}/device", minor), gone);
-    if (!gone) aliases[device.filename()] = aliases[fmt::format("renderD{}", minor)] = portion;
+        property(sysfs::read(node / "properties", 65536).value_or(""), "drm_render_minor");
+    const auto device = sysfs::resolve(sysfs / fmt::format("class/drm/renderD{}/device", minor));
+    if (!device.empty())
+      aliases[device.filename()] = aliases[fmt::format("renderD{}", minor)] = portion;
   }
   return aliases;
 }

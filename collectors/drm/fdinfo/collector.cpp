@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "collectors/amdgpu_memory.hpp"
+#include "collectors/drm/fdinfo/answers.hpp"
 #include "collectors/drm/fdinfo/clients.hpp"
 #include "collectors/drm/fdinfo/engines.hpp"
 #include "collectors/drm/fdinfo/holdings.hpp"
@@ -148,13 +149,20 @@ class UsageCollector final : public Collector {
 
   Result<std::set<OpenDescriptor>> find_holders(Sink& sink, Time now) {
     // Whoever submits jobs has a client, however lately the scan has been by.
-    auto found =
-        setup_.scan->find({now, nodes_, sink.poll_interval(), count_->began,
-                           setup_.history->submitters_since(now - (sink.poll_interval() * 2)),
-                           [&] { return sink.keep_going(); }, &unanswered_});
-    const std::uint64_t refusals = setup_.scan->refusals();
-    count_refusals(sink, refusals - std::exchange(refusals_, refusals));
-    return found;
+    ScanAnswer found = host::taped("descriptors of", setup_.gpu.id, [&] {
+      ScanAnswer answer;
+      answer.holders =
+          setup_.scan->find({now, nodes_, sink.poll_interval(), count_->began,
+                             setup_.history->submitters_since(now - (sink.poll_interval() * 2)),
+                             [&] { return sink.keep_going(); }, &unanswered_});
+      answer.unanswered = unanswered_;
+      const std::uint64_t refusals = setup_.scan->refusals();
+      answer.refusals = refusals - std::exchange(refusals_, refusals);
+      return answer;
+    });
+    unanswered_ = std::move(found.unanswered);
+    count_refusals(sink, found.refusals);
+    return std::move(found.holders);
   }
 
   void note_older(const std::set<OpenDescriptor>& holders) {
@@ -316,7 +324,7 @@ class UsageCollector final : public Collector {
     next_rate_search_ = now + 1min;
     // A read that is held up is too vague to go by.
     for (int tries = 0; tries < 8 && rate_.kilohertz() == 0 && sink.keep_going(); ++tries) {
-      std::this_thread::sleep_for(150ms);
+      if (!host::is_replaying()) std::this_thread::sleep_for(150ms);
       read_client(sink, *holders.begin());
     }
   }
@@ -330,10 +338,13 @@ class UsageCollector final : public Collector {
     return folder.empty() ? text : read_kernel_file(folder / name, kLargestText);
   }
 
+  [[nodiscard]] TextAnswer read_timed(const Sink& sink, const OpenDescriptor& holder) const {
+    return host::taped("fdinfo", holder,
+                       [&] { return TextAnswer{sink.now(), read_text(holder), sink.now()}; });
+  }
+
   std::optional<Client> read_client(Sink& sink, const OpenDescriptor& holder) {
-    const Time before = sink.now();
-    const auto text = read_text(holder);
-    const Time after = sink.now();
+    const auto [before, text, after] = read_timed(sink, holder);
     if (!text && text.error().reason == Reason::denied) count_refusals(sink, 1);
     if (!text) return std::nullopt;  // closed
     const auto client = parse_client(*text);
@@ -346,7 +357,8 @@ class UsageCollector final : public Collector {
     }
     if (!*client) {
       // Either the driver writes nothing, or the number has gone to another file since the scan.
-      lacks_times_ = lacks_times_ || is_open_node(holder);
+      lacks_times_ =
+          lacks_times_ || host::taped("is a node", holder, [&] { return is_open_node(holder); });
     } else if (is_of_this_gpu(**client)) {
       for (const auto& [name, usage] : (*client)->engines) {
         if (usage.total_cycles) rate_.observe(*usage.total_cycles, before, after);
@@ -381,8 +393,11 @@ class UsageCollector final : public Collector {
 }  // namespace
 
 Offer make_offer(DeviceInfo device, const Setup& setup) {
-  return {std::move(device), std::string{kName},
-          [=] { return std::make_unique<UsageCollector>(setup); }, setup.gpu.key()};
+  return {.device = std::move(device),
+          .collector = std::string{kName},
+          .make = [=] { return std::make_unique<UsageCollector>(setup); },
+          .key = setup.gpu.key(),
+          .is_polled = true};
 }
 
 }  // namespace accelstat::fdinfo

@@ -242,8 +242,12 @@ class OaCollector final : public Collector {
 }  // namespace
 
 Offer make_offer(DeviceInfo device, const Setup& setup) {
-  return {std::move(device), std::string{kName},
-          [=] { return std::make_unique<OaCollector>(setup); }, setup.gpu.key(), Stage::derive};
+  return {.device = std::move(device),
+          .collector = std::string{kName},
+          .make = [=] { return std::make_unique<OaCollector>(setup); },
+          .key = setup.gpu.key(),
+          .stage = Stage::derive,
+          .is_exclusive = true};
 }
 
 }  // namespace accelstat::oa

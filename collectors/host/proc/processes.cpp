@@ -2,6 +2,8 @@
 
 #include <vector>
 
+#include "collectors/host/tape/taped.hpp"
+
 namespace accelstat::host {
 namespace {
 
@@ -23,10 +25,9 @@ bool is_same_task(const HostTask& known, const HostTask& reported) {
   return reported.born == 0 || known.is(reported);
 }
 
-/// Null if no process has that pid.
-IdentityPtr look_up(const std::filesystem::path& procfs, std::uint64_t pid) {
+std::optional<Identity> identify_pid(const std::filesystem::path& procfs, std::uint64_t pid) {
   const auto process = find_process(procfs, pid);
-  return process ? std::make_shared<const Identity>(identify_process(procfs, *process)) : nullptr;
+  return process ? std::optional{identify_process(procfs, *process)} : std::nullopt;
 }
 
 }  // namespace
@@ -41,10 +42,23 @@ void Processes::look_in(std::shared_ptr<Proc> proc) {
   proc_ = std::move(proc);
 }
 
+IdentityPtr Processes::look_up(std::uint64_t pid) {
+  const bool is_taped = Tape::current() != nullptr;
+  auto found = taped("identity of", pid, [&] {
+    auto identity = proc_->read(pid, &identify_pid);
+    // A tape gets a pod's names at once, since --anonymous replaces the ids that lead to them.
+    if (identity && is_taped) identity->workload = name(identity->workload);
+    return identity;
+  });
+  return found ? std::make_shared<const Identity>(*std::move(found)) : nullptr;
+}
+
 std::optional<HostTask> Processes::find_live(std::uint64_t pid) {
-  if (auto answer = proc_->ask(pid, &find_process); is_ready(answer)) return answer.get();
-  const auto known = processes_.find(pid);
-  return known != processes_.end() ? known->second.who->process : std::nullopt;
+  return taped("process", pid, [&]() -> std::optional<HostTask> {
+    if (auto answer = proc_->ask(pid, &find_process); is_ready(answer)) return answer.get();
+    const auto known = processes_.find(pid);
+    return known != processes_.end() ? known->second.who->process : std::nullopt;
+  });
 }
 
 std::optional<HostTask> Processes::find_at_poll(std::uint64_t pid) {
@@ -58,7 +72,7 @@ IdentityPtr Processes::identify(const HostTask& process) {
   if (known != processes_.end() && known->second.who->process->is(process) &&
       !known->second.has_only_held)
     return known->second.who;
-  const IdentityPtr who = proc_->read(process.id, look_up);
+  const IdentityPtr who = look_up(process.id);
   return who ? entry_for(who).who : nullptr;
 }
 
@@ -72,7 +86,7 @@ IdentityPtr Processes::find(std::uint64_t pid) {
 IdentityPtr Processes::find_holder(std::uint64_t pid) {
   const auto known = processes_.find(pid);
   if (known != processes_.end() && known->second.who->process->born != 0) return known->second.who;
-  const IdentityPtr who = proc_->read(pid, look_up);
+  const IdentityPtr who = look_up(pid);
   if (!who) return nullptr;
   Process& process = entry_for(who);
   process.has_only_held = true;
@@ -105,7 +119,7 @@ Processes::Process& Processes::entry_for(const IdentityPtr& who) {
     best = ended.mapped().first;
   } else if (task.born == 0 && proc_) {
     // Whoever reports it may have asked /proc at a bad moment.
-    if (IdentityPtr found = proc_->read(task.id, look_up)) best = std::move(found);
+    if (IdentityPtr found = look_up(task.id)) best = std::move(found);
   }
   return process = {best, name(best->workload)};
 }
@@ -131,7 +145,7 @@ Owner Processes::owner(const IdentityPtr& who) {
 }
 
 Workload Processes::name(const Workload& workload) {
-  return pod_names_ ? pod_names_->name(workload) : workload;
+  return pod_names_ && Tape::current() == nullptr ? pod_names_->name(workload) : workload;
 }
 
 void Processes::sweep(Time now) {
@@ -140,7 +154,7 @@ void Processes::sweep(Time now) {
   next_sweep_ = now + 1s;
   std::erase_if(ended_,
                 [&](const auto& entry) { return now - entry.second.second > kRememberEnded; });
-  look_for_exits();
+  if (!is_replaying()) look_for_exits();
   has_just_swept_ = true;
   for (auto entry = processes_.begin(); entry != processes_.end();) {
     entry = follow(entry->second) ? std::next(entry) : processes_.erase(entry);
@@ -190,7 +204,7 @@ void Processes::look_for_exits() {
 bool Processes::follow(Process& process) {
   const HostTask& task = *process.who->process;
   const Exits exits = is_ready(process.exits) ? process.exits.get() : Exits{};
-  if (exits.of_process) {
+  if (taped("has ended", task.id, [&] { return exits.of_process; })) {
     on_end_({Task{task.id}});
     ended_[task.id] = {process.who, now_};
     return false;

@@ -77,6 +77,8 @@ class Processes {
 
   static Exits find_exits(const std::filesystem::path& procfs, const HostTask& process,
                           const std::map<std::uint64_t, HostTask>& threads);
+  /// Null if no process has that pid.
+  IdentityPtr look_up(std::uint64_t pid);
   Process& entry_for(const IdentityPtr& who);
   Workload name(const Workload& workload);
   void look_for_exits();

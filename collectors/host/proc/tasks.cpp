@@ -6,6 +6,7 @@
 #include <array>
 
 #include "collectors/host/proc/cgroup.hpp"
+#include "collectors/host/tape/taped.hpp"
 #include "common/base/file.hpp"
 #include "common/base/text.hpp"
 
@@ -113,12 +114,15 @@ Identity identify_process(const fs::path& procfs, const HostTask& process) {
 bool shows_host_pids(const fs::path& procfs) {
   // Only the first namespace shows kernel threads, and there 2 is always one.
   constexpr std::uint64_t kIsKernelThread = 0x200000;
-  if (const auto second = read_stat(procfs, 2)) return (second->flags & kIsKernelThread) != 0;
-  return !is_real_proc(procfs);
+  return taped("has the host's pids", procfs.native(), [&] {
+    const auto second = read_stat(procfs, 2);
+    return second ? (second->flags & kIsKernelThread) != 0 : !is_real_proc(procfs);
+  });
 }
 
 bool shows_our_pids(const fs::path& procfs) {
-  return !is_real_proc(procfs) || nested_ids(procfs / "self").size() == 1;
+  return taped("has our pids", procfs.native(),
+               [&] { return !is_real_proc(procfs) || nested_ids(procfs / "self").size() == 1; });
 }
 
 std::vector<std::uint64_t> nested_ids(const fs::path& folder) {

@@ -1,12 +1,10 @@
 #include "collectors/host/sysfs/gpu.hpp"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <map>
 
 #include "collectors/host/proc/descriptor_scan.hpp"
-#include "common/base/file.hpp"
+#include "collectors/host/sysfs/files.hpp"
 #include "common/base/text.hpp"
 
 namespace accelstat::host {
@@ -14,11 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// sysfs never gives out an inode number twice.
-std::uint64_t inode_of(const fs::path& path) {
-  struct stat status{};
-  return ::stat(path.c_str(), &status) == 0 ? status.st_ino : 0;
-}
+std::uint64_t inode_of(const fs::path& path) { return sysfs::inode(path).value_or(0); }
 
 std::string vendor_named(const std::string& pci_vendor) {
   static const std::map<std::string, std::string> names{
@@ -27,34 +21,20 @@ std::string vendor_named(const std::string& pci_vendor) {
   return found != names.end() ? found->second : pci_vendor;
 }
 
-/// Where a link leads. To follow it by hand takes a system call for each name of each path on the
-/// way, so the answer is kept for as long as it is the same folder.
-fs::path resolve(const fs::path& link) {
-  static thread_local std::map<std::string, fs::path> known;
-  const std::uint64_t inode = inode_of(link);
-  fs::path& folder = known[link];
-  std::error_code gone;
-  if (inode == 0 || inode_of(folder) != inode) folder = fs::canonical(link, gone);
-  return folder;
-}
-
 /// The folders of the nodes, by that of their device.
 std::map<fs::path, std::vector<fs::path>> list_nodes(const fs::path& sysfs) {
   std::map<fs::path, std::vector<fs::path>> nodes;
   for (const char* kind : {"class/drm", "class/accel"}) {
-    for (const fs::path& entry : entries_of(sysfs / kind)) {
+    for (const fs::path& entry : sysfs::entries(sysfs / kind)) {
       if (!host::node_named(entry.filename().native())) continue;
-      if (const fs::path device = resolve(entry / "device"); !device.empty())
+      if (const fs::path device = sysfs::resolve(entry / "device"); !device.empty())
         nodes[device].push_back(entry);
     }
   }
   return nodes;
 }
 
-std::string bound_driver(const fs::path& folder) {
-  std::error_code unbound;
-  return fs::read_symlink(folder / "driver", unbound).filename();
-}
+std::string bound_driver(const fs::path& folder) { return sysfs::link_name(folder / "driver"); }
 
 /// The driver that takes the work. Empty if there is none, or if the device is no hardware.
 std::string driver_at(const fs::path& folder) {
@@ -64,7 +44,7 @@ std::string driver_at(const fs::path& folder) {
   if (driver == "faux_driver") return "";  // vgem
   if (!driver.starts_with("virtio-")) return driver;
   // That is only the transport.
-  for (const fs::path& entry : entries_of(folder)) {
+  for (const fs::path& entry : sysfs::entries(folder)) {
     if (entry.filename().native().starts_with("virtio")) return bound_driver(entry);
   }
   return driver;
@@ -73,15 +53,15 @@ std::string driver_at(const fs::path& folder) {
 Gpu describe(const fs::path& folder, std::vector<fs::path> nodes) {
   Gpu gpu{{.id = folder.filename(),
            .driver = driver_at(folder),
-           .vendor = vendor_named(read_attribute(folder / "vendor")),
-           .model = read_attribute(folder / "product_name"),
+           .vendor = vendor_named(sysfs::attribute(folder / "vendor")),
+           .model = sysfs::attribute(folder / "product_name"),
            .folder = folder},
           std::move(nodes)};
-  if (gpu.model.empty()) gpu.model = read_attribute(folder / "device");
+  if (gpu.model.empty()) gpu.model = sysfs::attribute(folder / "device");
   // ROCm's tools write amdgpu's serial number in this way.
-  if (const std::string serial = read_attribute(folder / "unique_id"); !serial.empty())
+  if (const std::string serial = sysfs::attribute(folder / "unique_id"); !serial.empty())
     gpu.uuid = "GPU-" + serial;
-  const std::string mode = read_attribute(folder / "current_compute_partition");
+  const std::string mode = sysfs::attribute(folder / "current_compute_partition");
   gpu.is_partitioned = mode.ends_with("PX") && mode != "SPX";
   gpu.binding = inode_of(gpu.nodes.front());
   return gpu;
@@ -106,15 +86,15 @@ Result<void> Gpu::check_present() const {
 }
 
 bool SysfsDevice::is_suspended() const {
-  return read_attribute(folder.native() + "/power/runtime_status").starts_with("suspend");
+  return sysfs::attribute(folder.native() + "/power/runtime_status").starts_with("suspend");
 }
 
 bool SysfsDevice::may_suspend() const {
-  return read_attribute(folder.native() + "/power/control") == "auto";
+  return sysfs::attribute(folder.native() + "/power/control") == "auto";
 }
 
 std::string SysfsDevice::time_suspended() const {
-  return read_attribute(folder.native() + "/power/runtime_suspended_time");
+  return sysfs::attribute(folder.native() + "/power/runtime_suspended_time");
 }
 
 std::vector<Gpu> find_gpus(const fs::path& sysfs) {
