@@ -120,6 +120,11 @@ std::string lower_case(std::string_view text) {
   return out;
 }
 
+bool is_slip_for(std::string_view word, std::string_view name) {
+  const std::string typed = lower_case(word.substr(0, 100));
+  return name.starts_with(typed) || edit_distance(typed, name) * 3 <= typed.size();
+}
+
 std::string nearest(std::string_view word, std::span<const std::string> candidates) {
   const std::string wanted = lower_case(word.substr(0, 100));
   return *std::ranges::min_element(candidates, {}, [&](const std::string& name) {

@@ -57,4 +57,7 @@ std::string lower_case(std::string_view text);
 /// one.
 std::string nearest(std::string_view word, std::span<const std::string> candidates);
 
+/// Whether someone who typed `word` may have meant `name`.
+bool is_slip_for(std::string_view word, std::string_view name);
+
 }  // namespace accelstat

@@ -25,12 +25,22 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kSampleFl
     {"thread-id", "collector.dpa.thread-id"},
 }};
 
+/// That sample's short flags, most of which have two letters.
+constexpr std::array<std::pair<std::string_view, const char*>, 6> kShortSampleFlags{
+    {{"-p", "--pci-addr"},
+     {"-rt", "--sample-run-time"},
+     {"-ct", "--counter-type"},
+     {"-es", "--event-samples"},
+     {"-pi", "--process-id"},
+     {"-ti", "--thread-id"}}};
+
 /// By control::Verb.
 constexpr std::array<const char*, 5> kVerbHelp{
-    "Show each device's collectors, their state, and why.",
-    "Count again after a stop or a timed pause.", "Release the counters until they are started.",
-    "Clear the hardware's counters, and count on.",
-    "Lend the counters: --for DURATION, or -- COMMAND..."};
+    "Show the state of each device's collectors, and the reason.",
+    "Measure again after a stop or a timed pause.",
+    "Stop measuring and release the devices, until start.",
+    "Clear the hardware's counters, and go on measuring.",
+    "Release the devices --for DURATION, or during -- COMMAND..."};
 
 /// Gives each flag a line, with its help below: the names are too long for two columns.
 class HelpFormatter final : public CLI::Formatter {
@@ -147,14 +157,15 @@ void list_daemons_flags(const Tables& tables, CLI::App& command) {
     if (tables.has_use_for(command.get_name(), name)) lines += fmt::format("\n  --{}", name);
   }
   if (!lines.empty())
-    command.footer("It also takes these, which accelstat --help explains:" + lines);
+    command.footer("It also takes these flags, which accelstat --help explains:" + lines);
 }
 
 void add_looking_commands(CLI::App& app) {
   CLI::App& top = *app.add_subcommand("top", "Show who uses each device now.")->fallthrough();
   add_value_flag(top, "sort", "FIGURE",
-                 "busy (the default), cycles, instructions, ipc or executions.");
-  add_value_flag(top, "filter", "TEXT", "Only what has this in its device, id, name or workload.");
+                 "busy (the default), memory, cycles, instructions, ipc or executions.");
+  add_value_flag(top, "filter", "TEXT",
+                 "Show only rows whose device, id, name or workload contains this.");
   app.add_subcommand("doctor", "Say what can be measured here, and how to get the rest.")
       ->fallthrough();
 }
@@ -164,26 +175,38 @@ void add_commands(const Tables& tables, CLI::App& app) {
     CLI::App& command =
         add_command(app, control::kVerbNames.at(verb), kVerbHelp.at(verb), " or json.");
     add_arguments(command, "DEVICE",
-                  "As status names it; a PCI address may be short. None means all.");
+                  "A name from status, a PCI address in any usual form, or a GPU's UUID. With "
+                  "none, all devices.");
+    add_value_flag(command, "vendor", "NAME", "Only this vendor's devices: nvidia, amd or intel.");
     add_value_flag(command, "collector", "NAME", "Only this collector.");
   }
   add_value_flag(*app.get_subcommand("pause"), "for", "DURATION",
                  "How long. With a command too, whichever ends first.");
 
+  for (const char* name : {"stop", "pause"})
+    add_value_flag(*app.get_subcommand(name), "reason", "TEXT",
+                   "Why, for status and the log to show.");
   add_looking_commands(app);
 
   CLI::App& stat = add_command(app, "stat", "Measure the DPA for a while, with no daemon.",
                                ", json or prometheus.");
   add_value_flag(stat, "for", "DURATION", "How long to measure. (default: 2s)");
-  add_value_flag(stat, "sample-run-time", "MILLISECONDS", "The same, as NVIDIA's sample takes it.");
+  add_value_flag(stat, "sample-run-time", "MILLISECONDS",
+                 "The same, as NVIDIA's sample takes it; -rt for short.");
   for (const auto& [flag, row] : tables.sample_flags) {
-    add_value_flag(stat, flag, row.placeholder, std::string{row.help});
+    const auto* brief = std::ranges::find(kShortSampleFlags, flag, [](const auto& each) {
+      return std::string_view{each.second}.substr(2);
+    });
+    add_value_flag(stat, flag, row.placeholder,
+                   fmt::format("{} For short: {}.", row.help, brief->first));
   }
 
   CLI::App& record =
-      add_command(app, "record", "Save the raw input of dpa, oa and sqtt, for replay.",
+      add_command(app, "record", "Save what the drivers answer, to replay it elsewhere.",
                   ", json or prometheus.");
   add_value_flag(record, "output,-o", "DIR", "A new or empty folder to save it in; -o for short.");
+  record.add_flag("--anonymous")
+      ->description("Replace the names of processes, users and workloads.");
   add_value_flag(record, "for", "DURATION", "How long to record. (default: 30s)");
 
   CLI::App& replay =
@@ -196,7 +219,7 @@ void add_commands(const Tables& tables, CLI::App& app) {
   for (const OptionRow& row : tables.replay.rows) add_setting(replay, row);
 
   CLI::App& copy = *app.add_subcommand("copy-probes", "Copy the ROCm and CUDA probes to a folder.");
-  add_arguments(copy, "DIR", "It is made if it is not there.");
+  add_arguments(copy, "DIR", "The folder, which is created if it does not exist.");
   for (CLI::App* command : app.get_subcommands({})) list_daemons_flags(tables, *command);
   app.require_subcommand(0, 1);
 }
@@ -218,7 +241,11 @@ Result<void> check_arguments(const CLI::App& app, const CLI::App& command) {
   if (extras.empty()) return {};
   const std::string flag = extras.front().substr(0, extras.front().find('='));
   if (flag.starts_with('-')) {
-    return fail(Reason::corrupt, "unknown flag {}; did you mean {}?", flag, nearest(flag, known));
+    const std::string likeliest = nearest(flag, known);
+    if (!is_slip_for(flag, likeliest))
+      return fail(Reason::corrupt, "unknown flag {}; see accelstat{} --help", flag,
+                  &command == &app ? "" : " " + command.get_name());
+    return fail(Reason::corrupt, "unknown flag {}; did you mean {}?", flag, likeliest);
   }
   return fail(Reason::corrupt, "unknown command {}; see accelstat --help",
               in_quotes(extras.front()));
@@ -317,7 +344,8 @@ Result<Command> record_command(const Tables& tables, const CLI::App& record,
   const auto duration = duration_of(record);
   if (!duration) return Failure{duration.error()};
   return format_of(record, 3).map([&](Format format) -> Command {
-    return RecordCommand{folder, duration->value_or(std::chrono::seconds{30}), format};
+    return RecordCommand{folder, duration->value_or(std::chrono::seconds{30}), format,
+                         last(record, "anonymous").has_value()};
   });
 }
 
@@ -326,6 +354,11 @@ Result<Command> control_command(const CLI::App& command, const std::vector<std::
       static_cast<control::Verb>(parse_choice(command.get_name(), control::kVerbNames).value());
   control::Request request{verb, command.get_option("DEVICE")->results(),
                            last(command, "collector").value_or("")};
+  request.vendor = last(command, "vendor").value_or("");
+  if (verb == control::Verb::stop || verb == control::Verb::pause)
+    request.reason = last(command, "reason").value_or("");
+  if (request.reason.size() > control::kLongestReason)
+    return fail(Reason::corrupt, "--reason may have {} bytes at most", control::kLongestReason);
   if (verb == control::Verb::pause) {
     const auto duration = duration_of(command);
     if (!duration) return Failure{duration.error()};
@@ -338,6 +371,16 @@ Result<Command> control_command(const CLI::App& command, const std::vector<std::
   return format_of(command, 2).map([&](Format format) -> Command {
     return ControlCommand{request, format, program};
   });
+}
+
+void spell_out_short_flags(std::vector<const char*>& arguments) {
+  const std::span after_stat{std::ranges::find(arguments, std::string_view{"stat"}),
+                             arguments.end()};
+  for (const char*& argument : after_stat) {
+    for (const auto& [brief, whole] : kShortSampleFlags) {
+      if (argument == brief) argument = whole;
+    }
+  }
 }
 
 /// `rest` is what follows "--".
@@ -376,7 +419,9 @@ Result<CommandLine> interpret(const Tables& tables, const CLI::App& app,
 }  // namespace
 
 Result<CommandLine> parse_command_line(Sources sources, std::span<const char* const> arguments) {
-  const std::span ours{arguments.begin(), std::ranges::find(arguments, std::string_view{"--"})};
+  std::vector<const char*> ours{arguments.begin(),
+                                std::ranges::find(arguments, std::string_view{"--"})};
+  spell_out_short_flags(ours);
   const auto rest = arguments.subspan(std::min(ours.size() + 1, arguments.size()));
   for (const std::string_view argument : ours) {
     // CLI11 would take the next argument for its value.
@@ -386,7 +431,7 @@ Result<CommandLine> parse_command_line(Sources sources, std::span<const char* co
   }
 
   const Tables tables{sources};
-  CLI::App app{"Tells Prometheus which process and thread used each accelerator.", "accelstat"};
+  CLI::App app{"Tells Prometheus which process, pod and job used each accelerator.", "accelstat"};
   app.formatter(std::make_shared<HelpFormatter>());
   app.allow_extras();
   app.set_help_flag("-h,--help", "Print this help.");

@@ -40,6 +40,7 @@ struct RecordCommand {
   std::filesystem::path folder;
   Duration duration;
   Format format = Format::table;
+  bool is_anonymous = false;
 };
 
 struct TopCommand {

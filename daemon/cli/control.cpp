@@ -34,11 +34,14 @@ std::filesystem::path find_socket(const Settings& settings) {
 
 Result<Response> ask(const std::filesystem::path& path, const control::Request& request,
                      int timeout_seconds = kTimeoutSeconds) {
-  const auto socket = connect_to(path, timeout_seconds);
+  auto socket = connect_to(path, timeout_seconds);
+  if (!socket && socket.error().reason == Reason::denied && control::only_reads(request.verb)) {
+    if (auto other = connect_to(read_only_socket(path), timeout_seconds)) socket = std::move(other);
+  }
   if (!socket) {
     return fail(socket.error().reason, "cannot reach the daemon at {}; {}", socket.error().message,
                 socket.error().reason == Reason::denied
-                    ? "only root, the daemon's user and its --control.group may"
+                    ? "only root, the daemon's user and its --control.group may control it"
                     : "is it running? If so, give its --runtime.directory or --control.socket");
   }
   // If this fails the daemon has refused us already, and its answer says why.
@@ -104,11 +107,12 @@ int control_daemon(const ControlCommand& command, const Settings& settings) {
     return static_cast<int>(show(command, response->reply));
   }
 
+  for (const std::string& warning : response->reply.warnings) warn(warning);
   // Standard output is the program's. The pause lasts as long as we hold its lock.
   const int status = run_child(command.program);
   response->passed = {};
   // The daemon would notice by itself; this returns only once it has taken the counters back.
-  std::ignore = ask(socket, {control::Verb::status, command.request.devices});
+  std::ignore = ask(socket, {.devices = command.request.devices, .vendor = command.request.vendor});
   return status;
 }
 

@@ -90,6 +90,17 @@ class Examination final : private Advisor {
     say("");
   }
 
+  /// Each once, under the devices that it is for.
+  void hints() {
+    std::map<std::vector<std::string>, std::vector<const Hint*>> by_devices;
+    for (const auto& [each, devices] : hints_) by_devices[devices].push_back(&each);
+    for (const auto& [devices, list] : by_devices) {
+      say(fmt::format("To get more from {}", fmt::join(devices, ", ")));
+      for (const Hint* each : list) finding((*each)[0], (*each)[1], (*each)[2]);
+      say("");
+    }
+  }
+
   void look_for_idle_hardware(const std::filesystem::path& sysfs) {
     for (const auto& folder : entries_of(sysfs / "bus/pci/devices")) {
       const std::string kind = read_attribute(folder / "class");
@@ -128,6 +139,12 @@ class Examination final : private Advisor {
   Diagnosis result;
 
  private:
+  using Hint = std::array<std::string, 3>;  ///< the arguments of finding()
+
+  void hint(const char* verdict, std::string_view text, std::string_view command) {
+    hints_[{verdict, std::string{text}, std::string{command}}].push_back(device_->id);
+  }
+
   void say(const std::string& line) { result.text += printable(line) + "\n"; }
 
   void finding(std::string_view verdict, std::string_view text, std::string_view command = "") {
@@ -140,7 +157,7 @@ class Examination final : private Advisor {
   void collector(const activity::Collector& collector, const control::CollectorReport& report) {
     std::vector<std::string> measures;
     measures.reserve(collector.methods.size());
-    if (report.device == kHostDevice)
+    if (report.collector == "ranges")
       measures.emplace_back("those of programs that link the library");
     for (const auto& [quantity, method] : collector.methods) {
       measures.push_back(method == "sampled" ? quantity + " (sampled)" : quantity);
@@ -194,27 +211,26 @@ class Examination final : private Advisor {
                           name));
   }
 
-  void off(std::string_view text, std::string_view command) override {
-    finding("off", text, command);
-  }
+  void off(std::string_view text, std::string_view command) override { hint("off", text, command); }
 
   void suggest_probe(std::string_view text, std::string_view variable,
                      std::string_view file) override {
     const auto folder = find_probes().value_or("/usr/lib/accelstat");
-    finding("opt-in", text, fmt::format("{}={} PROGRAM", variable, (folder / file).native()));
+    hint("opt-in", text, fmt::format("{}={} PROGRAM", variable, (folder / file).native()));
   }
 
   void suggest_setting(std::string_view text, std::string_view assignment) override {
-    finding("opt-in", text,
-            chart::is_used() ? chart::command_to_set(fmt::format("config.{}", assignment))
-                             : fmt::format("accelstat --{}", assignment));
+    hint("opt-in", text,
+         chart::is_used() ? chart::command_to_set(fmt::format("config.{}", assignment))
+                          : fmt::format("accelstat --{}", assignment));
   }
 
   const control::Reply& found_;
   Sources sources_;
   const activity::Device* device_ = nullptr;  ///< the one that the sources advise on
   bool has_daemon_;
-  std::set<std::string, std::less<>> vendors_;  ///< on the PCI bus
+  std::map<Hint, std::vector<std::string>> hints_;  ///< with their devices
+  std::set<std::string, std::less<>> vendors_;      ///< on the PCI bus
 };
 
 }  // namespace
@@ -223,6 +239,7 @@ Diagnosis diagnose(const control::Reply& found, const Settings& settings, bool h
   Examination examination{found, settings.sources, has_daemon};
   for (const activity::Device& device : found.activity) examination.device(device);
   if (!settings.demo) examination.look_for_idle_hardware(settings.sysfs);
+  examination.hints();
   examination.notes();
   return examination.result;
 }

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "collectors/host/sysfs/pci_address.hpp"
 #include "common/base/text.hpp"
+#include "daemon/control/selection.hpp"
 #include "daemon/system/chart.hpp"
 #include "daemon/system/log.hpp"
 
@@ -16,10 +16,16 @@ Suspensions::Date today() {
   return std::chrono::floor<Suspensions::Date::duration>(std::chrono::system_clock::now());
 }
 
-std::string names_in(const Targets& targets, std::string Target::* field) {
-  std::set<std::string> names;
-  for (const Target& target : targets) names.insert(target.*field);
-  return names.empty() ? "none" : fmt::format("{}", fmt::join(names, ", "));
+void log_request(const Request& request, const Targets& targets) {
+  std::set<std::string> devices;
+  for (const Target& target : targets) devices.insert(target.device);
+  const std::string message = fmt::format("{} requested", name_of(request.verb));
+  const std::string list = fmt::format("{}", fmt::join(devices, " "));
+  if (request.reason.empty()) {
+    log::info(message, {{"by", request.user}, {"devices", list}});
+  } else {
+    log::info(message, {{"by", request.user}, {"devices", list}, {"reason", request.reason}});
+  }
 }
 
 const DeviceView* view_of(const std::vector<DeviceView>& views, const std::string& device) {
@@ -73,48 +79,37 @@ Pending Controller::begin(Request request) {
   const bool wants_advice = request.verb == Verb::activity;
   if (wants_advice) request.verb = Verb::status;
   expire_pauses();
-  auto job = std::make_shared<Job>(Job{request.verb, wants_advice});
+  auto job = std::make_shared<Job>(Job{request.verb, wants_advice, !request.collector.empty()});
   if (const auto applied = apply(request, *job); !applied) {
     return [error = applied.error()] { return Answer{{.errors = {error.message}}}; };
   }
   return [this, job] { return finish(*job); };
 }
 
-Result<Targets> Controller::resolve(const Request& request) const {
+Result<Targets> Controller::resolve(const Request& request) {
+  Directory directory;
+  for (const DeviceView& view : fleet_.views(Clock::now())) {
+    const DeviceInfo& info = view.snapshot->info;
+    directory[info.id] = {info.vendor, info.uuid};
+  }
+  suspensions_.learn(directory);
+
   // What is held stays known while its device is away, so that it can be seen and started.
   const std::vector<Target> present = fleet_.targets();
   Targets known{present.begin(), present.end()};
   for (const auto& [target, state] : suspensions_.states()) known.insert(target);
-  if (request.verb == Verb::stop && !request.devices.empty()) {
+  if (request.verb == Verb::stop && !(request.devices.empty() && request.vendor.empty())) {
     for (const Target& target : fleet_.missing_targets()) known.insert(target);
   }
 
-  const auto of_collector = [&](Targets targets, std::string_view place) -> Result<Targets> {
-    if (request.collector.empty()) return targets;
-    const std::string names = names_in(targets, &Target::collector);
-    std::erase_if(targets,
-                  [&](const Target& target) { return target.collector != request.collector; });
-    if (!targets.empty()) return targets;
-    return fail(Reason::absent, "no collector {}{}; there is: {}", in_quotes(request.collector),
-                place, names);
-  };
-  if (request.devices.empty()) return of_collector(known, "");
+  return select_targets(request, std::move(known), suspensions_.directory());
+}
 
-  Targets chosen;
-  for (const std::string& name : request.devices) {
-    const bool is_id = std::ranges::count(known, name, &Target::device) > 0;
-    const std::string id = is_id ? name : parse_pci_address(name).value_or(name);
-    Targets own = known;
-    std::erase_if(own, [&](const Target& target) { return target.device != id; });
-    if (own.empty()) {
-      return fail(Reason::absent, "unknown device {}; there is: {}", in_quotes(name),
-                  names_in(known, &Target::device));
-    }
-    auto targets = of_collector(std::move(own), " on " + id);
-    if (!targets) return targets;
-    chosen.merge(*targets);
-  }
-  return chosen;
+std::map<Target, std::string> Controller::holds() const {
+  std::map<Target, std::string> holds;
+  for (const auto& [target, state] : suspensions_.states())
+    holds[target] = suspensions_.why(target, today());
+  return holds;
 }
 
 std::set<std::string, std::less<>> Controller::suspended_collectors() const {
@@ -132,17 +127,17 @@ Result<void> Controller::apply(const Request& request, Job& job) {
     return fail(Reason::absent, "the daemon has no device to {}", name_of(request.verb));
   }
 
+  const Origin origin{request.user, request.reason};
   Result<void> saved;
   if (request.verb == Verb::stop) {
-    saved = suspensions_.stop(job.targets);
+    saved = suspensions_.stop(job.targets, origin);
   } else if (request.verb == Verb::pause) {
     std::optional<Suspensions::Date> until;
     if (request.duration) {
       until = today() + std::chrono::ceil<Suspensions::Date::duration>(*request.duration);
     }
-    saved = suspensions_.pause(job.targets, until, request.hold).map([&](Suspensions::Lease lease) {
-      job.lease = std::move(lease);
-    });
+    saved = suspensions_.pause(job.targets, until, request.hold, origin)
+                .map([&](Suspensions::Lease lease) { job.lease = std::move(lease); });
   } else {
     // Only start ends a pause, and not even that takes the counters from a command that runs.
     std::erase_if(job.targets, [&](const Target& target) {
@@ -159,6 +154,7 @@ Result<void> Controller::apply(const Request& request, Job& job) {
     }
   }
   if (!saved) return saved;
+  if (!job.targets.empty()) log_request(request, job.targets);
 
   std::map<Target, Command> commands;
   for (const Target& target : job.targets) {
@@ -193,8 +189,12 @@ std::optional<Answer> Controller::finish(Job& job) {
     if (job.verb == Verb::status) continue;
     const std::string why = shortfall(job.verb, view, status, view == nullptr || view->settled);
     if (!why.empty()) {
-      answer.reply.errors.push_back(fmt::format("cannot {} {} on {}: {}", name_of(job.verb),
-                                                target.collector, target.device, why));
+      // No request can make such a collector run, so it must not fail each `stop && start`.
+      const bool is_excused = !job.names_collector && status != nullptr && view->settled &&
+                              status->state == State::unsupported;
+      (is_excused ? answer.reply.warnings : answer.reply.errors)
+          .push_back(fmt::format("cannot {} {} on {}: {}", name_of(job.verb), target.collector,
+                                 target.device, why));
     }
   }
   for (const Note& note : notes_()) {

@@ -35,6 +35,8 @@ class Controller {
 
   /// Ends the pauses that are over. Returns whether any is left, and so whether to call it again.
   bool expire_pauses();
+  /// Why each stop and pause is in force.
+  [[nodiscard]] std::map<Target, std::string> holds() const;
   /// Those that are stopped or paused on any device.
   [[nodiscard]] std::set<std::string, std::less<>> suspended_collectors() const;
 
@@ -43,6 +45,7 @@ class Controller {
   struct Job {
     Verb verb;
     bool wants_advice;
+    bool names_collector;
     Targets targets{};
     Time deadline = Clock::now() + kTimeout;
     std::vector<std::string> errors{};
@@ -50,7 +53,7 @@ class Controller {
     std::optional<Suspensions::Lease> lease{};
   };
 
-  [[nodiscard]] Result<Targets> resolve(const Request& request) const;
+  Result<Targets> resolve(const Request& request);
   Result<void> apply(const Request& request, Job& job);
   std::optional<Answer> finish(Job& job);
   [[nodiscard]] CollectorReport report_on(const Target& target,

@@ -29,6 +29,12 @@ Result<void> read_field(Request& request, const std::string& key, const Json& va
     value.get_to(request.devices);
   } else if (key == "collector") {
     value.get_to(request.collector);
+  } else if (key == "vendor") {
+    value.get_to(request.vendor);
+  } else if (key == "reason") {
+    value.get_to(request.reason);
+    if (request.reason.size() > kLongestReason)
+      return fail(Reason::corrupt, "a reason may have {} bytes at most", kLongestReason);
   } else if (key == "hold") {
     value.get_to(request.hold);
   } else if (key == "milliseconds") {
@@ -70,6 +76,8 @@ std::string encode(const Request& request) {
     json["milliseconds"] = std::chrono::ceil<milliseconds>(*request.duration).count();
   }
   if (request.hold) json["hold"] = true;
+  if (!request.vendor.empty()) json["vendor"] = request.vendor;
+  if (!request.reason.empty()) json["reason"] = request.reason;
   return line_of(json);
 }
 
@@ -81,6 +89,7 @@ std::string encode(const Reply& reply) {
   }
   Json json{{"collectors", collectors}, {"notes", reply.notes}, {"errors", reply.errors}};
   if (!reply.warnings.empty()) json["warnings"] = reply.warnings;
+  if (!reply.node.empty()) json["node"] = reply.node;
   if (!reply.activity.empty()) json["activity"] = nlohmann::json(reply.activity);
   for (const auto& [text, advice] : reply.advice) {
     json["advice"][text] = {{"command", advice.command}, {"pci_vendor", advice.pci_vendor}};
@@ -109,6 +118,7 @@ Result<Reply> decode_reply(std::string_view line) {
     }
     json.at("errors").get_to(reply.errors);
     reply.warnings = json.value("warnings", std::vector<std::string>{});
+    reply.node = json.value("node", "");
     json.at("notes").get_to(reply.notes);
     for (const auto& each : json.at("collectors")) {
       reply.collectors.push_back(

@@ -12,10 +12,12 @@
 #include "common/base/result.hpp"
 #include "daemon/export/activity/activity.hpp"
 
-/// What passes over the control socket: one line of JSON each way, as docs/control.md gives it.
+/// What passes over the control socket: one line of JSON each way, as docs/reference.md gives it.
 namespace accelstat::control {
 
 inline constexpr std::size_t kLargestRequest = std::size_t{16} * 1024;
+
+inline constexpr std::size_t kLongestReason = 200;
 
 enum class Verb : std::uint8_t { status, start, stop, restart, pause, activity };
 
@@ -26,6 +28,9 @@ constexpr std::string_view name_of(Verb verb) {
   return kVerbNames.at(static_cast<std::size_t>(verb));
 }
 
+/// Any user may ask these.
+constexpr bool only_reads(Verb verb) { return verb == Verb::status || verb == Verb::activity; }
+
 struct Request {
   Verb verb = Verb::status;
   std::vector<std::string> devices{};  ///< none for all
@@ -33,6 +38,10 @@ struct Request {
   /// A pause ends after this time, or when the descriptor that comes with its reply is closed.
   std::optional<Duration> duration{};
   bool hold = false;
+
+  std::string vendor{};  ///< empty for all
+  std::string reason{};  ///< of a stop or a pause
+  std::string user{};    ///< who asks; the server fills it in, and no client can
 
   bool operator==(const Request&) const = default;
 };
@@ -58,6 +67,7 @@ struct Reply {
   activity::Devices activity{};
   /// By the text of a note, or of a collector's `why`. Only the reply to `activity` has any.
   std::map<std::string, Advice> advice{};
+  std::string node{};  ///< the machine's name, in that reply too
 };
 
 /// One line, with its end.

@@ -37,6 +37,7 @@ struct Server::State {
   asio::steady_timer retry;
   std::filesystem::path path;
   std::optional<gid_t> group;
+  bool is_read_only = false;
   List connections;  ///< the oldest first
 };
 
@@ -47,7 +48,7 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
       : state_(state), socket_(std::move(socket)), timer_(socket_.get_executor()) {}
 
   void start() {
-    if (!is_trusted(socket_.native_handle(), state_.group)) {
+    if (!state_.is_read_only && !is_trusted(socket_.native_handle(), state_.group)) {
       refuse("permission denied: only root, the daemon's user and --control.group may do this");
       return;
     }
@@ -82,9 +83,12 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
       refuse(fmt::format("the request is larger than the limit of {} bytes", kLargestRequest));
     } else if (error) {
       refuse("malformed request: it has no end of line");
-    } else if (const auto request = decode_request(text_.substr(0, text_.find('\n'))); !request) {
+    } else if (auto request = decode_request(text_.substr(0, text_.find('\n'))); !request) {
       refuse(request.error().message);
+    } else if (state_.is_read_only && !only_reads(request->verb)) {
+      refuse("permission denied: this socket only answers status and activity");
     } else {
+      if (!only_reads(request->verb)) request->user = user_of_peer(socket_.native_handle());
       pending_ = state_.handler(*request);
       await_answer();
     }
@@ -170,7 +174,17 @@ Result<void> Server::listen(const std::filesystem::path& path, const std::string
   });
 }
 
-void Server::start() { state_->accept(); }
+Result<void> Server::listen_read_only(const std::filesystem::path& path) {
+  state_->is_read_only = true;
+  return listen_to_all_at(path).map([&](Descriptor socket) {
+    state_->acceptor.assign(Unix{}, socket.release());
+    state_->path = path;
+  });
+}
+
+void Server::start() {
+  if (state_->acceptor.is_open()) state_->accept();
+}
 
 void Server::retry_answers() {
   for (const auto& each : state_->connections) {

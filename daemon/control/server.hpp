@@ -27,6 +27,8 @@ class Server {
 
   /// `group` may be empty. Clients queue until start().
   Result<void> listen(const std::filesystem::path& path, const std::string& group);
+  /// In place of listen(): any user may connect, and nobody may change anything.
+  Result<void> listen_read_only(const std::filesystem::path& path);
   void start();
   /// Call it when a pending answer may have become ready.
   void retry_answers();

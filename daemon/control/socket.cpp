@@ -28,6 +28,18 @@ bool has_group(int socket, gid_t group) {
   return std::ranges::count(groups, group) > 0;
 }
 
+/// Not through NSS, as a directory server could hold up the event loop.
+std::string name_of_user(std::uint64_t uid) {
+  const std::string users = read_file("/etc/passwd", std::size_t{4} << 20U).value_or("");
+  for (std::string_view rest = users; !rest.empty();) {
+    std::string_view entry = take_until(rest, '\n');
+    const std::string_view name = take_until(entry, ':');
+    take_until(entry, ':');
+    if (parse_decimal(take_until(entry, ':')) == uid) return std::string{name};
+  }
+  return uid == 0 ? "root" : fmt::format("user {}", uid);
+}
+
 /// A message of one piece, with room for one descriptor.
 struct Message {
   Message(char* bytes, std::size_t size) : piece{bytes, size} {
@@ -70,6 +82,25 @@ Result<Descriptor> listen_at(const fs::path& path, std::optional<gid_t> group) {
     return fail_errno(errno, place);
   }
   return socket;
+}
+
+Result<Descriptor> listen_to_all_at(const fs::path& path) {
+  const std::string place = "cannot use " + path.native();
+  auto socket = bind_at(path, SOCK_STREAM, place);
+  if (socket && (::chmod(path.c_str(), 0666) != 0 || ::listen(socket->get(), SOMAXCONN) != 0))
+    return fail_errno(errno, place);
+  return socket;
+}
+
+std::string user_of_peer(int socket) {
+  ucred peer{};
+  socklen_t bytes = sizeof peer;
+  if (::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &bytes) != 0) return "an unknown user";
+  const std::uint64_t login =
+      parse_decimal(read_attribute(fmt::format("/proc/{}/loginuid", peer.pid)))
+          .value_or(UINT32_MAX);
+  if (login == UINT32_MAX || login == peer.uid) return name_of_user(peer.uid);
+  return fmt::format("{} as {}", name_of_user(login), name_of_user(peer.uid));
 }
 
 bool is_trusted(int socket, std::optional<gid_t> group) {

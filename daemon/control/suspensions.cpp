@@ -10,12 +10,16 @@
 #include <nlohmann/json.hpp>
 
 #include "common/base/json_depth.hpp"
+#include "common/base/text.hpp"
 
 namespace accelstat {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Target, device, collector)
 
 namespace control {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceNames, vendor, uuid)
+
 namespace {
 
 using StoredJson = nlohmann::json;
@@ -24,6 +28,23 @@ constexpr const char* kFileName = "holds.json";
 constexpr int kFormat = 1;
 constexpr std::size_t kMostPauses = 256;
 constexpr int kDeepestFile = 16;
+
+Origin origin_in(const StoredJson& entry) {
+  return {entry.value("user", ""), entry.value("reason", "")};
+}
+
+StoredJson with_origin(StoredJson entry, const Origin& origin) {
+  entry["user"] = origin.user;
+  entry["reason"] = origin.reason;
+  return entry;
+}
+
+/// What follows the words for a stop or a pause.
+std::string origin_text(const Origin& origin) {
+  if (origin.user.empty()) return "";
+  return fmt::format(", by {}{}", origin.user,
+                     origin.reason.empty() ? "" : ": " + in_quotes(origin.reason));
+}
 
 std::string duration_text(std::chrono::milliseconds time) {
   const auto seconds = std::chrono::ceil<std::chrono::seconds>(time).count();
@@ -41,15 +62,19 @@ Result<void> Suspensions::load() {
     if (json_depth(*text) > kDeepestFile) throw std::length_error{"it is nested too deep"};
     const StoredJson json = StoredJson::parse(*text);
     if (json.at("format") != kFormat) throw std::invalid_argument{"it is of a later format"};
-    Record record{json.at("stops").get<Targets>(), {}};
+    Record record;
+    for (const StoredJson& entry : json.at("stops"))
+      record.stops[entry.get<Target>()] = origin_in(entry);
     for (const StoredJson& entry : json.at("pauses")) {
       Pause& pause = record.pauses[entry.at("id").get<std::uint64_t>()];
       entry.at("targets").get_to(pause.targets);
       entry.at("has_holder").get_to(pause.has_holder);
+      pause.origin = origin_in(entry);
       if (entry.contains("until_ms")) {
         pause.until = Date{Date::duration{entry.at("until_ms").get<std::int64_t>()}};
       }
     }
+    directory_ = json.value("devices", Directory{});
     record_ = std::move(record);
     if (has_pauses()) last_id_ = record_.pauses.rbegin()->first;
     return {};
@@ -61,21 +86,38 @@ Result<void> Suspensions::load() {
 Result<void> Suspensions::commit(Record record) {
   StoredJson pauses = StoredJson::array();
   for (const auto& [id, pause] : record.pauses) {
-    pauses.push_back({{"id", id}, {"targets", pause.targets}, {"has_holder", pause.has_holder}});
+    pauses.push_back(with_origin(
+        {{"id", id}, {"targets", pause.targets}, {"has_holder", pause.has_holder}}, pause.origin));
     if (pause.until) pauses.back()["until_ms"] = pause.until->time_since_epoch().count();
   }
-  const StoredJson json{{"format", kFormat}, {"stops", record.stops}, {"pauses", pauses}};
+  StoredJson stops = StoredJson::array();
+  for (const auto& [target, origin] : record.stops) stops.push_back(with_origin(target, origin));
+  const StoredJson json{
+      {"format", kFormat}, {"stops", stops}, {"pauses", pauses}, {"devices", directory_}};
   using std::filesystem::perms;
-  auto saved =
-      replace_file(folder_ / kFileName, json.dump() + "\n", perms::owner_read | perms::owner_write);
+  auto saved = replace_file(folder_ / kFileName,
+                            json.dump(-1, ' ', false, StoredJson::error_handler_t::replace) + "\n",
+                            perms::owner_read | perms::owner_write);
   is_saved_ = saved.has_value();
   if (saved) record_ = std::move(record);
   return saved;
 }
 
-Result<void> Suspensions::stop(const Targets& targets) {
+void Suspensions::learn(const Directory& present) {
+  Directory known = present;
+  for (const auto& [target, state] : states()) {
+    const auto old = directory_.find(target.device);
+    if (old == directory_.end()) continue;
+    DeviceNames& names = known.insert(*old).first->second;
+    // NVML is not asked about a GPU that is stopped.
+    if (names.uuid.empty()) names.uuid = old->second.uuid;
+  }
+  directory_ = std::move(known);
+}
+
+Result<void> Suspensions::stop(const Targets& targets, const Origin& origin) {
   Record record = record_;
-  record.stops.insert(targets.begin(), targets.end());
+  for (const Target& target : targets) record.stops[target] = origin;
   return commit(std::move(record));
 }
 
@@ -94,7 +136,7 @@ Result<void> Suspensions::release(const Targets& targets) {
 }
 
 Result<Suspensions::Lease> Suspensions::pause(const Targets& targets, std::optional<Date> until,
-                                              bool has_holder) {
+                                              bool has_holder, const Origin& origin) {
   if (record_.pauses.size() >= kMostPauses) {
     return fail(Reason::busy, "{} pauses are in force already; accelstat start ends the timed ones",
                 kMostPauses);
@@ -109,7 +151,7 @@ Result<Suspensions::Lease> Suspensions::pause(const Targets& targets, std::optio
     }
   }
   Record record = record_;
-  record.pauses[lease.id] = {targets, until, has_holder};
+  record.pauses[lease.id] = {targets, until, has_holder, origin};
   if (auto saved = commit(std::move(record)); !saved) return Failure{saved.error()};
   return lease;
 }
@@ -144,7 +186,7 @@ bool Suspensions::has_living_holder(std::uint64_t pause) const {
 
 std::map<Target, State> Suspensions::states() const {
   std::map<Target, State> states;
-  for (const Target& target : record_.stops) states.emplace(target, State::stopped);
+  for (const auto& [target, origin] : record_.stops) states.emplace(target, State::stopped);
   for (const auto& [id, pause] : record_.pauses) {
     for (const Target& target : pause.targets) states.emplace(target, State::paused);
   }
@@ -159,15 +201,24 @@ bool Suspensions::is_paused(const Target& target, bool by_holder_only) const {
 
 std::string Suspensions::why(const Target& target, Date now) const {
   std::vector<std::string> reasons;
-  if (record_.stops.contains(target)) reasons.emplace_back("stopped until accelstat start");
-  if (is_paused(target, true)) reasons.emplace_back("paused while a command runs");
-  Date until = now;
+  if (record_.stops.contains(target))
+    reasons.push_back("stopped until accelstat start" + origin_text(record_.stops.at(target)));
+  const Pause* held = nullptr;
+  const Pause* longest = nullptr;
   for (const auto& [id, pause] : record_.pauses) {
-    if (pause.targets.contains(target) && !pause.has_holder) {
-      until = std::max(until, pause.until.value_or(now));
+    if (!pause.targets.contains(target)) continue;
+    if (pause.has_holder) {
+      held = &pause;
+    } else if (pause.until > (longest != nullptr ? longest->until : now)) {
+      longest = &pause;
     }
   }
-  if (until > now) reasons.push_back(fmt::format("paused for {} more", duration_text(until - now)));
+  if (held != nullptr) reasons.push_back("paused while a command runs" + origin_text(held->origin));
+  if (longest != nullptr) {
+    reasons.push_back(fmt::format("paused for {} more{}",
+                                  duration_text(longest->until.value_or(now) - now),
+                                  origin_text(longest->origin)));
+  }
   return fmt::format("{}", fmt::join(reasons, "; "));
 }
 

@@ -15,6 +15,19 @@ namespace accelstat::control {
 
 using Targets = std::set<Target>;
 
+/// Who asked for a stop or a pause, and why. Either may be empty.
+struct Origin {
+  std::string user{};
+  std::string reason{};
+};
+
+/// What a device can be asked for by, beside its id.
+struct DeviceNames {
+  std::string vendor{};
+  std::string uuid{};
+};
+using Directory = std::map<std::string, DeviceNames>;  ///< by id
+
 /// The stops and pauses in force. They are kept in the runtime directory, so they outlast a restart
 /// of the daemon; a stop or pause that cannot be saved is not made.
 ///
@@ -34,11 +47,16 @@ class Suspensions {
 
   Result<void> load();
 
-  Result<void> stop(const Targets& targets);
+  /// The names of a device that is stopped or paused are saved, since it may go away meanwhile.
+  void learn(const Directory& present);
+  [[nodiscard]] const Directory& directory() const { return directory_; }
+
+  Result<void> stop(const Targets& targets, const Origin& origin = {});
   /// Ends their stops, and those of their pauses that have no holder. It does so even if it
   /// fails, which means that a next daemon would not know.
   Result<void> release(const Targets& targets);
-  Result<Lease> pause(const Targets& targets, std::optional<Date> until, bool has_holder);
+  Result<Lease> pause(const Targets& targets, std::optional<Date> until, bool has_holder,
+                      const Origin& origin = {});
   void cancel(std::uint64_t pause);
 
   /// Ends the pauses whose time is up or whose holder has gone. Returns whether there were any.
@@ -55,10 +73,11 @@ class Suspensions {
     Targets targets;
     std::optional<Date> until;
     bool has_holder = false;
+    Origin origin{};
   };
 
   struct Record {
-    Targets stops;
+    std::map<Target, Origin> stops;
     std::map<std::uint64_t, Pause> pauses;  ///< by id
   };
 
@@ -68,6 +87,7 @@ class Suspensions {
 
   std::filesystem::path folder_;
   Record record_;
+  Directory directory_;
   bool is_saved_ = true;
   std::uint64_t last_id_ = 0;
 };

@@ -1,5 +1,7 @@
 #include "daemon/system/chart.hpp"
 
+#include <sys/utsname.h>
+
 #include <cstdlib>
 
 namespace accelstat::chart {
@@ -17,6 +19,13 @@ std::string_view values_for(const Remedy* remedy) {
 }  // namespace
 
 bool is_used() { return ::secure_getenv(kVariable) != nullptr; }
+
+std::string node_name() {
+  if (const char* name = ::secure_getenv("ACCELSTAT_NODE_NAME")) return name;
+  utsname machine{};
+  ::uname(&machine);
+  return static_cast<const char*>(machine.nodename);
+}
 
 std::string command_to_set(std::string_view values) {
   // A vendor takes a release's pods off all other nodes.

@@ -10,6 +10,9 @@ namespace accelstat::chart {
 /// The chart says so in the environment, which `kubectl exec` passes on to commands too.
 bool is_used();
 
+/// The Kubernetes node's name under the chart, and else the host's.
+std::string node_name();
+
 /// The command that sets these, which are as `helm --set` takes them.
 std::string command_to_set(std::string_view values);
 

@@ -48,6 +48,10 @@ std::filesystem::path control_socket(const Settings& settings) {
                                          : settings.control_socket;
 }
 
+std::filesystem::path read_only_socket(std::filesystem::path control_socket) {
+  return control_socket.replace_extension(".read-only.sock");
+}
+
 std::filesystem::path probe_socket(const Settings& settings) {
   return settings.probe_socket.empty() ? runtime_directory(settings) / "probes/probe.sock"
                                        : settings.probe_socket;

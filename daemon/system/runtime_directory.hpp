@@ -15,6 +15,8 @@ std::filesystem::path runtime_directory(const Settings& settings);
 /// By a setting, or by RUNTIME_DIRECTORY.
 bool is_runtime_directory_given(const Settings& settings);
 std::filesystem::path control_socket(const Settings& settings);
+/// The one beside it, through which any user may look.
+std::filesystem::path read_only_socket(std::filesystem::path control_socket);
 std::filesystem::path probe_socket(const Settings& settings);
 
 /// Makes the folder and locks it against a second daemon, for as long as the descriptor is open.

@@ -1,5 +1,6 @@
 #include "daemon/control/suspensions.hpp"
 
+#include "daemon/control/selection.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/must.hpp"
 #include "tests/support/test.hpp"
@@ -32,6 +33,40 @@ TEST_CASE("suspensions: a pause ends with its holder and a stop beneath it stays
   lease.lock = {};
   CHECK(suspensions.expire({}));
   CHECK(suspensions.states().at(gpu) == State::stopped);
+}
+
+TEST_CASE("suspensions: the file of 0.1.0 opens") {
+  const TempDir folder;
+  write_file(
+      folder / "holds.json",
+      R"({"format":1,"pauses":[{"has_holder":false,"id":3,"targets":[{"collector":"oa","device":"b"}],)"
+      R"("until_ms":60000}],"stops":[{"collector":"dpa","device":"a"}]})");
+  control::Suspensions suspensions{folder.path()};
+  must(suspensions.load());
+  CHECK(suspensions.why({"a", "dpa"}, {}) == "stopped until accelstat start");
+  CHECK(suspensions.why({"b", "oa"}, {}) == "paused for 1m0s more");
+}
+
+TEST_CASE("suspensions: a stopped device that has gone keeps its vendor and its UUID") {
+  const TempDir folder;
+  const Target gpu{"0000:2a:00.0", "cuda"};
+  const Target other{"0000:c1:00.0", "kfd"};
+  control::Suspensions first{folder.path()};
+  first.learn({{gpu.device, {"nvidia", "GPU-5f3a-9c"}}});
+  must(first.stop({gpu}));
+  control::Suspensions next{folder.path()};
+  must(next.load());
+  next.learn({{other.device, {"amd"}}});
+
+  const auto select = [&](const control::Request& request) {
+    return control::select_targets(request, {gpu, other}, next.directory());
+  };
+  for (const char* name : {"00000000:2A:00.0", "2a:00.0", "GPU-5f3a-9c", "5F3A-9C"})
+    CHECK(select({.devices = {name}}).value() == control::Targets{gpu});
+  CHECK(select({.vendor = "NVIDIA"}).value() == control::Targets{gpu});
+  CHECK_THAT(select({.vendor = "intel"}).error().message, has("there is: amd, nvidia"));
+  CHECK_FALSE(select({.devices = {"c1:00.0"}, .vendor = "nvidia"}));
+  CHECK_FALSE(select({.devices = {""}}));
 }
 
 TEST_CASE("suspensions: a file that nests without end is refused before it is parsed") {

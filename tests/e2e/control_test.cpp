@@ -60,9 +60,9 @@ struct Controlled : DocaMachine {
 TEST_CASE_METHOD(Controlled, "control: a stop lasts through a reload and a restart of the daemon") {
   const Outcome stop = ask({"stop"});
   CHECK(stop.status == 0);
-  CHECK(stop.out ==
-        "DEVICE        COLLECTOR  STATE    WHY\n"
-        "0000:03:00.0  dpa        stopped  stopped until accelstat start\n");
+  CHECK_THAT(stop.out, Catch::Matchers::StartsWith(
+                           "DEVICE        COLLECTOR  STATE    WHY\n"
+                           "0000:03:00.0  dpa        stopped  stopped until accelstat start, by "));
   CHECK(is("stopped"));
   daemon->process.signal(SIGHUP);
   daemon->process.wait_for_log("settings reloaded");
@@ -99,6 +99,22 @@ TEST_CASE_METHOD(Controlled,
   CHECK(ask({"pause", "--for", "2s"}).status == 0);
   CHECK(eventually([&] { return is("running"); }));
   CHECK(armed() == 1);
+}
+
+TEST_CASE_METHOD(Controlled, "control: status and the log say who stopped or paused and why") {
+  const std::string user{trim(run({find_program("id"), "-un"}).out)};
+  REQUIRE(ask({"stop", "00000000:03:00.0", "--reason", "new\nfirmware"}).status == 0);
+  REQUIRE(ask({"pause", "--for=1h", "--reason=profiling"}).status == 0);
+  daemon->process.wait_for_log("profiling");
+  CHECK_THAT(daemon->process.err(), has("stop requested") && has(user) && has("new\\nfirmware"));
+  restart_daemon();
+  CHECK_THAT(ask({"status"}).out,
+             has(user + R"(: "new\nfirmware")") && has(user + R"(: "profiling")"));
+  CHECK(ask({"stop", "--reason=" + std::string(201, 'x')}).status == 2);
+  CHECK(ask({"start", "--reason=x"}).status == 2);
+  CHECK_THAT(answer_to(daemon->runtime / "control.sock", R"({"command":"stop","user":"x"})"
+                                                         "\n"),
+             has("unknown key"));
 }
 
 TEST_CASE_METHOD(Controlled, "control: a pause ends when its last holder does") {
