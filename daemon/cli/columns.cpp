@@ -9,11 +9,18 @@ namespace {
 
 bool begins_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80; }
 
+}  // namespace
+
 std::size_t characters_in(const std::string& text) {
   return static_cast<std::size_t>(std::ranges::count_if(text, begins_character));
 }
 
-}  // namespace
+std::string shorten_middle(const std::string& text, std::size_t most) {
+  if (characters_in(text) <= most) return text;
+  std::size_t tail = text.size();
+  for (std::size_t kept = 0; kept < most / 3;) kept += begins_character(text[--tail]) ? 1U : 0U;
+  return shorten(text.substr(0, tail), most - (most / 3)) + text.substr(tail);
+}
 
 std::string shorten(std::string text, std::size_t most) {
   std::size_t count = characters_in(text);

@@ -21,6 +21,7 @@
 #include "daemon/export/systemd.hpp"
 #include "daemon/http/routes.hpp"
 #include "daemon/http/server.hpp"
+#include "daemon/system/chart.hpp"
 #include "daemon/system/log.hpp"
 #include "daemon/system/runtime_directory.hpp"
 #include "daemon/system/version.hpp"
@@ -81,6 +82,9 @@ class Daemon {
     if (auto bound = control_.listen(control_socket(settings_), settings_.control_group); !bound) {
       return bound;
     }
+    if (auto bound = read_only_.listen_read_only(read_only_socket(control_socket(settings_)));
+        !bound)
+      log::warn("other users cannot run top", {{"err", bound.error().message}});
     if (auto bound = probes_.listen(settings_); !bound) return bound;
     announce_to_probes();
     timeline_.open(settings_.timeline);
@@ -107,6 +111,7 @@ class Daemon {
   void shut_down() {
     systemd::report_stopping();
     control_.close();
+    read_only_.close();
     const Time deadline = Clock::now() + kStopGrace;
     discovery_.request_stop();
     if (web_watcher_) web_watcher_->request_stop();
@@ -139,12 +144,14 @@ class Daemon {
   void on_device_settled() {
     serve_if_settled();
     control_.retry_answers();
+    read_only_.retry_answers();
   }
 
   void begin_serving() {
     if (is_ready_) return;
     server_.start();
     control_.start();
+    read_only_.start();
     probes_.start();
     const char* scheme = server_.policy().tls ? "https://" : "http://";
     for (const std::string& address : addresses_) {
@@ -231,10 +238,35 @@ class Daemon {
     if (request.verb != control::Verb::activity) return pending;
     return [this, pending] {
       auto answer = pending();
-      if (answer)
-        answer->reply.activity = monitor_.describe(fleet_.views(Clock::now()), kTopBounds);
+      if (!answer) return answer;
+      answer->reply.activity = describe_devices();
+      answer->reply.node = chart::node_name();
+      for (const activity::Notice& notice : warnings())
+        answer->reply.warnings.push_back(notice.text);
       return answer;
     };
+  }
+
+  [[nodiscard]] activity::Devices describe_devices() const {
+    return monitor_.describe(fleet_.views(Clock::now()), kTopBounds, controller_.holds());
+  }
+
+  [[nodiscard]] std::vector<Note> notes() const {
+    std::vector<Note> notes = discovery_.notes();
+    for (const std::string_view name : waiting_for_restart_)
+      notes.push_back(
+          {fmt::format("the new value of {} is not in force until a restart", name), true});
+    if (!last_reload_succeeded_)
+      notes.push_back({"the last reload was refused; the log says why", true});
+    return notes;
+  }
+
+  [[nodiscard]] std::vector<activity::Notice> warnings() const {
+    std::vector<activity::Notice> notices;
+    for (const Note& note : notes()) {
+      if (note.is_warning) notices.push_back({"note", note.text});
+    }
+    return notices;
   }
 
   void wait_for_signal() {
@@ -260,6 +292,7 @@ class Daemon {
     }
     settings_ = settings_of(settings_.sources, configuration_.options());
     log::configure(settings_.log_level, settings_.log_format);
+    waiting_for_restart_ = *waiting;
     for (const std::string_view name : *waiting) {
       log::warn("this change needs a restart", {{"setting", name}});
     }
@@ -280,6 +313,7 @@ class Daemon {
   config::Configuration configuration_;
   Settings settings_;
   bool last_reload_succeeded_ = true;
+  std::vector<std::string_view> waiting_for_restart_;  ///< settings
   bool is_web_config_in_force_ = true;
   bool is_ready_ = false;
   bool has_devices_ = true;
@@ -301,13 +335,16 @@ class Daemon {
                            serve_if_settled();
                          });
                        }};
-  control::Controller controller_{fleet_, runtime_directory(settings_),
-                                  [this] { return discovery_.notes(); }};
+  control::Controller controller_{fleet_, runtime_directory(settings_), [this] { return notes(); }};
   control::Server control_{loop_,
                            [this](const control::Request& request) { return obey(request); }};
+  control::Server read_only_{loop_,
+                             [this](const control::Request& request) { return obey(request); }};
   activity::Monitor monitor_;
   Time next_trim_;
-  http::Routes routes_{monitor_};
+  http::Routes routes_{
+      monitor_,
+      [this] { return activity::node_of(chart::node_name(), describe_devices(), warnings()); }};
   http::Server server_{loop_, [this](const http::Request& request) { return answer(request); }};
   std::optional<Worker> web_watcher_;
 };

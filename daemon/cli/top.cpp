@@ -7,6 +7,7 @@
 #include "daemon/cli/control.hpp"
 #include "daemon/cli/terminal.hpp"
 #include "daemon/cli/top_table.hpp"
+#include "daemon/cli/top_text.hpp"
 
 namespace accelstat::cli {
 namespace {
@@ -15,15 +16,24 @@ using namespace std::chrono_literals;
 
 constexpr std::string_view kNoDevice = "The daemon has no device. accelstat doctor says why.";
 
+constexpr std::string_view kMarks = "~ estimated  * self-reported";
+
+activity::Node node_in(const control::Reply& reply) {
+  std::vector<activity::Notice> notices;
+  notices.reserve(reply.warnings.size());
+  for (const std::string& warning : reply.warnings) notices.push_back({"note", warning});
+  return activity::node_of(reply.node, reply.activity, notices);
+}
+
 /// What the keys have chosen, and the screen that follows from it.
 class TopScreen {
  public:
   explicit TopScreen(TopChoices choices) : choices_(std::move(choices)) {}
 
   void update(const Result<control::Reply>& reply) {
-    devices_ = reply ? reply->activity : activity::Devices{};
+    node_ = reply ? node_in(*reply) : activity::Node{node_.name};
     trouble_ = reply ? "" : printable(reply.error().message);
-    if (reply && has_no_accelerator(devices_)) trouble_ = kNoDevice;
+    if (reply && node_.devices.empty()) trouble_ = kNoDevice;
   }
 
   /// Returns false to quit.
@@ -38,9 +48,9 @@ class TopScreen {
   }
 
   std::string draw(Terminal::Size size) {
-    lines_ = top_lines(devices_, choices_, size.columns);
+    lines_ = top_lines(node_, choices_, size.columns);
     if (!trouble_.empty()) lines_.push_back({trouble_});
-    page_ = std::max<std::size_t>(growth(2, size.rows), 1);
+    page_ = std::max<std::size_t>(growth(3, size.rows), 1);
     // The cursor stays with its process as the order changes.
     const auto chosen = std::ranges::find(lines_, cursor_key_, &TopLine::key);
     if (!cursor_key_.empty() && chosen != lines_.end())
@@ -53,11 +63,13 @@ class TopScreen {
     const auto put = [&](std::string_view style, const std::string& text) {
       screen += fmt::format("\033[2K\033[{}m{}\033[m", style, shorten(text, size.columns));
     };
+    put("1", node_text(node_));
+    screen += "\n";
     put("4", lines_.front().text);
     for (std::size_t line = first_; line < first_ + page_; ++line) {
       screen += "\n";
       const TopLine& shown = line < lines_.size() ? lines_[line] : TopLine{};
-      put(fmt::format("{};{}", shown.is_device ? 1 : 0, line == cursor_ ? 7 : 27), shown.text);
+      put(fmt::format("{};{}", shown.style, line == cursor_ ? 7 : 27), shown.text);
     }
     screen += "\n";
     put("2", footer());
@@ -103,12 +115,12 @@ class TopScreen {
   [[nodiscard]] std::string footer() const {
     const std::string filter = printable(choices_.filter);
     if (is_typing_) return fmt::format("filter: {}_", filter);
-    return fmt::format("q quit  s sort  / filter{}  Enter expand  t all threads  ~ not exact",
-                       filter.empty() ? "" : ": " + filter);
+    return fmt::format("q quit  s sort  / filter{}  Enter, t: threads   {}",
+                       filter.empty() ? "" : ": " + filter, kMarks);
   }
 
   TopChoices choices_;
-  activity::Devices devices_;
+  activity::Node node_;
   std::string trouble_;
   bool is_typing_ = false;
   std::vector<TopLine> lines_;  ///< as last drawn: the heading, and at least one more
@@ -149,11 +161,12 @@ Exit run(const TopCommand& command, const Settings& settings) {
     reply = ask_activity(settings);
   }
   if (!reply) return report_error(reply.error(), Exit::failed);
-  if (has_no_accelerator(reply->activity)) return print(fmt::format("{}\n", kNoDevice));
-  std::string table;
-  for (const TopLine& line : top_lines(reply->activity, {command.sort, command.filter, true}, 1000))
+  const activity::Node node = node_in(*reply);
+  if (node.devices.empty()) return print(fmt::format("{}\n", kNoDevice));
+  std::string table = node_text(node) + "\n";
+  for (const TopLine& line : top_lines(node, {command.sort, command.filter, true}, 1000))
     table += line.text + "\n";
-  return print(table);
+  return print(fmt::format("{}{}\n", table, kMarks));
 }
 
 }  // namespace accelstat::cli

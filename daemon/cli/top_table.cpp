@@ -14,52 +14,93 @@ namespace {
 
 using activity::Usage;
 
-constexpr std::array kTopHeadings{"BUSY", "CYCLES/s", "INSTR/s", "IPC", "EXEC/s"};
-/// What the figures' columns take at most, with their gaps.
-constexpr std::size_t kFiguresWidth = 47;
+constexpr std::array kTopHeadings{"BUSY", "MEMORY", "CYCLES/s", "INSTR/s", "IPC", "EXEC/s"};
+/// The first of those are shown at any width.
+constexpr std::size_t kAlwaysShown = 2;
+constexpr std::size_t kGap = 2;
+
+std::size_t width_of(const std::vector<Row>& rows, std::size_t column) {
+  std::size_t width = 0;
+  for (const Row& row : rows) width = std::max(width, characters_in(row.at(column)));
+  return width;
+}
+
+/// Each row has a name, a workload, and then kTopFigures. Leaves out the columns that are empty.
+void fit_rows(std::vector<Row>& rows, std::size_t sorted_by, std::size_t width) {
+  const auto total = [&] {
+    std::size_t sum = 0;
+    for (std::size_t column = 0; column < rows[0].size(); ++column)
+      sum += width_of(rows, column) + kGap;
+    return sum - kGap;
+  };
+  for (const bool is_for_room : {false, true}) {
+    for (std::size_t column = rows[0].size(); column-- > 2 + kAlwaysShown;) {
+      const bool is_empty = std::all_of(rows.begin() + 1, rows.end(),
+                                        [&](const Row& row) { return row[column] == "-"; });
+      if (rows[0][column].ends_with(kTopHeadings.at(sorted_by)) ||
+          !(is_for_room ? total() > width : is_empty))
+        continue;
+      for (Row& row : rows) row.erase(row.begin() + static_cast<std::ptrdiff_t>(column));
+    }
+  }
+  constexpr std::size_t kShortestName = 12;
+  const std::size_t names = width_of(rows, 0) + width_of(rows, 1);
+  const std::size_t room = std::max(growth(total() - names, width), 2 * kShortestName);
+  const std::size_t for_workload = std::max(room / 2, growth(width_of(rows, 0), room));
+  for (Row& row : rows) row[1] = shorten_middle(row[1], for_workload);
+  const std::size_t for_name = room - width_of(rows, 1);
+  for (Row& row : rows) row[0] = shorten(row[0], for_name);
+}
 
 class TopTable {
  public:
   TopTable(const TopChoices& choices, std::size_t width)
-      : choices_(choices),
-        filter_(lower_case(choices.filter)),
-        text_width_(std::max<std::size_t>(growth(kFiguresWidth, width), 30)) {
+      : choices_(choices), filter_(lower_case(choices.filter)), width_(width) {
     Row heading{"ENGINE, PROCESS, THREAD", "WORKLOAD"};
-    for (std::size_t column = 0; column < kTopHeadings.size(); ++column) {
+    for (std::size_t column = 0; column < kTopHeadings.size(); ++column)
       heading.push_back(
-          fmt::format("{}{}", column == choices.sort ? "*" : "", kTopHeadings.at(column)));
-    }
+          fmt::format("{}{}", column == choices.sort ? "▼" : "", kTopHeadings.at(column)));
     rows_.push_back(std::move(heading));
     lines_.emplace_back();
   }
 
   void add(const activity::Device& device) {
-    lines_.push_back({device_text(device), "", true});
-    if (device.seconds == 0 && device.is_present)
-      add_remark("  no rates until it has answered two polls");
+    lines_.push_back({device_text(device), "", "1"});
+    if (device.is_present) add_remark(summary_text(device));
+    add(device.notices);
+    const bool device_matches = matches(device.id);
     for (const activity::Engine& engine : device.engines) {
-      const std::string name = with_partition(engine.name, engine.partition);
+      if (engine.figures.empty()) continue;
+      const std::string name{trim(engine.name + " " + engine.partition)};
       add_row("  " + name, engine);
-      if (engine.figures.contains("cores")) {
-        add_remark(fmt::format("    of the GPU's multiprocessors {}, tensor units {}",
-                               figure_text(engine, "cores"), figure_text(engine, "tensor")));
-      }
       for (const activity::Process* process : sorted(engine)) {
         add_process(fmt::format("{}/{}/{}/{}", device.id, name, process->id, process->name),
-                    *process, matches(device.id));
+                    *process, device_matches);
       }
       if (engine.more > 0) add_remark(fmt::format("      and {} more", engine.more));
     }
-    add_kernels(device);
-    add_power(device);
-    for (const activity::Pool& pool : device.memory) add_pool(pool, matches(device.id));
-    for (const activity::Allocation& allocation : device.allocations) {
-      if (matches(device.id) || matches(allocation.workload))
-        add_remark(allocation_text(allocation));
+    add_list("  holding memory only", device.waiting, device_matches);
+    if (choices_.shows_threads) add_list("  busiest kernels", device.kernels, device_matches);
+  }
+
+  /// A long one takes several lines, as its end has the remedy.
+  void add(const std::vector<activity::Notice>& notices) {
+    for (const auto& [kind, text] : notices) {
+      const std::string whole = printable(text);
+      std::string line = fmt::format("  {}:", kind);
+      const std::string_view style = kind == "fault" ? "31" : "33";
+      for (std::string_view rest = whole; !rest.empty();) {
+        const std::string word{take_word(rest)};
+        if (characters_in(line) + characters_in(word) >= width_)
+          lines_.push_back({std::exchange(line, "   "), "", style});
+        line += " " + word;
+      }
+      lines_.push_back({line, "", style});
     }
   }
 
   std::vector<TopLine> finish() {
+    fit_rows(rows_, choices_.sort, width_);
     const std::string table = align_columns(std::move(rows_), 2);
     std::string_view rest = table;
     for (TopLine& line : lines_) {
@@ -107,47 +148,18 @@ class TopTable {
     if (process.more > 0) add_remark(fmt::format("        and {} more", process.more));
   }
 
-  void add_kernels(const activity::Device& device) {
-    if (!device.kernels.empty()) add_remark("  busiest kernels");
-    for (const Usage& kernel : device.kernels) {
-      if (matches(device.id) || matches_task(kernel)) add_row("      " + kernel.name, kernel);
+  void add_list(const char* title, const std::vector<Usage>& list, bool device_matches) {
+    const auto is_shown = [&](const Usage& each) { return device_matches || matches_task(each); };
+    if (std::ranges::any_of(list, is_shown)) add_remark(title);
+    for (const Usage& each : list) {
+      if (is_shown(each)) add_row(fmt::format("      {}", trim(each.id + " " + each.name)), each);
     }
-  }
-
-  void add_power(const activity::Device& device) {
-    if (const std::string text = vitals_text(device); !text.empty()) add_remark(text);
-    for (const Usage& part : device.power.parts) {
-      if (matches(device.id) || matches_task(part))
-        add_remark(
-            printable(fmt::format("      {}: {} W", part.workload, figure_text(part, "watts"))));
-    }
-  }
-
-  void add_pool(const activity::Pool& pool, bool device_matches) {
-    add_remark(pool_text(pool));
-    std::vector<Row> rows;
-    for (const activity::Holder& holder : pool.parts) {
-      if (!device_matches && !matches_task(holder)) continue;
-      Row& row = rows.emplace_back(
-          names_of(fmt::format("      {} {}", holder.id, holder.name), holder.workload));
-      row.insert(row.end(), {bytes_text(holder.bytes), "peak", bytes_text(holder.peak_bytes)});
-    }
-    const std::string table = align_columns(std::move(rows), 2);
-    for (std::string_view rest = table; !rest.empty();)
-      add_remark(std::string{take_until(rest, '\n')});
-    if (pool.more > 0) add_remark(fmt::format("      and {} more", pool.more));
-  }
-
-  /// A row's first two cells.
-  [[nodiscard]] Row names_of(const std::string& name, const std::string& workload) const {
-    const std::size_t workload_width = text_width_ / 3;
-    return {shorten(printable(name), text_width_ - workload_width),
-            shorten(printable(workload), workload_width)};
   }
 
   void add_row(const std::string& name, const Usage& usage, const std::string& key = "") {
-    Row row = names_of(name, usage.workload);
-    for (const std::string_view figure : kTopFigures) row.push_back(figure_text(usage, figure));
+    Row row{printable(name), printable(usage.workload)};
+    for (const std::string_view figure : kTopFigures)
+      row.push_back(figure_text(usage.figures, figure));
     rows_.push_back(std::move(row));
     lines_.push_back({"", key});
   }
@@ -156,17 +168,18 @@ class TopTable {
 
   const TopChoices& choices_;
   std::string filter_;
-  std::size_t text_width_;
+  std::size_t width_;
   std::vector<Row> rows_;
   std::vector<TopLine> lines_;  ///< those with no text yet are the rows
 };
 
 }  // namespace
 
-std::vector<TopLine> top_lines(const activity::Devices& devices, const TopChoices& choices,
+std::vector<TopLine> top_lines(const activity::Node& node, const TopChoices& choices,
                                std::size_t width) {
   TopTable table{choices, width};
-  for (const activity::Device& device : devices) table.add(device);
+  table.add(node.notices);
+  for (const activity::Device& device : node.devices) table.add(device);
   return table.finish();
 }
 

@@ -10,8 +10,8 @@
 namespace accelstat::cli {
 
 /// The figures that `top` shows, in the order of its columns.
-inline constexpr std::array<std::string_view, 5> kTopFigures{"busy", "cycles", "instructions",
-                                                             "ipc", "executions"};
+inline constexpr std::array<std::string_view, 6> kTopFigures{
+    "busy", "memory", "cycles", "instructions", "ipc", "executions"};
 
 struct TopChoices {
   std::size_t sort = 0;  ///< in kTopFigures
@@ -21,15 +21,14 @@ struct TopChoices {
 };
 
 struct TopLine {
-  std::string text;   ///< printable
-  std::string key{};  ///< of a process; else empty
-  bool is_device = false;
+  std::string text;              ///< printable
+  std::string key{};             ///< of a process; else empty
+  std::string_view style = "0";  ///< the terminal's code for it
 };
 
-/// The heading, and then each device with its engines, their processes and their threads, and
-/// with its memory and allocations. Names are cut so that a line fits in `width`, if that can be
-/// done.
-std::vector<TopLine> top_lines(const activity::Devices& devices, const TopChoices& choices,
+/// The heading, and then each device with its notices, engines, processes and threads. To fit in
+/// `width`, the last columns are left out, and then names are cut.
+std::vector<TopLine> top_lines(const activity::Node& node, const TopChoices& choices,
                                std::size_t width);
 
 }  // namespace accelstat::cli

@@ -136,6 +136,7 @@ void Runner::change_state(State state, std::string_view why, const Remedy* remed
   status.remedy = remedy;
   if (status.state == state) return;
   status.state = state;
+  ++status.changes_of_state;
   device_.supervisor.on_new_state(sink_.target(), status);
 }
 

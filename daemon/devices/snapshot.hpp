@@ -76,6 +76,7 @@ struct CollectorStatus {
   /// Why the last read went without some figures, by their name.
   std::map<std::string, std::string> missing{};
   bool has_state = true;  ///< see Offer
+  std::uint64_t changes_of_state = 0;
 };
 
 /// A device at one moment. Its thread makes it; after that nothing changes it.

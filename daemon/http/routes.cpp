@@ -17,12 +17,19 @@ constexpr Duration kScrapeLife = std::chrono::milliseconds{250};
 constexpr Duration kActivityLife = std::chrono::milliseconds{500};
 /// Past the longest usual time between scrapes.
 constexpr Duration kSpareLife = std::chrono::seconds{130};
-constexpr activity::Bounds kPageBounds{10, 10};
+constexpr activity::Bounds kActivityBounds{10, 10};
 
 std::string devices_phrase(const DaemonView& daemon) {
   const auto count = std::ranges::count_if(daemon.devices, &DeviceView::is_accelerator);
   if (count == 0) return "no device found";
   return fmt::format("{} device{}", count, count == 1 ? "" : "s");
+}
+
+Response json_response(const nlohmann::json& json) {
+  Response response =
+      text_response(200, json.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace));
+  response.content_type = "application/json";
+  return response;
 }
 
 Response status_page(const DaemonView& daemon) {
@@ -47,12 +54,20 @@ Response Routes::answer(const Request& request, const DaemonView& daemon, Time n
     return text_response(200, "Ready: " + devices_phrase(daemon) + ".\n");
   }
   if (request.path == "/") return status_page(daemon);
-  if (request.path == "/-/activity") return current_activity(daemon, now);
+  if (request.path == "/-/activity" || request.path == "/-/node") {
+    auto& [response, expires] = recent_[std::string{request.path}];
+    if (now < expires) return response;
+    expires = now + kActivityLife;
+    return response = request.path == "/-/node"
+                          ? json_response(describe_node_())
+                          : json_response(monitor_.describe(daemon.devices, kActivityBounds));
+  }
   return text_response(404, "Not found. The metrics are at " + daemon.telemetry_path + "\n");
 }
 
 void Routes::expire(Time now) {
   if (now - last_.made >= kScrapeLife) retire_scrape();
+  std::erase_if(recent_, [&](const auto& entry) { return now >= entry.second.second; });
   if (now >= spare_expires_) std::string{}.swap(spare_);
 }
 
@@ -60,16 +75,6 @@ void Routes::retire_scrape() {
   const std::shared_ptr<std::string> page = std::exchange(last_, {}).plain;
   // Not if a client still reads it, nor if most of it was for series that have gone.
   if (page.use_count() == 1 && page->size() > page->capacity() / 4) spare_ = std::move(*page);
-}
-
-Response Routes::current_activity(const DaemonView& daemon, Time now) {
-  if (now < activity_expires_) return activity_;
-  const nlohmann::json devices = monitor_.describe(daemon.devices, kPageBounds);
-  activity_ =
-      text_response(200, devices.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace));
-  activity_.content_type = "application/json";
-  activity_expires_ = now + kActivityLife;
-  return activity_;
 }
 
 Response Routes::scrape(bool gzip, const DaemonView& daemon, Time now) {

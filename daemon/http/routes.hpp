@@ -27,7 +27,8 @@ struct DaemonView {
 /// Answers each route from snapshots alone.
 class Routes {
  public:
-  explicit Routes(const activity::Monitor& monitor) : monitor_(monitor) {}
+  Routes(const activity::Monitor& monitor, std::function<activity::Node()> describe_node)
+      : monitor_(monitor), describe_node_(std::move(describe_node)) {}
 
   Response answer(const Request& request, const DaemonView& daemon, Time now);
 
@@ -37,7 +38,6 @@ class Routes {
  private:
   void retire_scrape();
   Response scrape(bool gzip, const DaemonView& daemon, Time now);
-  Response current_activity(const DaemonView& daemon, Time now);
 
   /// The last scrape serves all who ask before anything changes, so a crowd costs one rendering.
   struct Scrape {
@@ -52,8 +52,9 @@ class Routes {
   Time spare_expires_;
 
   const activity::Monitor& monitor_;
-  Response activity_;
-  Time activity_expires_;
+  std::function<activity::Node()> describe_node_;
+  /// By path, with the time until which each serves again.
+  std::map<std::string, std::pair<Response, Time>> recent_;
 };
 
 }  // namespace accelstat::http

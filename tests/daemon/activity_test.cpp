@@ -31,6 +31,7 @@ struct Watched : Recording {
   void observe(Duration when, State shown = State::running) {
     DeviceSnapshot snapshot{{"gpu"}, {sink.status()}, ledger.snapshot(), Time{when}};
     snapshot.collectors[0].state = shown;
+    snapshot.collectors[0].changes_of_state = changes_of_state;
     views = {{std::make_shared<DeviceSnapshot>(snapshot)}};
     monitor.observe(views);
   }
@@ -41,7 +42,7 @@ struct Watched : Recording {
 
   [[nodiscard]] std::string table(const cli::TopChoices& choices) const {
     std::string text;
-    for (const auto& line : cli::top_lines(monitor.describe(views, {9, 9}), choices, 100))
+    for (const auto& line : cli::top_lines({"", monitor.describe(views, {9, 9})}, choices, 100))
       text += line.text + "\n";
     return text;
   }
@@ -51,6 +52,7 @@ struct Watched : Recording {
                                                 Measure{Quantity::instructions, Method::exact}}});
   Meter estimates = sink.meter(
       {"cuda", std::array{Measure{Quantity::estimated_busy_seconds, Method::estimated}}});
+  std::uint64_t changes_of_state = 0;
   activity::Monitor monitor;
   std::vector<DeviceView> views;
 };
@@ -67,6 +69,8 @@ TEST_CASE_METHOD(Watched, "activity: rates are the growth between two polls") {
   CHECK(gpu.parts[0].value("busy") == 0.4);
   CHECK(gpu.parts[1].value("busy") == 0.3);
   CHECK(gpu.parts[1].figures.at("busy").is_exact);
+  CHECK(gpu.parts[1].figures.at("busy").is_self_reported);
+  CHECK_FALSE(gpu.parts[0].figures.at("busy").is_self_reported);
   const activity::Usage& thread = gpu.parts[1].parts.at(0);
   CHECK(thread.id == "11");
   CHECK(thread.value("cycles") == 2000);
@@ -85,6 +89,17 @@ TEST_CASE_METHOD(Watched, "activity: idle is 0 but paused or stalled is unknown"
   CHECK(monitor.describe(views, {9, 9}).at(0).engines.empty());
 }
 
+TEST_CASE_METHOD(Watched,
+                 "activity: after a pause there is no rate until a whole interval has one") {
+  changes_of_state = 2;
+  observe(3100ms);
+  CHECK(monitor.describe(views, {9, 9}).at(0).engines.empty());
+  observe(4s);
+  CHECK(monitor.describe(views, {9, 9}).at(0).engines.empty());
+  observe(5s);
+  CHECK(engine().figures.contains("busy"));
+}
+
 TEST_CASE_METHOD(Watched, "activity: a level that comes back shows no burst") {
   ledger.configure({.limit = 1000, .finest_level = Level::workload});
   observe(4s);
@@ -95,12 +110,14 @@ TEST_CASE_METHOD(Watched, "activity: a level that comes back shows no burst") {
 
 TEST_CASE_METHOD(Watched, "activity: top sorts and filters") {
   CHECK(table({}) ==
-        "ENGINE, PROCESS, THREAD  WORKLOAD   *BUSY  CYCLES/s  INSTR/s     IPC  EXEC/s\n"
-        "gpu  test: running\n"
-        "  cuda                             ~80.0%       ~6k     ~500  ~0.083       -\n"
-        "      2 program                    ~40.0%         -        -       -       -\n"
-        "    + 1 program                     30.0%        6k      500   0.083       -\n");
-  const std::string by_cycles = table({1, "", true});
+        "ENGINE, PROCESS, THREAD  WORKLOAD   ▼BUSY  MEMORY  CYCLES/s  INSTR/s     IPC\n"
+        "gpu\n"
+        "  use -\n"
+        "  cuda                             ~80.0%       -       ~6k     ~500  ~0.083\n"
+        "      2 program                    ~40.0%       -         -        -       -\n"
+        "    + 1 program                    *30.0%       -        6k      500   0.083\n");
+
+  const std::string by_cycles = table({2, "", true});
   CHECK(by_cycles.find("1 program") < by_cycles.find("12 worker"));
   CHECK(by_cycles.find("12 worker") < by_cycles.find("11 worker"));
   CHECK(by_cycles.find("11 worker") < by_cycles.find("2 program"));

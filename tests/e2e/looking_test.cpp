@@ -25,7 +25,7 @@ struct Busy : ProbeMachine {
 class Tmux {
  public:
   explicit Tmux(const std::string& command) {
-    call({"new-session", "-d", "-x", "110", "-y", "20",
+    call({"new-session", "-d", "-x", "80", "-y", "60",
           command + "; echo ended with $?; stty -a; sleep 60"});
   }
   Tmux(const Tmux&) = delete;
@@ -57,26 +57,21 @@ std::string top_of(const Daemon& daemon) {
                      daemon.runtime.native());
 }
 
-std::string page_in_chromium(const Daemon& daemon) {
-  const TempDir profile;
-  Words command{find_program("chromium"),
-                "--headless",
-                "--disable-gpu",
-                "--no-first-run",
-                "--no-proxy-server",
-                "--disable-background-networking",
-                "--disable-component-update",
-                "--disable-sync",
-                "--disable-quic",
-                "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-                "--user-data-dir=" + profile.path().native(),
-                "--virtual-time-budget=3500",
-                "--dump-dom",
-                "http://" + daemon.address + "/"};
-  if (::geteuid() == 0) command.emplace_back("--no-sandbox");
-  const std::string page = run(command).out;
-  const std::size_t start = std::min(page.find("<main>"), page.size());
-  return page.substr(start, page.find("</main>") - start);
+bool lacks_chromium() { return lacks(!find_program("chromium").empty(), "chromium"); }
+
+/// Carries out a task of status_page.py, and returns what it prints.
+std::string in_chromium(const Daemon& daemon, const std::string& task) {
+  const Outcome outcome = run({"/usr/bin/python3", source_dir() / "tests/e2e/status_page.py",
+                               "http://" + daemon.address + "/", task});
+  INFO(outcome.err);
+  CHECK(outcome.status == 0);
+  return outcome.out;
+}
+
+/// Waits for it.
+bool node_has(const Daemon& daemon, const std::string& text) {
+  return eventually(
+      [&] { return Client{daemon.address}.get("/-/node").body.find(text) != std::string::npos; });
 }
 
 }  // namespace
@@ -102,15 +97,15 @@ TEST_CASE("top: a hostile name stays text and the filter finds a workload") {
 TEST_CASE("top: keys sort and expand and Ctrl-C gives the terminal back") {
   if (lacks(!find_program("tmux").empty(), "tmux")) return;
   const Daemon daemon{{"--demo", "--no-collector.sqtt", "--no-collector.oa", "--no-collector.jobs",
-                       "--no-collector.fdinfo"}};
+                       "--no-collector.fdinfo", "--no-collector.cuda", "--no-collector.kfd"}};
   Tmux tmux{top_of(daemon) + " --filter=packet_filter"};
   CHECK(tmux.shows("+ 0 packet_filter"));
-  tmux.call({"send-keys", "s", "Down", "Down", "Enter"});
-  CHECK(tmux.shows("*CYCLES/s"));
+  tmux.call({"send-keys", "s", "s", "Down", "Down", "Down", "Enter"});
+  CHECK(tmux.shows("▼CYCLES/s"));
   CHECK(tmux.shows("- 0 packet_filter"));
   tmux.call({"resize-window", "-x", "20", "-y", "2"});
   tmux.call({"resize-window", "-x", "80", "-y", "24"});
-  CHECK(tmux.shows("EXEC/s"));
+  CHECK(tmux.shows("INSTR/s"));
   tmux.call({"set-option", "remain-on-exit", "on"});
   tmux.call({"send-keys", "C-c"});
   CHECK(
@@ -122,25 +117,86 @@ TEST_CASE("top: with no terminal it prints one table") {
   const Outcome top = GpuMachine::control(*machine.daemon, {"top"});
   CHECK(top.status == 0);
   CHECK_THAT(top.out,
-             has("100 a\\nb") && has("train.service") && has("kfd: running") && !has("\033"));
+             has("100 a\\nb") && has("train.service") && has("use ~80.0%") && !has("\033"));
   CHECK(top.out.find("odd.service") < top.out.find("train.service"));
   CHECK(GpuMachine::control(*machine.daemon, {"top", "--sort=size"}).status == 2);
   CHECK_THAT(run(accelstat({"top", "--runtime.directory=" + machine.folder.path().native()})).err,
              has("is it running?"));
 }
 
-TEST_CASE("status page: it plots and lists the busiest and a hostile name stays text") {
-  if (lacks(!find_program("chromium").empty(), "chromium")) return;
+TEST_CASE("top: at 80 columns it tells pods apart and marks figures and names who is idle") {
+  if (lacks(!find_program("tmux").empty(), "tmux")) return;
+  const Daemon daemon{{"--demo", "--no-collector.sqtt"}, {{"ACCELSTAT_NODE_NAME=gpu-7"}}};
+  Tmux tmux{top_of(daemon)};
+  for (const char* text :
+       {"accelstat on gpu-7", "chat/llama-server-7d9f8b6c5d-x2k4q",
+        "chat/llama-server-7d9f8b6c5d-m8zt7", "memory 60.9GiB of 80.0GiB   power ~",
+        "* self-reported", "busy threads ",
+        "idle: research/notebook-0 holds 31.0GiB of gi1, and does no work"}) {
+    CHECK(tmux.shows(text));
+  }
+  CHECK(tmux.shows("idle holders: 1"));
+  const std::string table = GpuMachine::control(daemon, {"top", "--filter=trainer-0"}).out;
+  CHECK_THAT(table,
+             Catch::Matchers::Matches(R"([\s\S]*3100 python +research/trainer-0 +\*[\s\S]*)"));
+}
+
+TEST_CASE("top: any user may look and none may control") {
+  if (lacks(::geteuid() == 0, "root, to act as other users")) return;
+  const Daemon daemon{{"--demo", "--no-collector.sqtt"}};
+  fs::permissions(daemon.runtime, fs::perms::owner_all | fs::perms::others_exec);
+  // The build's folder may be closed to others.
+  const fs::path program = daemon.runtime / "accelstat";
+  fs::copy_file(binary_dir() / "accelstat", program);
+  const auto as_other = [&](const std::string& command, const std::string& socket) {
+    return run({find_program("setpriv"), "--reuid=54320", "--regid=54320", "--clear-groups",
+                program, command, "--control.socket", daemon.runtime / socket});
+  };
+  CHECK_THAT(as_other("top", "control.sock").out, has("research/trainer-0"));
+  CHECK_THAT(as_other("status", "control.sock").out, has("running"));
+  for (const char* command : {"stop", "start", "restart"}) {
+    CHECK_THAT(as_other(command, "control.sock").err, has("only root"));
+    CHECK_THAT(as_other(command, "control.read-only.sock").err, has("permission denied"));
+  }
+  CHECK(daemon.scrape().sum("accelstat_collector_state", {{"state", "stopped"}}) == 0);
+}
+
+TEST_CASE("status page: it lists the busiest and a hostile name stays text") {
+  if (lacks_chromium()) return;
   // NOLINTNEXTLINE(misc-misleading-bidirectional): that is the test
   const Busy machine{"<img src=x>\xE2\x80\xAE"};
-  REQUIRE(eventually([&] {
-    return Client{machine.daemon->address}.get("/-/activity").body.find("train") !=
-           std::string::npos;
-  }));
-  const std::string page = page_in_chromium(*machine.daemon);
-  CHECK_THAT(page, has(">100 &lt;img src=x&gt;\\u202e</td>") && !has("<img src=\"x\""));
-  CHECK_THAT(page, has("0000:03:00.0") && has("kfd: running") && has(">train.service<"));
-  CHECK_THAT(page, has("shader: busy") && has("<path d=\"M") && !has("NaN"));
+  REQUIRE(node_has(*machine.daemon, "train"));
+  CHECK_THAT(in_chromium(*machine.daemon, "text"),
+             has("100 <img src=x>\\u202e") && has("0000:03:00.0") && has("train.service") &&
+                 has("~80.0%") && !has("NaN"));
+}
+
+TEST_CASE(
+    "status page: scroll and focus and selection outlast a refresh and a phone shows figures") {
+  if (lacks_chromium()) return;
+  const Daemon daemon{{"--demo", "--no-collector.sqtt"}};
+  in_chromium(daemon, "refresh");
+  in_chromium(daemon, "phone");
+}
+
+TEST_CASE("status page: it names the node and says that there is no device") {
+  if (lacks_chromium()) return;
+  const Daemon daemon{{"--collector.ranges", "--no-collector.ranges.atrace"},
+                      {{"ACCELSTAT_NODE_NAME=<b>gpu-7"}}};
+  CHECK_THAT(in_chromium(daemon, "text"),
+             has("accelstat on <b>gpu-7") && has("No device found") && !has("host"));
+}
+
+TEST_CASE("status page: it says why a device has failed or is stopped") {
+  if (lacks_chromium()) return;
+  const TempDir folder;
+  const Daemon daemon{{"--collector.sqtt.directory=" + (folder / "missing").native(),
+                       "--collector.sqtt.directory=" + (folder / "other").native()}};
+  REQUIRE(GpuMachine::control(daemon, {"stop", "other", "--reason=a new disk"}).status == 0);
+  REQUIRE(node_has(daemon, "a new disk"));
+  CHECK_THAT(in_chromium(daemon, "text"),
+             has("faults: 1") && has("Fault: sqtt: failed: ") && has("missing") &&
+                 has("stopped until accelstat start, by ") && has("\"a new disk\""));
 }
 
 TEST_CASE("doctor: it asks a running daemon and says how to get more") {
@@ -155,6 +211,7 @@ TEST_CASE("doctor: it asks a running daemon and says how to get more") {
         "$ accelstat start \"0000:1a:00.0\" --collector=cuda"}) {
     CHECK_THAT(doctor.out, has(words));
   }
+  CHECK(doctor.out.find("$ ROCP_TOOL") == doctor.out.rfind("$ ROCP_TOOL"));
   machine.daemon->process.signal(SIGSTOP);
   CHECK_THAT(GpuMachine::control(*machine.daemon, {"doctor"}).err, has("does not answer"));
   machine.daemon->process.signal(SIGKILL);

@@ -14,6 +14,7 @@ namespace accelstat::activity {
 struct Figure {
   double value = 0;
   bool is_exact = true;
+  bool is_self_reported = false;  ///< by a workload's probe
 };
 
 /// Of an engine, a process or a thread.
@@ -22,7 +23,7 @@ struct Usage {
   std::string name{};
   std::string workload{};
   /// `busy`, `usage`, `cores`, `tensor`, `cycles`, `instructions` and `executions`, each a second,
-  /// and `ipc`. What is not measured is absent.
+  /// `ipc`, and `memory` in bytes. What is not measured is absent.
   std::map<std::string, Figure> figures{};
 
   [[nodiscard]] double value(const std::string& figure) const {
@@ -78,6 +79,12 @@ struct Collector {
   std::map<std::string, std::string> missing{};
 };
 
+/// A sentence for an operator.
+struct Notice {
+  std::string kind{};  ///< `fault`, `idle` or `note`
+  std::string text{};
+};
+
 struct Device {
   std::string id;
   std::string vendor;
@@ -99,12 +106,31 @@ struct Device {
   /// `ecc_uncorrected`. What is not measured is absent.
   std::map<std::string, double> vitals{};
   std::vector<Usage> kernels{};  ///< by name and workload, the busiest first
+
+  /// The device at a glance: `use`, as a share of its busiest engine, or a DPA's busy `threads`;
+  /// `memory` and its `capacity`; and `watts`. What is not measured is absent.
+  std::map<std::string, Figure> summary{};
+  std::vector<Usage> waiting{};  ///< processes that hold memory and are on no engine's list
+  std::vector<Notice> notices{};
 };
 
 using Devices = std::vector<Device>;
 
+/// All that `top` and the status page show.
+struct Node {
+  std::string name{};
+  Devices devices{};
+  std::vector<Notice> notices{};
+};
+
+/// Leaves out what is no accelerator, unless it has work to show, but keeps its notices.
+Node node_of(std::string name, Devices devices, std::vector<Notice> notices);
+
+/// Such as "1.5GiB".
+std::string bytes_text(double bytes);
+
 inline bool has_no_accelerator(const Devices& devices) {
-  return std::ranges::all_of(devices, [](const Device& each) { return each.id == kHostDevice; });
+  return std::ranges::all_of(devices, [](const Device& each) { return !is_accelerator(each.id); });
 }
 
 /// By `figure`, and then by the others in turn, and then by id.

@@ -15,7 +15,7 @@ void add_figure(Usages& usages, const LabelSet& labels, const std::string& figur
   const Usage empty{.name = labels.value("kernel"), .workload = workload_in(labels)};
   Figure& sum =
       usages.try_emplace({empty.workload, empty.name}, empty).first->second.figures[figure];
-  sum = {sum.value + more.value, more.is_exact};
+  sum = {sum.value + more.value, more.is_exact, more.is_self_reported};
 }
 
 std::vector<Usage> largest(const Usages& usages, const std::string& figure, std::size_t most) {
@@ -80,7 +80,7 @@ std::vector<Usage> kernels_between(const DeviceSnapshot& before, const DeviceSna
   for (const auto& each :
        {std::pair{"busy", Quantity::busy_seconds}, {"executions", Quantity::executions}}) {
     const auto add = [&](const LabelSet& labels, auto rate) {
-      add_figure(usages, labels, each.first, {rate.value_or(0), true});
+      add_figure(usages, labels, each.first, {rate.value_or(0), true, true});
     };
     for_each_rate(before, after, each.second, add, &kernels::kByName);
   }

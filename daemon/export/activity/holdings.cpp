@@ -6,9 +6,6 @@
 #include "daemon/export/activity/series.hpp"
 
 namespace accelstat::activity {
-namespace {
-
-/// Whether a workload with no usage is known to have been idle, as in the recording rules.
 bool sees_all_work(const DeviceSnapshot& device) {
   bool has_timer = false;
   for (const CollectorStatus& collector : device.collectors) {
@@ -18,8 +15,6 @@ bool sees_all_work(const DeviceSnapshot& device) {
   }
   return has_timer;
 }
-
-}  // namespace
 
 std::vector<Pool> memory_in(const DeviceSnapshot& device, std::size_t most) {
   const Totals& totals = device.totals;

@@ -4,6 +4,9 @@
 
 namespace accelstat::activity {
 
+/// Whether a workload with no usage is known to have been idle, as in the recording rules.
+bool sees_all_work(const DeviceSnapshot& device);
+
 /// A device's memory, with the `most` processes that hold the most of each pool.
 std::vector<Pool> memory_in(const DeviceSnapshot& device, std::size_t most);
 

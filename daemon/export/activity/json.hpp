@@ -6,20 +6,22 @@
 
 namespace accelstat::activity {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Figure, value, is_exact)
+// An older daemon, which runs until it is restarted, sends fewer keys.
+// NOLINTBEGIN(misc-const-correctness): in the macros
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Figure, value, is_exact, is_self_reported)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Notice, kind, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Usage, id, name, workload, figures)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Process, id, name, workload, figures, parts, more)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Holder, id, name, workload, bytes, peak_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Pool, name, partition, bytes, parts, more)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Allocation, workload, partition, shares)
-// An older daemon, which runs until it is restarted, sends fewer keys.
-// NOLINTBEGIN(misc-const-correctness): in the macro
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Engine, name, partition, figures, parts, more)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Collector, name, state, methods, denials, missing)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Device, id, vendor, model, driver, simulated,
                                                 collectors, seconds, engines, uuid, index,
                                                 is_present, memory, allocations, power, vitals,
-                                                kernels)
+                                                kernels, summary, waiting, notices)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Node, name, devices, notices)
 // NOLINTEND(misc-const-correctness)
 
 }  // namespace accelstat::activity

@@ -2,13 +2,23 @@
 
 #include "daemon/export/activity/details.hpp"
 #include "daemon/export/activity/holdings.hpp"
+#include "daemon/export/activity/summary.hpp"
 
 namespace accelstat::activity {
 namespace {
 
 constexpr Duration kShortestWindow = std::chrono::milliseconds{500};
+/// A server between two requests is not idle.
+constexpr Duration kShortestIdleTime = std::chrono::seconds{5};
 /// Of a device's kernels, and of the workloads that draw its power.
 constexpr std::size_t kMostDetails = 10;
+
+/// If so, a rate between the two would be of only a part of the time.
+bool has_changed_state(const DeviceSnapshot& earlier, const DeviceSnapshot& latest) {
+  return !std::ranges::equal(earlier.collectors, latest.collectors, {},
+                             &CollectorStatus::changes_of_state,
+                             &CollectorStatus::changes_of_state);
+}
 
 Device outline(const DeviceView& view) {
   const DeviceInfo& info = view.snapshot->info;
@@ -40,28 +50,42 @@ void Monitor::observe(std::span<const DeviceView> devices) {
     if (latest->polled_at == Time{}) continue;
     Window& window = windows[latest->info.id] = windows_[latest->info.id];
     if (!window.end || latest->polled_at - window.end->polled_at >= kShortestWindow) {
-      window = {window.end, latest};
+      window.begin = std::exchange(window.end, latest);
     }
+    if (!window.lately || latest->polled_at - window.lately->polled_at >= kShortestIdleTime)
+      window.long_ago = std::exchange(window.lately, latest);
   }
   windows_ = std::move(windows);
 }
 
-Devices Monitor::describe(std::span<const DeviceView> devices, Bounds bounds) const {
+void Monitor::add_rates(Device& device, const DeviceSnapshot& latest, Bounds bounds) const {
+  const auto window = windows_.find(device.id);
+  if (window == windows_.end()) return;
+  const auto& [begin, end, long_ago, lately] = window->second;
+  if (!begin || has_changed_state(*begin, latest)) return;
+  device.seconds = seconds_of(end->polled_at - begin->polled_at);
+  device.engines = rates_between(*begin, *end, bounds);
+  device.allocations = allocations_between(*begin, *end, bounds.processes);
+  device.power = power_between(*begin, *end, std::min(bounds.processes, kMostDetails));
+  device.kernels = kernels_between(*begin, *end, std::min(bounds.processes, kMostDetails));
+  if (long_ago && !has_changed_state(*long_ago, latest))
+    device.notices = idle_holders(device, *long_ago, latest);
+}
+
+Devices Monitor::describe(std::span<const DeviceView> devices, Bounds bounds,
+                          const Holds& holds) const {
   Devices described;
   for (const DeviceView& view : devices) {
     if (view.snapshot->collectors.empty() && !view.is_missing) continue;  // it was switched off
     Device& device = described.emplace_back(outline(view));
-    if (view.is_missing || view.stalled) continue;
-    device.memory = memory_in(*view.snapshot, bounds.processes);
-    device.vitals = vitals_of(*view.snapshot);
-    const auto window = windows_.find(device.id);
-    if (window == windows_.end() || !window->second.begin) continue;
-    const auto& [begin, end] = window->second;
-    device.seconds = seconds_of(end->polled_at - begin->polled_at);
-    device.engines = rates_between(*begin, *end, bounds);
-    device.allocations = allocations_between(*begin, *end, bounds.processes);
-    device.power = power_between(*begin, *end, std::min(bounds.processes, kMostDetails));
-    device.kernels = kernels_between(*begin, *end, std::min(bounds.processes, kMostDetails));
+    if (!view.is_missing && !view.stalled) {
+      device.memory = memory_in(*view.snapshot, bounds.processes);
+      device.vitals = vitals_of(*view.snapshot);
+      add_rates(device, *view.snapshot, bounds);
+      summarize(device, *view.snapshot);
+    }
+    const std::vector<Notice> troubles = troubles_of(view, device, holds);
+    device.notices.insert(device.notices.begin(), troubles.begin(), troubles.end());
   }
   return described;
 }

@@ -25,15 +25,15 @@ constexpr std::array kSources{
                  "tensor"}};
 
 /// The growth of an engine's, a process's or a thread's series.
-struct Node {
+struct Growth {
   std::map<std::pair<Quantity, std::string>, std::uint64_t> work;  ///< by quantity and kind
-  std::map<std::pair<std::string, std::string>, Node> parts;       ///< by id or partition, and name
+  std::map<std::pair<std::string, std::string>, Growth> parts;     ///< by id or partition, and name
 };
 
-Node& node_at(Node& root, Level level, const LabelSet& labels) {
-  Node& engine = root.parts[{labels.value("partition"), labels.value("engine")}];
+Growth& node_at(Growth& root, Level level, const LabelSet& labels) {
+  Growth& engine = root.parts[{labels.value("partition"), labels.value("engine")}];
   if (level == Level::device) return engine;
-  Node& process = engine.parts[{labels.value("process_id"), labels.value("process_name")}];
+  Growth& process = engine.parts[{labels.value("process_id"), labels.value("process_name")}];
   if (level == Level::process) return process;
   return process.parts[{labels.value("thread_id"), labels.value("thread_name")}];
 }
@@ -68,7 +68,7 @@ std::map<Level, Rows> rows_of(const Totals& totals) {
 }
 
 /// A series that is new has grown from zero.
-void add_growth(Node& root, const Rows& earlier, const Table& table) {
+void add_growth(Growth& root, const Rows& earlier, const Table& table) {
   const std::string kind = table.scope->value("kind");
   for (std::size_t row = 0; row < table.rows(); ++row) {
     const auto old = earlier.find(table.labels_at(row).text());
@@ -76,7 +76,7 @@ void add_growth(Node& root, const Rows& earlier, const Table& table) {
     if (old != earlier.end())
       std::ranges::transform(old->second.values, work.values, work.values.begin(), growth);
     if (work.sum() == 0 && table.level != Level::device) continue;
-    Node& node = node_at(root, table.level, table.labels_at(row));
+    Growth& node = node_at(root, table.level, table.labels_at(row));
     for (const Column& column : table.columns)
       node.work[{column.quantity, kind}] += work[column.quantity];
   }
@@ -85,14 +85,17 @@ void add_growth(Node& root, const Rows& earlier, const Table& table) {
 /// Turns the nodes of one engine into usages.
 class EngineReader {
  public:
-  EngineReader(const DeviceSnapshot& device, std::string engine, double seconds)
-      : device_(device), engine_(std::move(engine)), seconds_(seconds) {}
+  EngineReader(const DeviceSnapshot& device, std::string engine, const Growth& whole,
+               double seconds)
+      : device_(device),
+        engine_(std::move(engine)),
+        has_owned_estimates_(has_owned_estimates(whole)),
+        seconds_(seconds) {}
 
-  [[nodiscard]] Engine read(const Node& engine, Bounds bounds) const {
+  [[nodiscard]] Engine read(const Growth& engine, Bounds bounds) const {
+    Engine usage{{{.name = engine_, .figures = figures_of(engine, true)}}};
     // A probe's counts are only those of the workloads that have one.
-    const bool has_probes = engine_ == "shader" || engine_ == "cuda";
-    Engine usage{{{.name = engine_, .figures = figures_of(engine, has_probes)}}};
-    for (auto& [name, figure] : usage.figures) figure.is_exact = figure.is_exact && !has_probes;
+    for (auto& [name, figure] : usage.figures) figure.is_exact = figure.is_exact && !has_probes();
     fill_parts(usage, engine, bounds.processes);
     for (Process& process : usage.parts) {
       fill_parts(process, engine.parts.at({process.id, process.name}),
@@ -102,10 +105,22 @@ class EngineReader {
   }
 
  private:
+  /// Without busy times to share them by, all estimated cycles are unattributed. Beside counted
+  /// cycles that have owners, they would show the same work twice.
+  static bool has_owned_estimates(const Growth& engine) {
+    return std::ranges::any_of(engine.parts, [](const auto& process) {
+      return process.first.first != "unattributed" &&
+             process.second.work.contains({Quantity::estimated_cycles, ""});
+    });
+  }
+
+  [[nodiscard]] bool has_probes() const { return engine_ == "shader" || engine_ == "cuda"; }
+
   template <class Part>
-  void fill_parts(UsageOf<Part>& whole, const Node& node, std::size_t most) const {
+  void fill_parts(UsageOf<Part>& whole, const Growth& node, std::size_t most) const {
     for (const auto& [task, part] : node.parts) {
-      whole.parts.push_back(Part{Usage{task.first, task.second, "", figures_of(part, false)}});
+      if (auto figures = figures_of(part, false); !figures.empty())
+        whole.parts.push_back(Part{Usage{task.first, task.second, "", std::move(figures)}});
     }
     std::ranges::sort(whole.parts,
                       [](const Usage& one, const Usage& other) { return is_busier(one, other); });
@@ -114,7 +129,7 @@ class EngineReader {
   }
 
   /// No work is 0 only if something was counting.
-  [[nodiscard]] std::optional<Figure> rate_of(const Node& node, Quantity quantity,
+  [[nodiscard]] std::optional<Figure> rate_of(const Growth& node, Quantity quantity,
                                               const char* kind) const {
     const auto work = node.work.find({quantity, kind});
     for (const CollectorStatus& collector : device_.collectors) {
@@ -128,14 +143,19 @@ class EngineReader {
     return std::nullopt;
   }
 
-  [[nodiscard]] std::map<std::string, Figure> figures_of(const Node& node,
-                                                         bool estimates_busy) const {
+  [[nodiscard]] std::map<std::string, Figure> figures_of(const Growth& node, bool is_engine) const {
     std::map<std::string, Figure> figures;
     for (const FigureSource& source : kSources) {
-      const auto counted = rate_of(node, source.counted, source.kind);
-      const auto estimated = rate_of(node, source.estimated, source.kind);
+      auto counted = rate_of(node, source.counted, source.kind);
+      const bool is_busy = source.counted == Quantity::busy_seconds;
+      if (counted && (is_busy || source.counted == Quantity::executions))
+        counted->is_self_reported = has_probes();
+      const bool has_estimate =
+          source.estimated != source.counted && (is_busy || has_owned_estimates_);
+      const auto estimated =
+          has_estimate ? rate_of(node, source.estimated, source.kind) : std::nullopt;
       // Counted cycles and instructions are of a part of the work, and their estimates of all.
-      const bool prefers_estimate = source.counted != Quantity::busy_seconds || estimates_busy;
+      const bool prefers_estimate = !is_busy || (is_engine && has_probes());
       const auto& chosen = estimated && (prefers_estimate || !counted) ? estimated : counted;
       if (chosen) figures[source.figure] = *chosen;
     }
@@ -150,6 +170,7 @@ class EngineReader {
 
   const DeviceSnapshot& device_;
   std::string engine_;
+  bool has_owned_estimates_;
   double seconds_;
 };
 
@@ -189,7 +210,7 @@ bool is_busier(const Usage& one, const Usage& other, const std::string& figure) 
 
 std::vector<Engine> rates_between(const DeviceSnapshot& before, const DeviceSnapshot& after,
                                   Bounds bounds) {
-  Node root;
+  Growth root;
   const auto earlier = rows_of(before.totals);
   for (const Table& table : after.totals.tables) {
     // A level that a reload has just brought back has its whole past.
@@ -200,7 +221,7 @@ std::vector<Engine> rates_between(const DeviceSnapshot& before, const DeviceSnap
   engines.reserve(root.parts.size());
   const double seconds = seconds_of(after.polled_at - before.polled_at);
   for (const auto& [name, engine] : root.parts) {
-    engines.push_back(EngineReader{after, name.second, seconds}.read(engine, bounds));
+    engines.push_back(EngineReader{after, name.second, engine, seconds}.read(engine, bounds));
     engines.back().partition = name.first;
   }
   name_workloads(engines, after.totals);

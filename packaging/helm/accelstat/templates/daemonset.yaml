@@ -84,6 +84,8 @@ spec:
           env:
             # So that its messages name the chart's values.
             - {name: ACCELSTAT_HELM_CHART, value: "vendor={{ .Values.vendor }}"}
+            # For top and the status page, as a pod's host name is its own.
+            - {name: ACCELSTAT_NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
             {{- with include "accelstat.nvidiaVariables" $needs }}
             {{- nindent 12 . }}
             {{- end }}
