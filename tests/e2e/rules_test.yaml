@@ -332,8 +332,8 @@ tests:
         exp_alerts:
           - exp_labels: {job: accelstat, instance: a, severity: warning}
             exp_annotations:
-              summary: accelstat on a cannot be scraped.
-              description: The page of targets in Prometheus says why.
+              summary: Prometheus cannot scrape accelstat on a.
+              description: The Targets page of Prometheus shows the error. Check that the daemon is running.
 
   - name: an allocation or a holder is idle only where its work would have been seen
     interval: 1m
@@ -474,7 +474,7 @@ tests:
               {job: accelstat, instance: a, device: full, memory: device, partition: gi2, severity: info}
             exp_annotations:
               summary: The memory of full gi2 on a is 97.5% full.
-              description: accelstat_process_memory_bytes shows who holds it.
+              description: Query accelstat_workload_memory_bytes or accelstat_process_memory_bytes to see who holds the memory.
 
   - name: the first fault alerts, and so does lasting heat
     interval: 1m
@@ -566,3 +566,183 @@ tests:
         exp_samples:
           - {labels: '{pod="train"}', value: 0.25}
           - {labels: '{pod="serve"}', value: 0}
+
+  # The workload is 90% busy and draws 300 W from time 0. Its series show 0 for the first minute.
+  - name: the warm-up does not make a rate overshoot
+    interval: 10s
+    input_series:
+      - series: 'accelstat_workload_usage_seconds_total{job="accelstat", instance="a", device="0", namespace="n", pod="p", engine="cuda"}'
+        values: 0x6 63+9x90
+      - series: 'accelstat_workload_allocated_seconds_total{job="accelstat", instance="a", device="0", namespace="n", pod="p"}'
+        values: 0x6 70+10x90
+      - series: 'accelstat_workload_estimated_energy_joules_total{job="accelstat", instance="a", device="0", namespace="n", pod="p"}'
+        values: 0x6 21000+3000x90
+    promql_expr_test:
+      # A plain rate does overshoot.
+      - expr: round(sum(rate(accelstat_workload_usage_seconds_total[5m])), 0.01)
+        eval_time: 5m50s
+        exp_samples:
+          - {labels: '{}', value: 1.05}
+      - expr: round(sum(max_over_time(workload:accelstat_busy_seconds:rate5m[15m])), 0.001)
+        eval_time: 15m
+        exp_samples:
+          - {labels: '{}', value: 0.9}
+      - expr: round(sum(max_over_time(workload:accelstat_usage_seconds:rate5m[15m])), 0.001)
+        eval_time: 15m
+        exp_samples:
+          - {labels: '{}', value: 0.9}
+      - expr: round(sum(max_over_time(namespace:accelstat_busy_seconds:rate5m[15m])), 0.001)
+        eval_time: 15m
+        exp_samples:
+          - {labels: '{}', value: 0.9}
+      - expr: round(sum(max_over_time(workload:accelstat_allocation_used:ratio_rate5m[15m])), 0.001)
+        eval_time: 15m
+        exp_samples:
+          - {labels: '{}', value: 0.9}
+      - expr: round(sum(max_over_time(namespace:accelstat_energy_joules:rate5m[15m])), 0.001)
+        eval_time: 15m
+        exp_samples:
+          - {labels: '{}', value: 300}
+      # The last window that begins in the warm-up, and the first that does not.
+      - expr: round(sum(workload:accelstat_busy_seconds:rate5m), 0.001)
+        eval_time: 6m
+        exp_samples:
+          - {labels: '{}', value: 0.9}
+      - expr: round(sum(workload:accelstat_busy_seconds:rate5m), 0.001)
+        eval_time: 7m
+        exp_samples:
+          - {labels: '{}', value: 0.9}
+      - expr: round(sum(workload:accelstat_allocation_used:ratio_rate5m), 0.001)
+        eval_time: 3m
+        exp_samples:
+          - {labels: '{}', value: 0.9}
+
+  - name: nor does the warm-up after a restart of the daemon
+    interval: 10s
+    input_series:
+      - series: 'accelstat_workload_usage_seconds_total{job="accelstat", instance="a", device="0", namespace="n", pod="p", engine="cuda"}'
+        values: 900+9x59 0x6 63+9x90
+    promql_expr_test:
+      - expr: round(sum(max_over_time(workload:accelstat_busy_seconds:rate5m[15m])), 0.001)
+        eval_time: 24m
+        exp_samples:
+          - {labels: '{}', value: 0.9}
+
+  - name: a namespace's DPA time is not added to its GPU time
+    interval: 1m
+    input_series:
+      - series: 'accelstat_workload_usage_seconds_total{job="accelstat", instance="a", device="0", engine="cuda", namespace="n"}'
+        values: 30+30x10
+      - series: 'accelstat_workload_usage_seconds_total{job="accelstat", instance="a", device="1", engine="dpa", namespace="n"}'
+        values: 420+420x10
+    promql_expr_test:
+      - expr: round(sum by (namespace, engine) (namespace:accelstat_busy_seconds:rate5m), 0.001)
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{namespace="n"}', value: 0.5}
+          - {labels: '{namespace="n", engine="dpa"}', value: 7}
+
+  - name: a GPU is as busy as its busiest engine, and one that is not measured is not idle
+    interval: 1m
+    input_series:
+      - series: 'accelstat_device_usage_seconds_total{job="accelstat", instance="a", device="busy", engine="video"}'
+        values: 0+60x10
+      - series: 'accelstat_engine_capacity{job="accelstat", instance="a", device="busy", engine="video"}'
+        values: 4x10
+      - series: 'accelstat_device_usage_seconds_total{job="accelstat", instance="a", device="busy", engine="render"}'
+        values: 0+30x10
+      - series: 'accelstat_collector_up{job="accelstat", instance="a", device="busy", collector="fdinfo"}'
+        values: 1x10
+      - series: 'accelstat_collector_up{job="accelstat", instance="a", device="unused", collector="fdinfo"}'
+        values: 1x10
+      - series: 'accelstat_device_usage_seconds_total{job="accelstat", instance="a", device="stopped", engine="cuda"}'
+        values: 7x10
+      - series: 'accelstat_collector_up{job="accelstat", instance="a", device="stopped", collector="cuda"}'
+        values: 0x10
+      - series: 'accelstat_device_usage_seconds_total{job="accelstat", instance="a", device="card", engine="dpa"}'
+        values: 0+420x10
+      - series: 'accelstat_collector_up{job="accelstat", instance="a", device="card", collector="dpa"}'
+        values: 1x10
+    promql_expr_test:
+      - expr: sum by (device) (device:accelstat_busy:ratio_rate5m)
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{device="busy"}', value: 0.5}
+          - {labels: '{device="unused"}', value: 0}
+
+  - name: a forgotten stop and a very long pause alert once for each device
+    interval: 1m
+    input_series:
+      - series: 'accelstat_collector_state{job="accelstat", instance="a", device="forgotten", collector="cuda", state="stopped"}'
+        values: 1x730
+      - series: 'accelstat_collector_state{job="accelstat", instance="a", device="forgotten", collector="allocations", state="stopped"}'
+        values: 1x730
+      - series: 'accelstat_collector_state{job="accelstat", instance="a", device="restarted", collector="cuda", state="stopped"}'
+        values: 1x100 stale _x3 1x630
+      - series: 'accelstat_collector_state{job="accelstat", instance="a", device="started", collector="cuda", state="stopped"}'
+        values: 1x200 0x530
+      - series: 'accelstat_collector_state{job="accelstat", instance="a", device="paused", collector="cuda", state="paused"}'
+        values: 1x730
+      - series: 'accelstat_collector_state{job="accelstat", instance="a", device="profiled", collector="cuda", state="paused"}'
+        values: 1x400 0 1x330
+    promql_expr_test:
+      - expr: count by (device) (ALERTS{alertname="AccelstatForgottenStop", alertstate="firing"})
+        eval_time: 3h55m
+        exp_samples: []
+      - expr: count by (device) (ALERTS{alertname="AccelstatLongPause", alertstate="firing"})
+        eval_time: 11h55m
+        exp_samples: []
+      - expr: count by (device) (ALERTS{alertname="AccelstatLongPause", alertstate="firing"})
+        eval_time: 12h5m
+        exp_samples:
+          - {labels: '{device="paused"}', value: 1}
+    alert_rule_test:
+      - alertname: AccelstatForgottenStop
+        eval_time: 4h5m
+        exp_alerts:
+          - exp_labels: {job: accelstat, instance: a, device: forgotten, severity: warning}
+            exp_annotations:
+              summary: A collector of forgotten on a has been stopped for over 4 hours.
+              description: >-
+                A stopped collector counts nothing. On that machine, `accelstat status` shows who
+                stopped it and why, and `accelstat start forgotten` starts it again.
+          - exp_labels: {job: accelstat, instance: a, device: restarted, severity: warning}
+            exp_annotations:
+              summary: A collector of restarted on a has been stopped for over 4 hours.
+              description: >-
+                A stopped collector counts nothing. On that machine, `accelstat status` shows who
+                stopped it and why, and `accelstat start restarted` starts it again.
+
+  - name: an idle holder is named as a pod, a Slurm job or a unit
+    interval: 1m
+    input_series:
+      - series: 'accelstat_collector_up{job="accelstat", instance="a", device="0", collector="cuda"}'
+        values: 1x70
+      - series: 'accelstat_workload_held_seconds_total{job="accelstat", instance="a", device="0", namespace="n", pod="p"}'
+        values: 0+60x70
+      - series: 'accelstat_workload_memory_bytes{job="accelstat", instance="a", device="0", memory="device", namespace="n", pod="p"}'
+        values: 1073741824x70
+      - series: 'accelstat_workload_held_seconds_total{job="accelstat", instance="a", device="0", slurm_job_id="7"}'
+        values: 0+60x70
+      - series: 'accelstat_workload_memory_bytes{job="accelstat", instance="a", device="0", memory="device", slurm_job_id="7"}'
+        values: 1073741824x70
+      - series: 'accelstat_workload_held_seconds_total{job="accelstat", instance="a", device="0", unit="u.service"}'
+        values: 0+60x70
+      - series: 'accelstat_workload_memory_bytes{job="accelstat", instance="a", device="0", memory="device", unit="u.service"}'
+        values: 1073741824x70
+    alert_rule_test:
+      - alertname: AccelstatIdleHolder
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: {job: accelstat, instance: a, device: "0", namespace: n, pod: p, severity: info}
+            exp_annotations:
+              summary: Pod n/p holds memory on 0 on a, and has not used the GPU for an hour.
+              description: Run `accelstat top` on that machine to see the processes that hold the memory.
+          - exp_labels: {job: accelstat, instance: a, device: "0", slurm_job_id: "7", severity: info}
+            exp_annotations:
+              summary: Slurm job 7 holds memory on 0 on a, and has not used the GPU for an hour.
+              description: Run `accelstat top` on that machine to see the processes that hold the memory.
+          - exp_labels: {job: accelstat, instance: a, device: "0", unit: u.service, severity: info}
+            exp_annotations:
+              summary: u.service holds memory on 0 on a, and has not used the GPU for an hour.
+              description: Run `accelstat top` on that machine to see the processes that hold the memory.

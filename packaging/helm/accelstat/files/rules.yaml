@@ -1,5 +1,9 @@
 # Prometheus rules for accelstat. They expect the job "accelstat", and a scrape every 30 s or more
-# often. docs/rules.md explains them.
+# often. docs/queries.md explains them.
+#
+# A new workload series shows 0 for --series.warmup (1m), and then its whole total. A window that
+# begins during the warm-up would include work from before it. So while a series has a 0 in the last
+# 5 minutes, its rate is taken over 6 minutes. If you raise the warm-up, raise each [6m] as much.
 groups:
   - name: accelstat.recording
     rules:
@@ -34,23 +38,51 @@ groups:
         expr: sum without (partition) (rate(accelstat_device_usage_seconds_total[5m]))
 
       - record: workload:accelstat_busy_seconds:rate5m
-        expr: sum without (partition) (rate(accelstat_workload_usage_seconds_total[5m]))
+        expr: |
+          sum without (partition) (
+            rate(accelstat_workload_usage_seconds_total[6m])
+              and min_over_time(accelstat_workload_usage_seconds_total[5m]) == 0
+            or rate(accelstat_workload_usage_seconds_total[5m])
+          )
 
+      # A DPA's seconds are those of its threads, so they are a series of their own.
       - record: namespace:accelstat_busy_seconds:rate5m
-        expr: sum by (namespace) (workload:accelstat_busy_seconds:rate5m)
+        expr: |
+          sum by (namespace) (workload:accelstat_busy_seconds:rate5m{engine!="dpa"})
+          or label_replace(
+            sum by (namespace) (workload:accelstat_busy_seconds:rate5m{engine="dpa"}),
+            "engine", "dpa", "", ""
+          )
 
       # Absent where the driver states no capacity.
       - record: engine:accelstat_busy:ratio_rate5m
         expr: engine:accelstat_busy_seconds:rate5m / (accelstat_engine_capacity > 0)
 
+      # How busy a GPU's busiest engine is. An engine with no stated capacity counts as one engine.
+      # Absent while no collector measures the GPU, so that it does not look idle.
+      - record: device:accelstat_busy:ratio_rate5m
+        expr: |
+          (
+            max without (engine) (
+              engine:accelstat_busy:ratio_rate5m or engine:accelstat_busy_seconds:rate5m
+            )
+            or 0 * group without (collector) (accelstat_collector_up{collector=~"cuda|fdinfo|kfd|npu"} == 1)
+          )
+            and on (job, instance, device)
+          accelstat_collector_up{collector=~"cuda|fdinfo|jobs|kfd|npu", device!="unknown"} == 1
+
       # A workload's use of a device that it holds or was given. It is 0 only where no usage means
       # no work: the device's collectors run, and they can tell whose its work is.
       - record: workload:accelstat_usage_seconds:rate5m
         expr: |
-          sum without (engine) (rate(accelstat_workload_usage_seconds_total[5m])) > 0
+          sum without (engine) (
+            rate(accelstat_workload_usage_seconds_total[6m])
+              and min_over_time(accelstat_workload_usage_seconds_total[5m]) == 0
+            or rate(accelstat_workload_usage_seconds_total[5m])
+          ) > 0
           or
           (
-            sum without (engine) (rate(accelstat_workload_usage_seconds_total[5m]))
+            0 * sum without (engine) (rate(accelstat_workload_usage_seconds_total[5m]))
             or 0 * rate(accelstat_workload_allocated_seconds_total[5m])
             or 0 * rate(accelstat_workload_held_seconds_total[5m])
           )
@@ -63,11 +95,20 @@ groups:
 
       - record: workload:accelstat_allocation_used:ratio_rate5m
         expr: |
-          workload:accelstat_usage_seconds:rate5m
-            / (rate(accelstat_workload_allocated_seconds_total[5m]) > 0)
+          workload:accelstat_usage_seconds:rate5m / ((
+            rate(accelstat_workload_allocated_seconds_total[6m])
+              and min_over_time(accelstat_workload_allocated_seconds_total[5m]) == 0
+            or rate(accelstat_workload_allocated_seconds_total[5m])
+          ) > 0)
+
+      - record: workload:accelstat_energy_joules:rate5m
+        expr: |
+          rate(accelstat_workload_estimated_energy_joules_total[6m])
+            and min_over_time(accelstat_workload_estimated_energy_joules_total[5m]) == 0
+          or rate(accelstat_workload_estimated_energy_joules_total[5m])
 
       - record: namespace:accelstat_energy_joules:rate5m
-        expr: sum by (namespace) (rate(accelstat_workload_estimated_energy_joules_total[5m]))
+        expr: sum by (namespace) (workload:accelstat_energy_joules:rate5m)
 
       # It includes the time for which a collective waits for its peers.
       - record: workload:accelstat_collective_seconds:ratio_rate5m
@@ -86,8 +127,8 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "accelstat on {{ $labels.instance }} cannot be scraped."
-          description: "The page of targets in Prometheus says why."
+          summary: "Prometheus cannot scrape accelstat on {{ $labels.instance }}."
+          description: "The Targets page of Prometheus shows the error. Check that the daemon is running."
 
       - alert: AccelstatCollectorDown
         expr: |
@@ -97,31 +138,51 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.collector }} cannot read {{ $labels.device }} on {{ $labels.instance }}."
-          description: "Work is going uncounted. `accelstat status` there gives the cause and the remedy."
+          summary: "The {{ $labels.collector }} collector cannot read {{ $labels.device }} on {{ $labels.instance }}."
+          description: "Work on this device is not being counted. Run `accelstat status` on that machine for the cause and the remedy."
 
       - alert: AccelstatCollectorStalled
         expr: accelstat_collector_state{state="stalled"} == 1
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.collector }} is stuck in a call to {{ $labels.device }} on {{ $labels.instance }}."
-          description: "Its totals stand still. The device or its driver may have hung; see the kernel's log."
+          summary: "The {{ $labels.collector }} collector is stuck in a call to {{ $labels.device }} on {{ $labels.instance }}."
+          description: "Its counters have stopped rising. The device or its driver may have hung. Check the kernel log with `dmesg`."
+
+      # A stop lasts through a restart of the daemon, so a few missed scrapes do not reset the timer.
+      - alert: AccelstatForgottenStop
+        expr: |
+          group without (collector, state) (last_over_time(accelstat_collector_state{state="stopped"}[10m]) == 1)
+        for: 4h
+        labels: {severity: warning}
+        annotations:
+          summary: "A collector of {{ $labels.device }} on {{ $labels.instance }} has been stopped for over 4 hours."
+          description: "A stopped collector counts nothing. On that machine, `accelstat status` shows who stopped it and why, and `accelstat start {{ $labels.device }}` starts it again."
+
+      # A pause ends by itself, so it is given longer.
+      - alert: AccelstatLongPause
+        expr: |
+          group without (collector, state) (last_over_time(accelstat_collector_state{state="paused"}[10m]) == 1)
+        for: 12h
+        labels: {severity: warning}
+        annotations:
+          summary: "A collector of {{ $labels.device }} on {{ $labels.instance }} has been paused for over 12 hours."
+          description: "A paused collector counts nothing. On that machine, `accelstat status` shows who paused it and why. `accelstat start {{ $labels.device }}` ends a timed pause. A pause with a command ends when the command does."
 
       - alert: AccelstatDeviceGone
         expr: accelstat_device_present == 0
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.device }} on {{ $labels.instance }} has gone, or has lost its driver."
-          description: "See the kernel's log. If it was removed on purpose, run `accelstat stop {{ $labels.device }}` there."
+          summary: "{{ $labels.device }} on {{ $labels.instance }} has disappeared, or has lost its driver."
+          description: "Check the kernel log with `dmesg`. If the device was removed on purpose, run `accelstat stop {{ $labels.device }}` on that machine."
 
       - alert: AccelstatUncorrectedError
         expr: increase(accelstat_device_faults_total{kind="ecc_uncorrected"}[1h]) > 0
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.device }} on {{ $labels.instance }} has had an uncorrected memory error."
-          description: "Its jobs' results may be wrong. Drain the GPU and reset it."
+          description: "Programs that ran on this GPU may have wrong results. Move its workloads elsewhere, and reset the GPU."
 
       # By NVIDIA's catalog of Xids: memory, NVLink, the bus and the GPU's own processors. Most other
       # codes are programs' mistakes.
@@ -130,7 +191,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.device }} on {{ $labels.instance }} has reported Xid {{ $labels.code }}."
-          description: "That is a fault of the GPU, not of a program. The kernel's log has the details."
+          description: "This code means a fault in the GPU, and not in a program. The kernel log (`dmesg`) has the details."
 
       - alert: AccelstatThermalThrottling
         expr: rate(accelstat_device_throttled_seconds_total{reason="thermal"}[5m]) > 0.1
@@ -138,7 +199,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.device }} on {{ $labels.instance }} is slowed by heat {{ $value | humanizePercentage }} of the time."
-          description: "Check its cooling."
+          description: "Check the GPU's cooling."
 
       # A probe that has stopped counting looks the same, and says only on which machine it is.
       - alert: AccelstatStuckKernel
@@ -151,16 +212,16 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.process_name }} ({{ $labels.process_id }}) keeps {{ $labels.device }} on {{ $labels.instance }} busy, and finishes no kernel."
-          description: "A collective may be waiting for a peer that has failed. `accelstat top` there shows its workload."
+          summary: "Process {{ $labels.process_name }} ({{ $labels.process_id }}) keeps {{ $labels.device }} on {{ $labels.instance }} busy, but finishes no kernel."
+          description: "An NCCL or RCCL operation may be waiting for a peer that has failed. Run `accelstat top` on that machine to see the process's pod or Slurm job."
 
       - alert: AccelstatIdleAllocation
         expr: workload:accelstat_allocation_used:ratio_rate5m{unit!="overflow"} == 0
         for: 1h
         labels: {severity: info}
         annotations:
-          summary: "{{ $labels.pod }}{{ $labels.slurm_job_id }} was given {{ $labels.device }} on {{ $labels.instance }}, and has not used it for an hour."
-          description: "The scheduler can give that share to nobody else."
+          summary: "{{ with $labels.pod }}Pod {{ $labels.namespace }}/{{ . }}{{ else }}{{ with $labels.slurm_job_id }}Slurm job {{ . }}{{ else }}{{ or $labels.unit $labels.container }}{{ end }}{{ end }} has reserved {{ $labels.device }} on {{ $labels.instance }}, and has not used it for an hour."
+          description: "The scheduler cannot give the reserved GPU to anyone else. Ask the owner whether it is still needed."
 
       # A program that has only opened a GPU holds a few MiB of it.
       - alert: AccelstatIdleHolder
@@ -171,8 +232,8 @@ groups:
         for: 1h
         labels: {severity: info}
         annotations:
-          summary: "{{ $labels.pod }}{{ $labels.slurm_job_id }}{{ $labels.unit }} holds memory on {{ $labels.device }} on {{ $labels.instance }}, and has not used it for an hour."
-          description: "`accelstat top` there shows its processes."
+          summary: "{{ with $labels.pod }}Pod {{ $labels.namespace }}/{{ . }}{{ else }}{{ with $labels.slurm_job_id }}Slurm job {{ . }}{{ else }}{{ or $labels.unit $labels.container }}{{ end }}{{ end }} holds memory on {{ $labels.device }} on {{ $labels.instance }}, and has not used the GPU for an hour."
+          description: "Run `accelstat top` on that machine to see the processes that hold the memory."
 
       # NVIDIA's driver reserves up to some 600 MiB, which is never "in use". The small share of the
       # host's RAM that an integrated GPU calls its own is full as a rule.
@@ -185,7 +246,7 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "The memory of {{ $labels.device }}{{ with $labels.partition }} {{ . }}{{ end }} on {{ $labels.instance }} is {{ $value | humanizePercentage }} full."
-          description: "accelstat_process_memory_bytes shows who holds it."
+          description: "Query accelstat_workload_memory_bytes or accelstat_process_memory_bytes to see who holds the memory."
 
       # A virtual machine's display never has a time to give.
       - alert: AccelstatDeviceUnmeasured
@@ -204,8 +265,8 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "Nobody is billed for {{ $labels.device }} on {{ $labels.instance }}."
-          description: "Its driver gives no busy time by process. `accelstat doctor` there says why."
+          summary: "Use of {{ $labels.device }} on {{ $labels.instance }} is not measured, so nobody is billed for it."
+          description: "The driver does not report busy time for each process. Run `accelstat doctor` on that machine for the cause."
 
       # The ids on a DPA are no pids, and Intel's NPU names no process.
       - alert: AccelstatUnattributed
@@ -216,34 +277,34 @@ groups:
         for: 30m
         labels: {severity: warning}
         annotations:
-          summary: "Over a quarter of the work of {{ $labels.device }} on {{ $labels.instance }} has no owner."
-          description: "It is billed to `unattributed`. `accelstat doctor` there shows the usual causes."
+          summary: "Over a quarter of the work on {{ $labels.device }} on {{ $labels.instance }} has no known owner."
+          description: "This work is billed to `unattributed`. Run `accelstat doctor` on that machine to check the usual causes."
 
       - alert: AccelstatProbeYielded
         expr: increase(accelstat_probe_errors_total{reason=~"yielded|untimed"}[15m]) > 0
         labels: {severity: info}
         annotations:
-          summary: "A probe on {{ $labels.instance }} has stopped counting: {{ $labels.reason }}."
-          description: "Its process has no more kernel counts. The bill is not affected. The log names the process."
+          summary: "A probe on {{ $labels.instance }} has stopped counting kernels ({{ $labels.reason }})."
+          description: "One process has no more kernel metrics, and accelstat's log names it. Billing is not affected."
 
       - alert: AccelstatLosses
         expr: increase(accelstat_collector_losses_total[15m]) > 0
         labels: {severity: info}
         annotations:
-          summary: "{{ $labels.collector }} lost work of {{ $labels.device }} on {{ $labels.instance }}: {{ $labels.reason }}."
-          description: "Totals are too low. The collector's page of the manual explains each reason."
+          summary: "The {{ $labels.collector }} collector missed some work on {{ $labels.device }} on {{ $labels.instance }} ({{ $labels.reason }})."
+          description: "The totals of this device are too low. The manual's reference page explains each reason."
 
       - alert: AccelstatOverflow
         expr: increase(accelstat_series_refusals_total{level=~"workload|process"}[15m]) > 0
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.device }} on {{ $labels.instance }} has no room for another {{ $labels.level }}."
-          description: "Work is billed to `overflow`. Raise series.limit, or set series.finest-level."
+          summary: "{{ $labels.device }} on {{ $labels.instance }} has reached the series limit, so a new {{ $labels.level }} has no series of its own."
+          description: "Its work is counted under `overflow`. Raise --series.limit, or export fewer series with --series.finest-level."
 
       - alert: AccelstatReloadFailed
         expr: accelstat_config_last_reload_successful == 0
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "accelstat on {{ $labels.instance }} refused its new settings or certificates."
-          description: "The old ones are in force, and a restart may fail. The log names the file and the line."
+          summary: "accelstat on {{ $labels.instance }} rejected its new settings or certificates."
+          description: "It still uses the old settings, and may fail at its next restart. Its log names the file and the line."
