@@ -1,10 +1,12 @@
-// The shipped rules, dashboard and chargeback query, in a real Prometheus.
+// The shipped rules, dashboard and the manual's queries, in a real Prometheus.
 
 #include <cmath>
+#include <iterator>
 #include <regex>
 
 #include "common/base/text.hpp"
-#include "tests/e2e/mig_machine.hpp"
+#include "tests/e2e/gpu_machine.hpp"
+#include "tests/e2e/probe_machine.hpp"
 #include "tests/e2e/prometheus.hpp"
 
 namespace accelstat::test {
@@ -19,35 +21,123 @@ std::string replaced(std::string text, const std::map<std::string, std::string>&
   return text;
 }
 
-/// The dashboard's queries by panel or variable, in PromQL but for Grafana's variables.
-std::multimap<std::string, std::string> dashboard_queries() {
-  auto dashboard = nlohmann::json::parse(
+struct NamedQuery {
+  std::string name;
+  std::string text;
+  int top = 0;  // of its panel, in Grafana's rows of 38 pixels
+};
+using Queries = std::vector<NamedQuery>;
+
+/// The panels that begin above this are the first screen.
+constexpr int kFirstScreen = 22;
+
+nlohmann::json dashboard() {
+  return nlohmann::json::parse(
       contents(source_dir() / "packaging/helm/accelstat/files/dashboard.json"));
-  std::multimap<std::string, std::string> queries;
-  for (auto& panel : dashboard["panels"]) {
-    for (const auto& target : panel["targets"]) queries.emplace(panel["title"], target["expr"]);
-  }
-  for (const auto& variable : dashboard["templating"]["list"]) {
-    if (variable["type"] != "query") continue;
-    const std::string query = variable["query"];
-    std::smatch parts;
-    REQUIRE(std::regex_match(query, parts, std::regex{R"(label_values\((.*), (\w+)\))"}));
-    // The series that have the label.
-    queries.emplace(variable["name"],
-                    fmt::format("{} unless on ({}) vector(1)", parts.str(1), parts.str(2)));
+}
+
+/// In PromQL but for Grafana's variables.
+Queries panel_queries() {
+  nlohmann::json board = dashboard();
+  Queries queries;
+  for (auto& panel : board["panels"]) {
+    for (auto& target : panel["targets"]) {
+      queries.push_back({panel["title"].get<std::string>(), target["expr"].get<std::string>(),
+                         panel["gridPos"]["y"].get<int>()});
+    }
   }
   return queries;
 }
 
-/// As the manual gives it, on one line.
+NamedQuery panel(const std::string& title) {
+  const Queries queries = panel_queries();
+  const auto found = std::ranges::find(queries, title, &NamedQuery::name);
+  REQUIRE((found != queries.end()));
+  return *found;
+}
+
+/// For each menu, the series that have its label.
+Queries menu_queries() {
+  nlohmann::json board = dashboard();
+  Queries queries;
+  for (auto& variable : board["templating"]["list"]) {
+    if (variable["type"] != "query") continue;
+    const std::string query = variable["query"];
+    std::smatch parts;
+    REQUIRE(std::regex_match(query, parts, std::regex{R"(label_values\((.*), (\w+)\))"}));
+    queries.push_back({parts.str(2), fmt::format("count by ({0}) ({1}) unless on ({0}) vector(1)",
+                                                 parts.str(2), parts.str(1))});
+  }
+  return queries;
+}
+
+/// As Grafana sends it. The menus that are not in `chosen` are at "All".
+std::string filled(const std::string& query, std::map<std::string, std::string> chosen = {}) {
+  chosen.insert({{"$__range", "6h"}, {"$__rate_interval", "1m"}});
+  for (const char* menu :
+       {"$instance", "$device", "$namespace", "$pod", "$slurm_job_id", "$unit", "$process_id"}) {
+    chosen.emplace(menu, ".*");
+  }
+  return replaced(query, chosen);
+}
+
+bool mentions(const std::string& text, const std::string& pattern) {
+  return std::regex_search(text, std::regex{pattern});
+}
+
+bool is_of_dpa(const NamedQuery& query) { return mentions(query.text, "engine=\"dpa\""); }
+
+/// What is in each promql fence of some Markdown.
+std::vector<std::string> fences_of(const std::string& page) {
+  constexpr std::string_view kOpening = "```promql";
+  std::vector<std::string> fences;
+  for (auto at = page.find(kOpening); at != std::string::npos; at = page.find(kOpening, at)) {
+    at += kOpening.size();
+    fences.emplace_back(trim(std::string_view{page}.substr(at, page.find("```", at) - at)));
+  }
+  return fences;
+}
+
+/// A query that compares with the past looks back 3 s.
+Queries manual_queries() {
+  std::vector<fs::path> pages{source_dir() / "README.md"};
+  for (const auto& entry : fs::directory_iterator{source_dir() / "docs"}) {
+    if (entry.path().extension() == ".md") pages.push_back(entry.path());
+  }
+  Queries queries;
+  for (const fs::path& page : pages) {
+    for (const std::string& fence : fences_of(contents(page))) {
+      queries.push_back({page.filename().native(),
+                         std::regex_replace(fence, std::regex{R"(offset \d\w+)"}, "offset 3s")});
+    }
+  }
+  return queries;
+}
+
 std::string chargeback_query() {
-  const std::string page = contents(source_dir() / "docs/rules.md");
-  std::string_view rest = std::string_view{page}.substr(page.find("## Chargeback"));
-  rest.remove_prefix(rest.find("```promql") + 9);
-  rest = rest.substr(0, rest.find("```"));
-  std::string query;
-  while (!trim(rest).empty()) query += fmt::format("{} ", take_word(rest));
-  return replaced(std::string{trim(query)}, {{"( ", "("}, {" )", ")"}});
+  const std::string page = contents(source_dir() / "docs/queries.md");
+  return fences_of(page.substr(page.find("## Chargeback"))).at(0);
+}
+
+/// Waits until each query has given series, all with finite values.
+void check_have_data(const Prometheus& prometheus, Queries queries) {
+  const auto has_data = [&](const NamedQuery& query) {
+    const std::vector<double> values = prometheus.values_of(filled(query.text));
+    return !values.empty() &&
+           std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
+  };
+  const bool all_have_data = eventually(
+      [&] {
+        while (!queries.empty() && has_data(queries.back())) queries.pop_back();
+        return queries.empty();
+      },
+      120s);
+  std::erase_if(queries, has_data);
+  std::string lacking;
+  for (const NamedQuery& query : queries)
+    lacking += fmt::format("{}: {}\n", query.name, query.text);
+  INFO(lacking);
+  REQUIRE(all_have_data);
 }
 
 /// A ROCm job and a CUDA job, each a real process with a GPU of its own.
@@ -91,56 +181,128 @@ TEST_CASE("prometheus: the rules pass promtool's tests") {
   CHECK(outcome.status == 0);
 }
 
-TEST_CASE("prometheus: every recording rule and dashboard query has data") {
+TEST_CASE("prometheus: every rule, panel and query of the manual has data on the demo") {
   if (lacks_prometheus()) return;
-  const Daemon daemon{{"--demo"}};
-  MigMachine mig;
-  mig.hold(10, 2, 1024);
-  mig.work_in(2, "50 25 10");
-  write_file(mig.folder / "jobs/0.2", "7\n");
-  mig.start({"--collector.allocations.job-directory=" + (mig.folder / "jobs").native(),
-             "--collector.kernel-names"});
-  write_file(mig.folder / "names", "ncclDevKernel_Generic\n");
-  const Process probed = mig.workload(MigMachine::cuda, "until {0}/end main 0 1",
-                                      {"STAND_IN_NAMES=" + (mig.folder / "names").native()});
-  const Prometheus prometheus{Prometheus::job(daemon) + Prometheus::job(*mig.daemon, "mig")};
-  REQUIRE(
-      eventually([&] { return prometheus.value_of("count(count_over_time(up[1h]) >= 5)") == 2; }));
+  const Daemon daemon{{"--demo", "--collector.ranges"}};
+  const Prometheus prometheus{Prometheus::job(daemon)};
+  REQUIRE(eventually([&] { return prometheus.value_of("up") == 1; }));
 
-  auto queries = dashboard_queries();
+  Queries queries = manual_queries();
+  CHECK(queries.size() > 10);
+  std::ranges::copy(panel_queries(), std::back_inserter(queries));
+  std::ranges::copy(menu_queries(), std::back_inserter(queries));
   nlohmann::json rules = prometheus.get("rules");
+  REQUIRE(rules["groups"].size() == 2);
   for (const auto& group : rules["groups"]) {
     for (const auto& rule : group["rules"]) {
-      CHECK(rule["health"] == "ok");
-      if (rule["type"] == "recording") queries.emplace(rule["name"], rule["name"]);
+      if (rule["type"] == "recording") queries.push_back({"rule", rule["name"].get<std::string>()});
     }
   }
   for (const char* label : {"pod", "unit", "slurm_job_id"}) {
-    queries.emplace(label,
-                    fmt::format("workload:accelstat_busy_seconds:rate5m{{{}!=''}} > 0", label));
+    queries.push_back(
+        {label, fmt::format("workload:accelstat_busy_seconds:rate5m{{{}!=''}} > 0", label)});
   }
-  CHECK(queries.size() > 30);
-  for (const auto& [name, query] : queries) {
-    const std::string promql = replaced(query, {{"$__range", "6h"},
-                                                {"$__rate_interval", "1m"},
-                                                {"$instance", ".*"},
-                                                {"$device", ".*"},
-                                                {"$process_id", ".*"},
-                                                {" or vector(0)", ""}});
-    INFO(name << ": " << promql);
-    const std::vector<double> values = prometheus.values_of(promql);
-    CHECK(!values.empty());
-    CHECK(std::ranges::all_of(values, [](double value) { return std::isfinite(value); }));
+  queries.push_back({"alert", "ALERTS{alertname='AccelstatIdleAllocation', pod='notebook-0'}"});
+  check_have_data(prometheus, queries);
+
+  CHECK(eventually([&] {
+    rules = prometheus.get("rules");
+    return std::ranges::all_of(rules["groups"], [](const auto& group) {
+      return std::ranges::all_of(group["rules"],
+                                 [](const auto& rule) { return rule["health"] == "ok"; });
+    });
+  }));
+  // The idle notebook is all that is wrong, though a slow machine may lose some of the demo's work.
+  CHECK(eventually(
+      [&] { return prometheus.value_of("count(ALERTS{alertname!='AccelstatLosses'})") == 1; }));
+}
+
+TEST_CASE("dashboard: every selector has the matchers of the menus that apply to it") {
+  const std::regex selector{R"([\w:]*accelstat_[\w:]+(\{[^}]*\})?)"};
+  for (const NamedQuery& query : panel_queries()) {
+    INFO(query.name);
+    CHECK(mentions(query.text, "accelstat_"));
+    for (std::sregex_iterator each{query.text.begin(), query.text.end(), selector};
+         each != std::sregex_iterator{}; ++each) {
+      Words menus{"instance", "device"};
+      if (mentions(each->str(), "^workload:|^accelstat_(workload_|kernel_|process_info)")) {
+        menus.insert(menus.end(), {"namespace", "pod", "slurm_job_id", "unit"});
+      }
+      if (mentions(each->str(), "^accelstat_(process|thread)_")) {
+        menus.emplace_back("process_id");
+        // Only this series says which workload a process is in.
+        CHECK_THAT(query.text, has("accelstat_process_info{"));
+      }
+      for (const std::string& menu : menus) {
+        CHECK_THAT(each->str(), has(fmt::format("{0}=~\"${0}\"", menu)));
+      }
+    }
   }
-  CHECK(prometheus.values_of("ALERTS{alertname!='AccelstatLosses', job!='mig'}").empty());
-  CHECK(prometheus.value_of("ALERTS{alertname='AccelstatIdleAllocation', slurm_job_id='7'}") == 1);
+}
+
+TEST_CASE("prometheus: every panel is empty for a machine or a device that does not exist") {
+  if (lacks_prometheus()) return;
+  const Daemon daemon{{"--demo"}};
+  const Prometheus prometheus{Prometheus::job(daemon)};
+  check_have_data(prometheus, panel_queries());
+  for (const NamedQuery& query : panel_queries()) {
+    INFO(query.name);
+    CHECK(prometheus.values_of(filled(query.text, {{"$instance", "none"}})).empty());
+    CHECK(prometheus.values_of(filled(query.text, {{"$device", "none"}})).empty());
+  }
+}
+
+TEST_CASE("prometheus: the bill names Slurm jobs, marks the demo, and has no DPA time") {
+  if (lacks_prometheus()) return;
+  const Daemon daemon{{"--demo"}};
+  const Prometheus prometheus{Prometheus::job(daemon)};
+  const std::string bill = filled(panel("Chargeback").text);
+  const auto where = [](const std::string& label, const std::string& value) {
+    return fmt::format(" and on ({0}) label_replace(vector(1), '{0}', '{1}', '', '')", label,
+                       value);
+  };
+  check_have_data(prometheus, {{"DPA", "workload:accelstat_busy_seconds:rate5m{engine='dpa'} > 0"},
+                               {"job", bill + where("owner", "Slurm job 4711")},
+                               {"namespace", bill + where("owner", "research")}});
+
+  const std::string gpus =
+      "sum(increase(accelstat_workload_usage_seconds_total{device!='demo-bluefield'}[6h]))";
+  for (const std::string& query : {bill, bill + where("note", "(simulated)"), chargeback_query()}) {
+    INFO(query);
+    const std::string agrees = fmt::format("abs(sum({}) - {}) < bool 1e-6", query, gpus);
+    CHECK(eventually([&] { return prometheus.value_of(agrees) == 1; }));
+  }
+  for (const NamedQuery& query : panel_queries()) {
+    if (is_of_dpa(query) || !mentions(query.text, "usage_seconds|:accelstat_busy")) continue;
+    INFO(query.name);
+    CHECK(prometheus.values_of(filled(query.text, {{"$device", "demo-bluefield"}})).empty());
+  }
+}
+
+TEST_CASE("prometheus: the dashboard's first screen is full with one GPU's default metrics") {
+  if (lacks_prometheus()) return;
+  const Daemon daemon{{"--demo", "--no-collector.dpa", "--no-collector.oa", "--no-collector.sqtt",
+                       "--no-collector.allocations", "--no-collector.kernel-names"}};
+  // The demo's probe cannot be turned off, so what a probe reports is dropped here.
+  const Prometheus prometheus{
+      Prometheus::job(daemon, "accelstat",
+                      "metric_relabel_configs: [{source_labels: [__name__], action: drop, regex: "
+                      "'accelstat_(thread_.*|[a-z]+_(executions|busy_seconds)_total)'}]")};
+  Queries queries;
+  for (const std::string device :
+       {"demo-nvidia-gpu", "demo-nvidia-mig", "demo-amd-gpu", "demo-intel-gpu"}) {
+    for (const NamedQuery& query : panel_queries()) {
+      if (query.top >= kFirstScreen || is_of_dpa(query)) continue;
+      queries.push_back({query.name, filled(query.text, {{"$device", device}})});
+    }
+  }
+  CHECK(queries.size() >= 40);
+  check_have_data(prometheus, queries);
 }
 
 TEST_CASE_METHOD(GpuMachine, "prometheus: chargeback finds jobs that are shorter than a scrape") {
   if (lacks_prometheus()) return;
   const std::string query = chargeback_query();
-  CHECK_THAT(dashboard_queries().find("Chargeback")->second,
-             has(replaced(query, {{"[1d]", "[$__range]"}})));
   const Daemon daemon{flags({"--no-collector.jobs", "--series.warmup=4s"})};
   const Prometheus prometheus{Prometheus::job(daemon)};
   REQUIRE(eventually([&] { return prometheus.value_of("up") == 1; }));
@@ -187,6 +349,9 @@ TEST_CASE_METHOD(GpuMachine, "prometheus: chargeback finds jobs that are shorter
                     query, name));
     INFO(name << " used " << seconds << " s, and was billed for " << billed);
     CHECK(std::abs((billed / seconds) - 1) < 0.05);
+    const double shown =
+        prometheus.value_of(filled(panel("Chargeback").text, {{"$namespace", name}}));
+    CHECK(std::abs((shown / seconds) - 1) < 0.05);
   }
 }
 
