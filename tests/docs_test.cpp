@@ -61,7 +61,7 @@ TEST_CASE("docs: the chart's settings.txt lists the code's keys") {
   CHECK(contents(path) == keys);
 }
 
-TEST_CASE("docs: settings.md lists the code's settings") {
+TEST_CASE("docs: configuration.md lists the code's settings") {
   std::string table = "| Flag | Default | Meaning |\n|---|---|---|\n";
   for (const OptionRow& setting : schema_of(all_sources()).rows) {
     const std::string flag = setting.is_switch()
@@ -72,7 +72,7 @@ TEST_CASE("docs: settings.md lists the code's settings") {
                     setting.default_text.empty() ? "" : fmt::format("`{}`", setting.default_text),
                     meaning_of(setting));
   }
-  check_table("docs/settings.md", table);
+  check_table("docs/configuration.md", table);
 }
 
 TEST_CASE("docs: the man page lists the code's settings") {

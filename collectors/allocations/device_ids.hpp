@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-/// The ids that vendors' Kubernetes plugins give to GPUs. docs/allocations.md lists them.
+/// The ids that vendors' Kubernetes plugins give to GPUs. docs/reference.md lists them.
 namespace accelstat::allocations {
 
 struct DeviceId {

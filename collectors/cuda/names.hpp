@@ -7,7 +7,7 @@
 #include "collectors/host/sysfs/gpu.hpp"
 #include "collectors/model/aliases.hpp"
 
-/// What schedulers call NVIDIA's GPUs. docs/allocations.md says who uses each name.
+/// What schedulers call NVIDIA's GPUs. docs/reference.md says who uses each name.
 namespace accelstat::cuda {
 
 /// `minor` is the N of /dev/nvidiaN.

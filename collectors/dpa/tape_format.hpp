@@ -5,7 +5,7 @@
 
 #include "collectors/dpa/records.hpp"
 
-/// The file that `accelstat record` makes of a card, which docs/record.md describes. Users keep
+/// The file that `accelstat record` makes of a card, which docs/reference.md describes. Users keep
 /// these, so every version must stay readable.
 namespace accelstat::dpa::tape {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 /// What probes and the daemon say to each other, over a Unix socket of SOCK_SEQPACKET. It is a
-/// public contract, which docs/probe-protocol.md describes. A packet is some records, end to end.
+/// public contract, which docs/reference.md describes. A packet is some records, end to end.
 namespace accelstat::wire {
 
 inline constexpr const char* kDefaultSocket = "/run/accelstat/probes/probe.sock";

@@ -6,7 +6,7 @@
 
 namespace accelstat::cli {
 
-/// The devices' totals, in the form that docs/replay.md gives.
+/// The devices' totals, in the form that docs/reference.md gives.
 std::string totals_json(const Results& results);
 
 }  // namespace accelstat::cli

@@ -8,7 +8,7 @@
 
 namespace accelstat {
 
-/// The series.* settings; docs/settings.md describes them.
+/// The series.* settings; docs/configuration.md describes them.
 struct SeriesSettings {
   /// For a command, which keeps every series.
   static constexpr std::size_t kNoLimit = SIZE_MAX / 2;

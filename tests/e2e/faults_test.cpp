@@ -1,4 +1,5 @@
-// The checks of docs/faults.md that no other test of the built binary makes.
+// Faults that users of other exporters have reported, and that no other test of the built binary
+// covers. The name of each test of such a fault ends in the fault's number.
 
 #include <sys/inotify.h>
 #include <unistd.h>

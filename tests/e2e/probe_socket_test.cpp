@@ -1,4 +1,4 @@
-// The probe socket, with packets written from docs/probe-protocol.md.
+// The probe socket, with packets written from docs/reference.md.
 
 #include <fcntl.h>
 #include <netinet/in.h>

@@ -37,7 +37,7 @@ std::string trace_of_one_wave(int instructions) {
   return chip->finish();
 }
 
-/// Version 1 of counters.dpa, as docs/record.md describes it: two polls of one thread.
+/// Version 1 of counters.dpa, as docs/reference.md describes it: two polls of one thread.
 std::string dpa_counters() {
   const auto record = [](std::uint32_t type, const std::string& payload) {
     return bytes_of(type, static_cast<std::uint32_t>(payload.size())) + payload;

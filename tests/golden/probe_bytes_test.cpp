@@ -39,7 +39,7 @@ class SilentListener {
   Descriptor socket_;
 };
 
-/// Whether a byte is part of a thread's id or of a measured time: see docs/probe-protocol.md.
+/// Whether a byte is part of a thread's id or of a measured time: see docs/reference.md.
 bool varies(std::uint16_t type, std::size_t offset) {
   const std::map<std::uint16_t, std::set<std::size_t>> fields{
       {3, {8}}, {8, {8, 24}}, {9, {8, 24}}, {10, {8, 16, 24}}};
