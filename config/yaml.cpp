@@ -80,7 +80,7 @@ Result<YAML::Node> read_yaml(const std::filesystem::path& path) {
     }
     return YAML::Load(*text);
   } catch (const YAML::DeepRecursion& error) {
-    return fail(Reason::corrupt, "{}:{}: is nested {} levels deep, which no setting is",
+    return fail(Reason::corrupt, "{}:{}: is nested {} levels deep, deeper than any setting",
                 path.native(), error.mark.line + 1, error.depth());
   } catch (const YAML::Exception& error) {
     const bool has_tabs = text->find("\n\t") != std::string::npos;

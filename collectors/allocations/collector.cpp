@@ -78,7 +78,7 @@ class AllocationCollector final : public Collector {
       if (!grant.vendor.empty() && grant.vendor != setup_.device.vendor) continue;
       sink.health().loss(kNoDeviceLoss, 1);
       sink.health().warn(
-          fmt::format("{} is allocated, but matches no GPU here, or none whose share is known",
+          fmt::format("{} is allocated, but matches no GPU here, or its share is not known",
                       in_quotes(grant.alias)));
     }
   }

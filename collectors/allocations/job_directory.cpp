@@ -34,8 +34,9 @@ std::set<std::string> jobs_in(const File& file, Result<void>& trouble) {
       if (const auto job = job_id_in(word)) {
         jobs.insert(*job);
       } else if (trouble) {
-        trouble = fail(Reason::corrupt, "{}: {} is no job's id; write one $SLURM_JOB_ID a line",
-                       place, in_quotes(word.substr(0, 40)));
+        trouble =
+            fail(Reason::corrupt, "{}: {} is not a Slurm job id; write one $SLURM_JOB_ID a line",
+                 place, in_quotes(word.substr(0, 40)));
       }
     }
     return Result<void>{};

@@ -129,7 +129,7 @@ Result<Grants> grants_in(std::string_view pods, std::string_view allocatable,
       return share_out(holders, replicas);
     });
   } catch (const protozero::exception& error) {
-    return fail(Reason::corrupt, "its answer is no message of the pod-resources service ({})",
+    return fail(Reason::corrupt, "its answer is not a valid pod-resources message ({})",
                 error.what());
   }
 }

@@ -80,13 +80,13 @@ constexpr std::array kRows{
     OptionRow{
         .name = "collector.sqtt.sample-interval",
         .placeholder = "DURATION",
-        .help = "The least time between two live traces of one GPU. Unless set: none are taken.",
+        .help = "Take live traces, at most one per GPU in this time. Unless set: none are taken.",
         .commands = "record",
         .apply = store<parse_interval, &sqtt::Options::sample_interval>},
     OptionRow{.name = "collector.sqtt.sample-budget",
               .placeholder = "BYTES",
               .default_text = "64MiB",
-              .help = "The most bytes of live traces that one GPU may give in a minute.",
+              .help = "Maximum bytes of live traces per GPU and minute.",
               .commands = "record",
               .apply = store<parse_bytes, &sqtt::Options::sample_budget>},
     OptionRow{

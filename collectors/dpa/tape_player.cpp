@@ -161,8 +161,7 @@ Result<tape::Heading> read_heading(const File& file) {
   auto heading = read_at<tape::Heading>(file, 0);
   const std::string& path = file.path().native();
   if (heading && heading->magic != tape::kMagic) {
-    return fail(Reason::corrupt, "{}: does not begin as accelstat record's files of a DPA do",
-                path);
+    return fail(Reason::corrupt, "{}: is not a DPA recording from accelstat record", path);
   }
   if (heading &&
       (heading->version != tape::kVersion || heading->type > CounterType::event_tracer)) {

@@ -27,7 +27,8 @@ constexpr std::array kRows{
     toggle_row<&Options::fdinfo>("collector.fdinfo", "Count each process's busy time on DRM GPUs.",
                                  "record"),
     toggle_row<&Options::jobs>(
-        "collector.jobs", "Count each thread's jobs on DRM GPUs, from the kernel's tracepoints."),
+        "collector.jobs",
+        "Count each thread's submissions to DRM GPUs, from the kernel's tracepoints."),
     toggle_row<&Options::npu>("collector.npu", "Count the busy time of Intel's NPU.", "record"),
     toggle_row<&oa::Options::enabled>(
         "collector.oa",
@@ -92,16 +93,15 @@ Result<void> add_context(OptionValues& values, std::string_view text) {
 }
 
 constexpr std::array kOaFlags{
-    OptionRow{
-        .name = "context",
-        .shape = OptionRow::Shape::list,
-        .placeholder = "ID",
-        .help = "Of an OA recording, only this hardware context: decimal, or hexadecimal after 0x.",
-        .apply = add_context},
+    OptionRow{.name = "context",
+              .shape = OptionRow::Shape::list,
+              .placeholder = "ID",
+              .help = "In an OA recording, count only this hardware context, such as 32 or 0x20.",
+              .apply = add_context},
     OptionRow{
         .name = "runs",
         .shape = OptionRow::Shape::bare,
-        .help = "Of an OA recording, also list the counters between each two context switches.",
+        .help = "For an OA recording, also list the counters between each two context switches.",
         .apply = store<parse_switch, &oa::Playback::by_context>}};
 
 Result<void> play_oa(const RecordedFiles& recorded, Replayer& replayer) {

@@ -54,7 +54,7 @@ using LabelValues = std::initializer_list<std::string_view>;
 
 inline constexpr Metric kCapacity{
     "accelstat_engine_capacity", Metric::Type::gauge, "device engine",
-    "Engines in a class, as the driver states it: the busy seconds that one second can hold."};
+    "The number of engines of this kind, and so the maximum busy seconds per second."};
 
 inline constexpr Metric kTimerFrequency{"accelstat_timer_frequency_hertz", Metric::Type::gauge,
                                         "device collector",

@@ -13,7 +13,7 @@ constexpr std::array kRows{
     OptionRow{.name = "collector.ranges.atrace",
               .shape = OptionRow::Shape::yes_no,
               .default_text = "true",
-              .help = "Also take atrace markers, from a tracefs instance. Never under --demo.",
+              .help = "Also count atrace markers, from a tracefs instance. Off under --demo.",
               .apply = store<parse_switch, &Options::takes_markers>}};
 
 std::vector<Offer> offers(const Host& host, const OptionValues& values) {

@@ -38,7 +38,7 @@ Result<void> IntelEnergy::look_at_card(const Hwmon& hwmon) {
 
 Result<void> AmdEnergy::read(Sink& sink, const Hwmon& hwmon, const Result<GpuMetrics>& metrics) {
   if (hwmon.is_integrated || (metrics && metrics->is_integrated))
-    return fail(Reason::unsupported, "an integrated GPU's power has the CPU's in it");
+    return fail(Reason::unsupported, "an integrated GPU's power includes the CPU's");
   const bool is_settled = metrics || metrics.error().reason == Reason::absent ||
                           metrics.error().reason == Reason::unsupported;
   if (!has_counter_ && is_settled) has_counter_ = metrics && metrics->microjoules;

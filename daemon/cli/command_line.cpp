@@ -39,7 +39,7 @@ constexpr std::array<const char*, 5> kVerbHelp{
     "Show the state of each device's collectors, and the reason.",
     "Measure again after a stop or a timed pause.",
     "Stop measuring and release the devices, until start.",
-    "Clear the hardware's counters, and go on measuring.",
+    "Clear the hardware's counters, and keep measuring.",
     "Release the devices --for DURATION, or during -- COMMAND..."};
 
 /// Gives each flag a line, with its help below: the names are too long for two columns.
@@ -185,14 +185,14 @@ void add_commands(const Tables& tables, CLI::App& app) {
 
   for (const char* name : {"stop", "pause"})
     add_value_flag(*app.get_subcommand(name), "reason", "TEXT",
-                   "Why, for status and the log to show.");
+                   "A reason, which status and the log show. Every user can read it.");
   add_looking_commands(app);
 
   CLI::App& stat = add_command(app, "stat", "Measure the DPA for a while, with no daemon.",
                                ", json or prometheus.");
   add_value_flag(stat, "for", "DURATION", "How long to measure. (default: 2s)");
   add_value_flag(stat, "sample-run-time", "MILLISECONDS",
-                 "The same, as NVIDIA's sample takes it; -rt for short.");
+                 "How long to measure, as in NVIDIA's sample. For short: -rt.");
   for (const auto& [flag, row] : tables.sample_flags) {
     const auto* brief = std::ranges::find(kShortSampleFlags, flag, [](const auto& each) {
       return std::string_view{each.second}.substr(2);

@@ -75,7 +75,7 @@ class Examination final : private Advisor {
     }
     if (!device.is_present) {
       result.has_fault = true;
-      finding("cannot", "anything: it has gone, or lost its driver; if that is meant, stop it",
+      finding("cannot", "anything: it has gone, or lost its driver; if you removed it, stop it",
               "accelstat stop " + in_quotes(device.id));
     }
     if (is_unmeasured(device)) {

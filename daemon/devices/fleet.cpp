@@ -62,7 +62,7 @@ void Fleet::note_missing(const std::vector<Offer>& last_offers) {
   for (const Offer& offer : last_offers) {
     if (!offer.is_add_on) missing.targets.push_back({info.id, offer.collector});
   }
-  log::warn("device has gone; if that is meant, run accelstat stop DEVICE", {{"device", info.id}});
+  log::warn("device has gone; if you removed it, run accelstat stop DEVICE", {{"device", info.id}});
   missing_[info.id] = std::move(missing);
 }
 

@@ -10,7 +10,7 @@ namespace accelstat::metrics {
 inline constexpr Metric kDeviceInfo{
     "accelstat_device_info", Metric::Type::gauge,
     "device vendor model driver id_space simulated uuid index",
-    "What a device is, and whose numbers its process and thread ids are."};
+    "A device's identity. id_space says what its process and thread ids mean."};
 inline constexpr Metric kDevicePresent{
     "accelstat_device_present", Metric::Type::gauge, "device",
     "1, or 0 for a device that has gone or lost its driver, until it returns or is stopped."};
@@ -38,7 +38,7 @@ inline constexpr Metric kCollectorLosses{"accelstat_collector_losses_total", Met
                                          "Known gaps in what was counted."};
 inline constexpr Metric kSeriesRefusals{
     "accelstat_series_refusals_total", Metric::Type::counter, "device level",
-    "Reports of work for which the series limit left no series at this level."};
+    "Times that work got no series of its own at this level, because of the series limit."};
 inline constexpr Metric kProbeConnections{"accelstat_probe_connections", Metric::Type::gauge, "",
                                           "Probes that are connected."};
 inline constexpr Metric kProbeErrors{

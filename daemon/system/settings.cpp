@@ -51,7 +51,7 @@ constexpr std::array kOwnRows{
     OptionRow{.name = "web.telemetry-path",
               .placeholder = "PATH",
               .default_text = "/metrics",
-              .help = "Route of the metrics.",
+              .help = "URL path at which the metrics are served.",
               .apply = store<parse_telemetry_path, &Settings::telemetry_path>},
     OptionRow{.name = "web.config.file",
               .placeholder = "FILE",
@@ -64,14 +64,14 @@ constexpr std::array kOwnRows{
         .shape = OptionRow::Shape::yes_no,
         .default_text = "false",
         .help =
-            "Fail unless systemd passes a socket. One that it passes always replaces the listen "
+            "Fail unless systemd passes a socket. A socket from systemd always replaces the listen "
             "addresses.",
         .needs_restart = true,
         .apply = store<parse_switch, &Settings::systemd_socket>},
     OptionRow{.name = "log.level",
               .placeholder = "LEVEL",
               .default_text = "info",
-              .help = "Least severity to log: debug, info, warn or error.",
+              .help = "Lowest severity to log: debug, info, warn or error.",
               .commands = "record",
               .apply = store<parse_one_of<kLogLevelNames>, &Settings::log_level>},
     OptionRow{.name = "log.format",
@@ -84,7 +84,7 @@ constexpr std::array kOwnRows{
         .name = "runtime.directory",
         .placeholder = "DIR",
         .help =
-            "Holds the lock that refuses a second daemon. Unless set: $RUNTIME_DIRECTORY, else "
+            "Folder for the lock and the sockets. Unless set: $RUNTIME_DIRECTORY, else "
             "/run/accelstat for root, else $XDG_RUNTIME_DIR/accelstat, else /tmp/accelstat-UID.",
         .needs_restart = true,
         .apply = store<parse_path, &Settings::runtime_directory>},
@@ -96,13 +96,11 @@ constexpr std::array kOwnRows{
             "runtime directory.",
         .needs_restart = true,
         .apply = store<parse_path, &Settings::control_socket>},
-    OptionRow{
-        .name = "control.group",
-        .placeholder = "GROUP",
-        .help =
-            "Group, by name or number, that may use the socket, as root and the daemon's user may.",
-        .needs_restart = true,
-        .apply = store<parse_text, &Settings::control_group>},
+    OptionRow{.name = "control.group",
+              .placeholder = "GROUP",
+              .help = "Group, by name or number, whose members may also stop, start and pause.",
+              .needs_restart = true,
+              .apply = store<parse_text, &Settings::control_group>},
     OptionRow{.name = "probe.socket",
               .placeholder = "PATH",
               .help = "Socket for the probes in workloads, open to every user. Unless set: "
@@ -120,7 +118,7 @@ constexpr std::array kOwnRows{
         .name = "series.limit",
         .placeholder = "COUNT",
         .default_text = "20000",
-        .help = "Most workload, process and thread series of one device.",
+        .help = "Maximum number of workload, process and thread series for each device.",
         .apply =
             store<parse_count_in<1, 1'000'000'000>, &Settings::series, &SeriesSettings::limit>},
     OptionRow{
@@ -144,7 +142,7 @@ constexpr std::array kOwnRows{
     OptionRow{
         .name = "timeline.file",
         .placeholder = "FILE",
-        .help = "Write jobs, dispatches, ranges and DPA executions there, for Perfetto to open.",
+        .help = "Write a timeline for Perfetto: submissions, kernels, ranges and DPA executions.",
         .needs_restart = true,
         .apply = store<parse_path, &Settings::timeline, &timeline::Options::path>},
     OptionRow{

@@ -130,7 +130,7 @@ TEST_CASE_METHOD(Cluster, "allocations: a kubelet in trouble is a state with a c
   }
   SECTION("junk") {
     list("fault junk");
-    CHECK(is("failed", "no message of the pod-resources service"));
+    CHECK(is("failed", "not a valid pod-resources message"));
   }
   SECTION("refusing") {
     list("fault UNAVAILABLE");

@@ -38,7 +38,8 @@ Error too_deep(const fs::path& folder) {
 Result<FolderWatch> FolderWatch::open(const fs::path& root) {
   const auto stamp = stamp_of(root, Links::follow);
   if (!stamp && stamp.error().reason == Reason::absent) {
-    return fail(Reason::absent, "{} does not exist; create it, and what is put there will count",
+    return fail(Reason::absent,
+                "{} does not exist; create it, and new traces there will be counted",
                 root.native());
   }
   if (!stamp) return Failure{stamp.error()};

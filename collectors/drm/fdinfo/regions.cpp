@@ -61,7 +61,7 @@ void Regions::set(Region region) {
 
 Result<std::optional<HeldMemory>> Regions::held() const {
   if (!bad_key_.empty()) {
-    return fail(Reason::corrupt, "fdinfo's {} is no number of bytes, KiB or MiB",
+    return fail(Reason::corrupt, "fdinfo's {} is not a number of bytes, KiB or MiB",
                 bad_key_.substr(0, 80));
   }
   // amdxdna's total has its heap's buffers twice.

@@ -12,9 +12,9 @@
 
 namespace accelstat::oa {
 
-inline constexpr Metric kUnattributedCycles{
-    "accelstat_oa_unattributed_cycles_total", Metric::Type::counter, "device reason",
-    "Busy cycles that could be given to no process, by the reason."};
+inline constexpr Metric kUnattributedCycles{"accelstat_oa_unattributed_cycles_total",
+                                            Metric::Type::counter, "device reason",
+                                            "Busy cycles whose process is not known, by reason."};
 
 /// The work of one interval, and the time that surely holds it.
 struct Slice {

@@ -27,7 +27,7 @@ Failure refusal(int code, std::string_view what, const Remedy& sysctl) {
                   "{}: permission denied; give accelstat CAP_PERFMON, or run: {}", what,
                   sysctl.command.substr(sysctl.command.find("sysctl")));
     case EBUSY:
-      return fail(Reason::busy, "{}: another program has the OA unit; it is taken when that ends",
+      return fail(Reason::busy, "{}: another program has the OA unit; accelstat will try again",
                   what);
     case kNotSupported:
     case ENODEV:
