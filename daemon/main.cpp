@@ -1,4 +1,5 @@
 #include <malloc.h>
+#include <sys/resource.h>
 
 #include <exception>
 #include <span>
@@ -72,6 +73,13 @@ int run_command_line(std::span<const char* const> arguments) {
       line->command);
 }
 
+/// glibc maps 64 MiB for each thread's heap. One heap for all fragments more, so that is only for
+/// a process whose address space is limited.
+void spare_address_space() {
+  if (rlimit limit{}; ::getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+    ::mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): no other thread runs yet
+}
+
 std::string explain(const std::exception& error) {
   if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr)
     return "out of memory; raise the limit on address space (ulimit -v, LimitAS)";
@@ -87,8 +95,7 @@ std::string explain(const std::exception& error) {
 
 int main(int argc, char** argv) {
   namespace cli = accelstat::cli;
-  // By itself, glibc would map 64 MiB for each thread.
-  ::mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): no other thread runs yet
+  cli::spare_address_space();
   try {
     return cli::run_command_line({argv, static_cast<std::size_t>(argc)});
   } catch (const std::exception& error) {

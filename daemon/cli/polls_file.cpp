@@ -30,6 +30,8 @@ nlohmann::json with_strings(nlohmann::json line, std::string (*convert)(const st
   for (std::vector left{&line}; !left.empty();) {
     nlohmann::json& part = *left.back();
     left.pop_back();
+    // Shares are a tape's only fractions, and times are multiplied by them.
+    if (part.contains("share") && !(part["share"] >= 0 && part["share"] <= 1)) part["share"] = 0;
     if (part.is_string()) part = convert(part.get<std::string>());
     if (!part.is_structured()) continue;
     for (nlohmann::json& member : part) left.push_back(&member);

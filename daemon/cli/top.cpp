@@ -115,7 +115,7 @@ class TopScreen {
   [[nodiscard]] std::string footer() const {
     const std::string filter = printable(choices_.filter);
     if (is_typing_) return fmt::format("filter: {}_", filter);
-    return fmt::format("q quit  s sort  / filter{}  Enter, t: threads   {}",
+    return fmt::format("q quit  s sort  / filter{}  Enter threads  t details  {}",
                        filter.empty() ? "" : ": " + filter, kMarks);
   }
 

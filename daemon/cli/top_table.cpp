@@ -80,7 +80,11 @@ class TopTable {
       if (engine.more > 0) add_remark(fmt::format("      and {} more", engine.more));
     }
     add_list("  holding memory only", device.waiting, device_matches);
-    if (choices_.shows_threads) add_list("  busiest kernels", device.kernels, device_matches);
+    if (!choices_.shows_threads) return;
+    add_list("  busiest kernels", device.kernels, device_matches);
+    for (const std::string& line : detail_lines(device)) {
+      if (device_matches || matches(line)) add_remark(line);
+    }
   }
 
   /// A long one takes several lines, as its end has the remedy.

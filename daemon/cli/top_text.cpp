@@ -9,6 +9,30 @@
 namespace accelstat::cli {
 namespace {
 
+std::string with_partition(const std::string& name, const std::string& partition) {
+  return partition.empty() ? name : fmt::format("{} {}", name, partition);
+}
+
+void add_pool(std::vector<std::string>& lines, const activity::Pool& pool) {
+  const auto size = [](std::uint64_t bytes) {
+    return activity::bytes_text(static_cast<double>(bytes));
+  };
+  std::string& title = lines.emplace_back(with_partition(pool.name + " memory", pool.partition));
+  if (pool.bytes.contains("used")) title += ": " + size(pool.bytes.at("used"));
+  if (pool.bytes.contains("capacity")) title += " of " + size(pool.bytes.at("capacity"));
+  for (const activity::Holder& holder : pool.parts)
+    lines.push_back(fmt::format("    {} {}: {}, peak {}", holder.id, holder.name,
+                                size(holder.bytes), size(holder.peak_bytes)));
+}
+
+std::string allocation_text(const activity::Allocation& allocation) {
+  const auto& [workload, partition, shares] = allocation;
+  return fmt::format(
+      "{} to {}: {:.1f}%{}", with_partition("allocated", partition), workload,
+      shares.at("allocated") * 100,
+      shares.contains("used") ? fmt::format(", uses {:.1f}%", shares.at("used") * 100) : "");
+}
+
 std::string with_prefix(double value) {
   constexpr std::array kPrefixes{"", "k", "M", "G", "T", "P", "E"};
   std::size_t prefix = 0;
@@ -26,7 +50,8 @@ std::string figure_text(const std::map<std::string, activity::Figure>& figures,
   std::string mark = is_exact ? "" : "~";
   if (is_self_reported) mark = "*";
   if (name == "memory" || name == "capacity") return activity::bytes_text(value);
-  if (name == "busy" || name == "use") return fmt::format("{}{:.1f}%", mark, value * 100);
+  if (name == "busy" || name == "use" || name == "cores" || name == "tensor")
+    return fmt::format("{}{:.1f}%", mark, value * 100);
   return mark + (name == "ipc" ? fmt::format("{:.3f}", value) : with_prefix(value));
 }
 
@@ -50,6 +75,25 @@ std::string device_text(const activity::Device& device) {
   if (!device.index.empty()) text += "  index " + device.index;
   if (device.simulated) text += "  (simulated)";
   return printable(text);
+}
+
+std::vector<std::string> detail_lines(const activity::Device& device) {
+  std::vector<std::string> lines;
+  for (const activity::Engine& engine : device.engines) {
+    if (!engine.figures.contains("cores")) continue;
+    lines.push_back(fmt::format("{}: of the GPU's multiprocessors {}, tensor units {}",
+                                with_partition(engine.name, engine.partition),
+                                figure_text(engine.figures, "cores"),
+                                figure_text(engine.figures, "tensor")));
+  }
+  for (const activity::Usage& part : device.power.parts)
+    lines.push_back(
+        fmt::format("power of {}: {} W", part.workload, figure_text(part.figures, "watts")));
+  for (const activity::Pool& pool : device.memory) add_pool(lines, pool);
+  for (const activity::Allocation& each : device.allocations)
+    lines.push_back(allocation_text(each));
+  for (std::string& line : lines) line.assign("  " + printable(line));
+  return lines;
 }
 
 std::string summary_text(const activity::Device& device) {

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "daemon/export/activity/activity.hpp"
 
@@ -17,5 +18,7 @@ std::string node_text(const activity::Node& node);
 std::string device_text(const activity::Device& device);
 /// Its use, memory, power and temperature.
 std::string summary_text(const activity::Device& device);
+/// Its cores, each workload's power, each pool of memory with its peaks, and its reservations.
+std::vector<std::string> detail_lines(const activity::Device& device);
 
 }  // namespace accelstat::cli

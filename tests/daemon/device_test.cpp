@@ -3,6 +3,8 @@
 #include <stdexcept>
 
 #include "collectors/simulated/amd_gpu.hpp"
+#include "collectors/simulated/gpu_node.hpp"
+#include "tests/support/files.hpp"
 #include "tests/support/recording.hpp"
 #include "tests/support/scrape.hpp"
 #include "tests/support/scripted.hpp"
@@ -130,12 +132,17 @@ TEST_CASE_METHOD(Driven, "device: the owners of a withdrawn collector end") {
   CHECK(scrape().count("accelstat_process_cycles_total") == 0);
 }
 
-TEST_CASE_METHOD(Driven, "device: the simulated AMD GPU has workloads and a job whose steps end") {
-  assign({simulated::amd_gpu()});
+TEST_CASE_METHOD(Driven, "device: the simulated AMD GPU has traces of a job's two processes") {
+  const TempDir folder;
+  const simulated::GpuNode node{folder / "node"};
+  assign({{.device = {"gpu"},
+           .collector = "sqtt",
+           .make = simulated::make_amd_tracer,
+           .proc = node.host().proc}});
   poll(21);
   const Scrape page = scrape();
-  CHECK(page.sum("accelstat_device_executions_total") == 4 * 81);
-  CHECK(page.count("accelstat_workload_instructions_total") == 3);
+  CHECK(page.sum("accelstat_device_executions_total") == 2 * 81);
+  CHECK(page.count("accelstat_workload_instructions_total", {{"slurm_job_id", "4711"}}) == 1);
   CHECK(page.count("accelstat_process_instructions_total", {{"process_name", "gmx"}}) == 2);
   CHECK(page.sum("accelstat_thread_instructions_total") ==
         page.sum("accelstat_sqtt_instructions_total"));

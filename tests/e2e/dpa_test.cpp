@@ -167,7 +167,7 @@ TEST_CASE_METHOD(DocaMachine,
   // The most would take TSan nearly as long as a test may wait.
   const int threads = has_sanitizer("thread") ? 8192 : 65536;
   spawn(1);
-  const Daemon daemon{{"--demo", "--collector.dpa", "--no-collector.sqtt",
+  const Daemon daemon{{"--demo", "--collector.dpa", "--no-collector.sqtt", "--no-collector.cuda",
                        "--demo.threads=" + std::to_string(threads), "--series.limit=100"},
                       launch};
   const Labels dpa{{"engine", "dpa"}};

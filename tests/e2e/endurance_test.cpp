@@ -133,7 +133,9 @@ TEST_CASE_METHOD(Endurance, "endurance: churn and scrapes and reloads leave noth
   if (is_sanitized) return;
   // What a trim gives back varies by 300 KiB from round to round, while a leak would only grow.
   const auto has_settled = [&] {
-    if (at_rest().mebibytes < warm.mebibytes + 1) return true;
+    const double mebibytes = at_rest().mebibytes;
+    UNSCOPED_INFO(mebibytes << " MiB, from " << warm.mebibytes);
+    if (mebibytes < warm.mebibytes + 1) return true;
     endure_a_tenth();
     return false;
   };

@@ -170,8 +170,8 @@ TEST_CASE_METHOD(MigMachine, "mig: top and the JSON show instances with their ho
   });
   CHECK_THAT(table, has("index 0") && has("cuda gi2") && has("tensor units ~") &&
                         has("device memory gi2: 2.0GiB of 40.0GiB") &&
-                        has("10 train  train.service  2.0GiB  peak  2.0GiB") &&
-                        has("allocated gi9 to job 77: 1") && has("uses 0.0%"));
+                        has("10 train: 2.0GiB, peak 2.0GiB") && has("allocated gi9 to job 77: 1") &&
+                        has("uses 0.0%"));
 
   // The other GPU's work has no owner, and so may be that job's.
   CHECK(std::regex_search(table, std::regex{"allocated to job 78: [0-9.]+%\n"}));

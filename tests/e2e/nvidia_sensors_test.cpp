@@ -58,7 +58,7 @@ TEST_CASE_METHOD(SensorMachine,
         0.6);
   CHECK(is_near(page.sum("accelstat_workload_estimated_energy_joules_total"), page.sum(estimate)));
   CHECK(is_near(page.sum("accelstat_process_estimated_energy_joules_total"), page.sum(estimate)));
-  CHECK_THAT(command({"top"}).out, has(" W, 41 °C, 1410 MHz") && has("serve.service: ~"));
+  CHECK_THAT(command({"top"}).out, has(" W   41 °C   1410 MHz") && has("serve.service: ~"));
 }
 
 TEST_CASE_METHOD(SensorMachine, "nvidia energy: a GPU with no counter has only the estimate") {
@@ -93,7 +93,8 @@ TEST_CASE_METHOD(SensorMachine, "nvidia vitals: totals count from the daemon's s
   CHECK(daemon->reaches(88, "accelstat_device_temperature_celsius", whole));
   CHECK(daemon->scrape().count("accelstat_device_throttled_seconds_total", {{"reason", "power"}}) ==
         0);
-  CHECK_THAT(command({"top"}).out, has("0.5 s at its thermal limit, Xids: 2"));
+  CHECK_THAT(command({"top"}).out, has("at the thermal limit since the daemon started: 0.5") &&
+                                       has("fault: Xid errors since the daemon started: 2"));
   REQUIRE(command({"stop"}).status == 0);
   CHECK(lacks_series("device_temperature_celsius"));
 }

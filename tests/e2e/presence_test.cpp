@@ -18,7 +18,7 @@ TEST_CASE_METHOD(GpuMachine,
   machine.unplug();
   CHECK(has_none("accelstat_device_info"));
   CHECK(daemon.reaches(0, present, {{"device", "0000:00:02.0"}}));
-  CHECK_THAT(control(daemon, {"top"}).out, has("(has gone)"));
+  CHECK_THAT(control(daemon, {"top"}).out, has("fault: the device has gone"));
   const Outcome report = control(daemon, {"doctor", "--path.sysfs=/nonexistent"});
   CHECK(report.status == 1);
   CHECK_THAT(report.out, has("$ accelstat stop \"0000:00:02.0\""));

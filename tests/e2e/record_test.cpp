@@ -27,6 +27,7 @@ std::map<std::string, double> device_totals(const std::string& json) {
 
 std::map<std::string, double> replayed_totals(const fs::path& path) {
   const Outcome outcome = run(accelstat({"replay", path, "--format=json"}));
+  INFO(outcome.err);
   CHECK(outcome.err.empty());
   CHECK(outcome.status == 0);
   return device_totals(outcome.out);
@@ -124,6 +125,7 @@ TEST_CASE("record: IGT's reader opens a recording whose timer wraps") {
 TEST_CASE_METHOD(ProbeMachine, "record: it takes traces from the ROCm probe") {
   write_file(folder / "1.att", simulated::generate_trace({9, 40, 100, 1}).bytes);
   Process recorder{accelstat({"record", "-o", folder / "out", "--format=json", "--no-collector.dpa",
+                              "--no-collector.cuda", "--no-collector.fdinfo",
                               "--poll.interval=20ms", "--collector.sqtt.sample-interval=10ms",
                               "--path.sysfs", files.host().sysfs, "--path.rootfs", files.root(),
                               "--probe.socket", socket, "--runtime.directory", folder / "run"})};
@@ -141,7 +143,7 @@ TEST_CASE_METHOD(ProbeMachine, "record: it takes traces from the ROCm probe") {
   }
 }
 
-/// Made from docs/record.md, so that version 1 stays readable whatever the writer becomes.
+/// Made from docs/reference.md, so that version 1 stays readable whatever the writer becomes.
 TEST_CASE("record: version 1 of the DPA's file") {
   const auto record = [](std::uint32_t type, const std::string& payload) {
     return bytes_of(type, static_cast<std::uint32_t>(payload.size())) + payload;

@@ -58,7 +58,13 @@ class Storm : public WholeMachine {
     const Labels device{{"device", gpu.machine.gpu().address}};
     if (jobs_ == 0) return;
     REQUIRE(daemon->reaches(jobs_, "accelstat_device_executions_total", device));
-    REQUIRE(daemon->reaches(gpu_cycles_, "accelstat_device_cycles_total", device));
+    const bool has_all_cycles =
+        daemon->reaches(gpu_cycles_, "accelstat_device_cycles_total", device);
+    INFO(fmt::format("{} of {} cycles, with {} losses\n{}",
+                     daemon->scrape().sum("accelstat_device_cycles_total", device), gpu_cycles_,
+                     daemon->scrape().sum("accelstat_collector_losses_total", device),
+                     daemon->process.err()));
+    REQUIRE(has_all_cycles);
     REQUIRE(daemon->reaches(gpu_cycles_ / 1e9, "accelstat_device_busy_seconds_total", device));
   }
 

@@ -27,7 +27,8 @@ TEST_CASE_METHOD(RangesMachine, "timeline: jobs and ranges and executions add up
   const Labels gpu{{"device", "demo-intel-gpu"}};
   REQUIRE(eventually([&] {
     const Scrape page = daemon->scrape();
-    return page.sum(completed) == 1001 && page.sum("accelstat_device_executions_total", gpu) > 10;
+    return page.sum(completed, {{"device", "host"}}) == 1001 &&
+           page.sum("accelstat_device_executions_total", gpu) > 10;
   }));
   REQUIRE(GpuMachine::control(*daemon, {"stop"}).status == 0);
   const Scrape page = daemon->scrape();
@@ -40,7 +41,7 @@ TEST_CASE_METHOD(RangesMachine, "timeline: jobs and ranges and executions add up
   CHECK(files.select("range").size() == 1000);
   CHECK(files.select("marker").size() == 1);
   CHECK(files.nanoseconds("range") + files.nanoseconds("async_range") ==
-        std::llround(page.sum(seconds) * 1e9));
+        std::llround(page.sum(seconds, {{"device", "host"}}) * 1e9));
   CHECK(files.select("submission").size() == page.sum("accelstat_device_executions_total", gpu));
   CHECK(files.select("dispatch").size() ==
         page.sum("accelstat_device_executions_total", {{"device", "demo-amd-gpu"}}));

@@ -40,7 +40,7 @@ TEST_CASE("web: TLS serves whole pages and tells a plain client so") {
                                       "GET /metrics HTTP/1.1\r\n\r\nGET /-/ready HTTP/1.0\r\n\r\n");
   CHECK(two.status == 0);
   CHECK(two.out.size() > 1'000'000);
-  CHECK(two.out.ends_with("Ready: 3 devices.\n"));
+  CHECK(two.out.ends_with("Ready: 5 devices.\n"));
 
   const Reply plain = Client{daemon.address}.get("/metrics");
   CHECK(plain.status == 400);

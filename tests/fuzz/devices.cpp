@@ -13,6 +13,7 @@
 #include "collectors/simulated/tracefs.hpp"
 #include "common/base/bytes.hpp"
 #include "common/base/text.hpp"
+#include "daemon/cli/polls_file.hpp"
 #include "tests/fuzz/books.hpp"
 
 namespace accelstat::fuzz {
@@ -55,6 +56,19 @@ Seeds dpa_seeds() {
     seeds.push_back(books.kept);
   }
   return seeds;
+}
+
+/// Its first three polls.
+Seeds polls_seeds() {
+  const std::string whole =
+      test::contents(test::source_dir() / "tests/recordings/simulated-node/polls.jsonl");
+  return {whole.substr(0, whole.find('\n', whole.find(R"({"poll":3})")) + 1)};
+}
+
+void replay_polls(std::string_view input) {
+  cli::Results results;
+  std::ignore = cli::play_polls(file_of(input), all_sources(), {}, go_on, results);
+  std::ignore = cli::render(results, cli::Format::json);
 }
 
 void replay_dpa(std::string_view input) {
@@ -152,9 +166,10 @@ void unpack_answer(std::string_view input) {
 }  // namespace
 
 std::vector<Target> device_targets() {
-  return {{"sqtt", sqtt_seeds, decode_sqtt},     {"amd-answer", answer_seeds, unpack_answer},
-          {"dpa", dpa_seeds, replay_dpa},        {"ftrace", ftrace_seeds, replay_ftrace},
-          {"fdinfo", fdinfo_seeds, read_fdinfo}, {"tracefs", tracefs_seeds, read_tracefs}};
+  return {{"sqtt", sqtt_seeds, decode_sqtt},       {"amd-answer", answer_seeds, unpack_answer},
+          {"dpa", dpa_seeds, replay_dpa},          {"polls", polls_seeds, replay_polls},
+          {"ftrace", ftrace_seeds, replay_ftrace}, {"fdinfo", fdinfo_seeds, read_fdinfo},
+          {"tracefs", tracefs_seeds, read_tracefs}};
 }
 
 }  // namespace accelstat::fuzz

@@ -9,7 +9,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration kKeepGone = 2min;
+/// Time enough for the scan of /proc to find it in another process.
+constexpr Duration kKeepGone = 40s;
 constexpr std::size_t kMostClients = 16384;
 /// Whatever capacity is stated: amdgpu states none.
 constexpr double kMostEnginesOfClass = 64;
@@ -66,10 +67,10 @@ std::vector<Delta> Clients::update(const Client& client, Time now) {
   return deltas;
 }
 
-void Clients::forget_gone(Time now) {
+void Clients::forget_gone(Time now, Duration poll_interval) {
   for (auto entry = known_.begin(); entry != known_.end();) {
     const Duration missed = now - entry->second.seen;
-    if (missed > (known_.size() > kMostClients ? Duration{} : kKeepGone)) {
+    if (missed > (known_.size() > kMostClients ? Duration{} : kKeepGone + (2 * poll_interval))) {
       mark_older(entry->first);
       entry = known_.erase(entry);
     } else {

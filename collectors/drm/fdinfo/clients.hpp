@@ -33,7 +33,7 @@ class Clients {
   std::vector<Delta> update(const Client& client, Time now);
   /// Call it after each round of updates. One that is missing may yet turn up in another process,
   /// so it is kept for a while.
-  void forget_gone(Time now);
+  void forget_gone(Time now, Duration poll_interval);
 
  private:
   /// One value of one client.

@@ -219,7 +219,7 @@ class UsageCollector final : public Collector {
     find_rate(sink, holders, now);
     if (rate_.kilohertz() != 0) engines_.convert_ticks(sink, rate_.kilohertz());
     count_->schedule.keep_only(holders);
-    count_->clients.forget_gone(now);
+    count_->clients.forget_gone(now, sink.poll_interval());
     count_->older->clear();
     count_->read_at = now;
     count_->is_up_to_date = true;

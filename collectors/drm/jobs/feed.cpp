@@ -43,16 +43,30 @@ class Feed::Session {
   Router& router() { return router_; }
 
  private:
+  /// A format changes only when its driver is loaded anew, which also turns the event off.
+  [[nodiscard]] bool is_unchanged(const std::vector<const Tracepoint*>& found) const {
+    return found == found_ && std::ranges::all_of(chosen_, [this](const auto& each) {
+             return instance_->is_on(each.first->event);
+           });
+  }
+
   void switch_events() {
-    Formats present;
+    std::vector<const Tracepoint*> found;
     for (const Tracepoint& tracepoint : tracepoints()) {
-      if (!instance_->has(tracepoint.event)) continue;
+      if (instance_->has(tracepoint.event)) found.push_back(&tracepoint);
+    }
+    if (is_unchanged(found)) return;
+    Formats present;
+    for (const Tracepoint* each : found) {
+      const Tracepoint& tracepoint = *each;
       const auto read =
           instance_->format(tracepoint.event).map([&](const host::EventFormat& format) {
             present[&tracepoint] = format;
           });
       if (!read) report_once(tracepoint, read.error());
     }
+    // One that could not be read is tried again.
+    found_ = present.size() == found.size() ? std::optional{found} : std::nullopt;
     const Formats before = std::exchange(chosen_, choose_tracepoints(std::move(present)));
     for (const auto& [tracepoint, format] : before) {
       if (chosen_.contains(tracepoint)) continue;
@@ -96,6 +110,7 @@ class Feed::Session {
   }
 
   std::unique_ptr<host::TraceInstance> instance_;
+  std::optional<std::vector<const Tracepoint*>> found_;  ///< at the last look
   Formats chosen_;
   std::map<const Tracepoint*, std::string> last_errors_;
   EventDecoder decoder_;

@@ -34,17 +34,17 @@ void add_states(std::vector<Notice>& notices, const DeviceView& view, const Hold
 }
 
 void add_vitals(std::vector<Notice>& notices, const Device& device) {
-  const auto add = [&](const char* name, const char* kind, const char* words) {
+  const auto add = [&](const char* name, const char* kind, const char* words, int decimals = 0) {
     const auto found = device.vitals.find(name);
-    if (found != device.vitals.end() && found->second >= 1)
-      notices.push_back(
-          {kind, fmt::format("{} since the daemon started: {:.0f}", words, found->second)});
+    if (found != device.vitals.end() && found->second > 0)
+      notices.push_back({kind, fmt::format("{} since the daemon started: {:.{}f}", words,
+                                           found->second, decimals)});
   };
   add("xid", "fault", "Xid errors");
   add("ecc_uncorrected", "fault", "uncorrected ECC errors");
   add("ecc_corrected", "note", "corrected ECC errors");
-  add("throttled_by_thermal", "note", "seconds at the thermal limit");
-  add("throttled_by_power", "note", "seconds at the power limit");
+  add("throttled_by_thermal", "note", "seconds at the thermal limit", 1);
+  add("throttled_by_power", "note", "seconds at the power limit", 1);
 }
 
 /// A process with no workload stands for itself.

@@ -34,6 +34,9 @@ void add_use(Device& device, const DeviceSnapshot& snapshot) {
         device.summary.try_emplace(engine == "dpa" ? "threads" : "use", figure).first->second;
     if (figure.value > busiest.value) busiest = figure;
   }
+  // A driver's samples do not end just when a poll does.
+  if (device.summary.contains("use"))
+    device.summary["use"].value = std::min(device.summary["use"].value, 1.0);
 }
 
 /// The card's own memory or, on a GPU that has none, the host's.
