@@ -89,7 +89,7 @@ TEST_CASE("prometheus: it scrapes with a client certificate or a password and no
   REQUIRE(
       eventually([&] { return prometheus.value_of("count(count_over_time(up[1h]) > 2)") == 7; }));
   CHECK(eventually(
-      [&] { return prometheus.value_of("count(accelstat_device_info{job=~'good.*'})") == 6; }));
+      [&] { return prometheus.value_of("count(accelstat_device_info{job=~'good.*'})") == 10; }));
   CHECK(prometheus.value_of("sum(max_over_time(up{job!~'good.*'}[1h]))") == 0);
 }
 
