@@ -3,7 +3,6 @@
 #include "collectors/host/sysfs/files.hpp"
 #include "collectors/host/sysfs/gpu.hpp"
 #include "collectors/sink.hpp"
-#include "common/base/text.hpp"
 
 namespace accelstat::host {
 
@@ -34,15 +33,10 @@ class AmdgpuMemory {
 
   std::optional<std::uint64_t> read(Sink& sink, std::string_view region,
                                     std::string_view figure) const {
-    const std::string path = fmt::format("{}{}_{}", prefix_, region, figure);
-    const auto text = sysfs::read(path);
-    const auto bytes = text ? parse_decimal(trim(*text)) : std::nullopt;
-    if (text && !bytes) {
-      sink.health().missing("memory", {Reason::corrupt, path + ": is no number"});
-    } else if (!text && text.error().reason != Reason::absent) {
-      sink.health().missing("memory", text.error());
-    }
-    return bytes;
+    const auto bytes = sysfs::number(fmt::format("{}{}_{}", prefix_, region, figure));
+    if (!bytes && bytes.error().reason != Reason::absent)
+      sink.health().missing("memory", bytes.error());
+    return bytes ? std::optional{*bytes} : std::nullopt;
   }
 
   std::string prefix_;  ///< empty for another driver

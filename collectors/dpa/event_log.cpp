@@ -48,9 +48,8 @@ bool EventLog::is_fresh(const Event& event) const {
   return is_record(event) && event.microseconds > old_until_;
 }
 
-EventLog::Prefix EventLog::prefix_of(std::span<const Event> buffer) const {
-  Prefix prefix;
-  for (std::size_t index = 0; index < buffer.size(); ++index) {
+EventLog::Prefix EventLog::prefix_of(std::span<const Event> buffer, Prefix prefix) const {
+  for (std::size_t index = prefix.size; index < buffer.size(); ++index) {
     const Event& event = buffer[index];
     if (!is_fresh(event)) continue;
     prefix = {index + 1, (prefix.checksum * 31) + event.microseconds + event.cycles + event.unit};
@@ -61,9 +60,9 @@ EventLog::Prefix EventLog::prefix_of(std::span<const Event> buffer) const {
 EventLog::News EventLog::read(std::span<const Event> buffer, std::uint32_t capacity) {
   // As a rule the card has only appended. If not, all is paired again, and what is old is skipped.
   const bool has_only_grown = paired_.size > 0 && paired_.size <= buffer.size() &&
-                              prefix_of(buffer.first(paired_.size)) == paired_;
+                              prefix_of(buffer.first(paired_.size), {}) == paired_;
   const std::span<const Event> unpaired = buffer.subspan(has_only_grown ? paired_.size : 0);
-  paired_ = prefix_of(buffer);
+  paired_ = prefix_of(buffer, has_only_grown ? paired_ : Prefix{});
   News news{.has_records = paired_.size > 0};
 
   // Runs of one microsecond keep the order of the buffer, which is the same at every read.

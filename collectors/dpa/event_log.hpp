@@ -62,7 +62,7 @@ class EventLog {
   };
 
   [[nodiscard]] bool is_fresh(const Event& event) const;
-  [[nodiscard]] Prefix prefix_of(std::span<const Event> buffer) const;
+  [[nodiscard]] Prefix prefix_of(std::span<const Event> buffer, Prefix prefix) const;
   std::vector<Execution> pair(std::span<const Event> buffer, News& news);
 
   std::uint64_t old_until_ = 0;  ///< in microseconds

@@ -3,7 +3,6 @@
 #include "collectors/host/sysfs/files.hpp"
 #include "collectors/model/losses.hpp"
 #include "common/base/clock.hpp"
-#include "common/base/text.hpp"
 
 namespace accelstat::npu {
 namespace {
@@ -39,14 +38,11 @@ class NpuCollector final : public Collector {
   };
 
   [[nodiscard]] Result<Total> read_total(Time now) const {
-    const auto path = npu_.folder / "npu_busy_time_us";
-    const auto text = sysfs::read(path);
-    if (!text && text.error().reason == Reason::absent) {
+    const auto total = sysfs::number(npu_.folder / "npu_busy_time_us");
+    if (!total && total.error().reason == Reason::absent) {
       return fail(Reason::unsupported, "the driver has no npu_busy_time_us; Linux 6.12 has it");
     }
-    if (!text) return Failure{text.error()};
-    if (const auto total = parse_decimal(trim(*text))) return Total{*total, now};
-    return fail(Reason::corrupt, "{}: is no number", path.native());
+    return total.map([&](std::uint64_t microseconds) { return Total{microseconds, now}; });
   }
 
   Result<void> count(Sink& sink) {

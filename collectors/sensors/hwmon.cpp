@@ -58,7 +58,7 @@ Result<std::int64_t> read_value(const fs::path& file) {
     std::int64_t value = 0;
     const auto [end, error] = std::from_chars(number.data(), number.data() + number.size(), value);
     if (error == std::errc{} && end == number.data() + number.size()) return value;
-    return fail(Reason::corrupt, "{}: is no number", file.native());
+    return fail(Reason::corrupt, "{}: is not a number", file.native());
   });
 }
 

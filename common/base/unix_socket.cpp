@@ -68,4 +68,11 @@ Result<Descriptor> connect_to(const fs::path& path, int timeout_seconds) {
   return socket;
 }
 
+ucred peer_of(int socket) {
+  ucred peer{-1, static_cast<uid_t>(-1), static_cast<gid_t>(-1)};
+  socklen_t size = sizeof peer;
+  ::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+  return peer;
+}
+
 }  // namespace accelstat

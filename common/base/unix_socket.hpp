@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/socket.h>
+
 #include <filesystem>
 #include <string>
 
@@ -14,5 +16,8 @@ Result<Descriptor> bind_at(const std::filesystem::path& path, int type, const st
 /// Reads and writes on the socket give up after `timeout_seconds`. A socket that a killed
 /// daemon has left is `absent`.
 Result<Descriptor> connect_to(const std::filesystem::path& path, int timeout_seconds);
+
+/// Who is at the other end. If the kernel does not say, the ids are -1, which is nobody.
+ucred peer_of(int socket);
 
 }  // namespace accelstat

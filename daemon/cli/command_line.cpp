@@ -355,6 +355,10 @@ Result<Command> control_command(const CLI::App& command, const std::vector<std::
   control::Request request{verb, command.get_option("DEVICE")->results(),
                            last(command, "collector").value_or("")};
   request.vendor = last(command, "vendor").value_or("");
+  // A script's unset variable must not mean all devices.
+  for (const char* flag : {"vendor", "collector"}) {
+    if (last(command, flag) == "") return fail(Reason::corrupt, "--{} has no value", flag);
+  }
   if (verb == control::Verb::stop || verb == control::Verb::pause)
     request.reason = last(command, "reason").value_or("");
   if (request.reason.size() > control::kLongestReason)
@@ -373,12 +377,10 @@ Result<Command> control_command(const CLI::App& command, const std::vector<std::
   });
 }
 
-void spell_out_short_flags(std::vector<const char*>& arguments) {
-  const std::span after_stat{std::ranges::find(arguments, std::string_view{"stat"}),
-                             arguments.end()};
-  for (const char*& argument : after_stat) {
+void spell_out_short_flags(std::vector<std::string>& arguments) {
+  for (std::string& argument : std::span{std::ranges::find(arguments, "stat"), arguments.end()}) {
     for (const auto& [brief, whole] : kShortSampleFlags) {
-      if (argument == brief) argument = whole;
+      if (argument.substr(0, argument.find('=')) == brief) argument.replace(0, brief.size(), whole);
     }
   }
 }
@@ -419,7 +421,7 @@ Result<CommandLine> interpret(const Tables& tables, const CLI::App& app,
 }  // namespace
 
 Result<CommandLine> parse_command_line(Sources sources, std::span<const char* const> arguments) {
-  std::vector<const char*> ours{arguments.begin(),
+  std::vector<std::string> ours{arguments.begin(),
                                 std::ranges::find(arguments, std::string_view{"--"})};
   spell_out_short_flags(ours);
   const auto rest = arguments.subspan(std::min(ours.size() + 1, arguments.size()));
@@ -443,7 +445,8 @@ Result<CommandLine> parse_command_line(Sources sources, std::span<const char* co
   add_commands(tables, app);
 
   try {
-    app.parse(static_cast<int>(ours.size()), ours.data());
+    app.parse(
+        std::vector<std::string>{ours.rbegin(), ours.rend() - 1});  // CLI11 takes the last first
   } catch (const CLI::CallForHelp&) {
     return CommandLine{PrintCommand{app.help()}};
   } catch (const CLI::ParseError& error) {

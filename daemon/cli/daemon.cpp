@@ -170,6 +170,8 @@ class Daemon {
     routes_.expire(now);
     const std::vector<DeviceView> views = fleet_.views(now);
     monitor_.observe(views);
+    described_views_.clear();
+    description_.clear();
     trim_heap(now);
     reporter_.tick(views, are_files_in_force());
     after(std::min<Duration>(1s, reporter_.interval()), [this] { tick(); });
@@ -247,8 +249,13 @@ class Daemon {
     };
   }
 
-  [[nodiscard]] activity::Devices describe_devices() const {
-    return monitor_.describe(fleet_.views(Clock::now()), kTopBounds, controller_.holds());
+  /// Any user may ask, so a crowd shares one description for as long as no device has news.
+  const activity::Devices& describe_devices() {
+    if (auto views = fleet_.views(Clock::now()); views != described_views_) {
+      description_ = monitor_.describe(views, kTopBounds, controller_.holds());
+      described_views_ = std::move(views);
+    }
+    return description_;
   }
 
   [[nodiscard]] std::vector<Note> notes() const {
@@ -341,6 +348,8 @@ class Daemon {
   control::Server read_only_{loop_,
                              [this](const control::Request& request) { return obey(request); }};
   activity::Monitor monitor_;
+  std::vector<DeviceView> described_views_;
+  activity::Devices description_;
   Time next_trim_;
   http::Routes routes_{
       monitor_,

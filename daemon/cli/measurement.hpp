@@ -1,6 +1,5 @@
 #pragma once
 
-#include <list>
 #include <memory>
 #include <vector>
 
@@ -21,8 +20,9 @@ class Measurement : protected Supervisor {
   void finish(Results& results);
   [[nodiscard]] bool has_failed() const { return has_failed_; }
 
- protected:
   [[nodiscard]] const DeviceInfo& info() const { return offer_.device; }
+
+ protected:
   Sink& sink() { return device_.sink_of(offer_.collector); }
 
  private:

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "collectors/host/proc/tasks.hpp"
 #include "common/base/text.hpp"
 
 namespace accelstat::cli {
@@ -37,7 +38,11 @@ void Pseudonyms::replace_member(const std::string& key, nlohmann::json& value) {
       {"unit", "unit"},   {"slurm_job_id", "job"},
       {"pod_uid", "uid"}, {"container_id", "id"}};
   if (key == "uid" && value.is_number()) value = 1000 + number_of("user", value.dump());
-  if (!value.is_string()) return;
+  // It may quote a scheduler's file.
+  if (key == "trouble" && value.is_object()) value["message"] = "--anonymous leaves out the reason";
+  // The collectors go by a broker's name, which tells nothing of the user.
+  if (!value.is_string() || (key == "name" && host::is_device_broker(value.get<std::string>())))
+    return;
   if (key == "text") value = without_client_name(value.get<std::string>());
   if (kinds.contains(key)) value = replace(kinds.at(key), value.get<std::string>());
 }

@@ -84,7 +84,7 @@ Result<Simulation> machine_to_poll(const Settings& settings, const Host& host) {
 /// Runs the collectors that poll, and saves the answers that they get.
 class SavedPolls {
  public:
-  SavedPolls(const Settings& settings, Simulation source, const std::vector<Offer>& others,
+  SavedPolls(const Settings& settings, Simulation source, const Measurements& others,
              RecordingFolder& folder, Pseudonyms* pseudonyms)
       : source_(std::move(source)),
         machine_{source_.host.procfs, source_.host.sysfs,
@@ -113,9 +113,11 @@ class SavedPolls {
   [[nodiscard]] PolledDevices& devices() { return devices_; }
 
  private:
-  static std::set<std::string> ids_of(const std::vector<Offer>& offers) {
+  static std::set<std::string> ids_of(const Measurements& measurements) {
     std::set<std::string> ids;
-    for (const Offer& offer : offers) ids.insert(offer.device.id);
+    for (const auto& each : measurements) {
+      if (!each->has_failed()) ids.insert(each->info().id);
+    }
     return ids;
   }
 
@@ -148,8 +150,7 @@ Exit run(const RecordCommand& command, const Settings& settings) {
 
   Pseudonyms names;
   Pseudonyms* pseudonyms = command.is_anonymous ? &names : nullptr;
-  SavedPolls polls{settings, *std::move(machine), offers, *folder, pseudonyms};
-  polls.poll();
+
   Measurements measurements;
   for (const Offer& offer : offers) {
     measurements.push_back(
@@ -157,6 +158,8 @@ Exit run(const RecordCommand& command, const Settings& settings) {
     measurements.back()->poll();
   }
   if (lock) probes.start();
+  SavedPolls polls{settings, *std::move(machine), measurements, *folder, pseudonyms};
+  polls.poll();
   poll_for(measurements, command.duration,
            interval_for(offers, std::min<Duration>(settings.poll_interval, 250ms)), [&] {
              polls.poll_if_due();

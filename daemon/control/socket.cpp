@@ -93,9 +93,7 @@ Result<Descriptor> listen_to_all_at(const fs::path& path) {
 }
 
 std::string user_of_peer(int socket) {
-  ucred peer{};
-  socklen_t bytes = sizeof peer;
-  if (::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &bytes) != 0) return "an unknown user";
+  const ucred peer = peer_of(socket);
   const std::uint64_t login =
       parse_decimal(read_attribute(fmt::format("/proc/{}/loginuid", peer.pid)))
           .value_or(UINT32_MAX);
@@ -104,9 +102,7 @@ std::string user_of_peer(int socket) {
 }
 
 bool is_trusted(int socket, std::optional<gid_t> group) {
-  ucred peer{};
-  socklen_t bytes = sizeof peer;
-  if (::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &bytes) != 0) return false;
+  const ucred peer = peer_of(socket);
   return peer.uid == 0 || peer.uid == ::geteuid() ||
          (group && (peer.gid == *group || has_group(socket, *group)));
 }

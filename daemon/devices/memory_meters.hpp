@@ -3,7 +3,6 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <utility>
 
 #include "collectors/host/proc/processes.hpp"
 #include "collectors/memory.hpp"

@@ -1,6 +1,5 @@
 #include "daemon/devices/runner.hpp"
 
-#include <algorithm>
 #include <exception>
 
 #include "daemon/devices/guarded.hpp"

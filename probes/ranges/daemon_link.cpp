@@ -1,7 +1,5 @@
 #include "probes/ranges/daemon_link.hpp"
 
-#include <utility>
-
 namespace accelstat::ranges {
 
 using wire::Drop;

@@ -1,6 +1,7 @@
 #include "collectors/dpa/collector.hpp"
 #include "collectors/simulated/doca_library.hpp"
 #include "daemon/devices/device.hpp"
+#include "daemon/export/activity/series.hpp"
 #include "daemon/system/log.hpp"
 #include "tests/bench/bench.hpp"
 #include "tests/bench/exporter.hpp"
@@ -55,8 +56,11 @@ void dpa_poll() {
                            snapshot = device.snapshot();
                          }));
   }
-  const Table& threads = snapshot.totals.tables.back();
-  if (threads.rows() != kThreads || snapshot.totals.tables.front().at(0, 0) != card.done.cycles) {
+  const auto cycles_at = [&](Level level) {
+    return activity::values_of(snapshot.totals, level, Quantity::cycles);
+  };
+  if (cycles_at(Level::thread).size() != kThreads ||
+      cycles_at(Level::device).begin()->second != card.done.cycles) {
     throw std::runtime_error{"the poll did not count all the work"};
   }
   const double ratio = best.baseline / best.ours;

@@ -11,6 +11,7 @@
 #include "common/base/unix_socket.hpp"
 #include "daemon/control/socket.hpp"
 #include "tests/e2e/doca_machine.hpp"
+#include "tests/e2e/gpu_machine.hpp"
 
 namespace accelstat::test {
 namespace {
@@ -112,6 +113,11 @@ TEST_CASE_METHOD(Controlled, "control: status and the log say who stopped or pau
              has(user + R"(: "new\nfirmware")") && has(user + R"(: "profiling")"));
   CHECK(ask({"stop", "--reason=" + std::string(201, 'x')}).status == 2);
   CHECK(ask({"start", "--reason=x"}).status == 2);
+  CHECK(ask({"stop", "--vendor", ""}).status == 2);
+  CHECK(ask({"start", "--vendor", "nvidia"}).status == 0);
+  CHECK(is("running"));
+  CHECK_THAT(ask({"start", "--bogus"}).err,
+             has("unknown flag --bogus; see accelstat start --help"));
   CHECK_THAT(answer_to(daemon->runtime / "control.sock", R"({"command":"stop","user":"x"})"
                                                          "\n"),
              has("unknown key"));
@@ -217,6 +223,29 @@ TEST_CASE_METHOD(DocaMachine,
   write_file(folder / "traces/after.att", trace);
   CHECK(control(daemon, {"restart", "traces"}).status == 0);
   CHECK(daemon.scrape().sum("accelstat_device_executions_total", {{"device", "traces"}}) == 2);
+}
+
+TEST_CASE_METHOD(GpuMachine, "control: start succeeds when all that can run does") {
+  machine.tracefs().remove_events("i915");
+  const Daemon daemon{flags(), launch};
+  REQUIRE(becomes(daemon, "jobs", "unsupported"));
+  REQUIRE(control(daemon, {"stop"}).status == 0);
+  const Outcome start = control(daemon, {"start"});
+  CHECK(start.status == 0);
+  CHECK_THAT(start.err, has("warning: cannot start jobs"));
+  CHECK(becomes(daemon, "fdinfo", "running"));
+  CHECK(control(daemon, {"start", "--collector=jobs"}).status == 1);
+}
+
+TEST_CASE("control: status says that a new setting waits for a restart") {
+  const TempDir folder;
+  write_file(folder / "config.yaml", "");
+  Daemon daemon{{"--config.file=" + (folder / "config.yaml").native()}};
+  write_file(folder / "config.yaml", "control: {group: 54321}");
+  daemon.process.signal(SIGHUP);
+  daemon.process.wait_for_log("settings reloaded");
+  CHECK_THAT(GpuMachine::control(daemon, {"status"}).out,
+             has("control.group is not in force until a restart"));
 }
 
 TEST_CASE("control: a silent client is closed only for a newcomer that has no room") {

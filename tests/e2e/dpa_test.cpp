@@ -214,6 +214,15 @@ TEST_CASE_METHOD(DocaMachine, "stat: it and record say why the cards cannot be l
   CHECK_THAT(run(record, launch).err, has("left out: DOCA's devinfo_create_list failed"));
 }
 
+TEST_CASE("stat: it takes the short flags of NVIDIA's sample") {
+  const Outcome outcome = run(accelstat({"stat", "--demo", "-p", "03:00.0", "-rt=300", "-ct", "1",
+                                         "-es", "4096", "-pi", "1", "-ti", "17"}));
+  INFO(outcome.err);
+  CHECK(outcome.status == 0);
+  CHECK_THAT(outcome.out, has("executions on device") && has("17 worker_1") &&
+                              !has("packet_filter") && !has("worker_2"));
+}
+
 TEST_CASE_METHOD(DocaMachine, "stat: with the tracer it lists each execution") {
   spawn(1);
   spawn(0x1F);

@@ -7,12 +7,39 @@
 namespace accelstat::test {
 namespace {
 
+/// By device: all of a polled one's totals. A stream's replay has no names and no estimates, so of
+/// that only the device's cycles and instructions.
+nlohmann::json replayable_in(const std::string& totals) {
+  nlohmann::json parts;
+  const auto document = nlohmann::json::parse(totals);
+  for (const auto& device : document.at("devices")) {
+    const std::string id = device.at("device");
+    if (device.contains("workloads")) parts[id] = device;
+    for (const auto& row : device.at("totals")) {
+      if (row.value("cycles", 0.0) > 0)
+        parts["counts of " + id].push_back({row.at("cycles"), row.value("instructions", 0.0)});
+    }
+  }
+  return parts;
+}
+
+void check_replays_to_its_totals(const fs::path& recording) {
+  INFO(recording);
+  const Outcome replayed = run(accelstat({"replay", recording, "--format=json"}));
+  CHECK(replayed.status == 0);
+  const auto expected = replayable_in(contents(recording / "totals.json"));
+  CHECK_FALSE(expected.empty());
+  CHECK(nlohmann::json::diff(expected, replayable_in(replayed.out)).dump() == "[]");
+}
+
 /// Two NVIDIA GPUs, one under MIG, and three AMD GPUs, with a daemon that runs.
 struct Polled : MigMachine {
   Polled() {
     files.spawn(13, "secret\xFF",
                 files.cgroup_in_new_pod(13, {"secret-team", "secret-0", "secret-c"}));
     files.spawn(14, "secret-job", "/system.slice/slurmstepd.scope/job_7654321/step_0/user/task_0");
+    files.spawn(9, "systemd-logind");
+    files.spawn(15, "shell", "/system.slice/desktop.service");
     hold(10, 2, 1024);
     work_in(2, "50 25 10");
     hold(13, -1, 2048);
@@ -29,11 +56,14 @@ struct Polled : MigMachine {
     start();
   }
 
+  /// logind, which is older, holds the client too.
   void draw(int milliseconds) {
-    files.open(12, 5, files.root() / "dev/dri/renderD129",
-               fmt::format("drm-driver:\tamdgpu\ndrm-client-id:\t1\ndrm-client-name:\tsecret\ndrm-"
-                           "engine-gfx:\t{} ns\n",
-                           milliseconds * 1'000'000));
+    for (const std::uint64_t pid : {9, 15})
+      files.open(
+          pid, 5, files.root() / "dev/dri/renderD129",
+          fmt::format("drm-driver:\tamdgpu\ndrm-client-id:\t1\ndrm-client-name:\tsecret\ndrm-"
+                      "engine-gfx:\t{} ns\n",
+                      milliseconds * 1'000'000));
   }
 
   /// A process works and exits meanwhile. The machine is then taken away.
@@ -85,7 +115,7 @@ TEST_CASE_METHOD(Polled,
   const auto usage = [&](const Labels& labels) {
     return page.sum("accelstat_workload_usage_seconds_total", labels);
   };
-  CHECK(usage({{"unit", "serve.service"}}) == 0.02);
+  CHECK(usage({{"unit", "desktop.service"}}) == 0.02);
   CHECK(usage({{"unit", "train.service"}, {"partition", "gi2"}}) > 0);
   CHECK(usage({{"pod", "secret-0"}}) > 0);
   CHECK(usage({{"slurm_job_id", "7654321"}}) > 0);
@@ -98,12 +128,14 @@ TEST_CASE_METHOD(Polled,
 
 TEST_CASE_METHOD(Polled,
                  "polls: an anonymous recording has no name and still tells workloads apart") {
+  write_file(folder / "jobs/card2", "secret_3\n");
   const std::string live = record({"--anonymous"});
   CHECK(replay("json").out == live);
   for (const auto& saved : fs::recursive_directory_iterator{out})
     CHECK_THAT(contents(saved),
                !has("secret") && !has("\"7654321") && !has(".service") && !has("-8000-"));
   const Scrape page{replay("prometheus").out};
+  CHECK(page.sum("accelstat_process_usage_seconds_total", {{"process_id", "15"}}) == 0.02);
   const Labels job{{"slurm_job_id", "job-1"}};
   CHECK(page.sum("accelstat_workload_usage_seconds_total", job) > 0);
   CHECK(page.sum("accelstat_workload_allocated_seconds_total", job) > 0);
@@ -123,14 +155,16 @@ TEST_CASE("polls: an anonymous recording of a DPA has no name") {
 TEST_CASE("polls: each kept recording replays to its totals") {
   int count = 0;
   for (const auto& recording : fs::directory_iterator{source_dir() / "tests/recordings"}) {
-    INFO(recording.path());
-    const Outcome replayed = run(accelstat({"replay", recording.path(), "--format=json"}));
-    CHECK(replayed.status == 0);
-    const auto expected = nlohmann::json::parse(contents(recording.path() / "totals.json"));
-    CHECK(nlohmann::json::diff(expected, nlohmann::json::parse(replayed.out)).dump() == "[]");
+    check_replays_to_its_totals(recording);
     ++count;
   }
   CHECK(count > 0);
+}
+
+TEST_CASE("polls: a recording that has streams too can be kept as a test") {
+  const TempDir folder;
+  REQUIRE(run(accelstat({"record", "--demo", "--for=600ms", "-o", folder.path()})).status == 0);
+  check_replays_to_its_totals(folder.path());
 }
 
 TEST_CASE("polls: a file that is damaged says where and its whole polls still count") {

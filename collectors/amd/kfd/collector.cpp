@@ -7,7 +7,6 @@
 #include "collectors/amdgpu_memory.hpp"
 #include "collectors/host/sysfs/files.hpp"
 #include "collectors/model/losses.hpp"
-#include "common/base/text.hpp"
 
 namespace accelstat::kfd {
 namespace {
@@ -109,10 +108,7 @@ class BusyCollector final : public Collector {
       return fail(Reason::unsupported, "the driver gives no gpu_busy_percent for this GPU");
     }
     if (!has_rocm || setup_.gpu.is_suspended()) return 0;
-    const auto text = sysfs::read(path);
-    if (!text) return Failure{text.error()};
-    if (const auto percent = parse_decimal(trim(*text))) return *percent;
-    return fail(Reason::corrupt, "{}: is no number", path.native());
+    return sysfs::number(path);
   }
 
   /// The percentage covers graphics and Vulkan too, which fdinfo has counted already.

@@ -4,7 +4,6 @@
 #include <filesystem>
 #include <map>
 #include <set>
-#include <vector>
 
 #include "common/base/file.hpp"
 #include "common/base/result.hpp"

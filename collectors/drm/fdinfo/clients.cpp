@@ -1,7 +1,5 @@
 #include "collectors/drm/fdinfo/clients.hpp"
 
-#include <algorithm>
-
 #include "common/base/counts.hpp"
 
 namespace accelstat::fdinfo {

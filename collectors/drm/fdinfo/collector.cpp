@@ -51,10 +51,8 @@ bool is_only_a_path(std::string_view text) {
   return false;
 }
 
-/// These hold a device open on behalf of whoever uses it.
 bool is_broker(const host::HostTask& process) {
-  return process.id == 1 || process.name == "systemd-logind" || process.name == "elogind" ||
-         process.name == "seatd";
+  return process.id == 1 || host::is_device_broker(process.name);
 }
 
 class UsageCollector final : public Collector {

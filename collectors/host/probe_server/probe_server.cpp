@@ -1,4 +1,5 @@
 #include "collectors/host/probe_server/probe_server.hpp"
+#include "common/base/unix_socket.hpp"
 
 #include <poll.h>
 #include <sys/epoll.h>
@@ -98,9 +99,7 @@ IdentityPtr ProbeServer::identify(std::uint64_t pid) {
 }
 
 bool ProbeServer::admit(Descriptor socket, Time now) {
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  ::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
+  const ucred peer = peer_of(socket.get());
   const IdentityPtr who = identify(static_cast<std::uint64_t>(peer.pid));
   const bool is_pod = who && !who->workload.pod_uid.empty();
   const std::string name = is_pod ? "pod " + who->workload.pod_uid : std::to_string(peer.uid);

@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <memory>
 #include <thread>
 
 #include "collectors/host/proc/numbered_entries.hpp"
@@ -57,6 +56,7 @@ Search search_descriptors(const std::filesystem::path& task) {
         return true;
       });
   search.was_refused = search.was_refused || error == EACCES || error == EPERM;
+  search.has_failed = error == EMFILE || error == ENFILE || error == ENOMEM;
   return search;
 }
 
@@ -101,6 +101,8 @@ Result<std::set<OpenDescriptor>> DescriptorScan::find(const Request& request) {
   }
   const std::set<OpenDescriptor> known = holders_of(request.nodes);
   for (const std::uint64_t pid : request.suspects) {
+    // The list misses one that has chosen its own pid.
+    if (list_.progress_of(pid)) processes_.try_emplace(pid, Process{request.now, request.now});
     const auto process = processes_.find(pid);
     if (process == processes_.end()) continue;
     process->second.due = std::min(process->second.due, request.now + 3s);
@@ -212,6 +214,10 @@ void DescriptorScan::take_answer(std::uint64_t pid) {
   }
   unanswered_.erase(pid);
   Search search = process.search.get();
+  if (search.has_failed) {
+    process.progress.reset();  // so that it is searched at its next turn, even if it sleeps
+    return;
+  }
   process.born = search.born;
   if (search.was_refused) ++refusals_;
   if (search.nodes.empty()) {

@@ -64,6 +64,7 @@ class DescriptorScan {
     std::uint64_t born = 0;                                   ///< as in HostTask
     std::size_t descriptors = 0;
     bool was_refused = false;
+    bool has_failed = false;  ///< for want of descriptors or memory
   };
 
   explicit DescriptorScan(std::shared_ptr<Proc> proc) : proc_(std::move(proc)) {}

@@ -4,6 +4,7 @@
 
 #include "collectors/host/proc/numbered_entries.hpp"
 #include "collectors/host/proc/tasks.hpp"
+#include "collectors/host/tape/tape.hpp"
 #include "common/base/file.hpp"
 
 namespace accelstat::host {
@@ -32,7 +33,8 @@ std::optional<std::uint64_t> cpu_time_of(std::uint64_t pid) {
 ProcessList::ProcessList(std::filesystem::path procfs)
     : procfs_(std::move(procfs)),
       // lxcfs puts a file of its own in that place, and gVisor's has only zeros.
-      has_our_pids_(is_real_proc(procfs_ / "loadavg") && shows_our_pids(procfs_) && read_load()) {}
+      has_our_pids_(!is_replaying() && is_real_proc(procfs_ / "loadavg") &&
+                    shows_our_pids(procfs_) && read_load()) {}
 
 /// As in "0.20 0.18 0.12 1/80 11206".
 std::optional<ProcessList::Load> ProcessList::read_load() const {

@@ -24,6 +24,11 @@ struct HostTask {
   bool operator==(const HostTask&) const = default;
 };
 
+/// These programs hold a device open on behalf of whoever uses it.
+inline bool is_device_broker(std::string_view name) {
+  return name == "systemd-logind" || name == "elogind" || name == "seatd";
+}
+
 struct Identity {
   std::optional<HostTask> process{};
   std::optional<HostTask> thread{};

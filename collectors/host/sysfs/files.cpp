@@ -22,6 +22,13 @@ std::string attribute(const std::string& path) {
   return std::string{trim(text.substr(0, text.find('\n')))};
 }
 
+Result<std::uint64_t> number(const std::string& path) {
+  return read(path).and_then([&](const std::string& text) -> Result<std::uint64_t> {
+    if (const auto value = parse_decimal(trim(text))) return *value;
+    return fail(Reason::corrupt, "{}: is not a number", path);
+  });
+}
+
 std::vector<fs::path> entries(const fs::path& folder) {
   return taped("list", folder.native(), [&] { return entries_of(folder); });
 }
@@ -46,10 +53,10 @@ std::string link_name(const fs::path& link) {
 fs::path resolve(const fs::path& link) {
   return taped("resolve", link.native(), [&] {
     static thread_local std::map<std::string, fs::path> known;
-    const std::uint64_t number = inode(link).value_or(0);
+    const std::uint64_t wanted = inode(link).value_or(0);
     fs::path& folder = known[link];
     std::error_code gone;
-    if (number == 0 || inode(folder).value_or(0) != number) folder = fs::canonical(link, gone);
+    if (wanted == 0 || inode(folder).value_or(0) != wanted) folder = fs::canonical(link, gone);
     return folder;
   });
 }

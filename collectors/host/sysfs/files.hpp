@@ -15,6 +15,9 @@ Result<std::string> read(const std::string& path, std::size_t limit = 4096);
 /// The first line of a small file; empty if it cannot be read.
 std::string attribute(const std::string& path);
 
+/// A file that holds one whole number, of 0 or more.
+Result<std::uint64_t> number(const std::string& path);
+
 /// All that can be listed of a folder, in order.
 std::vector<std::filesystem::path> entries(const std::filesystem::path& folder);
 

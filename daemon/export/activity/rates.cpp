@@ -149,7 +149,8 @@ class EngineReader {
       auto counted = rate_of(node, source.counted, source.kind);
       const bool is_busy = source.counted == Quantity::busy_seconds;
       if (counted && (is_busy || source.counted == Quantity::executions))
-        counted->is_self_reported = has_probes();
+        counted->is_self_reported =
+            has_probes() && counted->is_exact && device_.info.id_space == IdSpace::host;
       const bool has_estimate =
           source.estimated != source.counted && (is_busy || has_owned_estimates_);
       const auto estimated =

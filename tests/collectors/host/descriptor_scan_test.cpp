@@ -4,6 +4,8 @@
 
 #include <csignal>
 
+#include <sys/resource.h>
+
 #include "tests/support/process.hpp"
 #include "tests/support/test.hpp"
 
@@ -67,6 +69,27 @@ TEST_CASE_METHOD(RealProc, "descriptor scan: a process that wakes is searched at
   await(program, "open");
   for (int second = 1; second < 25; ++second) poll();
   CHECK(poll().contains(program.pid()));
+}
+
+TEST_CASE_METHOD(RealProc, "descriptor scan: a search that lacks descriptors forgets no holder") {
+  poll();
+  const Process program = sleeper();
+  await(program, "asleep");
+  program.signal(SIGUSR1);
+  await(program, "open");
+  REQUIRE(poll().contains(program.pid()));
+
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  const rlimit none{0, limit.rlim_max};
+  const std::array nodes{host::node_named("renderD128").value()};
+  // With no time passing, no listing is due, but a suspect with no such node is searched.
+  const std::array others{host::node_named("renderD129").value()};
+  ::setrlimit(RLIMIT_NOFILE, &none);
+  std::ignore = scan.find(
+      {now, others, 1s, began, {static_cast<std::uint64_t>(program.pid())}, [] { return true; }});
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+  CHECK(scan.find({now, nodes, 1s, began, {}, [] { return true; }}).value().size() == 1);
 }
 
 TEST_CASE_METHOD(RealProc, "process list: a sleeper's progress stands still until it runs") {
