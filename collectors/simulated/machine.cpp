@@ -14,9 +14,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Render node first, so that whoever finds the card finds both.
+/// The kernel makes a GPU's two nodes within microseconds, but a starved test can rest between
+/// them. So the render node, without which nothing takes it for a GPU, comes last and goes first.
 std::array<std::string, 2> nodes_of(const Machine::Gpu& gpu) {
-  return {fmt::format("renderD{}", 128 + gpu.card), fmt::format("card{}", gpu.card)};
+  return {fmt::format("card{}", gpu.card), fmt::format("renderD{}", 128 + gpu.card)};
 }
 
 void link(const fs::path& target, const fs::path& path) {
@@ -63,7 +64,8 @@ void Machine::plug(const Gpu& gpu) {
 }
 
 void Machine::unplug(const Gpu& gpu) {
-  for (const std::string& node : nodes_of(gpu)) {
+  const auto [card, render] = nodes_of(gpu);
+  for (const std::string& node : {render, card}) {
     fs::remove(root_ / "sys/class/drm" / node);
     fs::remove(root_ / "dev/dri" / node);
   }

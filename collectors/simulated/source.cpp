@@ -41,6 +41,14 @@ auto set_up(const std::filesystem::path& folder, const Make& make)
   }
 }
 
+std::vector<Offer> offers_of_both(const Inventory& intel, const Inventory& node,
+                                  const OptionValues& values) {
+  std::vector<Offer> offers = intel.offers(values);
+  if (!wants_gpu_node(values)) return offers;
+  for (Offer& offer : node.offers(values)) offers.push_back(std::move(offer));
+  return offers;
+}
+
 /// Makes the machines of files in the scratch folder, which is no work for the event loop.
 class DemoScanner final : public Scanner {
  public:
@@ -55,12 +63,7 @@ class DemoScanner final : public Scanner {
     if (!intel || !node)
       return inventory_.emplace(
           Inventory{.notes = {{(intel ? node : intel).error().message, true}}});
-    return inventory_.emplace(Inventory{[intel = *intel, node = *node](const OptionValues& values) {
-      std::vector<Offer> offers = intel.offers(values);
-      if (wants_gpu_node(values))
-        std::ranges::move(node.offers(values), std::back_inserter(offers));
-      return offers;
-    }});
+    return inventory_.emplace(Inventory{std::bind_front(offers_of_both, *intel, *node)});
   }
 
  private:

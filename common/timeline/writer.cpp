@@ -154,7 +154,8 @@ bool Writer::write(std::string text) {
 bool Writer::is_intact() {
   struct stat open{};
   struct stat named{};
-  return ::fstat(file_.get(), &open) == 0 && ::lstat(options_.path.c_str(), &named) == 0 &&
+  const int file = file_.get();
+  return file >= 0 && ::fstat(file, &open) == 0 && ::lstat(options_.path.c_str(), &named) == 0 &&
          open.st_dev == named.st_dev && open.st_ino == named.st_ino &&
          static_cast<std::uint64_t>(open.st_size) == size_;
 }

@@ -132,15 +132,12 @@ class PollsPlayer final : private host::Tape {
   bool is_between_polls_ = false;
 };
 
+}  // namespace
+
 bool begins_polls(Bytes start) {
   return without_mark({start.data(), start.size()})
       .starts_with(fmt::format("{{\"{}\"", kVersionKey));
 }
-
-}  // namespace
-
-constinit const FileFormat kPollsFormat{
-    .extension = kPollsFile, .is_start = begins_polls, .play = nullptr};
 
 PollsWriter::PollsWriter(const PolledMachine& machine, Pseudonyms* pseudonyms)
     : pseudonyms_(pseudonyms),

@@ -14,8 +14,11 @@ namespace accelstat::cli {
 
 inline constexpr const char* kPollsFile = "polls.jsonl";
 
+bool begins_polls(Bytes start);
+
 /// How `replay` recognises one. It is played by play_polls(), since it takes whole devices.
-extern const FileFormat kPollsFormat;
+inline constexpr FileFormat kPollsFormat{
+    .extension = kPollsFile, .is_start = begins_polls, .play = nullptr};
 
 class PollsWriter final : public host::Tape {
  public:

@@ -146,7 +146,8 @@ struct Sorter {
   [[nodiscard]] fs::path group_of(const fs::path& path) const {
     fs::path outermost;
     for (const fs::path& part : path) {
-      if (named_folders.contains(outermost /= part)) return outermost;
+      outermost /= part;
+      if (named_folders.contains(outermost)) return outermost;
     }
     return path.parent_path();
   }

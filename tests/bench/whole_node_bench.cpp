@@ -42,6 +42,12 @@ void search_all_descriptors() {
   ::closedir(processes);
 }
 
+double best_search() {
+  std::array<double, 5> rounds{};
+  for (double& seconds : rounds) seconds = cpu_seconds(search_all_descriptors);
+  return std::ranges::min(rounds);
+}
+
 Exporter start_default_daemon(const simulated::Machine& machine) {
   ::setenv("LD_PRELOAD", (test::binary_dir() / "stand_ins/libdrm_clients.so").c_str(), 1);
   ::setenv("STAND_IN_CLIENTS", (machine.root() / "clients").c_str(), 1);
@@ -163,13 +169,12 @@ void whole_node() {
       kNodeGpus, kSleepers, "", "ms", "beside", "ratio", "target");
   std::ignore = std::fflush(stdout);
   const test::TempDir folder;
-  simulated::Machine machine{folder.path()};
+  simulated::Machine machine{
+      folder.path()};  // NOLINT(misc-const-correctness): the next line changes it
   add_amd_gpus(machine);
   add_job_events(machine);
   const Crowd sleepers{kSleepers, kOpenFiles, Crowd::sleep};
-  double search = cpu_seconds(search_all_descriptors);
-  for (int round = 0; round < 4; ++round)
-    search = std::min(search, cpu_seconds(search_all_descriptors));
+  const double search = best_search();
 
   const Exporter daemon = start_default_daemon(machine);
   cost_of_a_second(daemon, 5);

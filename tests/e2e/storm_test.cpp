@@ -57,15 +57,14 @@ class Storm : public WholeMachine {
   void await_gpu() {
     const Labels device{{"device", gpu.machine.gpu().address}};
     if (jobs_ == 0) return;
-    REQUIRE(daemon->reaches(jobs_, "accelstat_device_executions_total", device));
-    const bool has_all_cycles =
-        daemon->reaches(gpu_cycles_, "accelstat_device_cycles_total", device);
-    INFO(fmt::format("{} of {} cycles, with {} losses\n{}",
-                     daemon->scrape().sum("accelstat_device_cycles_total", device), gpu_cycles_,
-                     daemon->scrape().sum("accelstat_collector_losses_total", device),
-                     daemon->process.err()));
-    REQUIRE(has_all_cycles);
-    REQUIRE(daemon->reaches(gpu_cycles_ / 1e9, "accelstat_device_busy_seconds_total", device));
+    for (const auto& [quantity, truth] : {std::pair<std::string, double>{"executions", jobs_},
+                                          {"cycles", gpu_cycles_},
+                                          {"busy_seconds", gpu_cycles_ / 1e9}}) {
+      const std::string metric = "accelstat_device_" + quantity + "_total";
+      if (daemon->reaches(truth, metric, device)) continue;
+      FAIL(metric << " is " << daemon->scrape().sum(metric, device) << " of " << truth << "\n"
+                  << daemon->process.err());
+    }
   }
 
   /// A card forgets a process at its end, so the daemon must have seen its work by then.

@@ -128,7 +128,7 @@ void read_proc(std::string_view input) {
 
   host::nested_ids(scratch() / "proc/5");
   if (const auto who = host::identify_thread(scratch() / "proc", 5))
-    host::PodNames{scratch()}.name(who->workload, {});
+    host::PodNames{scratch()}.name(who->workload);
   kfd::read_topology(scratch(), {{"0000:03:00.0", "amdgpu"}});
   for (const auto& entry : entries) test::fs::remove(entry);
 }
@@ -181,7 +181,7 @@ Seeds control_seeds() {
                                 1,     {{{"1", "e", "", {{"busy", {0.5}}}}}}};
   return {
       control::encode(control::Request{control::Verb::pause, {"03:00.0"}, "dpa", 5s, true}),
-      control::encode(control::Reply{{"e"}, {{"d", "dpa", "busy", "why"}}, {"n"}, {device}}),
+      control::encode(control::Reply{{"e"}, {"w"}, {{"d", "dpa", "busy", "why"}}, {"n"}, {device}}),
       R"({"format":1,"stops":[{"device":"d","collector":"c"}],"pauses":[{"id":1,"targets":[{"device":"d","collector":"c"}],"has_holder":false,"until_ms":5}]})"};
 }
 
@@ -189,7 +189,7 @@ void read_control(std::string_view input) {
   if (const auto request = control::decode_request(input))
     require(control::decode_request(control::encode(*request)) == *request);
   if (const auto reply = control::decode_reply(input))
-    cli::top_lines(reply->activity, {.shows_threads = true}, 80);
+    cli::top_lines({"n", reply->activity}, {.shows_threads = true}, 80);
   put("accelstat-recording.json", input);
   std::ignore = cli::RecordingFolder::devices_in(scratch());
   put("holds.json", input);

@@ -9,7 +9,7 @@
 
 template <>
 struct fmt::formatter<accelstat::host::OpenDescriptor> : fmt::formatter<std::string> {
-  auto format(const accelstat::host::OpenDescriptor& holder, format_context& context) const {
+  static auto format(const accelstat::host::OpenDescriptor& holder, format_context& context) {
     return fmt::format_to(context.out(), "{}/{}", holder.pid, holder.descriptor);
   }
 };
