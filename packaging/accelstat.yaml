@@ -75,6 +75,8 @@ spec:
           env:
             # So that its messages name the chart's values.
             - {name: ACCELSTAT_HELM_CHART, value: "vendor="}
+            # For top and the status page, as a pod's host name is its own.
+            - {name: ACCELSTAT_NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
           ports:
             - {name: metrics, containerPort: 10098}
           readinessProbe:

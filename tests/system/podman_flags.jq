@@ -12,7 +12,7 @@ select(.kind == "DaemonSet") | .spec.template.spec as $pod | $pod.containers[0]
   (select($pod.hostPID) | "--pid=host"),
   # A limit, though the chart only requests it.
   "--memory=\(.resources.requests.memory | sub("Mi"; "m"))",
-  (.env[]? | "--env=\(.name)=\(.value)"),
+  (.env[]? | select(.value) | "--env=\(.name)=\(.value)"),
   (.volumeMounts[] as $mount | $pod.volumes[] | select(.name == $mount.name)
     | "--volume=\(.hostPath.path // "/test/configmap"):\($mount.mountPath)"
       + if $mount.readOnly then ":ro" else "" end),
