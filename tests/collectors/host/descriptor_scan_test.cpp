@@ -72,6 +72,7 @@ TEST_CASE_METHOD(RealProc, "descriptor scan: a process that wakes is searched at
 }
 
 TEST_CASE_METHOD(RealProc, "descriptor scan: a search that lacks descriptors forgets no holder") {
+  if (has_sanitizer("undefined")) return;  // it checks each virtual call through a new pipe
   poll();
   const Process program = sleeper();
   await(program, "asleep");
