@@ -48,7 +48,9 @@ ACCELSTAT_PROBE_SOCKET=$work/run/probes/probe.sock ACCELSTAT_RANGES_FTRACE=$inst
   NVTX_INJECTION64_PATH=$tool ACCELSTAT_RANGES_LEVEL=70 "$work/example/build/camera" >"$work/nvtx.txt"
 
 # From a page of metrics on standard input.
-counts() { sed -n 's/^accelstat_ranges_completed_total.*channel="\(.*\)",tag="\(.*\)"}/\1 \2/p' | sort | xargs; }
+counts() {
+  sed -n 's/^accelstat_ranges_completed_total{device="host".*channel="\(.*\)",tag="\(.*\)"}/\1 \2/p' | sort | xargs
+}
 expected="camera decode 50 camera row 200 comm send 50 startup open camera 1"
 has_counts() { same "$(curl -sf --noproxy '*' "$url" | counts)" "$expected"; }
 eventually has_counts

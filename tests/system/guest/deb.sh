@@ -41,8 +41,9 @@ systemd-analyze security --threshold=30 accelstat.service | tail -n 1
 check_dpa_work
 check_gpu_work
 says "3 devices; collectors: 6 running" property StatusText
-says running setpriv --reuid=nobody --regid=adm --clear-groups accelstat status
-refuses control.group setpriv --reuid=nobody --regid=nogroup --clear-groups accelstat status
+says running setpriv --reuid=nobody --regid=adm --clear-groups accelstat start
+says "accelstat on" setpriv --reuid=nobody --regid=nogroup --clear-groups accelstat top
+refuses control.group setpriv --reuid=nobody --regid=nogroup --clear-groups accelstat start
 pass "hardened, it counts from DOCA, from its tracefs instance and from another user's fdinfo"
 
 echo "await /run/probe-seen" | setpriv --reuid=nobody --regid=nogroup --clear-groups \
