@@ -169,8 +169,8 @@ void whole_node() {
       kNodeGpus, kSleepers, "", "ms", "beside", "ratio", "target");
   std::ignore = std::fflush(stdout);
   const test::TempDir folder;
-  simulated::Machine machine{
-      folder.path()};  // NOLINT(misc-const-correctness): the next line changes it
+  // NOLINTNEXTLINE(misc-const-correctness): add_amd_gpus() changes it
+  simulated::Machine machine{folder.path()};
   add_amd_gpus(machine);
   add_job_events(machine);
   const Crowd sleepers{kSleepers, kOpenFiles, Crowd::sleep};
