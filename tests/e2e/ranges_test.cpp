@@ -307,7 +307,9 @@ TEST_CASE_METHOD(RangesMachine, "ranges: markers in a real tracefs count once th
 TEST_CASE_METHOD(RangesMachine,
                  "ranges: what a crowd of processes is refused is a loss of that name") {
   start_daemon({"--series.limit=100000"});
-  const auto [processes, at_once] = GENERATE(std::pair{1500, 10}, std::pair{300, 300});
+  // Under TSan, each process waits for a second at its exit.
+  const auto [processes, at_once] =
+      GENERATE(std::pair{has_sanitizer("thread") ? 50 : 1500, 10}, std::pair{300, 300});
   for (int begun = 0; begun < processes; begun += at_once) {
     std::list<Process> crowd;
     const Words script{"repeat 5 early", "say ready", await("go"), "repeat 5 late"};

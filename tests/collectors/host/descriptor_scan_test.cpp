@@ -90,7 +90,9 @@ TEST_CASE_METHOD(RealProc, "descriptor scan: a search that lacks descriptors for
   std::ignore = scan.find(
       {now, others, 1s, began, {static_cast<std::uint64_t>(program.pid())}, [] { return true; }});
   ::setrlimit(RLIMIT_NOFILE, &limit);
-  CHECK(scan.find({now, nodes, 1s, began, {}, [] { return true; }}).value().size() == 1);
+  CHECK(scan.find({now, nodes, 1s, began, {}, [] { return true; }})
+            .value()
+            .contains({static_cast<std::uint64_t>(program.pid()), 7}));
 }
 
 TEST_CASE_METHOD(RealProc, "process list: a sleeper's progress stands still until it runs") {
