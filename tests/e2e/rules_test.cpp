@@ -175,10 +175,11 @@ struct TwoJobs : ProbeMachine {
 
 TEST_CASE("prometheus: the rules pass promtool's tests") {
   if (lacks_prometheus()) return;
-  const Outcome outcome =
-      run({find_program("promtool"), "test", "rules", source_dir() / "tests/e2e/rules_test.yaml"});
-  INFO(outcome.out << outcome.err);
-  CHECK(outcome.status == 0);
+  Process promtool{{find_program("promtool"), "test", "rules", source_dir() / "tests/e2e/rules_test.yaml"}};
+  // It computes for several seconds, which on a starved machine is more than the usual wait.
+  REQUIRE(eventually([&] { return promtool.has_ended(); }, 170s));
+  INFO(promtool.out() << promtool.err());
+  CHECK(promtool.wait() == 0);
 }
 
 TEST_CASE("prometheus: every rule, panel and query of the manual has data on the demo") {
