@@ -175,7 +175,8 @@ struct TwoJobs : ProbeMachine {
 
 TEST_CASE("prometheus: the rules pass promtool's tests") {
   if (lacks_prometheus()) return;
-  Process promtool{{find_program("promtool"), "test", "rules", source_dir() / "tests/e2e/rules_test.yaml"}};
+  Process promtool{
+      {find_program("promtool"), "test", "rules", source_dir() / "tests/e2e/rules_test.yaml"}};
   // It computes for several seconds, which on a starved machine is more than the usual wait.
   REQUIRE(eventually([&] { return promtool.has_ended(); }, 170s));
   INFO(promtool.out() << promtool.err());
