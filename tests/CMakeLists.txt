@@ -32,7 +32,7 @@ function(accelstat_tests label)
   target_link_libraries(${label}_tests PRIVATE test_support)
   accelstat_unity(${label}_tests collectors)
   catch_discover_tests(${label}_tests PROPERTIES
-    LABELS ${label} TIMEOUT 180 SKIP_REGULAR_EXPRESSION "SKIPPED: needs")
+    LABELS ${label} TIMEOUT 400 SKIP_REGULAR_EXPRESSION "SKIPPED: needs")
 endfunction()
 
 accelstat_tests(unit

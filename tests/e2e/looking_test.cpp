@@ -116,8 +116,7 @@ TEST_CASE("top: with no terminal it prints one table") {
   const Busy machine{"a\nb"};
   const Outcome top = GpuMachine::control(*machine.daemon, {"top"});
   CHECK(top.status == 0);
-  CHECK_THAT(top.out,
-             has("100 a\\nb") && has("train.service") && has("use ~") && !has("\033"));
+  CHECK_THAT(top.out, has("100 a\\nb") && has("train.service") && has("use ~") && !has("\033"));
   CHECK(top.out.find("odd.service") < top.out.find("train.service"));
   CHECK(GpuMachine::control(*machine.daemon, {"top", "--sort=size"}).status == 2);
   CHECK_THAT(run(accelstat({"top", "--runtime.directory=" + machine.folder.path().native()})).err,
