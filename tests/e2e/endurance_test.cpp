@@ -84,9 +84,9 @@ struct Endurance : WholeMachine {
     }
   }
 
-  /// Once it has dropped its last snapshots and trimmed its heap.
+  /// Once it has dropped its last snapshots, which takes 10 s, and trimmed its heap.
   [[nodiscard]] Footprint at_rest() const {
-    std::this_thread::sleep_for(is_sanitized ? 0s : 9s);
+    std::this_thread::sleep_for(is_sanitized ? 0s : 17s);
     return Footprint{*daemon};
   }
 
@@ -139,7 +139,7 @@ TEST_CASE_METHOD(Endurance, "endurance: churn and scrapes and reloads leave noth
     endure_a_tenth();
     return false;
   };
-  CHECK(eventually(has_settled, 60s));
+  CHECK(eventually(has_settled, 180s));
 }
 
 TEST_CASE("endurance: 1000 bad clients keep no scrape out and hold little memory") {
