@@ -66,7 +66,7 @@ TEST_CASE_METHOD(ProbeMachine, "timeline: a probe's dispatches are on the machin
   Process program = workload(platform, "launch worker 0 1 2500 600 1");
   REQUIRE(program.wait() == 0);
   REQUIRE(daemon->reaches(600, "accelstat_timeline_events_total", {{"outcome", "written"}}));
-  CHECK(daemon->scrape().sum(kernels) == 600);
+  CHECK(daemon->reaches(600, kernels));
   const TimelineFiles files{out.path()};
   CHECK(files.nanoseconds("dispatch") == 600UL * 2500);
   const TimelineEvent first = files.events.at(0);
