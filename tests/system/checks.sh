@@ -49,6 +49,22 @@ eventually() {
   done
 }
 
+# example PAGE TEXT prints the manual's first block of code that has TEXT.
+example() {
+  awk -v text="$2" '
+    /^ *```/ && inside && index(block, text) { printf "%s", block; found = 1; exit }
+    /^ *```/ { inside = !inside; indent = index($0, "`"); block = ""; next }
+    { block = block substr($0, indent) "\n" }
+    END { exit !found }' "docs/$1" || fail "docs/$1 has no example with \"$2\""
+}
+
+# run_example PAGE TEXT runs it as written. We are root already, and REGISTRY is a placeholder.
+run_example() {
+  local commands
+  commands=$(example "$@") &&
+    bash -ec "sudo() { \"\$@\"; }; ${commands//REGISTRY/localhost}"
+}
+
 # Makes the folder $work. At exit it is removed, and the processes in $started are ended. After a
 # failure, the ends of its logs are shown.
 make_work_folder() {

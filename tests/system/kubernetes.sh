@@ -230,9 +230,8 @@ features=feature.node.kubernetes.io
   kubectl label node arc intel.$features/gpu=true
   echo '{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: nvidia}, handler: nvidia}' |
     yq . | kubectl create -f -
-  for vendor in nvidia amd intel bluefield; do
-    helm install $vendor "$chart" --set "vendor=$vendor,podMonitor.enabled=true,probeNamespaces={ml}"
-  done
+  run_example kubernetes.md "helm install"
+  helm upgrade nvidia "$chart" --reuse-values --set 'probeNamespaces={ml}'
 } >/dev/null
 eventually has_pods_on "new-nvidia old-nvidia" nvidia
 eventually has_pods_on amd amd
@@ -256,3 +255,7 @@ eventually says Bound kubectl -n ml get persistentvolumeclaim accelstat-probes-n
 says pod/a tenant_pod '{"persistentVolumeClaim": {"claimName": "accelstat-probes-nvidia"}}'
 refuses "violates PodSecurity" tenant_pod '{"hostPath": {"path": "/run/accelstat-nvidia/probes"}}'
 pass "a tenant under Pod Security reaches the probes' folder through its claim"
+
+example probes.md "kind: Pod" | sed s/REGISTRY/localhost/ | says pod/trainer validate -
+example kubernetes.md nodeSelector | says daemonset.apps/accelstat validate_chart --set vendor=nvidia --values -
+pass "the API server accepts the manual's pod and its node selector"

@@ -32,7 +32,7 @@ make_root_disk() {
 # Puts into $files what every guest needs. It appears there as /test.
 gather_files() {
   mkdir -p "$files/configmap"
-  cp -r tests/system/checks.sh tests/system/guest/* "$files"
+  cp -r docs tests/system/checks.sh tests/system/guest/* "$files"
   cp "build/packages/accelstat_$(version)_amd64.deb" "$files/new.deb"
   cp "build/packages/accelstat_$(version).oci.tar" "$files/image.tar"
   render --show-only templates/configmap.yaml | yq -r '.data[]' >"$files/configmap/accelstat.yaml"

@@ -31,16 +31,10 @@ pass "an upgrade keeps the settings and pauses, and restarts the daemon, which m
 
 same "$(grep -E '^(NoNewPrivs|Seccomp|CapEff):' "/proc/$(property MainPID)/status" | xargs)" \
   "CapEff: 0000004010080005 NoNewPrivs: 1 Seccomp: 2"
-cp /usr/share/accelstat/dpa-rawio.conf /etc/systemd/system/accelstat.service.d
-systemctl daemon-reload
-says cap_sys_rawio property CapabilityBoundingSet
-says cap_sys_ptrace property CapabilityBoundingSet
-rm /etc/systemd/system/accelstat.service.d/dpa-rawio.conf
-systemctl daemon-reload
 systemd-analyze security --threshold=30 accelstat.service | tail -n 1
 check_dpa_work
 check_gpu_work
-says "3 devices; collectors: 6 running" property StatusText
+says "3 devices; collectors: 6 running" systemctl status accelstat
 says running setpriv --reuid=nobody --regid=adm --clear-groups accelstat start
 says "accelstat on" setpriv --reuid=nobody --regid=nogroup --clear-groups accelstat top
 refuses control.group setpriv --reuid=nobody --regid=nogroup --clear-groups accelstat start
@@ -54,16 +48,15 @@ touch /run/probe-seen
 wait $!
 pass "another user's workload loads the installed probe, and reaches the socket"
 
-printf 'B|1|backup\n' >"$instance-ranges/trace_marker"
-printf 'E\n' >"$instance-ranges/trace_marker"
+run_example ranges.md trace_marker
 eventually shows 'ranges_completed_total.*tag="backup"' 1
 pass "it counts the markers in its second instance"
 
 date --set='-1 hour' >/dev/null
 sleep 5 # for a poll that was under way
-printf 'B|1|backup\n' >"$instance-ranges/trace_marker"
+printf 'B|1|restore\n' >"$instance-ranges/trace_marker"
 printf 'E\n' >"$instance-ranges/trace_marker"
-eventually shows 'ranges_completed_total.*tag="backup"' 2
+eventually shows 'ranges_completed_total.*tag="restore"' 1
 date --set='+1 hour' >/dev/null
 pass "it polls on when the date is set back"
 
@@ -89,8 +82,17 @@ eventually is_running amdgpu.0 jobs
 same "$(cd "${instance%/*}" && echo *) $(stat -c %i /run/accelstat)" "accelstat accelstat-ranges $folder"
 pass "the watchdog restarts it after SIGSTOP, with the same runtime folder and no instance left over"
 
-systemctl stop accelstat
-systemctl enable --quiet --now accelstat.socket
+echo "timeline: {file: /var/log/accelstat/timeline.json}" >>"$config"
+echo LogsDirectory=accelstat >>/etc/systemd/system/accelstat.service.d/test.conf
+run_example troubleshooting.md dpa-rawio.conf
+same "$(grep ^CapEff: "/proc/$(property MainPID)/status" | xargs)" "CapEff: 00000040100a0005"
+run_example ranges.md trace_marker
+eventually says backup cat /var/log/accelstat/timeline.json
+pass "the manual's drop-ins add CAP_SYS_RAWIO, and a folder for timelines"
+
+run_example install.md accelstat.socket 2>/dev/null
+says Ready get /-/ready
+systemctl stop accelstat 2>/dev/null
 says Ready get /-/ready
 pass "the socket unit starts it"
 

@@ -17,9 +17,7 @@ MessageTimeout=60
 FirstJobId=4200
 SelectType=select/cons_tres
 GresTypes=gpu
-PrologFlags=Alloc
-Prolog=/usr/share/accelstat/slurm-prolog.sh
-Epilog=/usr/share/accelstat/slurm-prolog.sh
+$(example install.md Prolog=)
 NodeName=node1 CPUs=1 Gres=gpu:1
 PartitionName=all Nodes=node1 Default=YES OverSubscribe=FORCE:4
 END
@@ -29,7 +27,7 @@ echo "Name=gpu File=/dev/dri/renderD128" >/etc/slurm/gres.conf
 plug_in_gpus
 install_service
 echo amdgpu.0 >/etc/accelstat/slurm-gpus
-echo "collector: {allocations: {job-directory: /run/gpu-jobs}}" >>"$config"
+example install.md job-directory >>"$config"
 systemctl reload accelstat
 systemctl start munge slurmctld slurmd
 eventually says idle sinfo
