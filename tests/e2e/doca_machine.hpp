@@ -58,6 +58,11 @@ struct DocaMachine {
     });
   }
 
+  /// How often the card's processes have been listed.
+  std::uint64_t polls() {
+    return with_card([](DpaCard& card) { return card.process_lists; });
+  }
+
   static Words control_command(const Daemon& daemon, Words words) {
     words.insert(words.begin() + 1, "--runtime.directory=" + daemon.runtime.native());
     return accelstat(words);

@@ -45,6 +45,10 @@ TEST_CASE_METHOD(DocaMachine,
                  fmt::format("collector: {{dpa: {{workloads: {{job{}: {{unit: a.service}}}}}}}}",
                              batch % 7));
       daemon.process.signal(SIGHUP);
+      REQUIRE(eventually([&] {
+        return daemon.scrape().count("accelstat_workload_cycles_total", {{"unit", "a.service"}}) >
+               0;
+      }));
     }
     work(each);
     REQUIRE(is_exact(daemon, while_stopped));
@@ -249,7 +253,7 @@ TEST_CASE_METHOD(DocaMachine, "stat: it leaves new processes to a daemon that it
   const Daemon daemon{flags, launch};
   REQUIRE(eventually([&] { return is(daemon, "running"); }));
   spawn(1);
-  const auto polls = [&] { return with_card([](DpaCard& card) { return card.process_lists; }); };
+
   const std::uint64_t before = polls();
   Process stat{control_command(daemon, {"stat", "--for=10m"}), launch};
   REQUIRE(eventually([&] { return polls() > before + 2; }));

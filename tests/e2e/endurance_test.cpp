@@ -57,15 +57,13 @@ struct Endurance : WholeMachine {
     const std::uint64_t first_pid = born;
     for (std::uint64_t pid = first_pid; pid < first_pid + 5; ++pid) {
       gpu.machine.spawn(pid, "app");
-      gpu.machine.complete(gpu.machine.submit({pid, pid, 1000}, Clock::now()), Clock::now());
+      const auto job = gpu.machine.submit({pid, pid, 1000}, Clock::now());
+      gpu.machine.complete(job, Clock::now());
       ++jobs;
     }
     REQUIRE(eventually([&] { return dpa.armed() == 1000; }));
     dpa.work();
-    const auto polls = [&] {
-      return dpa.with_card([](DpaCard& card) { return card.process_lists; });
-    };
-    REQUIRE(eventually([&, enough = polls() + 3] { return polls() >= enough; }));
+    REQUIRE(eventually([&, enough = dpa.polls() + 3] { return dpa.polls() >= enough; }));
     dpa.with_card([](DpaCard& card) {
       for (std::uint32_t id = 0; id < 1000; ++id) card.end_process(id);
     });
@@ -127,19 +125,19 @@ TEST_CASE_METHOD(Endurance, "endurance: churn and scrapes and reloads leave noth
   const Footprint warm = at_rest();
   for (int tenth = 0; tenth < 10 / load_divisor; ++tenth) endure_a_tenth();
   CHECK(dpa.is_exact(*daemon));
-  const Footprint after{*daemon};
-  CHECK(after.threads == warm.threads);
-  CHECK(after.descriptors == warm.descriptors);
+  // The last scrape's socket may still be open.
+  CHECK(eventually([&] { return Footprint{*daemon}.threads == warm.threads; }));
+  CHECK(eventually([&] { return Footprint{*daemon}.descriptors == warm.descriptors; }));
   if (is_sanitized) return;
   // What a trim gives back varies by 300 KiB from round to round, while a leak would only grow.
+  double gained = 0;
   const auto has_settled = [&] {
-    const double mebibytes = at_rest().mebibytes;
-    UNSCOPED_INFO(mebibytes << " MiB, from " << warm.mebibytes);
-    if (mebibytes < warm.mebibytes + 1) return true;
-    endure_a_tenth();
-    return false;
+    gained = at_rest().mebibytes - warm.mebibytes;
+    if (gained >= 1) endure_a_tenth();
+    return gained < 1;
   };
-  CHECK(eventually(has_settled, 180s));
+  eventually(has_settled, 180s);
+  CHECK(gained < 1);
 }
 
 TEST_CASE("endurance: 1000 bad clients keep no scrape out and hold little memory") {
@@ -242,6 +240,7 @@ TEST_CASE("limits: an endless header and a FIFO or link among traces hold nothin
   fs::create_directory(folder / "watched");
   Daemon daemon{
       {"--poll.interval=20ms", "--collector.sqtt.directory=" + (folder / "watched").native()}};
+  REQUIRE(daemon.reaches(1, "accelstat_collector_up"));
   Client endless{daemon.address};
   endless.send("GET /metrics HTTP/1.1\r\nName: " + std::string(100'000, 'a'));
   CHECK(endless.receive().status == 431);

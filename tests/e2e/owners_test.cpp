@@ -83,7 +83,8 @@ TEST_CASE_METHOD(GpuMachine, "owners: a process that is stuck in exec holds up n
   machine.spawn(200, "game");
   CHECK(eventually([&, metric = metric] {
     for (const std::uint64_t pid : {100, 200}) {
-      machine.complete(machine.submit({pid, pid, 1000}, Clock::now()), Clock::now() + 1ms);
+      const Time now = Clock::now();
+      machine.complete(machine.submit({pid, pid, 1000}, now), now + 1ms);
     }
     return daemon.scrape().sum(metric, {{"process_name", "game"}}) > 0;
   }));

@@ -34,7 +34,6 @@ struct Recorder : DocaMachine {
   }
 
   void await_polls() {
-    const auto polls = [&] { return with_card([](DpaCard& card) { return card.process_lists; }); };
     const std::uint64_t before = polls();
     REQUIRE(eventually([&] { return armed() == 1 && polls() > before + 2; }));
   }
