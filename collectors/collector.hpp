@@ -55,7 +55,7 @@ struct Offer {
   Stage stage = Stage::measure;
   /// Where its processes are looked up; null if they are not the host's.
   std::shared_ptr<host::Proc> proc{};
-  /// For `stat` and `record`, which run with no daemon.
+  /// For `record`, which runs with no daemon.
   bool needs_probes = false;
   Duration longest_interval = Duration::max();
   /// The device's names beside its id. They replace those of earlier offers.

@@ -47,6 +47,12 @@ class AllocationCollector final : public Collector {
     return {};
   }
 
+  /// A GPU that has gone matches no grant. One that is paused still does.
+  Result<void> stop(Sink& /*sink*/, Stop why) override {
+    if (why == Stop::exit) setup_.listings->set_aliases(setup_.device.id, {});
+    return {};
+  }
+
  private:
   /// A name that is left out shows as a loss, which is better than a wrong bill.
   [[nodiscard]] Aliases aliases_with(const Aliases& partitions) const {

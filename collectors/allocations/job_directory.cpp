@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "collectors/host/proc/cgroup.hpp"
 #include "collectors/host/sysfs/pci_address.hpp"
 #include "common/base/lines.hpp"
 #include "common/base/text.hpp"
@@ -13,13 +14,10 @@ namespace {
 constexpr std::size_t kMostFiles = 1024;
 constexpr std::size_t kLargestFile = 4096;
 
-/// As a job's cgroup has it: a number or, from Slurm 26.05 on, an opaque id.
+/// As a job's cgroup has it: a number, or an opaque id.
 std::optional<std::string> job_id_in(std::string_view word) {
   if (const auto number = parse_decimal(word)) return std::to_string(*number);
-  const bool is_opaque =
-      word.size() > 1 && word.front() == 's' &&
-      word.find_first_not_of("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ", 1) == std::string_view::npos;
-  return is_opaque ? std::optional{std::string{word}} : std::nullopt;
+  return host::is_opaque_job_id(word) ? std::optional{std::string{word}} : std::nullopt;
 }
 
 /// What is wrong in the file goes to `trouble`, and the rest still counts.

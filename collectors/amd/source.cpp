@@ -32,11 +32,10 @@ Result<sqtt::WatchedFolder> parse_watched_folder(std::string_view text) {
 /// so it can only be a neighbour in their order.
 const std::filesystem::path* overlap_with(const sqtt::Options& options,
                                           const std::filesystem::path& path) {
-  const auto& known = options.names_by_path;
+  const auto& known = options.paths;
   const auto next = known.lower_bound(path);
-  if (next != known.end() && is_within(next->first, path)) return &next->first;
-  if (next != known.begin() && is_within(path, std::prev(next)->first))
-    return &std::prev(next)->first;
+  if (next != known.end() && is_within(*next, path)) return &*next;
+  if (next != known.begin() && is_within(path, *std::prev(next))) return &*std::prev(next);
   return nullptr;
 }
 
@@ -61,7 +60,7 @@ Result<void> add_folder(OptionValues& values, std::string_view text) {
                 namesake->second.native(), path.native(), in_quotes(name));
   }
   options.folders.push_back(*folder);
-  options.names_by_path[path] = name;
+  options.paths.insert(path);
   options.paths_by_name[name] = path;
   return {};
 }
@@ -108,10 +107,6 @@ Result<void> check(OptionValues& values) {
   return {};
 }
 
-DeviceInfo recorded_device(std::string name) {
-  return {.id = std::move(name), .vendor = "amd", .id_space = IdSpace::recorded};
-}
-
 std::vector<Offer> watched_folders(const Host& /*host*/, const OptionValues& values) {
   const auto& options = values.get<sqtt::Options>();
   std::vector<Offer> offers;
@@ -121,7 +116,7 @@ std::vector<Offer> watched_folders(const Host& /*host*/, const OptionValues& val
     const auto make = [root = path, library = options.decoder_library] {
       return sqtt::make_folder_collector(root, library);
     };
-    offers.push_back({recorded_device(name), std::string{sqtt::kName}, make, path});
+    offers.push_back({sqtt::recorded_device(name), std::string{sqtt::kName}, make, path});
   }
   return offers;
 }
@@ -173,7 +168,7 @@ class RocmScanner final : public Scanner {
 };
 
 Result<void> play_traces(const RecordedFiles& recorded, Replayer& replayer) {
-  Sink& sink = replayer.sink(recorded_device(recorded.device), sqtt::kName);
+  Sink& sink = replayer.sink(sqtt::recorded_device(recorded.device), sqtt::kName);
   for (const Error& error : recorded.errors) sink.health().error(error);
   const auto& library = replayer.options().get<sqtt::Options>().decoder_library;
   std::vector<std::filesystem::path> paths = recorded.files;

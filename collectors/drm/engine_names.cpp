@@ -14,8 +14,7 @@ std::string engine_named(std::string_view name) {
   // amdxdna and panthor have a ring for each client, and name it after that client.
   if (name.starts_with("hwctx.")) return "npu";
   if (name.starts_with("panthor-queue")) return "panthor";
-  // A ring's name goes on with its number: gfx_0.0.0, sdma1, vcn_enc_0.0.
-  const auto found = engines.find(name.substr(0, name.find_first_of("_0123456789")));
+  const auto found = engines.find(stem_of(name));
   return valid_utf8(found != engines.end() ? found->second : name);
 }
 

@@ -57,11 +57,9 @@ class NpuCollector final : public Collector {
           sink.health().loss(kImplausibleLoss, is_possible ? 0 : 1);
           sink.record(kCapacity, {kEngine}, 1);
           const Meter meter = sink.meter({kEngine, kMeasures});
-          Work work;
-          work[Quantity::busy_seconds] = busy * 1000;
           const auto usage = sink.usage({kEngine, Method::exact, Rank::fallback});
           if (!is_possible || busy == 0) return;
-          meter.add({}, work);
+          meter.add({}, amount_of(Quantity::busy_seconds, busy * 1000));
           if (usage) usage->add({}, amount_of(Quantity::usage_seconds, busy * 1000));
         });
   }

@@ -1,5 +1,6 @@
 #include "collectors/drm/source.hpp"
 
+#include "collectors/drm/fdinfo/collector.hpp"
 #include "collectors/drm/jobs/trace_file.hpp"
 #include "collectors/drm/npu.hpp"
 #include "collectors/drm/oa/attribution.hpp"
@@ -133,7 +134,7 @@ constexpr std::array kFormats{
 void advise(Advisor& device) {
   const std::string_view driver = device.driver();
   if (driver.empty() || driver == "nvidia" || device.has("dpa")) return;
-  device.if_off("fdinfo", "each process's busy time");
+  device.if_off(fdinfo::kName, "each process's busy time");
   if (jobs::has_jobs(driver)) device.if_off(jobs::kName, "each thread's jobs");
   if (driver == npu::kDriver) device.if_off(npu::kName, "the device's busy time");
   if (driver == "i915" || driver == "xe") device.if_off(oa::kName, "cycles and instructions");

@@ -25,10 +25,9 @@ void name_marker(Marker& marker, std::string_view name) {
 /// From "NAME|COOKIE", or a cookie alone.
 std::optional<Marker> with_cookie(Marker marker, Marker::Type type, std::string_view fields) {
   const std::size_t bar = fields.rfind('|');
-  const std::string_view number = fields.substr(bar + 1);
-  const auto [end, error] =
-      std::from_chars(number.data(), number.data() + number.size(), marker.cookie);
-  if (error != std::errc{} || end != number.data() + number.size()) return std::nullopt;
+  const auto cookie = parse_digits<decltype(marker.cookie)>(fields.substr(bar + 1), 10);
+  if (!cookie) return std::nullopt;
+  marker.cookie = *cookie;
   marker.type = type;
   if (bar != std::string_view::npos) name_marker(marker, fields.substr(0, bar));
   return marker;

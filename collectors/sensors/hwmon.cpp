@@ -54,10 +54,7 @@ Result<std::string> read_sensor(const fs::path& file) {
 
 Result<std::int64_t> read_value(const fs::path& file) {
   return read_sensor(file).and_then([&](const std::string& text) -> Result<std::int64_t> {
-    const std::string_view number = trim(text);
-    std::int64_t value = 0;
-    const auto [end, error] = std::from_chars(number.data(), number.data() + number.size(), value);
-    if (error == std::errc{} && end == number.data() + number.size()) return value;
+    if (const auto value = parse_digits<std::int64_t>(trim(text), 10)) return *value;
     return fail(Reason::corrupt, "{}: is not a number", file.native());
   });
 }

@@ -42,7 +42,7 @@ class Driven : public Collector {
   std::unique_ptr<Collector> collector_;
 };
 
-/// Has `work` called before each of the collector's reads. Each collector gets a copy of it.
+/// Has `work` called before each call to the collector. Each collector gets a copy of it.
 inline void drive(Offer& offer, std::function<void()> work) {
   class Working final : public Driven {
    public:

@@ -186,8 +186,7 @@ Result<std::string> read_kernel_file(const std::string& path, std::size_t limit)
 }
 
 std::string read_attribute(const std::string& path) {
-  const std::string text = read_kernel_file(path, 4096).value_or("");
-  return std::string{trim(text.substr(0, text.find('\n')))};
+  return first_line(read_kernel_file(path, 4096).value_or(""));
 }
 
 Result<void> replace_file(const std::filesystem::path& path, std::span<const char> bytes,

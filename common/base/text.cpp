@@ -112,6 +112,8 @@ std::string_view trim(std::string_view text) {
   return text.substr(0, text.find_last_not_of(kSpace) + 1);
 }
 
+std::string first_line(std::string_view text) { return std::string{trim(take_until(text, '\n'))}; }
+
 std::string lower_case(std::string_view text) {
   std::string out{text};
   for (char& letter : out) {

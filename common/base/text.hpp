@@ -19,9 +19,10 @@ std::string printable(std::string_view text);
 /// `text` in double quotes, as a JSON string that is also printable.
 std::string in_quotes(std::string_view text);
 
-/// The value of a string that is all digits.
-inline std::optional<std::uint64_t> parse_digits(std::string_view text, int base) {
-  std::uint64_t value = 0;
+/// The value of a string that is all digits. For a signed type, a minus may come first.
+template <class Integer = std::uint64_t>
+std::optional<Integer> parse_digits(std::string_view text, int base) {
+  Integer value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base);
   if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
   return value;
@@ -51,6 +52,8 @@ inline std::string_view without_mark(std::string_view text) {
 }
 
 std::string_view trim(std::string_view text);
+/// Trimmed.
+std::string first_line(std::string_view text);
 std::string lower_case(std::string_view text);
 
 /// The candidate that `word` is the beginning of, else the one fewest edits away. There must be

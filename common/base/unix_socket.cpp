@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 
 #include <cerrno>
@@ -51,6 +52,13 @@ Result<Descriptor> bind_at(const fs::path& path, int type, const std::string& pl
   if (const int error = at_address(socket.get(), path, ::bind); error != 0) {
     return fail_errno(error, place);
   }
+  return socket;
+}
+
+Result<Descriptor> listen_to_all_at(const fs::path& path, int type, const std::string& place) {
+  auto socket = bind_at(path, type, place);
+  if (socket && (::chmod(path.c_str(), 0666) != 0 || ::listen(socket->get(), SOMAXCONN) != 0))
+    return fail_errno(errno, place);
   return socket;
 }
 

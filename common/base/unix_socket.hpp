@@ -13,6 +13,10 @@ namespace accelstat {
 /// begin with `place`.
 Result<Descriptor> bind_at(const std::filesystem::path& path, int type, const std::string& place);
 
+/// The same, and listens there for every local user.
+Result<Descriptor> listen_to_all_at(const std::filesystem::path& path, int type,
+                                    const std::string& place);
+
 /// Reads and writes on the socket give up after `timeout_seconds`. A socket that a killed
 /// daemon has left is `absent`.
 Result<Descriptor> connect_to(const std::filesystem::path& path, int timeout_seconds);

@@ -64,8 +64,8 @@ class Examination final : private Advisor {
       : found_(found), sources_(sources), has_daemon_(has_daemon) {}
 
   void device(const activity::Device& device) {
-    say(fmt::format("{}  {} {}{}", device.id, device.vendor, device.model,
-                    device.simulated ? "  (simulated)" : ""));
+    const std::string name = fmt::format("{}  {} {}", device.id, device.vendor, device.model);
+    say(fmt::format("{}{}", trim(name), device.simulated ? "  (simulated)" : ""));
     for (const control::CollectorReport& report : found_.collectors) {
       const auto* known = collector_of(device, report.collector);
       if (report.device != device.id || known == nullptr) continue;

@@ -4,6 +4,7 @@
 
 #include "common/base/text.hpp"
 #include "daemon/cli/columns.hpp"
+#include "daemon/cli/results.hpp"
 #include "daemon/export/activity/rates.hpp"
 #include "daemon/export/activity/series.hpp"
 
@@ -26,22 +27,18 @@ Row polled_row(Row cells, const Sums& sums) {
   return cells;
 }
 
-std::string process_in(const LabelSet& labels) {
-  return std::string{trim(labels.value("process_id") + " " + labels.value("process_name"))};
-}
-
 }  // namespace
 
 std::string polled_table(const DeviceSnapshot& device) {
   std::map<std::string, std::string> workloads;  // by process
   for (const SharedLabels& info : *device.totals.process_info)
-    workloads[process_in(*info)] = activity::workload_in(*info);
+    workloads[task_of(*info, "process")] = activity::workload_in(*info);
   std::map<std::string, Sums> processes;
   Sums total;
   for (const Quantity quantity : kPolledColumns) {
     activity::for_each_series(
         device.totals, Level::process, quantity, [&](const LabelSet& labels, std::uint64_t value) {
-          processes[process_in(labels)][quantity] += static_cast<double>(value);
+          processes[task_of(labels, "process")][quantity] += static_cast<double>(value);
         });
     activity::for_each_series(device.totals, Level::device, quantity,
                               [&](const LabelSet&, std::uint64_t value) {

@@ -39,7 +39,6 @@ class Replay final : private Replayer {
 
   Results finish() {
     if (devices_.empty() && polls_.empty() && passed_over_) report(*passed_over_);
-    if (timeline_ != nullptr) finish_timeline();
     for (RecordedDevice& each : devices_) {
       auto snapshot = std::make_shared<DeviceSnapshot>(each.device.snapshot());
       if (const auto known = described_.find(each.info.id); known != described_.end()) {
@@ -50,6 +49,7 @@ class Replay final : private Replayer {
       results_.devices.push_back({std::move(snapshot)});
     }
     for (const Recording* recording : polls_) add_polls(*recording);
+    if (timeline_ != nullptr) finish_timeline();
     return std::move(results_);
   }
 

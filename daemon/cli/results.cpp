@@ -1,5 +1,6 @@
 #include "daemon/cli/results.hpp"
 
+#include "common/base/text.hpp"
 #include "daemon/cli/totals_json.hpp"
 #include "daemon/cli/totals_table.hpp"
 #include "daemon/export/page.hpp"
@@ -16,6 +17,10 @@ Execution::Execution(std::string device, const Owner& owner, const timeline::Spa
     const auto* info = std::ranges::find(kQuantities, name, &QuantityInfo::name);
     if (info != kQuantities.end()) work[info->quantity] = std::get<std::uint64_t>(value);
   }
+}
+
+std::string task_of(const LabelSet& labels, const std::string& task) {
+  return std::string{trim(labels.value(task + "_id") + " " + labels.value(task + "_name"))};
 }
 
 std::string render(const Results& results, Format format) {

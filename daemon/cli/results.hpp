@@ -28,7 +28,10 @@ struct Execution {
   Work work;
 };
 
-/// What replay and stat print.
+/// The id and the name of a row's "process" or "thread".
+std::string task_of(const LabelSet& labels, const std::string& task);
+
+/// What replay, record and stat print.
 struct Results {
   std::vector<DeviceView> devices;
   std::vector<Execution> spans;

@@ -23,6 +23,7 @@ void add_pool(std::vector<std::string>& lines, const activity::Pool& pool) {
   for (const activity::Holder& holder : pool.parts)
     lines.push_back(fmt::format("    {} {}: {}, peak {}", holder.id, holder.name,
                                 size(holder.bytes), size(holder.peak_bytes)));
+  if (pool.more > 0) lines.push_back(fmt::format("    and {} more", pool.more));
 }
 
 std::string allocation_text(const activity::Allocation& allocation) {
@@ -89,6 +90,8 @@ std::vector<std::string> detail_lines(const activity::Device& device) {
   for (const activity::Usage& part : device.power.parts)
     lines.push_back(
         fmt::format("power of {}: {} W", part.workload, figure_text(part.figures, "watts")));
+  if (device.power.more > 0)
+    lines.push_back(fmt::format("power of {} more workloads: see the metrics", device.power.more));
   for (const activity::Pool& pool : device.memory) add_pool(lines, pool);
   for (const activity::Allocation& each : device.allocations)
     lines.push_back(allocation_text(each));

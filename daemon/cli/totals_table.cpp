@@ -16,11 +16,6 @@
 namespace accelstat::cli {
 namespace {
 
-/// The id and the name of a row's "process" or "thread".
-std::string task_of(const LabelSet& labels, const std::string& task) {
-  return std::string{trim(labels.value(task + "_id") + " " + labels.value(task + "_name"))};
-}
-
 /// The columns that hold instructions and cycles, if the table has both.
 std::optional<std::pair<std::size_t, std::size_t>> ipc_columns(const Table& table) {
   const auto instructions = table.column_of(Quantity::instructions);

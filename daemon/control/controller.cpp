@@ -222,7 +222,7 @@ CollectorReport Controller::report_on(const Target& target,
     reasons.emplace_back("the device is not there");
   } else {
     state = view->state_of(*status);
-    reasons.push_back(view->stalled ? "a call to the device has not returned" : status->last_error);
+    reasons.push_back(view->trouble_of(*status));
   }
   std::erase(reasons, "");
   return {target.device, target.collector, std::string{name_of(state)},

@@ -7,6 +7,7 @@
 #include <boost/asio/write.hpp>
 #include <list>
 
+#include "common/base/unix_socket.hpp"
 #include "daemon/control/socket.hpp"
 
 namespace accelstat::control {
@@ -27,6 +28,13 @@ struct Server::State {
 
   State(asio::io_context& loop, Handler handler)
       : handler(std::move(handler)), acceptor(loop), retry(loop) {}
+
+  Result<void> take(Result<Descriptor> listening, const std::filesystem::path& place) {
+    if (!listening) return Failure{listening.error()};
+    acceptor.assign(Unix{}, listening->release());
+    path = place;
+    return {};
+  }
 
   void accept();
   /// The one to close for a newcomer: the end if there is room, and nothing if all await answers.
@@ -168,18 +176,12 @@ Result<void> Server::listen(const std::filesystem::path& path, const std::string
     if (!number) return Failure{number.error()};
     state_->group = *number;
   }
-  return listen_at(path, state_->group).map([&](Descriptor socket) {
-    state_->acceptor.assign(Unix{}, socket.release());
-    state_->path = path;
-  });
+  return state_->take(listen_at(path, state_->group), path);
 }
 
 Result<void> Server::listen_read_only(const std::filesystem::path& path) {
   state_->is_read_only = true;
-  return listen_to_all_at(path).map([&](Descriptor socket) {
-    state_->acceptor.assign(Unix{}, socket.release());
-    state_->path = path;
-  });
+  return state_->take(listen_to_all_at(path, SOCK_STREAM, "cannot use " + path.native()), path);
 }
 
 void Server::start() {

@@ -84,14 +84,6 @@ Result<Descriptor> listen_at(const fs::path& path, std::optional<gid_t> group) {
   return socket;
 }
 
-Result<Descriptor> listen_to_all_at(const fs::path& path) {
-  const std::string place = "cannot use " + path.native();
-  auto socket = bind_at(path, SOCK_STREAM, place);
-  if (socket && (::chmod(path.c_str(), 0666) != 0 || ::listen(socket->get(), SOMAXCONN) != 0))
-    return fail_errno(errno, place);
-  return socket;
-}
-
 std::string user_of_peer(int socket) {
   const ucred peer = peer_of(socket);
   const std::uint64_t login =

@@ -15,8 +15,6 @@ namespace accelstat::control {
 /// A group's number, from its name or its number.
 Result<gid_t> find_group(const std::string& group);
 
-/// A socket that any user may connect to.
-Result<Descriptor> listen_to_all_at(const std::filesystem::path& path);
 Result<Descriptor> listen_at(const std::filesystem::path& path, std::optional<gid_t> group);
 
 /// Whether the peer is root, our own user, or in the group. The socket's mode says the same, but

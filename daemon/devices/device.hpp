@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -23,7 +22,7 @@ struct Assignment {
   std::map<std::string, State> suspensions{};
   std::map<std::string, Command> commands{};
   OptionValues options{};
-  /// A command prints what the collectors counted, and so needs nothing that the device adds.
+  /// For streams that a command prints as they were counted: it adds no usage, memory or energy.
   bool is_for_command = false;
 };
 

@@ -61,7 +61,6 @@ class DeviceSink final : public Sink, private Health, private Memory, private En
   std::optional<Error> take_degradation() { return std::exchange(degradation_, std::nullopt); }
   [[nodiscard]] const Target& target() const { return target_; }
   CollectorStatus& status() { return status_; }
-  [[nodiscard]] const CollectorStatus& status() const { return status_; }
   /// The status, less a method of usage that another collector's has replaced, and with 0 for what
   /// is warming up.
   [[nodiscard]] CollectorStatus snapshot() const;

@@ -21,11 +21,7 @@ Result<Descriptor> listen_for_anyone(const std::filesystem::path& path) {
   const std::string place = fmt::format(
       "cannot use the probe socket {} (choose another with --probe.socket)", path.native());
   if (::mkdir(path.parent_path().c_str(), 0755) == 0) ::chmod(path.parent_path().c_str(), 0755);
-  auto socket = bind_at(path, SOCK_SEQPACKET | SOCK_NONBLOCK, place);
-  if (socket && (::chmod(path.c_str(), 0666) != 0 || ::listen(socket->get(), SOMAXCONN) != 0)) {
-    return fail_errno(errno, place);
-  }
-  return socket;
+  return listen_to_all_at(path, SOCK_SEQPACKET | SOCK_NONBLOCK, place);
 }
 
 /// SELinux keeps containers from writing to a socket with /run's label, and relabels no hostPath.

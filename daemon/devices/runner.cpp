@@ -1,7 +1,5 @@
 #include "daemon/devices/runner.hpp"
 
-#include <exception>
-
 #include "daemon/devices/guarded.hpp"
 #include "daemon/system/chart.hpp"
 #include "daemon/system/log.hpp"

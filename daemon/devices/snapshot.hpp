@@ -106,6 +106,10 @@ struct DeviceView {
     return stalled ? State::stalled : collector.state;
   }
 
+  [[nodiscard]] std::string trouble_of(const CollectorStatus& collector) const {
+    return stalled ? "a call to the device has not returned" : collector.last_error;
+  }
+
   bool operator==(const DeviceView&) const = default;
 };
 

@@ -92,7 +92,7 @@ void Passwords::answer(Credentials credentials, bool was_checked) {
 
 void Passwords::run(Worker& worker) {
   while (!worker.is_stopping()) {
-    if (const auto credentials = take_grant()) {
+    if (const auto credentials = take_turn()) {
       verify(*credentials);
     } else {
       worker.sleep_until(Clock::now() + std::chrono::hours{1});
@@ -100,7 +100,7 @@ void Passwords::run(Worker& worker) {
   }
 }
 
-std::optional<Credentials> Passwords::take_grant() {
+std::optional<Credentials> Passwords::take_turn() {
   const std::lock_guard lock{mutex_};
   return attempts_.empty() ? std::nullopt : std::optional{attempts_.next().credentials};
 }

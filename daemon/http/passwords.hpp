@@ -48,7 +48,7 @@ class Passwords {
   };
 
   void run(Worker& worker);
-  std::optional<Credentials> take_grant();
+  std::optional<Credentials> take_turn();
   void verify(const Credentials& credentials);
   void answer(Credentials credentials, bool was_checked);
 

@@ -6,9 +6,6 @@
 namespace accelstat {
 namespace {
 
-constexpr std::string_view kUnattributed = "unattributed";
-constexpr std::string_view kOverflow = "overflow";
-
 LabelSet with_workload(LabelSet labels, const Workload& workload) {
   labels.add("namespace", workload.pod_namespace).add("pod", workload.pod);
   labels.add("container", workload.container).add("unit", workload.unit);

@@ -12,6 +12,10 @@
 
 namespace accelstat {
 
+/// The labels' values for work with no known owner, and for work past the series limit.
+inline constexpr std::string_view kUnattributed = "unattributed";
+inline constexpr std::string_view kOverflow = "overflow";
+
 using SharedLabels = std::shared_ptr<const LabelSet>;
 /// Each row's labels. It is shared from one snapshot to the next while no series comes or goes.
 using RowList = std::shared_ptr<const std::vector<SharedLabels>>;

@@ -6,7 +6,7 @@ namespace accelstat {
 
 void WorkloadBreakdown::add(const LabelSet& scope, const LabelSet& workload, std::string_view value,
                             const Work& work, Time now) {
-  const std::string overflow = "overflow";
+  const std::string overflow{kOverflow};
   const Values& known = workloads_[workload.text()];
   std::string name = valid_utf8(value);
   const bool has_its_most = settings_.limit != SeriesSettings::kNoLimit &&

@@ -88,14 +88,13 @@ constexpr std::array kOwnRows{
             "/run/accelstat for root, else $XDG_RUNTIME_DIR/accelstat, else /tmp/accelstat-UID.",
         .needs_restart = true,
         .apply = store<parse_path, &Settings::runtime_directory>},
-    OptionRow{
-        .name = "control.socket",
-        .placeholder = "PATH",
-        .help =
-            "Socket for start, stop, restart, pause and status. Unless set: control.sock in the "
-            "runtime directory.",
-        .needs_restart = true,
-        .apply = store<parse_path, &Settings::control_socket>},
+    OptionRow{.name = "control.socket",
+              .placeholder = "PATH",
+              .help =
+                  "Socket through which commands reach the daemon. Unless set: control.sock in the "
+                  "runtime directory.",
+              .needs_restart = true,
+              .apply = store<parse_path, &Settings::control_socket>},
     OptionRow{.name = "control.group",
               .placeholder = "GROUP",
               .help = "Group, by name or number, whose members may also stop, start and pause.",

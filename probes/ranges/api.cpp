@@ -137,11 +137,13 @@ using ranges::call_of;
 using ranges::ThreadRanges;
 
 void accelstat_set_filter(std::uint32_t channel_mask, unsigned level) {
-  const std::lock_guard lock{ranges::mutex};
-  ranges::Settings& settings = ranges::load_settings();
-  settings.channels = channel_mask;
-  settings.level = std::min(level, unsigned{ACCELSTAT_LEVEL_LAST});
-  ranges::apply_filter();
+  ranges::guarded([&] {
+    const std::lock_guard lock{ranges::mutex};
+    ranges::Settings& settings = ranges::load_settings();
+    settings.channels = channel_mask;
+    settings.level = std::min(level, unsigned{ACCELSTAT_LEVEL_LAST});
+    ranges::apply_filter();
+  });
 }
 
 const char* accelstat_configure(const char* name, const char* value) {
@@ -152,12 +154,16 @@ const char* accelstat_configure(const char* name, const char* value) {
   if (ranges::tracer != nullptr && setting != "channels" && setting != "level") {
     return "only channels and level can be set after the first event";
   }
-  fault = {};
-  ranges::load_settings()
-      .set(setting, value != nullptr ? value : "")
-      .copy(fault.data(), fault.size() - 1);
-  ranges::apply_filter();
-  return fault[0] == '\0' ? nullptr : fault.data();
+  const char* outcome = "there is no memory";
+  ranges::guarded([&] {
+    fault = {};
+    ranges::load_settings()
+        .set(setting, value != nullptr ? value : "")
+        .copy(fault.data(), fault.size() - 1);
+    ranges::apply_filter();
+    outcome = fault[0] == '\0' ? nullptr : fault.data();
+  });
+  return outcome;
 }
 
 void accelstat_flush() {

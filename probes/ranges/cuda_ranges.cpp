@@ -44,7 +44,9 @@ void CudaRanges::begin(const Call& call, const timeline::Track& thread, void* st
   std::unique_lock lock{mutex_};
   auto oldest = open_.add(key, std::move(range));
   lock.unlock();
-  if (oldest) give_up(*oldest, wire::Drop::unfinished);
+  if (!oldest) return;
+  tools_.end_nvtx(oldest->nvtx_range);
+  give_up(*oldest, wire::Drop::unfinished);
 }
 
 void CudaRanges::end(const Call& call, std::uint64_t thread, void* stream) {

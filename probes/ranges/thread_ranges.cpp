@@ -18,6 +18,10 @@ bool is_same_tag(const char* kept, const char* given) {
   return std::strncmp(kept, given, wire::kLongestText) == 0;
 }
 
+std::string key_of(std::uint16_t channel, std::string_view text) {
+  return std::string(1, static_cast<char>(channel)).append(text);
+}
+
 }  // namespace
 
 ThreadRanges::ThreadRanges(const Settings& settings, Outbox& outbox, Tools& tools)
@@ -43,8 +47,7 @@ timeline::Track ThreadRanges::lane() {
 
 ThreadRanges::Tag& ThreadRanges::add_tag(std::uint16_t channel, std::string_view text) {
   const std::lock_guard lock{mutex_};
-  auto& [key, tag] =
-      *tags_.try_emplace(std::string(1, static_cast<char>(channel)).append(text)).first;
+  auto& [key, tag] = *tags_.try_emplace(key_of(channel, text)).first;
   tag.text = &key[1];
   tag.channel = channel;
   return tag;
@@ -66,7 +69,7 @@ inline ThreadRanges::Tag* ThreadRanges::find_tag(const Call& call) {
 [[gnu::noinline]] ThreadRanges::Tag* ThreadRanges::search_tag(const Call& call) {
   const KeptErrno kept;
   const std::string_view text = kept_of(call.tag);
-  const auto known = tags_.find(std::string(1, static_cast<char>(call.channel)).append(text));
+  const auto known = tags_.find(key_of(call.channel, text));
   if (known != tags_.end()) return &known->second;
   return tags_.size() < kMostTags ? &add_tag(call.channel, text) : nullptr;
 }

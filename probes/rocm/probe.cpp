@@ -145,7 +145,7 @@ void switch_counting(bool on) {
   }
 }
 
-void advance_turns(bool /*is_last*/) {
+void advance_grants(bool /*is_last*/) {
   rocm.has_grant = false;
   for (std::uint32_t gpu = 0; gpu < rocm.gpu_count; ++gpu) {
     rocm.has_grant = rocm.gpus[gpu].grant.advance(rocm.reporter, gpu) || rocm.has_grant;
@@ -304,7 +304,7 @@ int initialize(void* /*finalize_early*/, void* /*data*/) {
     ::pthread_atfork(nullptr, nullptr, on_fork_in_child);
   }
   rocm.reporter.start(wire::Platform::rocm,
-                      {advance_turns, follow_daemon, describe_agent, read_sdk_clock, take_grant});
+                      {advance_grants, follow_daemon, describe_agent, read_sdk_clock, take_grant});
   return 0;
 }
 

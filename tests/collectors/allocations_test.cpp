@@ -97,6 +97,20 @@ TEST_CASE_METHOD(Recording, "allocations: a name whose share is in doubt bills n
   CHECK(sink.status().losses.at("no_device") == 2);
 }
 
+TEST_CASE_METHOD(Recording, "allocations: a grant matches a paused GPU and not one that has gone") {
+  const auto listings = std::make_shared<allocations::SharedListings>();
+  const Offer gpu{.device = {"gpu"}};
+  const auto collector = allocations::make_offers(listings, {&gpu, 1}).at(0).make();
+  must(collector->start(sink));
+  must(collector->read(sink));
+  for (const Stop why : {Stop::request, Stop::exit}) {
+    must(collector->stop(sink, why));
+    for (int scan = 0; scan < 2; ++scan)
+      listings->publish({{{{{.slurm_job_id = "7"}, "gpu"}}, Time::max()}}, time);
+    CHECK(listings->latest()->unmatched.size() == (why == Stop::exit ? 1 : 0));
+  }
+}
+
 TEST_CASE("allocations: a real MI300's eight partitions are each an eighth of their own GPU") {
   const fs::path nodes = reference_data("capabilities/kfd/mi300-cpx/nodes");
   if (lacks(fs::exists(nodes), kCapturesHint)) return;

@@ -63,6 +63,14 @@ struct AmdGpu : Recording {
 
 }  // namespace
 
+TEST_CASE_METHOD(AmdGpu, "kfd: ROCm's processes are known on a GPU with no busy percentage") {
+  kfd.add_queue(100, kId);
+  fs::remove(host::find_gpus(machine.host().sysfs).at(0).folder / "gpu_busy_percent");
+  must(rocm->read(sink));
+  CHECK(sink.take_degradation());
+  CHECK(state.processes.direct_submitters().contains(100));
+}
+
 TEST_CASE_METHOD(AmdGpu, "kfd: a lone process gets its bursts though few polls see its waves") {
   const int every = GENERATE(3, 1000);
   kfd.add_queue(100, kId);

@@ -1,5 +1,6 @@
 #include "daemon/cli/top_table.hpp"
 #include "daemon/export/activity/monitor.hpp"
+#include "daemon/export/activity/notices.hpp"
 #include "tests/support/recording.hpp"
 #include "tests/support/test.hpp"
 
@@ -106,6 +107,28 @@ TEST_CASE_METHOD(Watched, "activity: a level that comes back shows no burst") {
   ledger.configure({.limit = 1000});
   observe(5s);
   CHECK(engine().parts.empty());
+}
+
+TEST_CASE_METHOD(Recording, "activity: with no processes' series a workload's own work counts") {
+  ledger.configure({.limit = 100, .finest_level = Level::workload});
+  const Meter usage =
+      sink.meter({"cuda", std::array{Measure{Quantity::usage_seconds, Method::estimated}}});
+  const auto snapshot_after = [&](std::initializer_list<const char*> jobs) {
+    for (const char* job : jobs) {
+      const Workload workload{.slurm_job_id = job};
+      usage.add({.workload = &workload}, amount_of(Quantity::usage_seconds, 1'000'000'000));
+    }
+    DeviceSnapshot snapshot{{"gpu"}, {sink.status()}, ledger.snapshot(), time += 5s};
+    snapshot.collectors[0].name = "cuda";
+    snapshot.collectors[0].state = State::running;
+    return snapshot;
+  };
+  const DeviceSnapshot earlier = snapshot_after({"7", "8"});
+  activity::Device device;
+  device.allocations = {{"job 7", "", {{"used", 0}}}, {"job 8", "", {{"used", 0}}}};
+  const auto notices = activity::idle_holders(device, earlier, snapshot_after({"7"}));
+  REQUIRE(notices.size() == 1);
+  CHECK(notices[0].text == "job 8 has reserved this device, and does no work");
 }
 
 TEST_CASE_METHOD(Watched, "activity: top sorts and filters") {

@@ -89,6 +89,7 @@ TEST_CASE_METHOD(Cluster, "allocations: a pod's allocated and used time have the
   start();
   use_nvidia(20, 1ms, 1ms, 1h, stand_in::NvmlModel::sm, 1);
   REQUIRE(shows("accelstat_workload_usage_seconds_total", {{"pod", "whole"}}));
+  REQUIRE(shows(allocated, {{"pod", "whole"}}));
   const Scrape page = daemon->scrape();
   Labels labels =
       page.select("accelstat_workload_usage_seconds_total", {{"pod", "whole"}}).begin()->first;

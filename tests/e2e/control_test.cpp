@@ -97,7 +97,7 @@ TEST_CASE_METHOD(Controlled,
   CHECK(ask({"start"}).status == 0);
   CHECK(armed() == 1);
 
-  CHECK(ask({"pause", "--for", "2s"}).status == 0);
+  CHECK(ask({"pause", "--for", "10s"}).status == 0);
   CHECK(eventually([&] { return is("running"); }));
   CHECK(armed() == 1);
 }
@@ -109,6 +109,7 @@ TEST_CASE_METHOD(Controlled, "control: status and the log say who stopped or pau
   daemon->process.wait_for_log("profiling");
   CHECK_THAT(daemon->process.err(), has("stop requested") && has(user) && has("new\\nfirmware"));
   restart_daemon();
+  REQUIRE(eventually([&] { return daemon->scrape().count("accelstat_collector_up") == 1; }));
   CHECK_THAT(ask({"status"}).out,
              has(user + R"(: "new\nfirmware")") && has(user + R"(: "profiling")"));
   CHECK(ask({"stop", "--reason=" + std::string(201, 'x')}).status == 2);
@@ -214,6 +215,7 @@ TEST_CASE_METHOD(DocaMachine,
   fs::create_directory(folder / "traces");
   flags.push_back("--collector.sqtt.directory=" + (folder / "traces").native());
   const Daemon daemon{flags, launch};
+  REQUIRE(daemon.reaches(2, "accelstat_collector_up"));
   const std::string trace = simulated::generate_trace({}).bytes;
   write_file(folder / "traces/before.att", trace);
   CHECK(control(daemon, {"stop", "--collector=sqtt"}).status == 0);

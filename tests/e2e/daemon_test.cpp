@@ -31,6 +31,14 @@ std::size_t times_in(const std::string& text, const std::string& part) {
   return count;
 }
 
+/// A trace that comes before the folder's first poll is not counted.
+bool is_watching(const std::string& address) {
+  return eventually([&] {
+    const Scrape page{Client{address}.get("/metrics").body};
+    return page.sum("accelstat_collector_up", {{"collector", "sqtt"}}) > 0;
+  });
+}
+
 }  // namespace
 
 TEST_CASE("daemon: with no device it is up and ready and says so (fault 18)") {
@@ -42,7 +50,8 @@ TEST_CASE("daemon: with no device it is up and ready and says so (fault 18)") {
   CHECK_THAT(ready.body, has("no device"));
   CHECK_THAT(client.get("/").body, has("/metrics"));
   CHECK(client.get("/nothing").status == 404);
-  CHECK_THAT(daemon.process.err(), has("no device found"));
+  CHECK(eventually(
+      [&] { return daemon.process.err().find("no device found") != std::string::npos; }));
 
   const Scrape page = daemon.scrape();
   CHECK(page.count("accelstat_device_info") == 0);
@@ -53,6 +62,10 @@ TEST_CASE("daemon: with no device it is up and ready and says so (fault 18)") {
 
 TEST_CASE("daemon: the demo says that it is simulated and serves only what the catalog lists") {
   const Daemon daemon{{"--demo", "--poll.interval=1h"}};
+  REQUIRE(eventually([&] {
+    return Client{daemon.address}.get("/-/ready").body == "Ready: 5 devices.\n" &&
+           daemon.scrape().sum("accelstat_collector_state", {{"state", "waiting"}}) == 0;
+  }));
   Client client{daemon.address};
   const Reply plain = client.get("/metrics");
   const Reply packed = client.get("/metrics", "Accept-Encoding: gzip\r\n");
@@ -135,6 +148,7 @@ TEST_CASE(
   const std::string b = folder / "b";
   configure(a);
   Daemon daemon{{fast, "--series.linger=0", "--config.file", folder / "c.yaml"}};
+  REQUIRE(daemon.reaches(1, "accelstat_collector_up"));
   write_file(a + "/1.att", trace);
   REQUIRE(daemon.reaches(1, executions));
 
@@ -164,6 +178,7 @@ TEST_CASE("daemon: a restart counts nothing twice") {
   const TempDir folder;
   for (const std::string name : {"first.att", "second.att"}) {
     const Daemon daemon{{fast, watch(folder.path())}};
+    REQUIRE(daemon.reaches(1, "accelstat_collector_up"));
     write_file(folder / name, trace);
     CHECK(daemon.reaches(1, executions));
     CHECK(daemon.scrape().count("accelstat_workload_executions_total",
@@ -227,6 +242,7 @@ TEST_CASE("daemon: a log that nobody reads stops neither counting nor the exit")
   const std::size_t at = text.find("address=") + 8;
   const std::string address = text.substr(at, text.find(' ', at) - at);
 
+  REQUIRE(is_watching(address));
   for (int i = 0; i < 1000; ++i) write_file(folder / (std::to_string(i) + ".att"), "");
   CHECK(eventually([&] {
     return Scrape{Client{address}.get("/metrics").body}.sum("accelstat_collector_errors_total") ==
@@ -242,6 +258,7 @@ TEST_CASE("daemon: idle clients take neither a scrape's turn nor the devices' de
                   fast, "--no-collector.dpa", "--web.listen-address=127.0.0.1:0",
                   "--runtime.directory", folder / "run", watch(folder.path())}};
   const std::string address = daemon.wait_for_log("address=");
+  REQUIRE(is_watching(address));
   std::deque<Client> crowd;
   for (int i = 0; i < 300; ++i) crowd.emplace_back(address);
   write_file(folder / "1.att", trace);

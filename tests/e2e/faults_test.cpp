@@ -23,10 +23,6 @@ std::string i915_client(int id, int busy_seconds) {
       id, busy_seconds * 1'000'000'000LL);
 }
 
-bool has_counted(const Daemon& daemon, const std::string& metric, const Labels& labels = {}) {
-  return eventually([&] { return daemon.scrape().sum(metric, labels) > 0; });
-}
-
 }  // namespace
 
 TEST_CASE_METHOD(DocaMachine, "faults: an ended process lingers and then is gone (fault 1)") {
@@ -71,7 +67,7 @@ TEST_CASE_METHOD(DocaMachine,
 TEST_CASE_METHOD(GpuMachine, "faults: Prometheus takes any name of a process (fault 6)") {
   if (lacks_prometheus()) return;
   const Daemon daemon{flags(), launch};
-  const Prometheus prometheus{Prometheus::job(daemon)};
+  const Prometheus prometheus{Prometheus::patient_job(daemon)};
   REQUIRE(daemon.reaches(2, "accelstat_collector_up"));
   std::uint64_t pid = 100;
   for (const char* name : {"half\xD0", "a\"quote", "back\\slash", "new\nline", "a) (b"}) {
@@ -149,7 +145,7 @@ TEST_CASE_METHOD(DocaMachine, "faults: all ones and a timer of 0 Hz make no numb
   spawn(1);
   REQUIRE(eventually([&] { return armed() == 1; }));
   with_card([](DpaCard& card) { card.faults.reads_all_ones = true; });
-  CHECK(has_counted(daemon, "accelstat_collector_losses_total"));
+  CHECK(daemon.shows("accelstat_collector_losses_total"));
   with_card([](DpaCard& card) { card.faults.reads_all_ones = false; });
   work();
   CHECK(daemon.reaches(some_work().cycles, "accelstat_device_cycles_total"));
@@ -159,7 +155,7 @@ TEST_CASE_METHOD(DocaMachine, "faults: all ones and a timer of 0 Hz make no numb
 
   with_card([](DpaCard& card) { card.timer_kilohertz = 1000; });
   work();
-  CHECK(has_counted(daemon, kBusySeconds));
+  CHECK(daemon.shows(kBusySeconds));
 }
 
 TEST_CASE_METHOD(GpuMachine, "faults: a clock that steps back or leaps makes no time (fault 16)") {
@@ -179,7 +175,7 @@ TEST_CASE_METHOD(GpuMachine, "faults: a clock that steps back or leaps makes no 
     REQUIRE(eventually([&, last = polled()] { return polled() > last; }));
   }
   show(1'000'000);
-  CHECK(has_counted(daemon, "accelstat_collector_losses_total"));
+  CHECK(daemon.shows("accelstat_collector_losses_total"));
   CHECK(daemon.scrape().sum(kBusySeconds) == 1);
 }
 
@@ -239,12 +235,12 @@ TEST_CASE_METHOD(DocaMachine, "faults: scrapes read no device (fault 20)") {
   flags.emplace_back("--poll.interval=1h");
   const Daemon daemon{flags, launch};
   REQUIRE(daemon.reaches(1, "accelstat_collector_up"));
-  const auto reads = [&] { return with_card([](DpaCard& card) { return card.process_lists; }); };
-  const auto before = reads();
+
+  const auto before = polls();
   Client client{daemon.address};
   for (int count = 0; count < 1000; ++count) REQUIRE(client.get("/metrics").status == 200);
   CHECK(before > 0);
-  CHECK(reads() == before);
+  CHECK(polls() == before);
 }
 
 TEST_CASE_METHOD(GpuMachine, "faults: a suspended GPU is left alone (fault 20)") {

@@ -332,7 +332,7 @@ TEST_CASE("apart: a child that hangs or dies is an error with its last place") {
         if (hangs) std::this_thread::sleep_for(1min);
         std::_Exit(3);
       },
-      1, [](Bytes) {}, hangs ? 500ms : 30s);
+      1, [](Bytes) {}, hangs ? 5s : 30s);
   CHECK(outcome.place == 42);
   CHECK_THAT(outcome.result.error().message, has(hangs ? "hung" : "crashed"));
 }

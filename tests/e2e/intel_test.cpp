@@ -198,9 +198,7 @@ TEST_CASE(
   const Daemon daemon{gpu.flags({"--collector.oa"}), gpu.launch};
   Intel::settle(daemon);
   const auto has_lost = [&](const std::string& reason) {
-    return eventually([&] {
-      return daemon.scrape().sum("accelstat_collector_losses_total", {{"reason", reason}}) > 0;
-    });
+    return daemon.shows("accelstat_collector_losses_total", {{"reason", reason}});
   };
   // All under one lock, so that the daemon reads nothing in between.
   const auto work_unread = [](IntelCard& card) {

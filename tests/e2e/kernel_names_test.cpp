@@ -16,6 +16,8 @@ struct NamingMachine : ProbeMachine {
   static inline const std::string runs = "accelstat_kernel_executions_total";
   static inline const std::string run_time = "accelstat_kernel_busy_seconds_total";
 
+  std::string names = "STAND_IN_NAMES=" + (folder / "names").native();
+
   void start(Words flags = {}) {
     flags.insert(flags.begin(), {"--collector.kernel-names", "--series.warmup=0"});
     start_daemon(flags);
@@ -23,7 +25,7 @@ struct NamingMachine : ProbeMachine {
 
   [[nodiscard]] Process named(const Platform& platform, const std::string& script,
                               Words environment = {}) const {
-    environment.push_back("STAND_IN_NAMES=" + (folder / "names").native());
+    environment.push_back(names);
     return workload(platform, script, environment);
   }
 
@@ -143,7 +145,7 @@ TEST_CASE_METHOD(NamingMachine, "kernel names: past 64 they fold into overflow a
     script += fmt::format("launch main 0 {} 1000 2 1 ", kernel);
   }
   start();
-  REQUIRE(named(platform, script).wait() == 0);
+  run_connected(platform, script, {names});
   REQUIRE(daemon->reaches(600, runs));
   const Scrape page = daemon->scrape();
   CHECK(page.count(runs) == 65);
@@ -210,7 +212,7 @@ TEST_CASE_METHOD(NamingMachine,
   write_file(folder / "names", "_Z4stepv\n");
   const std::string script = "launch main 0 1 1000 5 1";
   start_daemon({"--series.warmup=0"});
-  REQUIRE(named(platform, script, {"ACCELSTAT_PROBE_NAMES=1"}).wait() == 0);
+  run_connected(platform, script, {names, "ACCELSTAT_PROBE_NAMES=1"});
   REQUIRE(daemon->reaches(5, kernels));
   CHECK(daemon->scrape().count(runs) == 0);
   start();

@@ -101,7 +101,7 @@ TEST_CASE_METHOD(ProbeMachine,
   touch("enough");
   REQUIRE(says(program, "\n"));
   CHECK(daemon->reaches(std::stoi(program.out()), kernels));
-  CHECK_THAT(daemon->process.err(), has(words));
+  CHECK_NOTHROW(daemon->process.wait_for_log(words));
   CHECK(GpuMachine::becomes(*daemon, "sqtt", "running", rocm.first_gpu));
 }
 

@@ -61,11 +61,12 @@ bool lacks_chromium() { return lacks(!find_program("chromium").empty(), "chromiu
 
 /// Carries out a task of status_page.py, and returns what it prints.
 std::string in_chromium(const Daemon& daemon, const std::string& task) {
-  const Outcome outcome = run({"/usr/bin/python3", source_dir() / "tests/e2e/status_page.py",
-                               "http://" + daemon.address + "/", task});
-  INFO(outcome.err);
-  CHECK(outcome.status == 0);
-  return outcome.out;
+  Process python{{"/usr/bin/python3", source_dir() / "tests/e2e/status_page.py",
+                  "http://" + daemon.address + "/", task}};
+  REQUIRE(eventually([&] { return python.has_ended(); }, 170s));
+  INFO(python.err());
+  CHECK(python.wait() == 0);
+  return python.out();
 }
 
 /// Waits for it.
@@ -114,7 +115,11 @@ TEST_CASE("top: keys sort and expand and Ctrl-C gives the terminal back") {
 
 TEST_CASE("top: with no terminal it prints one table") {
   const Busy machine{"a\nb"};
-  const Outcome top = GpuMachine::control(*machine.daemon, {"top"});
+  Outcome top{};
+  eventually([&] {  // top waits only 3 s for rates
+    top = GpuMachine::control(*machine.daemon, {"top"});
+    return top.out.find("train.service") != std::string::npos;
+  });
   CHECK(top.status == 0);
   CHECK_THAT(top.out, has("100 a\\nb") && has("train.service") && has("use ~") && !has("\033"));
   CHECK(top.out.find("odd.service") < top.out.find("train.service"));
@@ -143,6 +148,7 @@ TEST_CASE("top: at 80 columns it tells pods apart and marks figures and names wh
 TEST_CASE("top: any user may look and none may control") {
   if (lacks(::geteuid() == 0, "root, to act as other users")) return;
   const Daemon daemon{{"--demo", "--no-collector.sqtt"}};
+  REQUIRE(node_has(daemon, "trainer-0"));
   fs::permissions(daemon.runtime, fs::perms::owner_all | fs::perms::others_exec);
   // The build's folder may be closed to others.
   const fs::path program = daemon.runtime / "accelstat";

@@ -57,7 +57,7 @@ struct MigMachine : ProbeMachine {
   }
 
   [[nodiscard]] bool lacks_series(const std::string& metric, const Labels& labels = {}) const {
-    return eventually([&] { return daemon->scrape().count("accelstat_" + metric, labels) == 0; });
+    return daemon->lacks("accelstat_" + metric, labels);
   }
 
   [[nodiscard]] Outcome command(Words words) const {

@@ -78,7 +78,7 @@ TEST_CASE_METHOD(MigMachine, "mig: an A100 gives memory and says why it gives no
   const Outcome report = command({"doctor"});
   CHECK(report.status == 1);
   CHECK_THAT(report.out, has("no busy time under MIG") && has("Hopper"));
-  CHECK_THAT(daemon->process.err(), has("no busy time under MIG"));
+  CHECK_NOTHROW(daemon->process.wait_for_log("no busy time under MIG"));
 }
 
 TEST_CASE_METHOD(MigMachine, "mig: a refusal of GPM is denied and the other figures stay") {
@@ -166,7 +166,8 @@ TEST_CASE_METHOD(MigMachine, "mig: top and the JSON show instances with their ho
   std::string table;
   eventually([&] {
     table = command({"top"}).out;
-    return table.find("job 77") != std::string::npos && table.find("tensor") != std::string::npos;
+    return table.find("job 77") != std::string::npos && table.find("job 78") != std::string::npos &&
+           table.find("tensor") != std::string::npos;
   });
   CHECK_THAT(table, has("index 0") && has("cuda gi2") && has("tensor units ~") &&
                         has("device memory gi2: 2.0GiB of 40.0GiB") &&

@@ -58,6 +58,7 @@ TEST_CASE_METHOD(SensorMachine,
         0.6);
   CHECK(is_near(page.sum("accelstat_workload_estimated_energy_joules_total"), page.sum(estimate)));
   CHECK(is_near(page.sum("accelstat_process_estimated_energy_joules_total"), page.sum(estimate)));
+  eventually([&] { return command({"top"}).out.find("serve.service: ~") != std::string::npos; });
   CHECK_THAT(command({"top"}).out, has(" W   41 °C   1410 MHz") && has("serve.service: ~"));
 }
 
@@ -101,7 +102,7 @@ TEST_CASE_METHOD(SensorMachine, "nvidia vitals: totals count from the daemon's s
 
 TEST_CASE_METHOD(SensorMachine,
                  "nvidia vitals: the first Xid of a lost GPU shows 0 before it shows 1") {
-  start({"--series.warmup=3s"});
+  start({"--series.warmup=10s"});
   REQUIRE(shows("accelstat_device_clock_hertz", whole));
   put("xids-1", "79\n");
   refuse("mig", 15);

@@ -10,13 +10,11 @@ TEST_CASE_METHOD(GpuMachine,
   const fs::path config = folder / "accelstat.yaml";
   write_file(config, "");
   const Daemon daemon{flags({"--series.linger=0", "--config.file=" + config.native()}), launch};
-  const auto has_none = [&](const std::string& metric) {
-    return eventually([&] { return daemon.scrape().count(metric) == 0; });
-  };
+
   REQUIRE(daemon.reaches(1, present));
 
   machine.unplug();
-  CHECK(has_none("accelstat_device_info"));
+  CHECK(daemon.lacks("accelstat_device_info"));
   CHECK(daemon.reaches(0, present, {{"device", "0000:00:02.0"}}));
   CHECK_THAT(control(daemon, {"top"}).out, has("fault: the device has gone"));
   const Outcome report = control(daemon, {"doctor", "--path.sysfs=/nonexistent"});
@@ -25,14 +23,14 @@ TEST_CASE_METHOD(GpuMachine,
 
   SECTION("it is stopped") {
     CHECK(control(daemon, {"stop", "00:02.0"}).status == 0);
-    CHECK(has_none(present));
+    CHECK(daemon.lacks(present));
   }
   SECTION("it returns, and a reload that switches it off is no loss") {
     machine.plug(1);
     CHECK(daemon.reaches(1, present));
     simulated::put_file(config, "collector: {fdinfo: {enabled: false}, jobs: {enabled: false}}");
     daemon.process.signal(SIGHUP);
-    CHECK(has_none(present));
+    CHECK(daemon.lacks(present));
   }
 }
 

@@ -89,6 +89,17 @@ struct ProbeMachine {
                    {environment, fmt::format(fmt::runtime(script), folder.path().native())}};
   }
 
+  /// Runs it to its end. The daemon can name threads only if the workload lives when it connects.
+  void run_connected(const Platform& platform, const std::string& script,
+                     const Words& environment = {}) const {
+    REQUIRE(daemon->reaches(0, "accelstat_probe_connections"));
+    Process running = workload(platform, "await {}/connected " + script, environment);
+    REQUIRE(daemon->reaches(1, "accelstat_probe_connections"));
+    touch("connected");
+    REQUIRE(running.wait() == 0);
+    fs::remove(folder / "connected");
+  }
+
   /// From now on, `pid` keeps a unit of an NVIDIA GPU busy for `on` of every `every`.
   void use_nvidia(pid_t pid, Duration on, Duration every, Duration length = 1h,
                   int unit = stand_in::NvmlModel::sm, int gpu = 0) {
@@ -107,7 +118,7 @@ struct ProbeMachine {
   void touch(const std::string& name) const { write_file(folder / name, ""); }
 
   [[nodiscard]] bool shows(const std::string& metric, const Labels& labels = {}) const {
-    return eventually([&] { return daemon->scrape().sum(metric, labels) > 0; });
+    return daemon->shows(metric, labels);
   }
 
   static bool says(const Process& process, const std::string& word) {

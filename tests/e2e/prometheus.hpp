@@ -22,6 +22,11 @@ class Prometheus {
                        daemon.address, more);
   }
 
+  /// For a test in which no scrape may fail. A starved daemon may need more than the usual second.
+  static std::string patient_job(const Daemon& daemon) {
+    return job(daemon, "accelstat", "scrape_interval: 5s, scrape_timeout: 5s");
+  }
+
   static fs::path rules() { return source_dir() / "packaging/helm/accelstat/files/rules.yaml"; }
 
   explicit Prometheus(const std::string& jobs)
@@ -52,6 +57,13 @@ class Prometheus {
   [[nodiscard]] double value_of(const std::string& query) const {
     const std::vector<double> values = values_of(query);
     return values.size() == 1 ? values[0] : -1;
+  }
+
+  /// The same, once it has one. A scrape that outlasts its second makes all series stale.
+  [[nodiscard]] double await_value_of(const std::string& query) const {
+    double value = -1;
+    eventually([&] { return (value = value_of(query)) != -1; });
+    return value;
   }
 
  private:

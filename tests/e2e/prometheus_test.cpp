@@ -14,7 +14,7 @@ void check_four_dispatches(const Files& files, double instructions) {
   // A name that would spoil the whole scrape if it were not repaired and escaped.
   const Daemon daemon{{"--demo", "--collector.dpa.counter-type=event-tracer",
                        "--collector.sqtt.directory=g\"p\\u\n\xD0=" + watched.path().native()}};
-  const Prometheus prometheus{Prometheus::job(daemon)};
+  const Prometheus prometheus{Prometheus::patient_job(daemon)};
   REQUIRE(eventually([&] { return prometheus.value_of("up") == 1; }));
 
   for (const auto& [name, bytes] : files) write_file(watched / name, bytes);
@@ -24,7 +24,8 @@ void check_four_dispatches(const Files& files, double instructions) {
   CHECK(prometheus.value_of("accelstat_process_instructions_total" + process) == instructions);
   CHECK(prometheus.value_of("min_over_time(up[5m])") == 1);
 
-  CHECK(prometheus.value_of("histogram_quantile(0.5, accelstat_dpa_execution_seconds_bucket)") > 0);
+  CHECK(prometheus.await_value_of(
+            "histogram_quantile(0.5, accelstat_dpa_execution_seconds_bucket)") > 0);
   const Outcome lint = run({find_program("promtool"), "check", "metrics"},
                            {.input = Client{daemon.address}.get("/metrics").body});
   INFO(lint.out << lint.err);

@@ -103,11 +103,13 @@ TEST_CASE_METHOD(RangesMachine, "ranges: unmatched ends are counted and open ran
 TEST_CASE_METHOD(RangesMachine, "ranges: CUDA ranges take the stream's time and break no capture") {
   start_daemon();
   Process program =
-      workload({"cuda-begin 5 30 early", "cuda-end 5 30 early", "queue 1000",
+      workload({"cuda-begin 5 30 early", "cuda-end 5 30 early", await("seen"), "queue 1000",
                 "cuda-begin 5 30 gemm", "queue 250000", "cuda-end 5 30 gemm", "capture 1",
                 "cuda-begin 5 30 graph", "cuda-end 5 30 graph", "flush", "capture 0", "events",
                 "cuda-begin 5 30 gemm", "queue 500000", "cuda-end 5 30 gemm"},
                {to_file});
+  REQUIRE(daemon->reaches(1, "accelstat_probe_connections"));  // it must live to be looked up
+  touch("seen");
   REQUIRE(program.wait() == 0);
   CHECK(program.out() == "capture was 0\ncapture was 1\nlive events 0\n");
   CHECK(daemon->reaches(
@@ -245,6 +247,16 @@ TEST_CASE_METHOD(RangesMachine, "ranges: an NVTX tool sees each event") {
   CHECK(program.out() ==
         "nvtx mark [latency] now\nnvtx push [default] a\nnvtx push [camera] b\nnvtx pop\nnvtx "
         "start [comm] c as 1\nnvtx pop\nnvtx end 1\n");
+}
+
+TEST_CASE_METHOD(RangesMachine, "ranges: an NVTX tool sees the end of a CUDA range at the limit") {
+  Words script;
+  for (int range = 0; range <= 4096; ++range)
+    script.push_back(fmt::format("cuda-begin 5 30 r{}", range));
+  Process program =
+      workload(script, {}, {"NVTX_INJECTION64_PATH=" + gpu_stand_in("libnvtx-tool.so").native()});
+  REQUIRE(program.wait() == 0);
+  CHECK(program.out().ends_with("r4096 as 4097\nnvtx end 1\n"));
 }
 
 TEST_CASE_METHOD(RangesMachine, "ranges: markers in a real tracefs count once through a restart") {

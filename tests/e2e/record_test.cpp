@@ -5,6 +5,7 @@
 #include "collectors/simulated/oa_recording.hpp"
 #include "collectors/simulated/sqtt_trace.hpp"
 #include "tests/e2e/probe_machine.hpp"
+#include "tests/support/dpa_file.hpp"
 
 namespace accelstat::test {
 namespace {
@@ -143,23 +144,10 @@ TEST_CASE_METHOD(ProbeMachine, "record: it takes traces from the ROCm probe") {
   }
 }
 
-/// Made from docs/reference.md, so that version 1 stays readable whatever the writer becomes.
 TEST_CASE("record: version 1 of the DPA's file") {
-  const auto record = [](std::uint32_t type, const std::string& payload) {
-    return bytes_of(type, static_cast<std::uint32_t>(payload.size())) + payload;
-  };
-  const auto entry = [](std::uint32_t process, std::uint32_t second, std::string name) {
-    name.resize(20);
-    return bytes_of(process, second) + name;
-  };
-  const auto poll = [&](std::uint64_t count) {
-    return record(3, bytes_of(4U, 9U, count * 2, count * 100, count * 10, count)) +
-           record(5, bytes_of(1UL, 1000U, 0U, 4U, 1U));
-  };
-  const std::string whole =
-      "ACCELDPA" + bytes_of(1U, 0U, UINT64_MAX, UINT64_MAX) +
-      record(1, bytes_of(1U, 1U) + entry(4, 1, "filter") + entry(4, 9, "rx")) + record(2, "") +
-      poll(5) + record(99, "of a later version") + poll(8) + poll(12);
+  using dpa_file::poll;
+  const std::string whole = dpa_file::beginning() + poll(5) +
+                            dpa_file::record(99, "of a later version") + poll(8) + poll(12);
   const TempDir folder;
   const auto replay = [&](const std::string& bytes) {
     write_file(folder / "card.dpa", bytes);
@@ -180,7 +168,7 @@ TEST_CASE("record: version 1 of the DPA's file") {
   CHECK(cut.status == 1);
   CHECK_THAT(cut.err, has("record at byte 346: is cut off"));
   CHECK(Scrape{cut.out}.sum("accelstat_device_cycles_total") == 300);
-  CHECK_THAT(replay(whole + record(4, bytes_of(4U, 1U << 30U, 0U, 0U))).err,
+  CHECK_THAT(replay(whole + dpa_file::record(4, bytes_of(4U, 1U << 30U, 0U, 0U))).err,
              has("does not fit its type"));
   CHECK_THAT(replay(std::string{whole}.replace(8, 1, "\2")).err,
              has("version 2") && has("upgrade"));

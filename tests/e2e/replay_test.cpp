@@ -3,25 +3,15 @@
 
 #include <nlohmann/json.hpp>
 
-#include "collectors/simulated/sqtt_chip.hpp"
 #include "collectors/simulated/sqtt_trace.hpp"
+#include "tests/support/one_wave.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/test.hpp"
 
 namespace accelstat::test {
 namespace {
 
-/// One wave of 3 instructions and its end, in 16 cycles.
-std::string small_trace() {
-  const auto chip = simulated::make_chip(12);
-  const simulated::Seat seat{1, 2, 0};
-  chip->dispatch();
-  chip->start_wave(seat);
-  for (int i = 0; i < 3; ++i) chip->execute(seat, sqtt::Kind::valu);
-  chip->wait(16);
-  chip->end_wave(seat);
-  return chip->finish();
-}
+std::string small_trace() { return trace_of_one_wave(3); }
 
 struct Recorded {
   Recorded() {
@@ -102,6 +92,18 @@ TEST_CASE_METHOD(Recorded, "replay: bad files are named and add nothing and it e
   CHECK(run({"/bin/sh", "-c", "exec \"$@\" >/dev/full", "sh", binary_dir() / "accelstat", "replay",
              out / "sub"})
             .status == 1);
+}
+
+TEST_CASE_METHOD(Recorded, "replay: polls that do not play leave an older timeline alone") {
+  write_file(folder / "polls.jsonl", "{\"accelstat_polls\":99}\n");
+  REQUIRE(run(accelstat({"replay", out / "sub", "--timeline", folder / "older.json"})).status == 0);
+  const auto written = fs::last_write_time(folder / "older.json") - 1h;
+  fs::last_write_time(folder / "older.json", written);
+  const Outcome replay =
+      run(accelstat({"replay", folder / "polls.jsonl", "--timeline", folder / "older.json"}));
+  CHECK(replay.status == 1);
+  CHECK_THAT(replay.err, has("version"));
+  CHECK(fs::last_write_time(folder / "older.json") == written);
 }
 
 TEST_CASE_METHOD(Recorded, "replay: no device is made up and none takes the host's name") {

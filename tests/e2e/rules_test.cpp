@@ -346,7 +346,7 @@ TEST_CASE_METHOD(GpuMachine, "prometheus: chargeback finds jobs that are shorter
            23;
   }));
   for (const auto& [name, seconds] : truth) {
-    const double billed = prometheus.value_of(
+    const double billed = prometheus.await_value_of(
         fmt::format("{} and on (namespace) accelstat_workload_busy_seconds_total{{namespace='{}'}}",
                     query, name));
     INFO(name << " used " << seconds << " s, and was billed for " << billed);
@@ -388,7 +388,7 @@ void check_bills(TwoJobs& machine, Duration on, Duration every, const std::strin
   CHECK(prometheus.values_of("accelstat_workload_busy_seconds_total{namespace!=''} > 0").size() ==
         (probe == "no" ? 0 : 2));
   for (const auto& [name, seconds] : truth) {
-    const double billed = prometheus.value_of(
+    const double billed = prometheus.await_value_of(
         fmt::format("{} and on (namespace) label_replace(vector(1), 'namespace', '{}', '', '')",
                     chargeback_query(), name));
     fmt::print("{} with {} probe: used {:.2f} s, billed {:.2f} s\n", name, probe, seconds, billed);

@@ -96,7 +96,8 @@ void weather(auto& storm) {
     for (int round = 0; round < 3; ++round) storm.round();
     storm.await_truth();
   }
-  CHECK_THAT(storm.daemon->process.err(), has("settings reloaded") && has("reload refused"));
+  CHECK_NOTHROW(storm.daemon->process.wait_for_log("settings reloaded"));
+  CHECK_NOTHROW(storm.daemon->process.wait_for_log("reload refused"));
   CHECK_THAT(plain.get(), Catch::Matchers::Equals(""));
   CHECK_THAT(packed.get(), Catch::Matchers::Equals(""));
 }

@@ -30,6 +30,7 @@ TEST_CASE_METHOD(RangesMachine, "timeline: jobs and ranges and executions add up
     return page.sum(completed, {{"device", "host"}}) == 1001 &&
            page.sum("accelstat_device_executions_total", gpu) > 10;
   }));
+  REQUIRE(daemon->reaches(0, "accelstat_probe_connections"));  // its last spans have been read
   REQUIRE(GpuMachine::control(*daemon, {"stop"}).status == 0);
   const Scrape page = daemon->scrape();
   daemon.reset();
@@ -63,8 +64,8 @@ TEST_CASE_METHOD(ProbeMachine, "timeline: a probe's dispatches are on the machin
   const TempDir out;
   start_daemon(timeline_flags(out));
   const std::uint64_t began_ns = nanoseconds_of(Clock::now());
-  Process program = workload(platform, "launch worker 0 1 2500 600 1");
-  REQUIRE(program.wait() == 0);
+  // It lives until the daemon has looked up its thread.
+  const Process program = workload(platform, "launch worker 0 1 2500 600 1 await {}/end");
   REQUIRE(daemon->reaches(600, "accelstat_timeline_events_total", {{"outcome", "written"}}));
   CHECK(daemon->reaches(600, kernels));
   const TimelineFiles files{out.path()};
@@ -89,7 +90,7 @@ TEST_CASE_METHOD(RangesMachine, "timeline: on a full disk every event is written
       daemon->scrape().sum("accelstat_timeline_events_total", {{"outcome", "written"}});
   CHECK((written > 0 && written < 1000));
   CHECK(TimelineFiles{out.path()}.events.size() == written);
-  CHECK_THAT(daemon->process.err(), has("No space left"));
+  CHECK_NOTHROW(daemon->process.wait_for_log("No space left"));
   daemon.reset();
   ::umount2(out.path().c_str(), MNT_DETACH);
 }

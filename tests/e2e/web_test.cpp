@@ -36,8 +36,12 @@ TEST_CASE("web: TLS serves whole pages and tells a plain client so") {
   CHECK_THAT(daemon.process.err(), has("metrics=https://"));
   CHECK(files.status(daemon) == 200);
 
-  const Outcome two = through_openssl(daemon, {"-quiet"},
-                                      "GET /metrics HTTP/1.1\r\n\r\nGET /-/ready HTTP/1.0\r\n\r\n");
+  Outcome two{};
+  eventually([&] {  // it serves after a second, even if its devices have not yet been polled
+    two = through_openssl(daemon, {"-quiet"},
+                          "GET /metrics HTTP/1.1\r\n\r\nGET /-/ready HTTP/1.0\r\n\r\n");
+    return two.out.size() > 1'000'000 && two.out.ends_with("Ready: 5 devices.\n");
+  });
   CHECK(two.status == 0);
   CHECK(two.out.size() > 1'000'000);
   CHECK(two.out.ends_with("Ready: 5 devices.\n"));

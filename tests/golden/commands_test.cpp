@@ -1,9 +1,9 @@
 // What --help prints, and what replay prints for each kind of file.
 
 #include "collectors/simulated/oa_recording.hpp"
-#include "collectors/simulated/sqtt_chip.hpp"
-#include "common/base/bytes.hpp"
 #include "tests/golden/golden.hpp"
+#include "tests/support/dpa_file.hpp"
+#include "tests/support/one_wave.hpp"
 #include "tests/support/process.hpp"
 
 namespace accelstat::test {
@@ -24,35 +24,6 @@ void check_replay(const std::string& name, const fs::path& path, Words flags = {
     text += "== " + format + "\n" + output_of(arguments);
   }
   check_golden("replay-" + name + ".txt", text);
-}
-
-std::string trace_of_one_wave(int instructions) {
-  const auto chip = simulated::make_chip(12);
-  const simulated::Seat seat{1, 2, 0};
-  chip->dispatch();
-  chip->start_wave(seat);
-  for (int count = 0; count < instructions; ++count) chip->execute(seat, sqtt::Kind::valu);
-  chip->wait(16);
-  chip->end_wave(seat);
-  return chip->finish();
-}
-
-/// Version 1 of counters.dpa, as docs/reference.md describes it: two polls of one thread.
-std::string dpa_counters() {
-  const auto record = [](std::uint32_t type, const std::string& payload) {
-    return bytes_of(type, static_cast<std::uint32_t>(payload.size())) + payload;
-  };
-  const auto entry = [](std::uint32_t process, std::uint32_t second, std::string name) {
-    name.resize(20);
-    return bytes_of(process, second) + name;
-  };
-  const auto poll = [&](std::uint64_t count) {
-    return record(3, bytes_of(4U, 9U, count * 2, count * 100, count * 10, count)) +
-           record(5, bytes_of(1UL, 1000U, 0U, 4U, 1U));
-  };
-  return "ACCELDPA" + bytes_of(1U, 0U, UINT64_MAX, UINT64_MAX) +
-         record(1, bytes_of(1U, 1U) + entry(4, 1, "filter") + entry(4, 9, "rx")) + record(2, "") +
-         poll(5) + poll(12);
 }
 
 }  // namespace
@@ -82,7 +53,7 @@ TEST_CASE("golden: replay of an OA recording") {
 
 TEST_CASE("golden: replay of a DPA's counters") {
   const TempDir folder;
-  write_file(folder / "card.dpa", dpa_counters());
+  write_file(folder / "card.dpa", dpa_file::beginning() + dpa_file::poll(5) + dpa_file::poll(12));
   check_replay("dpa", folder / "card.dpa");
 }
 

@@ -50,4 +50,12 @@ bool Daemon::reaches(double value, const std::string& metric, const Labels& labe
   });
 }
 
+bool Daemon::shows(const std::string& metric, const Labels& labels) const {
+  return eventually([&] { return scrape().sum(metric, labels) > 0; });
+}
+
+bool Daemon::lacks(const std::string& metric, const Labels& labels) const {
+  return eventually([&] { return scrape().count(metric, labels) == 0; });
+}
+
 }  // namespace accelstat::test

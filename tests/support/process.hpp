@@ -71,6 +71,10 @@ class Daemon {
   /// Waits until the series add up to `value`.
   [[nodiscard]] bool reaches(double value, const std::string& metric,
                              const Labels& labels = {}) const;
+  /// Waits until they add up to more than 0.
+  [[nodiscard]] bool shows(const std::string& metric, const Labels& labels = {}) const;
+  /// Waits until there is no such series.
+  [[nodiscard]] bool lacks(const std::string& metric, const Labels& labels = {}) const;
 
   TempDir folder;
   fs::path runtime;

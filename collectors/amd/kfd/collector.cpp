@@ -34,11 +34,12 @@ class BusyCollector final : public Collector {
 
   Result<void> read(Sink& sink) override {
     const Time now = sink.now();
-    Pids pids = folders_.list();
+    const Pids pids = folders_.list();
     // One that has just ended worked for a part of this poll.
     const bool has_rocm = !pids.empty() || (!users_.empty() && !setup_.gpu.may_suspend());
     if (auto present = setup_.gpu.check_present(); !present) return present;
     report_memory(sink, pids);
+    sink.processes().direct_submitters() = pids;
     const auto percent = read_percent(has_rocm);
     if (!percent) {
       read_at_.reset();
@@ -62,7 +63,6 @@ class BusyCollector final : public Collector {
     std::erase_if(users_, [&](const auto& user) {
       return !pids.contains(user.first) || now - users_seen_ > kMemoryOfWaves;
     });
-    sink.processes().direct_submitters() = std::move(pids);
     if (setup_.ids.empty()) {
       static constexpr Remedy kChooseAmd{.chart_values = "vendor=amd"};
       sink.health().degraded(

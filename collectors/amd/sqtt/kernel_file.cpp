@@ -22,8 +22,7 @@ Result<void> play_kernel_trace(const RecordedFiles& recorded, Replayer& replayer
     return fail(Reason::absent, "{}: is a kernel trace; count it with --collector.kernel-names",
                 path.native());
   }
-  Sink& sink =
-      replayer.sink({.id = recorded.device, .vendor = "amd", .id_space = IdSpace::recorded}, kName);
+  Sink& sink = replayer.sink(recorded_device(recorded.device), kName);
   const kernels::Meters meters{sink, kEngine, "", true};
   Owner owner;
   if (const auto pid = pid_of_kernel_trace(path)) owner.process = Task{*pid};

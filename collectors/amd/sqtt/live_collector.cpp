@@ -160,10 +160,12 @@ class LiveCollector final : public Collector {
 }  // namespace
 
 Offer live_offer(const DeviceInfo& device, const LiveSetup& setup) {
-  return {
-      device, std::string{kName}, [=] { return std::make_unique<LiveCollector>(device.id, setup); },
-      "live", Stage::measure,     setup.proc,
-      true};
+  return {.device = device,
+          .collector = std::string{kName},
+          .make = [=] { return std::make_unique<LiveCollector>(device.id, setup); },
+          .key = "live",
+          .proc = setup.proc,
+          .needs_probes = true};
 }
 
 }  // namespace accelstat::sqtt

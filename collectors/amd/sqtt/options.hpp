@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -21,7 +22,7 @@ struct Options {
   bool enabled = true;
   std::vector<WatchedFolder> folders;
   /// The same, to find a clash among thousands.
-  std::map<std::filesystem::path, std::string> names_by_path;
+  std::set<std::filesystem::path> paths;
   std::map<std::string, std::filesystem::path> paths_by_name;
   std::optional<Duration> sample_interval{};  ///< absent for no live traces
   std::uint64_t sample_budget = 0;            ///< bytes a minute, of each GPU

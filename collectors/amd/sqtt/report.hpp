@@ -15,6 +15,11 @@ inline constexpr Metric kInstructionsByKind{"accelstat_sqtt_instructions_total",
                                             Metric::Type::counter, "device kind",
                                             "Instructions of the sampled waves, by kind."};
 
+/// The device of a folder or a file.
+inline DeviceInfo recorded_device(std::string name) {
+  return {.id = std::move(name), .vendor = "amd", .id_space = IdSpace::recorded};
+}
+
 /// Makes the device's series exist, at 0, before its first trace.
 void declare(Sink& sink);
 

@@ -49,9 +49,8 @@ void Engines::convert_ticks(Sink& sink, std::uint32_t kilohertz) {
   sink.record(kTimerFrequency, {}, kilohertz * 1e3);
   for (const auto& [key, ticks] : std::exchange(ticks_, {})) {
     Engine& engine = engines_.at(key.second);
-    Work work;
-    work[Quantity::busy_seconds] = engine.converter.nanoseconds(ticks, kilohertz);
-    report(sink, key.first, engine, work);
+    const std::uint64_t busy = engine.converter.nanoseconds(ticks, kilohertz);
+    report(sink, key.first, engine, amount_of(Quantity::busy_seconds, busy));
   }
 }
 

@@ -14,7 +14,7 @@ struct Setup {
   std::optional<host::Gpu> gpu;  ///< absent for kUnknownDevice
   std::shared_ptr<Feed> feed;
   std::shared_ptr<drm::JobHistory> history;
-  std::shared_ptr<drm::TimedGpus> timed_gpus = std::make_shared<drm::TimedGpus>();
+  std::shared_ptr<drm::TimedGpus> timed_gpus;
 };
 
 /// Submissions and estimated busy time for each thread.

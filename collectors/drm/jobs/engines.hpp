@@ -10,7 +10,6 @@
 
 namespace accelstat::jobs {
 
-// Reasons of losses.
 inline constexpr std::string_view kUnfinishedJobs = "unfinished_jobs";
 
 /// The meters of one device's engines.

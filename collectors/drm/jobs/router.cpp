@@ -5,6 +5,7 @@
 #include "collectors/drm/engine_names.hpp"
 #include "collectors/drm/job_history.hpp"
 #include "collectors/host/sysfs/pci_address.hpp"
+#include "collectors/host/tape/tape.hpp"
 
 namespace accelstat::jobs {
 namespace {
@@ -43,6 +44,7 @@ bool could_be_confused(std::span<const host::Gpu> gpus) {
 }
 
 bool events_name_devices(const std::filesystem::path& sysfs) {
+  if (host::is_replaying()) return true;  // a recording has no events
   return std::ranges::any_of(std::array{"kernel/tracing", "kernel/debug/tracing"}, [&](auto top) {
     std::error_code hidden;
     return exists(sysfs / top / "events/gpu_scheduler/drm_sched_job_queue", hidden);

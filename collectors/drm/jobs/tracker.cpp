@@ -15,7 +15,7 @@ Driver driver_of(const Event& event) {
   if (event.family == Family::i915) return Driver::i915;
   if (event.family == Family::amdgpu) return Driver::amdgpu;
   const std::string_view ring = event.ring.view();
-  const std::string_view stem = ring.substr(0, ring.find_first_of("_0123456789"));
+  const std::string_view stem = drm::stem_of(ring);
   for (const std::string_view name : {"rcs", "bcs", "ccs", "vcs", "vecs", "gsccs"}) {
     if (stem == name) return Driver::xe;
   }
@@ -30,12 +30,6 @@ std::string engine_of(std::string_view ring, Driver driver) {
   // xe's number is that of a client's queue.
   if (driver == Driver::xe) ring = ring.substr(0, ring.find_first_of(kDigits));
   return ring.empty() ? "other" : drm::engine_named(ring);
-}
-
-Work one_execution() {
-  Work work;
-  work[Quantity::executions] = 1;
-  return work;
 }
 
 }  // namespace
@@ -56,7 +50,7 @@ void Tracker::add(const Event& event) {
   const bool is_open = found != open_.end();
   if (event.stage == Stage::submit) {
     if (is_open) abandon(found, event.time_ns);
-    listener_.add(open(event).job, one_execution(), event.time_ns);
+    listener_.add(open(event).job, amount_of(Quantity::executions, 1), event.time_ns);
   } else if (event.stage == Stage::run) {
     (is_open ? found->second : open(event)).run_ns = event.time_ns;
   } else if (is_open) {
@@ -138,7 +132,7 @@ void Tracker::count_lone_xe_jobs(std::uint64_t before_ns) {
 void Tracker::count_lone_xe_job(const Event& event) {
   listener_.add({++serial_, listener_.who_is(event.tid),
                  listener_.device_of(event.device.view(), Driver::xe), engine_of("", Driver::xe)},
-                one_execution(), event.time_ns);
+                amount_of(Quantity::executions, 1), event.time_ns);
 }
 
 }  // namespace accelstat::jobs

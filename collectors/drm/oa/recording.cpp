@@ -146,7 +146,7 @@ class Heading {
       return fail(Reason::corrupt, "no record describes the device before the first report");
     }
     if (topology_) add_topology(*chip_, *topology_);
-    if (options.metric_file.empty()) return built_in_metrics(options);
+    if (options.metric_file.empty()) return built_in_metrics();
     const auto set = load_chosen_set(options, set_name_);
     if (!set) return Failure{set.error()};
     if (!set->is_for(chip_->platform)) {
@@ -162,15 +162,15 @@ class Heading {
   }
 
  private:
-  [[nodiscard]] Result<Metrics> built_in_metrics(const Options& options) const {
+  [[nodiscard]] Result<Metrics> built_in_metrics() const {
     if (chip_->platform.generation == Generation::xe2 && set_name_ != Options::kUsualSet) {
       return fail(Reason::unsupported,
                   "on {}, each set has its counters elsewhere; give the file of {} with "
                   "--collector.oa.metric-file",
                   chip_->platform.name, in_quotes(set_name_));
     }
-    return Metrics{built_in_set(chip_->platform, set_guid_ == kBuiltInGuid ? "" : set_name_),
-                   *chip_, options.properties};
+    return Metrics{
+        built_in_set(chip_->platform, set_guid_ == kBuiltInGuid ? "" : set_name_), *chip_, {}};
   }
 
   Result<void> read_device(Bytes payload) {

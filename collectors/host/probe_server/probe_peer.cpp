@@ -235,7 +235,7 @@ Result<void> ProbePeer::take(const wire::Trace& trace) {
   const auto grant = grants_.find((*gpu)->device);
   if (grant != grants_.end() && grant->second.most_bytes > 0 &&
       file->stamp().size > grant->second.most_bytes) {
-    return fail(Reason::corrupt, "a trace is larger than its turn allowed");
+    return fail(Reason::corrupt, "a trace is larger than its grant allowed");
   }
   if (!end_grant(trace.gpu, ProbeTrace{launcher(trace.thread, trace.kernel), *std::move(file)})) {
     setting_.hub.lose((*gpu)->device, loss_for(wire::Drop::trace), 1);

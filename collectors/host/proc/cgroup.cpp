@@ -54,10 +54,7 @@ Text slurm_job_in(Text grandparent, Text parent, Text group) {
   if ((is_v1 || is_v2) && group.starts_with("job_") && parse_decimal(group.substr(4))) {
     return group.substr(4);
   }
-  // From Slurm 26.05 a job's group has an opaque id.
-  const bool is_opaque =
-      group.starts_with('s') && is_made_of(group.substr(1), "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ");
-  return is_v2 && is_opaque ? group : "";
+  return is_v2 && is_opaque_job_id(group) ? group : "";
 }
 
 /// A container or virtual machine with a whole system inside, and so groups of every kind.
@@ -99,6 +96,11 @@ Workload workload_at(Text path) {
 }
 
 }  // namespace
+
+bool is_opaque_job_id(std::string_view text) {
+  return text.starts_with('s') &&
+         is_made_of(text.substr(1), "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+}
 
 Workload workload_in(Text text) {
   // On cgroup v1 there is a line for each hierarchy, and a runtime may use only some of them.

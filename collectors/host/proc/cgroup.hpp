@@ -13,4 +13,7 @@ namespace accelstat::host {
 /// user's own manager there is no pod or job.
 Workload workload_in(std::string_view text);
 
+/// From Slurm 26.05 on, a job's group has such an id in place of its number.
+bool is_opaque_job_id(std::string_view text);
+
 }  // namespace accelstat::host

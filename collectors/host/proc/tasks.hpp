@@ -9,7 +9,7 @@
 
 #include "collectors/model/work.hpp"
 
-/// Sources that serve the whole machine, and so are read once for all devices.
+/// What all devices share.
 namespace accelstat::host {
 
 /// One life of a process or thread id.

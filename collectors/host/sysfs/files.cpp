@@ -17,10 +17,7 @@ Result<std::string> read(const std::string& path, std::size_t limit) {
   return taped("read", path, [&] { return read_kernel_file(path, limit); });
 }
 
-std::string attribute(const std::string& path) {
-  const std::string text = read(path).value_or("");
-  return std::string{trim(text.substr(0, text.find('\n')))};
-}
+std::string attribute(const std::string& path) { return first_line(read(path).value_or("")); }
 
 Result<std::uint64_t> number(const std::string& path) {
   return read(path).and_then([&](const std::string& text) -> Result<std::uint64_t> {

@@ -43,7 +43,7 @@ struct Gpu : SysfsDevice {
   std::vector<std::filesystem::path> partition_nodes{};
   bool is_partitioned = false;
 
-  /// Differs whenever any of the above does.
+  /// Differs after a new binding, or when a node comes or goes.
   [[nodiscard]] std::string key() const;
   [[nodiscard]] bool is_intel() const { return driver == "i915" || driver == "xe"; }
   /// The folder of its node of one kind: "card" or "renderD". Empty if it has none.

@@ -70,7 +70,7 @@ std::vector<Allocation> allocations_between(const DeviceSnapshot& before,
   std::set<std::string> with_unowned_work;  // partitions
   for_each_rate(before, after, Quantity::usage_seconds, [&](const auto& labels, auto rate) {
     const std::string unit = labels.value("unit");
-    if ((unit == "unattributed" || unit == "overflow") && rate.value_or(1) > 0.01)
+    if ((unit == kUnattributed || unit == kOverflow) && rate.value_or(1) > 0.01)
       with_unowned_work.insert(labels.value("partition"));
     const auto allocation = found.find(key_of(labels));
     if (allocation == found.end() || !allocation->second.shares.contains("used")) return;

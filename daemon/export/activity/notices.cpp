@@ -17,9 +17,7 @@ void add_states(std::vector<Notice>& notices, const DeviceView& view, const Hold
     const State state = view.state_of(collector);
     if (state == State::running || state == State::waiting) continue;
     const auto hold = holds.find({view.snapshot->info.id, collector.name});
-    std::string why =
-        fmt::format("{}: {}", name_of(state),
-                    view.stalled ? "a call to the device has not returned" : collector.last_error);
+    std::string why = fmt::format("{}: {}", name_of(state), view.trouble_of(collector));
     if (!view.stalled && collector.last_error.empty())
       why = hold != holds.end() ? hold->second : name_of(state);
     names[{state, why}].push_back(collector.name);
@@ -72,6 +70,11 @@ std::set<std::pair<std::string, std::string>> workers_between(const DeviceSnapsh
                     if (growth(before[labels.text()], total) > (name.empty() ? trace : 0))
                       workers.emplace(name, labels.value("partition"));
                   });
+  // --series.finest-level may leave the processes out.
+  for_each_rate(earlier, latest, Quantity::usage_seconds, [&](const LabelSet& labels, auto rate) {
+    if (names.empty() && rate.value_or(1) > 0 && !workload_in(labels).empty())
+      workers.emplace(workload_in(labels), labels.value("partition"));
+  });
   return workers;
 }
 

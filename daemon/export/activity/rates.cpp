@@ -109,7 +109,7 @@ class EngineReader {
   /// cycles that have owners, they would show the same work twice.
   static bool has_owned_estimates(const Growth& engine) {
     return std::ranges::any_of(engine.parts, [](const auto& process) {
-      return process.first.first != "unattributed" &&
+      return process.first.first != kUnattributed &&
              process.second.work.contains({Quantity::estimated_cycles, ""});
     });
   }
@@ -197,7 +197,7 @@ std::string workload_in(const LabelSet& labels) {
   }
   if (const std::string job = labels.value("slurm_job_id"); !job.empty()) return "job " + job;
   const std::string unit = labels.value("unit");
-  return unit == "unattributed" ? "" : unit;
+  return unit == kUnattributed ? "" : unit;
 }
 
 bool is_busier(const Usage& one, const Usage& other, const std::string& figure) {

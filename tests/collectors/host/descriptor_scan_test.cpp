@@ -3,9 +3,12 @@
 #include "collectors/host/proc/descriptor_scan.hpp"
 
 #include <csignal>
+#include <fstream>
 
 #include <sys/resource.h>
+#include <sys/wait.h>
 
+#include "tests/support/mounts.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/test.hpp"
 
@@ -43,6 +46,23 @@ struct RealProc {
   Time began{100h};
   Time now = began;
 };
+
+/// Runs `body` in a fork, and returns what that returned.
+bool holds_in_child(const std::function<bool()>& body) {
+  const pid_t child = ::fork();
+  if (child == 0) ::_exit(body() ? 0 : 1);
+  int status = -1;
+  return ::waitpid(child, &status, 0) == child && status == 0;
+}
+
+/// Runs `body` as pid 1, with a /proc of its own at `procfs`. Its children end with it.
+bool holds_in_pid_namespace(const fs::path& procfs, const std::function<bool()>& body) {
+  return holds_in_child([&] {
+    return keep_mounts_private() && ::unshare(CLONE_NEWPID) == 0 && holds_in_child([&] {
+             return ::mount("proc", procfs.c_str(), "proc", 0, nullptr) == 0 && body();
+           });
+  });
+}
 
 }  // namespace
 
@@ -93,6 +113,27 @@ TEST_CASE_METHOD(RealProc, "descriptor scan: a search that lacks descriptors for
   CHECK(scan.find({now, nodes, 1s, began, {}, [] { return true; }})
             .value()
             .contains({static_cast<std::uint64_t>(program.pid()), 7}));
+}
+
+TEST_CASE("process list: a new process is found when the pids wrap round or leap") {
+  if (has_sanitizer("thread")) return;  // its own thread would take a pid
+  if (lacks(::geteuid() == 0, "root, for a pid namespace")) return;
+  const pid_t pid = GENERATE(1001, 400, 20'000);
+  CAPTURE(pid);
+  const TempDir procfs;
+  CHECK(holds_in_pid_namespace(procfs.path(), [&] {
+    const auto set_last_pid = [&](pid_t last) {
+      std::ofstream{procfs / "sys/kernel/ns_last_pid"} << last;
+    };
+    set_last_pid(1000);
+    host::ProcessList list{procfs.path()};
+    Time now{100h};
+    // Only a listing would name pid 1 again.
+    const bool follows_pids = list.newcomers(now) && list.newcomers(now += 1s).value().empty();
+    set_last_pid(pid - 1);
+    if (::fork() == 0) ::_exit(::pause());
+    return follows_pids && std::ranges::count(list.newcomers(now + 1s).value(), pid) == 1;
+  }));
 }
 
 TEST_CASE_METHOD(RealProc, "process list: a sleeper's progress stands still until it runs") {

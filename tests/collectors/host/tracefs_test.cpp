@@ -40,7 +40,9 @@ struct RealTracefs {
   [[nodiscard]] std::set<std::string> instances() const {
     std::set<std::string> names;
     for (const auto& entry : fs::directory_iterator{top / "instances"}) {
-      names.insert(entry.path().filename());
+      // A test of the ranges may be running beside this one.
+      const std::string name = entry.path().filename();
+      if (!name.starts_with("accelstat-ranges")) names.insert(name);
     }
     return names;
   }
