@@ -24,7 +24,7 @@ class Player final : public Tracker::Listener {
     if (!read || !devices_.empty()) return read;
     return fail(
         Reason::absent,
-        "{}: holds no GPU job; record with: trace-cmd record -e gpu_scheduler -e i915 -e xe",
+        "{}: holds no GPU job; record with: trace-cmd record -i -e gpu_scheduler -e i915 -e xe",
         file.path().native());
   }
 
