@@ -4,6 +4,7 @@
 #include "collectors/drm/oa/recording_writer.hpp"
 #include "collectors/simulated/oa_recording.hpp"
 #include "collectors/simulated/sqtt_trace.hpp"
+#include "common/base/text.hpp"
 #include "tests/e2e/probe_machine.hpp"
 #include "tests/support/dpa_file.hpp"
 
@@ -26,10 +27,12 @@ std::map<std::string, double> device_totals(const std::string& json) {
   return totals;
 }
 
-std::map<std::string, double> replayed_totals(const fs::path& path) {
+/// It may only repeat the warnings of the live run, such as those of a poll that came late.
+std::map<std::string, double> replayed_totals(const fs::path& path,
+                                              const std::string& live_warnings = "") {
   const Outcome outcome = run(accelstat({"replay", path, "--format=json"}));
-  INFO(outcome.err);
-  CHECK(outcome.err.empty());
+  for (std::string_view rest = outcome.err; !rest.empty();)
+    CHECK_THAT(live_warnings, has(std::string{take_until(rest, '\n')}));
   CHECK(outcome.status == 0);
   return device_totals(outcome.out);
 }
@@ -50,8 +53,8 @@ TEST_CASE("record: replay equals the live totals of the three simulated devices"
     CHECK(totals.at(std::string{device} + " cycles") > 0);
     CHECK(totals.at(std::string{device} + " instructions") > 0);
   }
-  CHECK(replayed_totals(folder / "out") == totals);
-  CHECK(replayed_totals(folder.path()) == totals);
+  CHECK(replayed_totals(folder / "out", live.err) == totals);
+  CHECK(replayed_totals(folder.path(), live.err) == totals);
   const Scrape replayed{run(accelstat({"replay", folder / "out", "--format=prometheus"})).out};
   CHECK(replayed.count("accelstat_device_info", {{"simulated", "true"}}) == 6);
   CHECK(contents(folder / "out/totals.json") == live.out);

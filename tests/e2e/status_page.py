@@ -29,7 +29,9 @@ const expect = (holds, what) => { if (!holds) throw new Error(what); };
 """
 
 REFRESH = """
-await until(() => find(".workload", "m8zt7") && find("button", "packet_filter"));
+// Until its GPU has rates, the process is in another list, as one that only holds memory.
+await until(() => find(".process", "m8zt7")?.cells[1]?.textContent.includes("%"));
+await until(() => find("button", "packet_filter"));
 const button = find("button", "packet_filter");
 button.click();
 button.focus();
@@ -113,7 +115,7 @@ class Browser:
         answer = self.call("Runtime.evaluate", awaitPromise=True, returnByValue=True,
                            expression=f"(async () => {{ {HELPERS} {script} }})()")
         if "exceptionDetails" in answer:
-            sys.exit(answer["result"]["description"])
+            sys.exit(json.dumps(answer["exceptionDetails"]))
         return answer["result"].get("value")
 
     def close(self) -> None:
