@@ -34,12 +34,12 @@ class BusyCollector final : public Collector {
 
   Result<void> read(Sink& sink) override {
     const Time now = sink.now();
-    const Pids pids = folders_.list();
+    Pids& pids = sink.processes().direct_submitters();
+    pids = folders_.list();
     // One that has just ended worked for a part of this poll.
     const bool has_rocm = !pids.empty() || (!users_.empty() && !setup_.gpu.may_suspend());
     if (auto present = setup_.gpu.check_present(); !present) return present;
     report_memory(sink, pids);
-    sink.processes().direct_submitters() = pids;
     const auto percent = read_percent(has_rocm);
     if (!percent) {
       read_at_.reset();

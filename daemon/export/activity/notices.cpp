@@ -70,10 +70,11 @@ std::set<std::pair<std::string, std::string>> workers_between(const DeviceSnapsh
                     if (growth(before[labels.text()], total) > (name.empty() ? trace : 0))
                       workers.emplace(name, labels.value("partition"));
                   });
-  // --series.finest-level may leave the processes out.
+  if (!latest.totals.process_info->empty()) return workers;
+  // --series.finest-level may have left the processes out.
   for_each_rate(earlier, latest, Quantity::usage_seconds, [&](const LabelSet& labels, auto rate) {
-    if (names.empty() && rate.value_or(1) > 0 && !workload_in(labels).empty())
-      workers.emplace(workload_in(labels), labels.value("partition"));
+    if (const std::string name = workload_in(labels); !name.empty() && rate.value_or(1) > 0)
+      workers.emplace(name, labels.value("partition"));
   });
   return workers;
 }
