@@ -13,6 +13,11 @@ target_compile_definitions(test_files PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   BINARY_DIR="${PROJECT_BINARY_DIR}" EMULATOR="${emulator}")
 file(WRITE ${PROJECT_BINARY_DIR}/sanitizers "${ACCELSTAT_SANITIZE}")
 
+add_library(tsan_signals OBJECT support/tsan_signals.cpp)
+if(ACCELSTAT_SANITIZE MATCHES thread)
+  target_sources(accelstat PRIVATE $<TARGET_OBJECTS:tsan_signals>)
+endif()
+
 # What needs no Catch2, and so also serves the benchmarks and the hardware test.
 add_library(test_tools STATIC support/client.cpp support/process.cpp support/scrape.cpp)
 target_link_libraries(test_tools PUBLIC accelstat_daemon test_files PkgConfig::deflate)
