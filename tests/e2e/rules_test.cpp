@@ -352,7 +352,7 @@ TEST_CASE_METHOD(GpuMachine, "prometheus: chargeback finds jobs that are shorter
     INFO(name << " used " << seconds << " s, and was billed for " << billed);
     CHECK(std::abs((billed / seconds) - 1) < 0.05);
     const double shown =
-        prometheus.value_of(filled(panel("Chargeback").text, {{"$namespace", name}}));
+        prometheus.await_value_of(filled(panel("Chargeback").text, {{"$namespace", name}}));
     CHECK(std::abs((shown / seconds) - 1) < 0.05);
   }
 }
@@ -385,8 +385,10 @@ void check_bills(TwoJobs& machine, Duration on, Duration every, const std::strin
     return prometheus.value_of(
                "max(count_over_time(accelstat_workload_estimated_busy_seconds_total[1d]))") > 23;
   }));
-  CHECK(prometheus.values_of("accelstat_workload_busy_seconds_total{namespace!=''} > 0").size() ==
-        (probe == "no" ? 0 : 2));
+  // Over a range, since a slow scrape makes the series stale for a moment.
+  const std::string reported =
+      "max_over_time(accelstat_workload_busy_seconds_total{namespace!=''}[1d]) > 0";
+  CHECK(prometheus.values_of(reported).size() == (probe == "no" ? 0 : 2));
   for (const auto& [name, seconds] : truth) {
     const double billed = prometheus.await_value_of(
         fmt::format("{} and on (namespace) label_replace(vector(1), 'namespace', '{}', '', '')",
