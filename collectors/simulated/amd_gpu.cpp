@@ -24,9 +24,11 @@ class AmdGpu final : public Collector {
   }
 
   Result<void> read(Sink& sink) override {
-    next_round_ = std::max(next_round_,
-                           sink.now() - (kRound * static_cast<Duration::rep>(kMostRoundsPerRead)));
-    for (; next_round_ <= sink.now() && sink.keep_going(); next_round_ += kRound) play_round(sink);
+    // Read once, or a machine that is slower than the rounds would never catch up with the clock.
+    const Time now = sink.now();
+    next_round_ =
+        std::max(next_round_, now - (kRound * static_cast<Duration::rep>(kMostRoundsPerRead)));
+    for (; next_round_ <= now && sink.keep_going(); next_round_ += kRound) play_round(sink);
     return {};
   }
 

@@ -132,13 +132,23 @@ TEST_CASE_METHOD(Driven, "device: the owners of a withdrawn collector end") {
   CHECK(scrape().count("accelstat_process_cycles_total") == 0);
 }
 
-TEST_CASE_METHOD(Driven, "device: the simulated AMD GPU has traces of a job's two processes") {
-  const TempDir folder;
-  const simulated::GpuNode node{folder / "node"};
-  assign({{.device = {"gpu"},
-           .collector = "sqtt",
-           .make = simulated::make_amd_tracer,
-           .proc = node.host().proc}});
+namespace {
+
+struct AmdDemo : Driven {
+  AmdDemo() {
+    assign({{.device = {"gpu"},
+             .collector = "sqtt",
+             .make = simulated::make_amd_tracer,
+             .proc = node.host().proc}});
+  }
+
+  TempDir folder;
+  simulated::GpuNode node{folder / "node"};
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(AmdDemo, "device: the simulated AMD GPU has traces of a job's two processes") {
   poll(21);
   const Scrape page = scrape();
   CHECK(page.sum("accelstat_device_executions_total") == 2 * 81);
@@ -149,6 +159,15 @@ TEST_CASE_METHOD(Driven, "device: the simulated AMD GPU has traces of a job's tw
   CHECK(page.sum("accelstat_collector_errors_total") +
             page.sum("accelstat_collector_losses_total") ==
         0);
+}
+
+TEST_CASE_METHOD(AmdDemo, "device: a poll of the simulated AMD GPU ends on a slow machine") {
+  poll();
+  const double before = scrape().sum("accelstat_device_executions_total");
+  // A round is due every 250 ms, and takes a second here. The first second passes before the read.
+  meanwhile = [this, limit = time + 20s] { time = std::min(time + 1s, limit); };
+  poll();
+  CHECK(scrape().sum("accelstat_device_executions_total") - before == 2 * 8);
 }
 
 }  // namespace accelstat::test
