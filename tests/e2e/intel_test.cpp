@@ -84,6 +84,11 @@ TEST_CASE("intel: loads of 1:2:7 come out 1:2:7 in all three collectors (fault 7
                          {"engine", "render"},
                          {"device", "0000:00:02.0"}};
     const Labels thread{{"thread_id", std::to_string((part * 100) + 1)}, {"thread_name", "worker"}};
+    INFO("its process has "
+         << page.sum("accelstat_process_cycles_total", {{"process_id", std::to_string(part * 100)}})
+         << " cycles, and "
+         << page.sum("accelstat_oa_unattributed_cycles_total", {{"reason", "lost"}}) << " of "
+         << page.sum("accelstat_oa_unattributed_cycles_total") << " unattributed were lost");
     CHECK(page.sum("accelstat_thread_executions_total", thread) == part);
     CHECK(page.sum("accelstat_process_busy_seconds_total", process) == part / 100.0);
     CHECK(page.sum("accelstat_thread_cycles_total", thread) == part * 1e7);

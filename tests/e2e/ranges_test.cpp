@@ -330,10 +330,13 @@ TEST_CASE_METHOD(RangesMachine,
     touch("go");
     for (Process& each : crowd) REQUIRE(each.wait() == 0);
   }
-  CHECK(eventually([&, all = processes * 10] {
+  double counted = 0;
+  eventually([&, all = processes * 10] {
     const Scrape page = daemon->scrape();
-    return page.sum(completed) + page.sum(ProbeMachine::losses, {{"reason", "refused"}}) == all;
-  }));
+    counted = page.sum(completed) + page.sum(ProbeMachine::losses, {{"reason", "refused"}});
+    return counted == all;
+  });
+  CHECK(counted == processes * 10);
   CHECK(daemon->scrape().sum(ProbeMachine::losses, {{"reason", "no_daemon"}}) == 0);
   if (at_once == 300) CHECK(daemon->scrape().sum(ProbeMachine::losses) > 0);
 }
